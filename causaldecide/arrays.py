@@ -1,0 +1,32 @@
+"""Array type names, and the few numeric helpers that several layers share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def z_value(level: float) -> float:
+    """The normal quantile of a two-sided interval."""
+    return float(ndtri(0.5 + level / 2))
+
+
+def batches(n: int, size: int) -> Iterator[slice]:
+    """Cover ``n`` rows with slices of at most ``size``."""
+    return (slice(start, min(start + size, n)) for start in range(0, n, size))
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's count of equally weighted rows that carry the same information."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def group_sums(groups: Ints, values: Any, count: int = 0) -> Floats:
+    """Sum ``values`` within groups numbered from 0."""
+    return np.asarray(np.bincount(groups, values, count), dtype=np.float64)

@@ -1,0 +1,7 @@
+"""Simulated campaigns with known truth, and public trials."""
+
+from causaldecide.datasets.hillstrom import fetch_hillstrom
+from causaldecide.datasets.simulate import Simulation, simulate
+from causaldecide.datasets.worlds import WORLDS, World
+
+__all__ = ["WORLDS", "Simulation", "World", "fetch_hillstrom", "simulate"]

@@ -1,0 +1,1 @@
+"""How `Study` and the other entry points read users' frames and columns."""
