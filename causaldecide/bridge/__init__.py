@@ -1,0 +1,27 @@
+"""The way to grf. R starts on first use, and only this package imports rpy2."""
+
+from causaldecide.bridge.calls import (
+    INSTALL_LINE,
+    GrfNotFoundError,
+    RError,
+    about,
+    available,
+    backend,
+    call,
+    r_source,
+    use_backend,
+)
+from causaldecide.bridge.forest import Forest
+
+__all__ = [
+    "INSTALL_LINE",
+    "Forest",
+    "GrfNotFoundError",
+    "RError",
+    "about",
+    "available",
+    "backend",
+    "call",
+    "r_source",
+    "use_backend",
+]

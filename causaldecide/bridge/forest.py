@@ -1,0 +1,94 @@
+"""A fitted grf forest, held from Python."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from causaldecide import parallel
+from causaldecide.arrays import Floats, batches
+from causaldecide.bridge.calls import backend, call
+
+# grf keeps a leaf number for every row and tree while it predicts: 8 bytes each.
+_CELLS_PER_BATCH = 40_000_000
+# A fit that draws more rows than this, over all trees, is cut into shards to show progress.
+_DRAWS_PER_SHARD = 5_000_000
+
+
+class Forest:
+    """A grf forest. It pickles as R's serialised bytes, and returns to R on first use."""
+
+    def __init__(self, held: Any, trees: int, serialized: bytes | None = None) -> None:
+        self._held, self.trees, self._serialized = held, trees, serialized
+
+    @classmethod
+    def fit(cls, kind: str, features: list[str], shard: bool = False, **arguments: Any) -> "Forest":
+        """Call ``grf::<kind>``. Arguments have grf's names, with underscores for dots.
+
+        With ``shard``, trees are grown in several jobs and merged. grf seeds each group of trees
+        with ``seed + index``, so shards with staggered seeds make the very same forest.
+        """
+        options = {k.replace("_", "."): v for k, v in arguments.items() if v is not None}
+        trees, group = int(options.get("num.trees", 2000)), int(options.get("ci.group.size", 2))
+        draws = trees * len(options["X"]) * options.get("sample.fraction", 0.5)
+        groups = -(-trees // group)
+        count = min(max(parallel.workers(), int(draws // _DRAWS_PER_SHARD)), groups, 32)
+        if not shard or count == 1:
+            return _grow(kind, options, features, trees)
+        jobs = []
+        for part in batches(groups, -(-groups // count)):
+            size = (part.stop - part.start) * group
+            own = options | {"num.trees": size, "seed": options["seed"] + part.start}
+            jobs.append(partial(_grow, kind, own, features, size))
+        shards = parallel.run(jobs, "Growing trees")
+        return cls(call("merge", shards=[one.held for one in shards]), trees)
+
+    @property
+    def held(self) -> Any:
+        """The R environment that holds the forest."""
+        if self._held is None:
+            self._held = call("unserialize", bytes=bytearray(self._serialized or b""))
+            self._serialized = None
+        return self._held
+
+    @property
+    def native(self) -> Any:
+        """The grf object itself."""
+        return backend().native(self.held)
+
+    def to_bytes(self) -> bytes:
+        """The forest in R's own serialisation format."""
+        return self._serialized or bytes(call("serialize", held=self.held))
+
+    def predict(
+        self, x: Floats | None, threads: int, variance: bool = True
+    ) -> tuple[Floats, Floats]:
+        """Estimates and their variances (NaN unless asked for); out of bag if ``x`` is None."""
+        parts = [None] if x is None else [x[at] for at in batches(len(x), self.batch_size)]
+        found = [
+            call("predict", held=self.held, x=part, variance=variance, threads=threads)
+            for part in parts
+        ]
+        estimate = np.concatenate([np.atleast_1d(part["estimate"]) for part in found])
+        if not variance:
+            return estimate, np.full(len(estimate), np.nan)
+        return estimate, np.concatenate([np.atleast_1d(part["variance"]) for part in found])
+
+    @property
+    def batch_size(self) -> int:
+        return max(_CELLS_PER_BATCH // self.trees, 1000)
+
+    def field(self, name: str) -> Floats:
+        """A numeric element of the grf object, such as ``"W.hat"``."""
+        return np.atleast_1d(call("field", held=self.held, name=name))
+
+    def with_fields(self, fields: dict[str, Any]) -> "Forest":
+        """A copy with some elements replaced. It shares the trees."""
+        return Forest(call("with_fields", held=self.held, fields=fields), self.trees)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Forest, (None, self.trees, self.to_bytes())
+
+
+def _grow(kind: str, options: dict[str, Any], features: list[str], trees: int) -> Forest:
+    return Forest(call("fit", kind=kind, arguments=options, features=features), trees)

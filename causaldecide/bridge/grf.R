@@ -1,0 +1,80 @@
+# The only code that calls grf. This file evaluates to one function, `function(name, arguments)`,
+# which rpy2 calls when Python is the host and reticulate when R is. Forests travel inside
+# environments, which neither converts. Results are doubles, text, raw vectors and lists of those.
+local({
+  hold <- function(forest) list2env(list(forest = forest), parent = emptyenv())
+
+  # To grf, a one-dimensional array is not a vector.
+  plain <- function(value) {
+    if (is.list(value)) return(lapply(value, plain))
+    if (length(dim(value)) == 1) as.vector(value) else value
+  }
+
+  coefficients <- function(test) {
+    list(term = rownames(test), estimate = unname(test[, 1]), std_error = unname(test[, 2]),
+         p_value = unname(test[, 4]))
+  }
+
+  # The call names its arguments rather than holding them, so errors do not print the data.
+  call_with <- function(name, arguments) {
+    symbols <- lapply(stats::setNames(nm = names(arguments)), as.name)
+    do.call(getExportedValue("grf", name), symbols, envir = list2env(arguments))
+  }
+
+  functions <- list(
+    about = function() {
+      list(r_version = paste(R.version$major, R.version$minor, sep = "."), r_home = R.home(),
+           grf_version = unname(getNamespaceVersion(loadNamespace("grf"))),
+           grf_path = getNamespaceInfo("grf", "path"))
+    },
+    fit = function(kind, arguments, features) {
+      colnames(arguments$X) <- unlist(features)
+      hold(call_with(kind, arguments))
+    },
+    merge = function(shards) {
+      forests <- lapply(unname(shards), function(held) held$forest)
+      hold(grf::merge_forests(forests, compute.oob.predictions = FALSE))
+    },
+    predict = function(held, x, variance, threads) {
+      loadNamespace("grf")
+      found <- stats::predict(held$forest, x, estimate.variance = variance, num.threads = threads)
+      list(estimate = found$predictions, variance = found$variance.estimates)
+    },
+    field = function(held, name) as.double(held$forest[[name]]),
+    importance = function(held) as.double(grf::variable_importance(held$forest)),
+    with_fields = function(held, fields) hold(utils::modifyList(held$forest, fields)),
+    average_effect = function(held) as.double(grf::average_treatment_effect(held$forest)),
+    calibration = function(held) coefficients(grf::test_calibration(held$forest)),
+    projection = function(held, x) coefficients(grf::best_linear_projection(held$forest, x)),
+    serialize = function(held) serialize(held$forest, NULL, xdr = FALSE, version = 3),
+    unserialize = function(bytes) hold(unserialize(bytes)),
+    collect = function() invisible(gc()[1])
+  )
+
+  function(name, arguments) {
+    warned <- character()
+    # These options change grf's seeding and printing; the user's own values are put back.
+    previous <- options(grf.verbose = FALSE, grf.legacy.seed = FALSE)
+    stream <- get0(".Random.seed", globalenv(), inherits = FALSE)
+    on.exit({
+      options(previous)
+      if (is.null(stream)) {
+        suppressWarnings(rm(".Random.seed", envir = globalenv()))
+      } else {
+        assign(".Random.seed", stream, globalenv()) # nolint: object_name_linter.
+      }
+    })
+    result <- tryCatch(
+      withCallingHandlers(
+        list(value = do.call(functions[[name]], plain(arguments))),
+        warning = function(condition) {
+          warned <<- c(warned, conditionMessage(condition))
+          invokeRestart("muffleWarning")
+        }
+      ),
+      error = function(condition) list(error = conditionMessage(condition)),
+      interrupt = function(condition) list(interrupted = 1)
+    )
+    c(result, list(warnings = as.list(warned)))
+  }
+})

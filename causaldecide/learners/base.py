@@ -1,0 +1,86 @@
+"""What every learner shares: checks, encoding, batches, clipping and the estimates table."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from causaldecide import parallel
+from causaldecide.arrays import Floats, batches
+from causaldecide.errors import InputError, check_level
+from causaldecide.estimates import Estimates
+from causaldecide.inputs.frames import as_frame
+from causaldecide.provenance import TrainingRecord
+from causaldecide.study import Study, check_study
+
+_BATCH_ROWS = 100_000
+_BATCH_CELLS = 10_000_000
+
+
+class UnfittedError(InputError, NotFittedError):
+    """A learner was used before `Learner.fit`."""
+
+
+class Learner(BaseEstimator):
+    """A subclass stores its parameters in ``__init__``, and writes `_fit` and `_estimate`."""
+
+    def _fit(self, study: Study) -> None:
+        raise NotImplementedError
+
+    def _estimate(self, x: Floats, level: float) -> Estimates:
+        """Estimates for one batch of encoded rows, which may hold NaN (see `Encoder.fill`)."""
+        raise NotImplementedError
+
+    def fit(self, study: Study) -> Self:
+        """Fit on all rows of the study."""
+        check_study(study)
+        # A failed refit must not leave new parts beside old ones.
+        self.__dict__.pop("training_", None)
+        self.encoder_ = study.encoder
+        self._fit(study)
+        self.training_ = TrainingRecord.of(study)
+        return self
+
+    def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:
+        """Return the estimates table for a frame (or `Study`) that has the covariates.
+
+        Columns are ``ite``, ``p11`` and ``p10``; standard errors, intervals at ``level`` and
+        ``ite_p11_cov`` if the learner has them; ``clipped``; and the mark ``origin``, ``row_key``.
+        """
+        self._check_fitted()
+        rows = frame.data if isinstance(frame, Study) else as_frame(frame, "frame")
+        columns = self._columns(rows, check_level(level))
+        columns |= self.training_.mark(self.encoder_, rows)
+        return pd.DataFrame(columns, index=rows.index, copy=False)
+
+    def _columns(self, rows: pd.DataFrame, level: float) -> dict[str, Any]:
+        n, width = len(rows), len(self.encoder_.features)
+        if n == 0:
+            example = self._estimate(np.zeros((1, width)), level).columns(level)
+            return {name: values[:0] for name, values in example.items()}
+        compact = self.encoder_.read(rows)
+        parts = list(batches(n, min(_BATCH_ROWS, _BATCH_CELLS // width)))
+        columns: dict[str, Any] = {}
+        for part in parallel.progress(parts, len(parts), "Predicting"):
+            found = self._estimate(self.encoder_.expand(compact, part), level).columns(level)
+            for name, values in found.items():
+                columns.setdefault(name, np.empty(n, dtype=values.dtype))[part] = values
+        return columns
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise UnfittedError(f"This {type(self).__name__} is not fitted. Call fit(study) first.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "training_")
+
+
+def check_learner(learner: Any, argument: str = "learner") -> Learner:
+    if not isinstance(learner, Learner):
+        raise InputError(
+            f"{argument} must be a learner, such as CausalForest() or TLearner(classifier); "
+            f"found {learner!r}."
+        )
+    return learner

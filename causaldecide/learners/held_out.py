@@ -1,0 +1,92 @@
+"""`cross_predict`: estimates from models that never saw the rows they score."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from causaldecide import parallel, provenance
+from causaldecide.arrays import Bools
+from causaldecide.errors import InputError
+from causaldecide.folds import make_folds, training_rows
+from causaldecide.learners.base import Learner, check_learner
+from causaldecide.study import Study, check_study
+
+
+def cross_predict(
+    learner: Learner, study: Study, *, folds: Any = 5, scheme: str = "auto", random_state: Any = 0
+) -> pd.DataFrame:
+    """Return held-out estimates for the study's rows, with a ``fold`` column.
+
+    Parameters
+    ----------
+    folds : int or per-row labels
+        A count gives folds stratified by arm and outcome, with clusters kept whole.
+    scheme : "auto", "sequential" or "kfold"
+        ``"auto"`` is ``"sequential"``: each fold's model is trained on the earlier folds, so the
+        first fold is NaN, and `evaluate` gives valid intervals. ``"kfold"`` trains on all other
+        folds, as the paper does; its intervals can be too narrow.
+    random_state : int
+        Seeds the folds, and the learner if that has no seed of its own.
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> study = cd.datasets.simulate("smooth", 1000).study()
+    >>> int(cross_predict(cd.TLearner(), study)["ite"].notna().sum())
+    800
+    """
+    options = {"folds": folds, "scheme": scheme, "random_state": random_state}
+    return cross_predict_each({"learner": learner}, study, **options)["learner"]
+
+
+def cross_predict_each(
+    learners: Mapping[str, Learner],
+    study: Study,
+    *,
+    folds: Any = 5,
+    scheme: str = "auto",
+    random_state: Any = 0,
+) -> dict[str, pd.DataFrame]:
+    """`cross_predict` for several learners, which share folds and each fold's nuisance fits."""
+    check_study(study)
+    own = [seeded(check_learner(learner), random_state) for learner in learners.values()]
+    fold = make_folds(study, folds, random_state)
+    plan = training_rows(fold, scheme)
+    for k, rows in plan.items():
+        if np.ptp(study.w[rows]) == 0:
+            raise InputError(
+                f"The {rows.sum():,} rows that train the model for fold {k} are all in one arm. "
+                "Use fewer folds, or labels that put both arms in every fold."
+            )
+    mark = provenance.mark(
+        "kfold" if scheme == "kfold" else "sequential", study.encoder, study.row_hashes
+    )
+    jobs = [partial(_one_fold, own, study, rows, fold == k) for k, rows in plan.items()]
+    results = parallel.run(jobs, "Held-out folds")
+    tables = {}
+    for i, name in enumerate(learners):
+        columns = {
+            c: np.full(len(study), np.nan if c != "clipped" else False) for c in results[0][i]
+        }
+        for k, result in zip(plan, results, strict=True):
+            for c, values in result[i].items():
+                columns[c][fold == k] = values
+        tables[name] = pd.DataFrame(columns | {"fold": fold.astype(int)} | mark, index=study.index)
+    return tables
+
+
+def seeded(learner: Learner, random_state: Any) -> Learner:
+    """An unfitted copy, given ``random_state`` unless it has its own."""
+    own = clone(learner)
+    if own.get_params().get("random_state", 0) is None:
+        own.set_params(random_state=random_state)
+    return own
+
+
+def _one_fold(learners: list[Learner], study: Study, train: Bools, test: Bools) -> list[Any]:
+    training, rows = study.subset(train), study.data[test]
+    return [clone(learner).fit(training)._columns(rows, 0.95) for learner in learners]

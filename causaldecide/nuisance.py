@@ -1,0 +1,135 @@
+"""Cross-fitted outcome and propensity models, for learners and for outcome scores.
+
+A fit is remembered on its `Study`, so everything trained on the same rows shares it, and nothing
+trained on other rows can.
+"""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import joblib
+import numpy as np
+
+from causaldecide import parallel
+from causaldecide.arrays import Bools, Floats, Ints
+from causaldecide.errors import InputError
+from causaldecide.folds import derive_seeds, make_folds
+from causaldecide.models.estimators import check_estimator
+from causaldecide.models.probability import (
+    DefaultModels,
+    UserModels,
+    fit_default_models,
+    fit_user_models,
+)
+from causaldecide.study import Study
+
+NO_OVERLAP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class CrossFit:
+    """A model per fold, and each row's probabilities from the model that did not see it.
+
+    ``held_out`` has axes (arm, row): treated then control for outcomes, one line for propensity.
+    """
+
+    models: DefaultModels | UserModels
+    fold: Ints
+    held_out: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        """The folds' mean probabilities for new rows, with axes (arm, row)."""
+        return self.models.predict(x).mean(axis=0)
+
+
+def outcome_fit(
+    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+) -> CrossFit:
+    """Cross-fit P11 and P10."""
+    return _cross_fit(study, "outcome_model", model, folds, random_state)
+
+
+def propensity_fit(
+    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+) -> CrossFit:
+    """Cross-fit the chance of treatment, whether or not the study declares it."""
+    return _cross_fit(study, "propensity_model", model, folds, random_state)
+
+
+def propensity(study: Study, model: Any = None, folds: Any = None, random_state: Any = 0) -> Floats:
+    """Each row's chance of treatment: the study's own, or else cross-fitted.
+
+    An estimate is kept a tenth of `overlap_limits` away from 0 and 1. `poor_overlap` counts the
+    rows concerned, and intervals are widened for them.
+    """
+    if study.known_propensity is not None:
+        return np.broadcast_to(study.known_propensity, len(study)).astype(np.float64)
+    estimate = propensity_fit(study, model, folds, random_state).held_out[0]
+    _require_overlap(study, estimate)
+    low, high = overlap_limits(study)
+    return np.clip(estimate, low / 10, 1 - (1 - high) / 10)
+
+
+def overlap_limits(study: Study) -> tuple[float, float]:
+    """Propensities beyond these count as poor overlap. They are looser for a small arm."""
+    share = float(study.w.mean())
+    return min(0.02, share / 10), 1 - min(0.02, (1 - share) / 10)
+
+
+def poor_overlap(study: Study, chance: Floats) -> Bools:
+    low, high = overlap_limits(study)
+    return (chance < low) | (chance > high)
+
+
+def _require_overlap(study: Study, chance: Floats) -> None:
+    low, high = overlap_limits(study)
+    for rows, arm, name in ((chance < low, 1, "treated"), (chance > high, 0, "control")):
+        seen = int((study.w[rows] == arm).sum())
+        if rows.mean() > NO_OVERLAP_SHARE and seen <= rows.sum() * min(low, 1 - high) / 10:
+            raise InputError(
+                f"There is no overlap: {rows.sum():,} of {len(study):,} rows had next to no chance "
+                f"of being {name} ({seen:,} of them were), so their effect cannot be estimated. "
+                "Leave out any covariate recorded after treatment, or keep only rows that could "
+                "have been in either arm."
+            )
+
+
+def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: Any) -> CrossFit:
+    if model is not None:
+        check_estimator(model, role)
+    folds = min(5, study.n_clusters) if folds is None else folds
+    seed = int(random_state) if isinstance(random_state, Integral) else 0
+
+    def fit() -> CrossFit:
+        fold = make_folds(study, folds, seed)
+        _require_both_arms(study, fold)
+        by_arm = role == "outcome_model"
+        target = study.y if by_arm else study.w
+        if model is not None:
+            own_seed = derive_seeds(seed, 1)[0]
+            models = fit_user_models(model, study, target, by_arm, fold, own_seed)
+            return CrossFit(models, fold, own_fold(models.predict, study.x, fold))
+        with parallel.one_thread():
+            default = fit_default_models(study, target, by_arm, fold)
+            return CrossFit(default, fold, own_fold(default.predict, study.x, fold))
+
+    return study.remember((role, joblib.hash((model, folds)), seed), fit)
+
+
+def own_fold(predict: Any, x: Floats, fold: Ints) -> Floats:
+    """Apply to each row the model of its own fold. The result has axes (arm, row)."""
+    parts = [predict(x[fold == k], slice(k, k + 1))[0] for k in range(fold.max() + 1)]
+    found = np.empty((len(parts[0]), len(x)))
+    found[:, np.argsort(fold, kind="stable")] = np.concatenate(parts, axis=1)
+    return found
+
+
+def _require_both_arms(study: Study, fold: Ints) -> None:
+    for arm, name in ((1, "treated"), (0, "control")):
+        own = fold[study.w == arm]
+        if len(own) == 0 or np.ptp(own) == 0:
+            raise InputError(
+                f"The {len(own):,} {name} rows of these {len(study):,} fall in a single fold, so "
+                "no model can be checked on rows it did not see. Use more data or other folds."
+            )
