@@ -1,0 +1,15 @@
+"""Analyse a simulated campaign and print the verdict: ``python -m causaldecide.demo``."""
+
+import causaldecide as cd
+
+
+def main() -> None:
+    simulation = cd.datasets.simulate("smooth", 10_000)
+    print("These data are simulated: a campaign whose true effects are known.\n")
+    study = simulation.study(propensity="randomized")
+    print(study, simulation.costs, sep="\n\n", end="\n\n", flush=True)
+    print(cd.analyze(study, simulation.costs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""The bootstrap of a whole curve: bands, maximum profit and the near-best shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causaldecide.arrays import Bools, Floats, group_sums, z_value
+from causaldecide.evaluation.gains import Gain
+from causaldecide.evaluation.inference import Sampling, score_interval
+from causaldecide.evaluation.ranking import Ranking
+
+GRID = np.linspace(0, 1, 101)
+# A share counts as possibly the best until it trails the best by this many standard errors.
+_SLACK = 2.0
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A curve at ``shares``, with each block's influence on it (axes: block, share)."""
+
+    shares: Floats
+    profit: Floats
+    influence: Floats
+    variance: Floats
+    skew: Floats
+    jump: Floats
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, ranking: Ranking, gain: Gain, shares: Floats) -> "Curve":
+        """Rows between neighbouring shares act alike, so only their sums by block are needed."""
+        sampling, noise = gain.sampling, gain.noise
+        bin_of_tie, exposures, moves, count = [], [], [], 0
+        for part, own in zip(ranking.parts, ranking.cumulatives(gain.weighted), strict=True):
+            # Cut on both sides of each tie that holds a share.
+            after = np.searchsorted(part.edges, shares)
+            cuts = np.unique(
+                np.clip(np.r_[0, after - 1, after, len(part.edges)], 0, len(part.edges) - 1)
+            )
+            edges = part.edges[cuts][:, None]
+            exposure = np.clip(
+                (shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1
+            )
+            bin_of_tie.append(
+                np.repeat(np.arange(count, count + len(exposure), dtype=np.int32), np.diff(cuts))
+            )
+            count += len(exposure)
+            exposures.append(exposure)
+            moves.append(part.slope(own, shares) / part.size * (shares - exposure))
+        bins, exposure = np.concatenate(bin_of_tie)[ranking.tie], np.vstack(exposures)
+        blocks = sampling.n_blocks
+        cell = sampling.blocks.astype(np.int64) * count + bins
+
+        def by_block(values: Floats, response: Floats) -> Floats:
+            return group_sums(cell, values, blocks * count).reshape(blocks, count) @ response
+
+        influence = by_block(gain.weighted, exposure)
+        profit = influence.sum(axis=0)
+        influence += by_block(ranking.size, np.vstack(moves))
+        influence -= np.outer(group_sums(sampling.blocks, sampling.weights), profit)
+        if gain.arm_shift is not None:
+            scale = group_sums(bins, gain.arm_scale, count) @ exposure
+            influence -= np.outer(group_sums(sampling.blocks, gain.arm_shift), scale)
+        variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
+        squares = exposure * exposure
+        if noise.unseen is not None:
+            variance += group_sums(bins, noise.unseen, count) @ squares
+        rows = group_sums(bins, None, count)
+        total = rows @ squares + 1e-300
+        skew = noise.skew * (rows @ (squares * exposure)) / total
+        jump = noise.jump * (rows @ (squares * squares)) / total
+        return cls(shares, profit, influence, variance, skew, jump, sampling)
+
+    @cached_property
+    def draws(self) -> Floats:
+        """Bootstrap errors with axes (share, draw), scaled to ``variance``."""
+        raw = np.einsum("bs,bs->s", self.influence, self.influence)
+        scale = np.sqrt(self.variance / np.maximum(raw, 1e-300))
+        return (self.influence * scale).astype(np.float32).T @ self.sampling.multipliers.T
+
+    def interval(self, z: Any) -> tuple[Floats, Floats]:
+        return score_interval(self.profit, self.variance, self.skew, self.jump, z)
+
+    def _standardised(self, errors: Floats) -> Floats:
+        return errors / np.sqrt(self.variance + self.jump + 1e-60).astype(np.float32)[:, None]
+
+    def _critical(self, maxima: Floats, coverage: float) -> float:
+        """A quantile of a supremum, which is never less than one point's; few clusters widen it."""
+        widening = self.sampling.z / z_value(self.sampling.level)
+        return max(float(np.quantile(maxima, coverage)) * widening, self.sampling.z)
+
+    @cached_property
+    def band_z(self) -> float:
+        """The multiplier that makes intervals hold at all shares at once."""
+        return self._critical(
+            np.abs(self._standardised(self.draws)).max(axis=0), self.sampling.level
+        )
+
+    @cached_property
+    def _contending(self) -> Floats:
+        """Draws lowered by how far, at the least, each share trails the best."""
+        best = int(self.profit.argmax())
+        spread = (self.draws - self.draws[best]).std(axis=1)
+        behind = np.maximum(self.profit[best] - self.profit - _SLACK * spread, 0)
+        return self.draws - behind.astype(np.float32)[:, None]
+
+    def maximum_interval(self) -> tuple[float, float]:
+        """An interval for the true curve's maximum.
+
+        The upper end only has to hold at the true best share, so it is pointwise. The lower end
+        must hold for every share that might come out on top, and only for those (the intersection
+        bounds of Chernozhukov, Lee and Rosen, 2013).
+        """
+        contest = self._standardised(self._contending).max(axis=0)
+        z = self._critical(contest, 0.5 + self.sampling.level / 2)
+        return float(self.interval(z)[0].max()), float(self.interval(self.sampling.z)[1].max())
+
+    def redrawn(self) -> Floats:
+        """Bootstrap copies of the curve, with axes (share, draw)."""
+        return self.profit[:, None] + self.draws
+
+    def _overshoot(self, other: "Curve", shares: Any, coverage: float) -> Floats:
+        """Quantiles of how far chance lifts this curve's top above ``other`` at each share."""
+        return np.quantile(self._contending.max(axis=0) - other.draws[shares], coverage, axis=1)
+
+    @cached_property
+    def near_best(self) -> Bools:
+        """The shares that the data cannot tell from the best."""
+        allowed = self._overshoot(self, slice(None), self.sampling.level)
+        events = self.sampling.z**2 * np.sqrt(self.jump.max()) / 2
+        return self.profit.max() - self.profit <= np.hypot(allowed, events)
+
+    def maximum_margin(self, other: "Curve") -> float:
+        """How much chance could have added to this curve's maximum less ``other``'s."""
+        coverage = 0.5 + self.sampling.level / 2
+        events = self.sampling.z**2 * np.sqrt(self.jump.max()) / 2
+        return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
