@@ -48,7 +48,7 @@ class EmbeddedR:
         from rpy2 import rinterface
         from rpy2.rinterface_lib import embedded, openrlib
 
-        self._r, self._library = rinterface, openrlib.rlib
+        self._r, self._library, self._ffi = rinterface, openrlib.rlib, openrlib.ffi
         self._lock: Any = openrlib.rlock
         with self._lock:
             if not embedded.isinitialized():
@@ -138,7 +138,7 @@ class EmbeddedR:
             # A view would be overwritten after R's next garbage collection.
             return np.array(value.memoryview(), dtype=np.float64) if len(value) else np.empty(0)
         if value.typeof == kinds.RAWSXP:
-            return bytes(value.memoryview())
+            return bytes(self._ffi.buffer(self._library.RAW(value.__sexp__._cdata), len(value)))
         if value.typeof == kinds.STRSXP:
             return list(value)
         if value.typeof == kinds.VECSXP:
