@@ -1,0 +1,5 @@
+"""Saving an analysis to one file, and loading it."""
+
+from causaldecide.storage.saved import FORMAT, load, save
+
+__all__ = ["FORMAT", "load", "save"]

@@ -1,0 +1,109 @@
+"""Plain Python and pandas values as lists of simpler ones. The tags are part of the file format."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.bridge import Forest
+
+
+@dataclass(frozen=True)
+class Codec:
+    """``join(*split(value))`` equals ``value``."""
+
+    kind: Any
+    split: Callable[[Any], Any]
+    join: Callable[..., Any]
+
+
+def _collection(kind: Any) -> Codec:
+    return Codec(kind, list, lambda *items: kind(items))
+
+
+def _dated(kind: Any, read: Callable[[str], Any]) -> Codec:
+    return Codec(kind, lambda value: [value.isoformat()], read)
+
+
+def _values(holder: pd.Series | pd.Index) -> Any:
+    return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
+
+
+def _split_frame(frame: pd.DataFrame) -> list[Any]:
+    """Column by column, since names may repeat or not be text, which table formats refuse."""
+    return [frame.index, frame.columns, *(_values(values) for _, values in frame.items())]
+
+
+def _join_frame(index: pd.Index, names: pd.Index, *columns: Any) -> pd.DataFrame:
+    by_position = {j: pd.Series(values, dtype=values.dtype) for j, values in enumerate(columns)}
+    frame = pd.DataFrame(by_position, index=pd.RangeIndex(len(index)), copy=False)
+    frame.index, frame.columns = index, names
+    return frame
+
+
+def _join_objects(shape: tuple[int, ...], items: list[Any]) -> Any:
+    return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
+
+
+# The first that fits is used, so a subclass comes before its parent.
+CODECS = {
+    "tuple": _collection(tuple),
+    "set": _collection(set),
+    "frozenset": _collection(frozenset),
+    "dict": Codec(
+        dict, lambda d: [list(d), list(d.values())], lambda k, v: dict(zip(k, v, strict=True))
+    ),
+    "slice": Codec(slice, lambda s: [s.start, s.stop, s.step], slice),
+    "range": Codec(range, lambda r: [r.start, r.stop, r.step], range),
+    "decimal": Codec(Decimal, lambda value: [str(value)], Decimal),
+    "na": Codec(type(pd.NA), lambda _: [], lambda: pd.NA),
+    "nat": Codec(type(pd.NaT), lambda _: [], lambda: pd.NaT),
+    "timestamp": _dated(pd.Timestamp, pd.Timestamp),
+    "datetime": _dated(datetime.datetime, datetime.datetime.fromisoformat),
+    "date": _dated(datetime.date, datetime.date.fromisoformat),
+    "time": _dated(datetime.time, datetime.time.fromisoformat),
+    "interval": Codec(pd.Interval, lambda i: [i.left, i.right, i.closed], pd.Interval),
+    "period": Codec(pd.Period, lambda p: [str(p), p.freqstr], pd.Period),
+    "scalar": Codec(
+        (np.number, np.bool_),
+        lambda value: [value.dtype.name, value.item()],
+        lambda name, item: np.array(item, dtype=name)[()],
+    ),
+    "objects": Codec(np.ndarray, lambda a: [a.shape, a.ravel().tolist()], _join_objects),
+    "categorical": Codec(
+        pd.Categorical, lambda c: [c.codes, c.categories, c.ordered], pd.Categorical.from_codes
+    ),
+    "sparse": Codec(
+        pd.arrays.SparseArray,
+        lambda a: [np.asarray(a), a.fill_value],
+        lambda dense, fill: pd.arrays.SparseArray(dense, fill_value=fill),
+    ),
+    "range_index": Codec(
+        pd.RangeIndex,
+        lambda i: [i.start, i.stop, i.step, i.name],
+        lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
+    ),
+    "multi_index": Codec(
+        pd.MultiIndex,
+        lambda i: [list(i.levels), list(i.codes), list(i.names)],
+        lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
+    ),
+    "index": Codec(
+        pd.Index,
+        lambda i: [_values(i), i.name],
+        lambda values, name: pd.Index(values, values.dtype, name=name, tupleize_cols=False),
+    ),
+    "series": Codec(
+        pd.Series,
+        lambda s: [_values(s), s.index, s.name],
+        lambda values, index, name: pd.Series(values, index, values.dtype, name),
+    ),
+    "frame": Codec(pd.DataFrame, _split_frame, _join_frame),
+    "forest": Codec(
+        Forest, lambda f: [f.trees, f.to_bytes()], lambda trees, data: Forest(None, trees, data)
+    ),
+}
