@@ -1,6 +1,6 @@
 # Every target builds the environment in .conda/ first, if it is missing or out of date.
 ENV := $(CURDIR)/.conda
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(MAMBA_EXE) $(CONDA_EXE))
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := PATH="$(ENV)/bin:$$PATH" CONDA_PREFIX="$(ENV)" PYTHONNOUSERSITE=1
 
 .PHONY: env demo test lint test-python peers

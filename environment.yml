@@ -38,6 +38,9 @@ dependencies:
   - r-ggplot2
   - r-tibble
   - r-testthat
+  - r-withr
+  - r-callr
+  - r-pkgload
   - r-lintr
   - r-roxygen2
   - r-knitr

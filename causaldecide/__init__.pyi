@@ -12,10 +12,29 @@ from .evaluation import diagnose as diagnose
 from .evaluation import evaluate as evaluate
 from .evaluation import outcome_scores as outcome_scores
 from .evaluation import recalibrate as recalibrate
+from .learners import BART as BART
+from .learners import BayesianCausalForest as BayesianCausalForest
+from .learners import CausalBoosting as CausalBoosting
 from .learners import CausalForest as CausalForest
+from .learners import CausalMARS as CausalMARS
+from .learners import CausalTree as CausalTree
+from .learners import DragonNet as DragonNet
+from .learners import DRLearner as DRLearner
+from .learners import EffectProjection as EffectProjection
+from .learners import Leaderboard as Leaderboard
+from .learners import ModifiedCovariate as ModifiedCovariate
+from .learners import ResidualLearner as ResidualLearner
+from .learners import ResidualNet as ResidualNet
+from .learners import RLearner as RLearner
 from .learners import SLearner as SLearner
+from .learners import Stack as Stack
 from .learners import TLearner as TLearner
+from .learners import TransformedOutcome as TransformedOutcome
+from .learners import XLearner as XLearner
 from .learners import cross_predict as cross_predict
+from .learners import leaderboard as leaderboard
+from .reporting import plot as plot
+from .storage import load as load
 from .study import Study as Study
 
 __version__: str

@@ -11,6 +11,8 @@ from causaldecide.errors import InputError, listing, warn
 from causaldecide.inputs.columns import read_numbers
 from causaldecide.inputs.frames import as_frame, column
 
+_R_OBJECTS = ("rpy2", "causaldecide.bridge")
+
 
 @dataclass(frozen=True)
 class Estimates:
@@ -77,7 +79,7 @@ class Estimates:
 
 def as_estimates(estimates: Any, name: str, **context: Any) -> pd.DataFrame:
     """A frame as it is, or the estimates of a ``causal_forest`` that the user fitted with grf."""
-    if any(kind.__module__.startswith("rpy2") for kind in type(estimates).__mro__):
+    if any(kind.__module__.startswith(_R_OBJECTS) for kind in type(estimates).__mro__):
         # Whoever holds an R object has started R already.
         from causaldecide.learners.user_forest import forest_estimates
 

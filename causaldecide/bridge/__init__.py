@@ -9,6 +9,7 @@ from causaldecide.bridge.calls import (
     backend,
     call,
     r_source,
+    started,
     use_backend,
 )
 from causaldecide.bridge.forest import Forest
@@ -23,5 +24,6 @@ __all__ = [
     "backend",
     "call",
     "r_source",
+    "started",
     "use_backend",
 ]

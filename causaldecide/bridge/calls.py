@@ -60,6 +60,10 @@ def backend() -> Backend:
     return _backend
 
 
+def started() -> bool:
+    return _backend is not None
+
+
 def available() -> bool:
     """Whether forests can be fitted here."""
     try:

@@ -137,6 +137,8 @@ def decide(
     out |= {name: v if units is None else v[units] for name, v in by_unit.items()} | interval
     decisions = pd.DataFrame(out, index=table.index, copy=False)
     decisions.attrs["allocation"] = _totals(values, found.p11, out["treat"], z) | {"gap": gap}
+    if made := table.attrs.get("made"):
+        decisions.attrs["notes"] = made
     return decisions
 
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Bools, Floats, group_sums, z_value
+from causaldecide.arrays import Bools, Floats, Ints, group_sums, z_value
 from causaldecide.evaluation.gains import Gain
 from causaldecide.evaluation.inference import Sampling, score_interval
-from causaldecide.evaluation.ranking import Ranking
+from causaldecide.evaluation.ranking import Ranking, overlap
 
 GRID = np.linspace(0, 1, 101)
 # A share counts as possibly the best until it trails the best by this many standard errors.
 _SLACK = 2.0
+_WIDE_TIE = 0.003
 
 
 @dataclass(frozen=True)
@@ -33,33 +34,25 @@ class Curve:
         """Rows between neighbouring shares act alike, so only their sums by block are needed."""
         sampling, noise = gain.sampling, gain.noise
         bin_of_tie, exposures, moves, count = [], [], [], 0
+        profit = np.zeros(len(shares))
         for part, own in zip(ranking.parts, ranking.cumulatives(gain.weighted), strict=True):
-            # Cut on both sides of each tie that holds a share.
-            after = np.searchsorted(part.edges, shares)
-            cuts = np.unique(
-                np.clip(np.r_[0, after - 1, after, len(part.edges)], 0, len(part.edges) - 1)
-            )
-            edges = part.edges[cuts][:, None]
-            exposure = np.clip(
-                (shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1
-            )
-            bin_of_tie.append(
-                np.repeat(np.arange(count, count + len(exposure), dtype=np.int32), np.diff(cuts))
-            )
-            count += len(exposure)
-            exposures.append(exposure)
-            moves.append(part.slope(own, shares) / part.size * (shares - exposure))
+            profit += np.interp(shares, part.edges, own)
+            cuts = _cuts(part.edges, shares)
+            exposures.append(overlap(part.edges[cuts][:, None], shares))
+            moves.append(part.slope(own, shares) / part.size * (shares - exposures[-1]))
+            numbers = np.arange(count, count := count + len(cuts) - 1, dtype=np.int32)
+            bin_of_tie.append(np.repeat(numbers, np.diff(cuts)))
         bins, exposure = np.concatenate(bin_of_tie)[ranking.tie], np.vstack(exposures)
         blocks = sampling.n_blocks
         cell = sampling.blocks.astype(np.int64) * count + bins
 
-        def by_block(values: Floats, response: Floats) -> Floats:
-            return group_sums(cell, values, blocks * count).reshape(blocks, count) @ response
+        def by_block(values: Floats, response: Floats) -> Any:
+            sums = group_sums(cell, values, blocks * count).reshape(blocks, count)
+            return sums.astype(np.float32) @ response.astype(np.float32)
 
-        influence = by_block(gain.weighted, exposure)
-        profit = influence.sum(axis=0)
-        influence += by_block(ranking.size, np.vstack(moves))
-        influence -= np.outer(group_sums(sampling.blocks, sampling.weights), profit)
+        influence = by_block(gain.weighted, exposure) + by_block(ranking.size, np.vstack(moves))
+        mean = group_sums(bins, gain.weighted, count) @ exposure
+        influence = influence - np.outer(group_sums(sampling.blocks, sampling.weights), mean)
         if gain.arm_shift is not None:
             scale = group_sums(bins, gain.arm_scale, count) @ exposure
             influence -= np.outer(group_sums(sampling.blocks, gain.arm_shift), scale)
@@ -123,7 +116,8 @@ class Curve:
 
     def _overshoot(self, other: "Curve", shares: Any, coverage: float) -> Floats:
         """Quantiles of how far chance lifts this curve's top above ``other`` at each share."""
-        return np.quantile(self._contending.max(axis=0) - other.draws[shares], coverage, axis=1)
+        lifts = np.sort(self._contending.max(axis=0) - other.draws[shares], axis=1)
+        return lifts[:, int(coverage * lifts.shape[1])]
 
     @cached_property
     def near_best(self) -> Bools:
@@ -137,3 +131,10 @@ class Curve:
         coverage = 0.5 + self.sampling.level / 2
         events = self.sampling.z**2 * np.sqrt(self.jump.max()) / 2
         return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
+
+
+def _cuts(edges: Floats, shares: Floats) -> Ints:
+    """Edges that bound the bins: after each share, and also before it if it lies in a wide tie."""
+    after = np.clip(np.searchsorted(edges, shares), 1, len(edges) - 1)
+    wide = edges[after] - edges[after - 1] > _WIDE_TIE
+    return np.unique(np.r_[0, after, after[wide] - 1, len(edges) - 1])

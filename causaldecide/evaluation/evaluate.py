@@ -95,7 +95,7 @@ def evaluate(
         frame = as_estimates(table, what, study=study, random_state=seed)
         tables[name] = study.align(table if is_polars(table) else frame, what)
         found[name] = Estimates.read(tables[name], what)
-        notes += provenance.verify(study, tables[name], what)
+        notes += frame.attrs.get("made", []) + provenance.verify(study, tables[name], what)
     rows = _scored_rows(study, list(found.values()))
     check_cost_columns(study, costs)
 
@@ -113,7 +113,7 @@ def evaluate(
     money = None
     if revenue is not None:
         observed = study.numbers(revenue, "revenue")
-        expected = expected_revenue(modelled, observed, seed) if row_scores.adjusted else None
+        expected = expected_revenue(modelled, revenue, seed) if row_scores.adjusted else None
         money = np.vstack([observed, np.zeros((2, len(study))) if expected is None else expected])
         money = money[:, rows]
     sample = Sample(study, rows, row_scores, sampling, costs, units, money)
@@ -129,7 +129,9 @@ def evaluate(
         evaluate, study, tables, rankers=rankers, policies=policies, method=method, unit=unit,
         revenue=revenue, draws=draws, level=level, random_state=seed,
     )  # fmt: skip
-    return Evaluation(sample, rules, notes, scores, own_scores, again)
+    return Evaluation(
+        sample, rules, {str(k): v for k, v in tables.items()}, notes, scores, own_scores, again
+    )
 
 
 def check_cost_columns(study: Study, costs: CostBenefit) -> None:

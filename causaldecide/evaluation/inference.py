@@ -140,8 +140,10 @@ class Sampling:
     @cached_property
     def multipliers(self) -> Any:
         """Random signs with axes (draw, block), shared by all curves so that they are paired."""
-        size = (self.draws, self.n_blocks)
-        return self._generators[1].integers(2, size=size, dtype=np.int8).astype(np.float32) * 2 - 1
+        size = (self.draws, -(-self.n_blocks // 8))
+        packed = self._generators[1].integers(256, size=size, dtype=np.uint8)
+        bits = np.unpackbits(packed, axis=1, count=self.n_blocks).view(np.int8)
+        return (2 * bits - 1).astype(np.float32)
 
 
 def score_interval(estimate: Any, variance: Any, skew: Any, jump: Any, z: Any) -> tuple[Any, Any]:

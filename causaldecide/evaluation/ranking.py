@@ -11,6 +11,11 @@ from causaldecide.evaluation.gains import Gain
 from causaldecide.evaluation.inference import Statistic
 
 
+def overlap(edges: Floats, shares: Any) -> Floats:
+    """How much of each stretch between ``edges`` lies below ``shares``."""
+    return np.clip((shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1)
+
+
 @dataclass(frozen=True)
 class Part:
     """One fold's ranking. ``edges`` are the shares at which its blocks of tied scores meet."""
@@ -109,12 +114,8 @@ class Ranking:
     def exposure(self, shares: Any) -> Floats:
         """How much of each row lies in the top. ``shares`` is one number, or one for each fold."""
         shares = np.broadcast_to(shares, len(self.parts))
-        return self._by_row(
-            [
-                np.clip((share - part.edges[:-1]) / np.maximum(np.diff(part.edges), 1e-300), 0, 1)
-                for part, share in zip(self.parts, shares, strict=True)
-            ]
-        )
+        pairs = zip(self.parts, shares, strict=True)
+        return self._by_row([overlap(part.edges, share) for part, share in pairs])
 
     def top(self, gain: Gain, shares: Any, binding: Any = True, learned: bool = False) -> Statistic:
         """The gain from treating the top. Where ``binding``, the cut-off was set by the share, and

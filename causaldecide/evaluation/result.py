@@ -26,6 +26,8 @@ class Evaluation:
     ----------
     n_rows : int
         The rows judged.
+    estimates : dict
+        The tables, by name, aligned with the study.
     notes : list of str
         What could not be verified, or weakens the intervals.
     scores : DataFrame or None
@@ -36,13 +38,14 @@ class Evaluation:
         self,
         sample: Sample,
         rules: list[Rule],
+        estimates: dict[str, pd.DataFrame],
         notes: list[str],
         scores: Any,
         own_scores: bool,
         again: Callable[..., "Evaluation"],
     ) -> None:
         self.sample, self.rules, self.notes, self.scores = sample, rules, notes, scores
-        self._own_scores, self._again = own_scores, again
+        self.estimates, self.own_scores, self._again = estimates, own_scores, again
         self.n_rows, self.costs, self.level = len(sample), sample.costs, sample.sampling.level
 
     @cached_property
@@ -199,9 +202,9 @@ class Evaluation:
 
     def with_costs(self, costs: CostBenefit) -> "Evaluation":
         """The same estimates judged under other costs. No learner is refitted."""
-        stale = self._own_scores and check_costs(costs).columns != self.costs.columns
+        stale = self.own_scores and check_costs(costs).columns != self.costs.columns
         result = self._again(costs, scores=None if stale else self.scores)
-        result._own_scores, result.notes = self._own_scores, list(self.notes)
+        result.own_scores, result.notes = self.own_scores, list(self.notes)
         return result
 
     def plot(self, kind: str = "profit", *, ax: Any = None, **options: Any) -> Any:

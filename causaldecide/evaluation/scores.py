@@ -121,23 +121,28 @@ class Scores:
         return self.mean(w, self.y, mu) if y else self.mean(w, 1 - self.y, 1 - mu)
 
 
-def expected_revenue(study: Study, revenue: Floats, random_state: Any) -> Floats:
+def expected_revenue(study: Study, name: Any, random_state: int) -> Floats:
     """Cross-fitted revenue under treatment and under control, with axes (arm, row).
 
-    Within each arm it is a ridge regression on the covariates and the chance of outcome 1.
+    Within each arm it is a ridge regression on the chance of outcome 1, alone and times each
+    covariate.
     """
-    from sklearn.linear_model import RidgeCV
 
-    outcome = nuisance.outcome_fit(study, None, None, random_state)
-    x = study.encoder.fill(study.x)
-    x = np.clip((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), -4, 4)
-    found = np.empty((2, len(study)))
-    for a, chance in enumerate(outcome.held_out):
-        # Scaled up, so that the chance of the outcome is shrunk least.
-        design = np.column_stack([x, 10 * (chance - chance.mean()) / max(chance.std(), 0.02)])
-        for k in range(outcome.fold.max() + 1):
-            train, test = (outcome.fold != k) & (study.w == 1 - a), outcome.fold == k
-            model = RidgeCV(alphas=np.logspace(1, 7, 7))
-            model.fit(design[train], revenue[train], study.unit_weights[train])
-            found[a, test] = model.predict(design[test])
-    return found
+    def fit() -> Floats:
+        outcome = nuisance.outcome_fit(study, None, None, random_state)
+        x = study.encoder.fill(study.x)
+        x = np.clip((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), -4, 4)
+        penalty = np.diag(np.r_[1e-6, 1e-2, np.full(x.shape[1], 100.0)])
+        rows = [np.flatnonzero(outcome.fold == k) for k in range(outcome.fold.max() + 1)]
+        observed, found = study.numbers(name, "revenue"), np.empty((2, len(study)))
+        for a, chance in enumerate(outcome.held_out):
+            design = np.column_stack([np.ones(len(x)), chance, x * chance[:, None] / chance.mean()])
+            weighted = design * (study.unit_weights * (study.w == 1 - a))[:, None]
+            grams = np.array([weighted[own].T @ design[own] for own in rows])
+            moments = np.array([observed[own] @ weighted[own] for own in rows])
+            for own, gram, moment in zip(rows, grams, moments, strict=True):
+                others = grams.sum(axis=0) - gram + penalty, moments.sum(axis=0) - moment
+                found[a, own] = design[own] @ np.linalg.solve(*others)
+        return found
+
+    return study.remember(("revenue", name, random_state), fit)

@@ -1,7 +1,7 @@
 """The default recipe for `CausalForest`: grf forests that start from a penalised logit.
 
 A forest flattens smooth trends, and a logit misses pockets and steps. So the causal forest fits
-what is left after half of the logit's effect, the anchor, is taken out. It may split on the anchor
+what is left after most of the logit's effect, the anchor, is taken out. It may split on the anchor
 and on the covariates that a small pilot forest found useful. The regression forest corrects the
 logit's level, ``share * P11 + (1 - share) * P10``, and ``P11 = level + (1 - share) * ite``.
 """
@@ -21,7 +21,7 @@ from causaldecide.learners.forest_plain import ForestInputs, split_importance
 from causaldecide.models.probability import DefaultModels
 from causaldecide.study import Study
 
-ANCHOR_WEIGHT = 0.5
+ANCHOR_WEIGHT = 0.65
 _FEWEST_KEPT, _MOST_KEPT = 4, 10
 _SAMPLE = 2000
 
@@ -32,11 +32,11 @@ def default_options(study: Study) -> dict[str, Any]:
     drawn = min(n / 2, 5000 * (n / 10_000) ** 0.55)
     rarity = np.clip(np.sqrt(0.2 / max(rate * (1 - rate), 1e-3)), 1, 2)
     # grf wants this many rows of each arm in a leaf, so a small arm already makes leaves large.
-    balance = np.sqrt(2 * min(share, 1 - share))
+    balance = (2 * min(share, 1 - share)) ** 0.4
     return {
         "num_trees": 240,
         "sample_fraction": min(max(drawn / n, 20 / study.n_clusters), 0.5),
-        "min_node_size": max(round(70 * np.sqrt(drawn / 5000) * rarity * balance), 5),
+        "min_node_size": max(round(90 * np.sqrt(drawn / 5000) * rarity * balance), 5),
         "compute_oob_predictions": False,
     }
 
@@ -92,7 +92,9 @@ class AnchoredRecipe:
             return recipe
         some = np.random.default_rng(0).permutation(len(study))[:_SAMPLE]
         parts = recipe.parts(study.x[some], given.threads, True)
-        return replace(recipe, errors=ErrorModel.learn(parts, study, w_hat))
+        overlap = np.mean(w_hat * (1 - w_hat)) / (share * (1 - share))
+        rows = outcome.models.independent_rows * min(overlap, 1)
+        return replace(recipe, errors=ErrorModel.learn(parts, rows))
 
     def _by_fold(self, x: Floats) -> tuple[Floats, Floats]:
         with parallel.one_thread():

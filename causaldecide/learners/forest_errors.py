@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causaldecide.arrays import Floats, effective_size
+from causaldecide.arrays import Floats
 from causaldecide.estimates import Estimates
-from causaldecide.study import Study
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class ErrorModel:
     rows: float
 
     @classmethod
-    def learn(cls, parts: ForestParts, study: Study, propensity: Floats) -> "ErrorModel":
-        return cls(parts, effective_size(study.unit_weights))
+    def learn(cls, parts: ForestParts, rows: float) -> "ErrorModel":
+        return cls(parts, rows)
 
     def estimates(self, parts: ForestParts) -> Estimates:
         a, b = np.sqrt(parts.ite_variance) + 0.02, np.sqrt(parts.level_variance) + 0.02

@@ -9,9 +9,7 @@ from scipy.special import expit
 from causaldecide.arrays import Floats, Ints
 from causaldecide.models import search
 from causaldecide.models.basis import Basis
-from causaldecide.models.shrinkage import fit_shrunk
-
-_LINE, _BEND, _STEP, _PRODUCT = range(4)
+from causaldecide.models.shrinkage import BEND, LINE, PRODUCT, STEP, fit_shrunk
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ def fit_additive(
         if added:
             design = np.hstack([design, _extra_terms(terms, steps, pairs)])
         kind = np.r_[
-            np.where(basis.is_bend[kept], _BEND, _LINE),
-            [_STEP] * len(steps),
-            [_PRODUCT] * len(pairs),
+            np.where(basis.is_bend[kept], BEND, LINE),
+            [STEP] * len(steps),
+            [PRODUCT] * len(pairs),
         ].astype(np.int64)
         found = fit_shrunk(design, kind, y, arm, weights)
         coefficients = np.zeros((width + added, len(found)))
@@ -72,7 +70,7 @@ def fit_additive(
     steps = search.promising_steps(grids, model.coefficients, y, p, arm, weights)
     if len(steps):
         model, design, kind, p = fit(steps, no_pairs)
-    pairs = search.promising_pairs(design, np.flatnonzero(kind != _BEND)[1:], y, p, arm, weights)
+    pairs = search.promising_pairs(design, np.flatnonzero(kind != BEND)[1:], y, p, arm, weights)
     if len(pairs):
         del design
         model = fit(steps, np.r_[kept, width : width + len(steps)][pairs])[0]

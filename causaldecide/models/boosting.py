@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from causaldecide.arrays import Bools, Floats, Ints, batches
 
 _MAX_ROWS = 200_000
+_BINS = 32
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,13 @@ class BoostedTrees:
         return right + (columns[self.feature[node]] <= self.threshold[node]) * (left - right)
 
 
+def _edges(values: Floats) -> Floats:
+    distinct = np.unique(values)
+    if len(distinct) <= _BINS:
+        return (distinct[1:] + distinct[:-1]) / 2
+    return np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS, method="midpoint"))
+
+
 def fit_boosting(
     x: Floats, target: Floats, weights: Floats, check: Bools, *, rate: float, leaves: int, leaf: int
 ) -> tuple[BoostedTrees, float]:
@@ -64,6 +72,11 @@ def fit_boosting(
     no part.
     """
     train, test = (np.flatnonzero((weights > 0) & side) for side in (~check, check))
+    if min(len(train), len(test)) == 0:
+        # Too few rows or clusters to stop on: no trees, only their mean.
+        none = np.zeros(0, dtype=np.int64)
+        mean = float(np.average(target, weights=weights))
+        return BoostedTrees(mean, none, none, np.zeros(0), none, none, np.zeros(0)), 0.0
     train, test = (rows[:: -(-len(rows) // _MAX_ROWS)] for rows in (train, test))
     weights = weights / weights[train].mean()
     model = HistGradientBoostingRegressor(
@@ -73,20 +86,28 @@ def fit_boosting(
         max_depth=4,
         min_samples_leaf=leaf,
         l2_regularization=float(leaf),
-        max_bins=32,
+        max_bins=_BINS,
         early_stopping=True,
         n_iter_no_change=8,
         random_state=0,
     )
+    # Binned here: scikit-learn's own binning is slow with weights.
+    edges = [_edges(values) for values in x[train[:: -(-len(train) // 20_000)]].T]
+
+    def binned(rows: Ints) -> Floats:
+        return np.column_stack([np.searchsorted(e, x[rows, j]) for j, e in enumerate(edges)]) * 1.0
+
     model.fit(
-        x[train],
+        binned(train),
         target[train],
         weights[train],
-        X_val=x[test],
+        X_val=binned(test),
         y_val=target[test],
         sample_weight_val=weights[test],
     )
     trees = BoostedTrees.from_sklearn(model, int(np.argmax(model.validation_score_)))
+    splits = np.flatnonzero(trees.left)
+    trees.threshold[splits] = [edges[trees.feature[i]][int(trees.threshold[i])] for i in splits]
     before, after = target[test] - trees.base, target[test] - trees.predict(x[test])
     gain = weights[test] * (before**2 - after**2)
     return trees, float(gain.sum() / np.sqrt(gain @ gain + 1e-300))

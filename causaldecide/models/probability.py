@@ -26,6 +26,7 @@ class DefaultModels:
     basis: Basis
     logits: list[AdditiveLogit]
     trees: list[BoostedTrees]
+    independent_rows: float
 
     def __len__(self) -> int:
         return len(self.logits)
@@ -108,7 +109,8 @@ def fit_default_models(study: Study, target: Floats, by_arm: bool, fold: Ints) -
         # The first fold decides for all, which spares most studies the other fits.
         if boost := k > 0 or z > _BOOSTING_MIN_Z:
             trees.append(found)
-    return DefaultModels(study.encoder, basis, logits, trees)
+    worth = information_weights(study, terms, target, True).sum()
+    return DefaultModels(study.encoder, basis, logits, trees, float(worth))
 
 
 def checking_rows(study: Study) -> Any:

@@ -14,6 +14,17 @@ from scipy.special import expit, logit
 from causaldecide.arrays import Floats, Ints, batches
 
 _PRIOR_VARIANCES = np.array([0.004, 0.015, 0.04, 0.08, 0.16, 0.32, 0.64, 1.5]) ** 2
+LINE, BEND, STEP, PRODUCT = range(4)
+# What each kind's mixture starts from, as counts of coefficients at each scale. Steps and products
+# are the best of many that were tried, so they must overcome long odds.
+_PRIOR_COUNTS = np.array(
+    [
+        [0.05, 0.05, 0.05, 0.05, 0.05, 0.05, 0.05, 0.03],
+        [3, 0.3, 0.1, 0.05, 0.03, 0.03, 0.01, 0.003],
+        [40, 0, 0, 0.2, 0.4, 0.4, 0.2, 0.05],
+        [70, 0, 0, 0.2, 0.4, 0.4, 0.2, 0.05],
+    ]
+)
 _FREE_PRECISION = 1 / 3.0**2
 
 
@@ -30,7 +41,7 @@ def fit_shrunk(design: Any, kind: Ints, y: Floats, arm: Floats | None, weights: 
         # Centred, so that base-rate and effect coefficients are nearly uncorrelated.
         coding = np.array([[1, 1 - share], [1, -share]])
     data = [(design[rows], y[rows], weights[rows]) for rows in groups]
-    kinds = np.concatenate([kind + (kind.max() + 1) * part for part in range(len(coding))])
+    kinds = np.concatenate([kind + len(_PRIOR_COUNTS) * part for part in range(len(coding))])
     kinds[:: len(kind)] = -1
     start = logit((weights @ y + 0.5) / (weights.sum() + 1))
     return coding @ _newton(data, coding, kinds, start)
@@ -47,8 +58,8 @@ def _newton(
         hessian, gradient = np.zeros((len(kind), len(kind))), np.zeros(len(kind))
         for (terms, y, weights), index, code in zip(data, indexes, coding, strict=True):
             curvature, slope = _derivatives(terms, y, weights, index)
-            hessian += np.kron(np.outer(code, code), curvature)
-            gradient += np.kron(code, slope)
+            hessian += np.einsum("a,b,ij->aibj", code, code, curvature).reshape(hessian.shape)
+            gradient += np.outer(code, slope).ravel()
         step = prior.mode(hessian, gradient + hessian @ theta, learn=iteration < 6) - theta
         by_arm = (coding @ step.reshape(len(coding), -1)).astype(np.float32)
         moves = [terms @ own for (terms, _, _), own in zip(data, by_arm, strict=True)]
@@ -82,8 +93,9 @@ class _Prior:
         self.shrunk = kind >= 0
         self.kind = kind[self.shrunk]
         self.precision = np.where(self.shrunk, 1 / 0.15**2, _FREE_PRECISION)
-        self.members = (np.arange(kind.max() + 1)[:, None] == self.kind).astype(np.float64)
-        self.mixture = np.ones((len(self.members), len(_PRIOR_VARIANCES)))
+        self.counts = np.vstack([_PRIOR_COUNTS, _PRIOR_COUNTS])
+        self.members = (np.arange(len(self.counts))[:, None] == self.kind).astype(np.float64)
+        self.mixture = self.counts
 
     def mode(self, hessian: Floats, target: Floats, learn: bool) -> Floats:
         for _ in range(3 if learn and self.shrunk.any() else 0):
@@ -106,7 +118,7 @@ class _Prior:
         for _ in range(6):
             posterior = likelihood * self.mixture[self.kind]
             posterior /= posterior.sum(axis=1, keepdims=True)
-            self.mixture = self.members @ posterior + 0.03
+            self.mixture = self.members @ posterior + self.counts
         # The one normal prior that shrinks as much as the posterior over scales does.
         matched = (posterior / spread).sum(axis=1) / (posterior * _PRIOR_VARIANCES / spread).sum(1)
         self.precision[self.shrunk] = old**0.3 * matched**0.7

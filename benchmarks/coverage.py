@@ -1,0 +1,79 @@
+"""The coverage study: how often nominal 95% intervals cover the truth, and how wide they are.
+
+    python -m benchmarks.coverage run --runs 1000            # fixed scores and logit learners
+    python -m benchmarks.coverage run --runs 30 --modes forest --rows 2000
+    python -m benchmarks.coverage run --first 100000 --worlds rare --name rerun   # fresh seeds
+    python -m benchmarks.coverage table
+
+Finished runs are kept in ``benchmarks/output/``, so a study can be stopped and taken up again.
+"""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from benchmarks.coverage_run import run
+from benchmarks.coverage_truth import COVERAGE_WORLDS
+from benchmarks.tables import OUTPUT, markdown
+
+BATCH = 10
+COLUMNS = ["mode", "metric", "covered", "width"]
+
+
+def run_batch(path: Path, world: str, n: int, first: int, modes: tuple[str, ...]) -> None:
+    # Each cell has its own seeds, so that cells miss independently of each other.
+    cell = 1_000_000 * (n + list(COVERAGE_WORLDS).index(world))
+    rows = [
+        row for seed in range(first, first + BATCH) for row in run(world, n, cell + seed, modes)
+    ]
+    pd.DataFrame(rows, columns=COLUMNS).assign(world=world, rows=n).to_parquet(path)
+
+
+def report(folder: Path) -> None:
+    found = pd.read_parquet(folder).astype({"covered": float})
+    for mode, own in found.groupby("mode", sort=False):
+        cells = own.groupby(["metric", "world", "rows"], sort=False)
+        runs = cells.size()
+        error = 100 * np.sqrt(0.95 * 0.05 / runs.min())
+        print(f"\n### {mode}: {runs.min()} runs a cell or more, Monte Carlo error {error:.1f}\n")
+        for n in sorted(own["rows"].unique()):
+            mean = cells[["covered", "width"]].mean().xs(n, level="rows")
+            text = mean.apply(lambda c: f"{100 * c['covered']:.1f} ({c['width']:.2g})", axis=1)
+            table = text.unstack().reindex(index=own["metric"].unique(), columns=COVERAGE_WORLDS)
+            table["all"] = (100 * mean["covered"].groupby("metric").mean()).map("{:.1f}".format)
+            print(markdown(table.dropna(axis=1, how="all").rename_axis(f"{n:,} rows")), end="\n\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["run", "table"])
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 20_000])
+    parser.add_argument("--worlds", nargs="+", default=list(COVERAGE_WORLDS))
+    parser.add_argument("--modes", nargs="+", default=["fixed", "logit"], help="or forest, kfold")
+    parser.add_argument("--name", default="coverage")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    folder = OUTPUT / options.name
+    folder.mkdir(parents=True, exist_ok=True)
+    if options.action == "run":
+        modes, starts = (
+            tuple(options.modes),
+            range(options.first, options.first + options.runs, BATCH),
+        )
+        jobs = [
+            joblib.delayed(run_batch)(path, world, n, first, modes)
+            for first, n, world in product(starts, options.rows, options.worlds)
+            if not (path := folder / f"{'-'.join(modes)}-{world}-{n}-{first}.parquet").exists()
+        ]
+        joblib.Parallel(options.jobs)(jobs)
+    report(folder)
+
+
+if __name__ == "__main__":
+    main()

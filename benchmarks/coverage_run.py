@@ -1,0 +1,150 @@
+"""One run of the coverage study: simulate, evaluate, and set each interval beside its truth."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+import causaldecide as cd
+from benchmarks import coverage_truth as truth
+from causaldecide.evaluation.policies import chosen_cutoff
+from causaldecide.learners.held_out import cross_predict_each
+
+CAPACITY, BUDGET_SHARE = 0.2, 0.15
+POINTS = [10, 25, 50, 75]
+Check = tuple[str, float, float]
+
+
+class Recording:
+    """Keeps each fold model's estimates for the population, which define the truth."""
+
+    x: ClassVar[Any]
+    seen: ClassVar[dict[str, list[Any]]]
+
+    def _fit(self: Any, study: cd.Study) -> None:
+        super()._fit(study)  # type: ignore[misc]
+        found = self._estimate(Recording.x, 0.95).columns(0.95)
+        Recording.seen.setdefault(type(self).__name__, []).append((found["ite"], found["p11"]))
+
+
+class RecordedT(Recording, cd.TLearner): ...
+
+
+class RecordedS(Recording, cd.SLearner): ...
+
+
+class RecordedForest(Recording, cd.CausalForest): ...
+
+
+def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any, ...]]:
+    """Rows ``(mode, metric, covered, width)``."""
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
+    chosen = truth.COVERAGE_WORLDS[world]
+    sim = cd.datasets.simulate(chosen, n, n_covariates=truth.COVARIATES, random_state=seed)
+    x = sim.data[sim.covariates].to_numpy().T
+    noise = np.random.default_rng([seed, 1]).lognormal(-0.18, 0.6, n)
+    sim.data["revenue"] = sim.data["outcome"] * truth.order_value(x) * noise
+    sim.data["today"] = truth.own_rule(x)
+    study = sim.study(propensity=None if world == "confounded" else "randomized")
+    found = []
+    for mode in modes:
+        rows = truth.population(world, 12 if mode == "forest" else 14)
+        if mode == "fixed":
+            ite, p11 = truth.fixed_estimates(chosen, x)
+            tables = {"main": pd.DataFrame({"ite": ite, "p11": p11})}
+            models = {"main": [truth.fixed_estimates(chosen, rows.x)]}
+        else:
+            Recording.x, Recording.seen = np.ascontiguousarray(rows.x.T), {}
+            main = RecordedForest(n_jobs=1) if mode == "forest" else RecordedT()
+            learners = {"main": main, "other": RecordedS(interactions=False)}
+            scheme = "kfold" if mode == "kfold" else "auto"
+            tables = cross_predict_each(learners, study, scheme=scheme, random_state=seed)
+            models = {name: Recording.seen[type(one).__name__] for name, one in learners.items()}
+        found += [(mode, *check) for check in _checks(study, sim.costs, tables, models, rows, seed)]
+    return found
+
+
+def _checks(
+    study: cd.Study, costs: Any, tables: Any, models: Any, rows: truth.Population, seed: int
+) -> Iterator[Check]:
+    scored = tables["main"].dropna(subset="ite")
+    sizes = scored["fold"].value_counts().sort_index().to_numpy() if "fold" in scored else [1]
+
+    def averaged(function: Any, name: str, *arguments: Any) -> dict[str, Any]:
+        each = [function(rows, *model, *arguments) for model in models[name]]
+        mean = {k: np.average([one[k] for one in each], 0, sizes) for k in each[0]}
+        return mean | {"each": each} | ({"mp": mean["fine"].max()} if "fine" in mean else {})
+
+    # A second learner, or else a rule of the user's, gives the comparisons between models.
+    policies = None if "other" in tables else {"today": "today"}
+    result = cd.evaluate(study, tables, costs, policies=policies, random_state=seed)
+    interval, main, rival = result.sample.sampling.interval, result.rule("main"), result.rules[-1]
+    ecp, ite = (averaged(truth.rule_truth, "main", ranker) for ranker in ("ecp", "ite"))
+    if policies:
+        other = truth.rule_truth(rows, 1.0 * truth.own_rule(rows.x), rows.effect, "ite")
+        own = _ends(interval(rival.statistic("policy_profit")))
+        yield _check("own rule", own, other["policy_profit"])
+    else:
+        other = averaged(truth.rule_truth, "other", "ecp")
+    for metric in ("ap", "policy_profit"):
+        ends = _ends(interval(main.statistic(metric) - rival.statistic(metric)))
+        yield _check(f"between models: {metric}", ends, ecp[metric] - other[metric])
+
+    # Rules are dropped once checked, since their curves would take most of the time.
+    del result.rules[2:]
+    compared = _by(result.compare(), "first", "second", "metric")
+    for metric in ("ap", "policy_profit", "qini", "mp"):
+        difference = ecp[metric] - ite[metric]
+        yield _check(f"ecp - ite: {metric}", compared["main:ecp", "main:ite", metric], difference)
+    over_all = compared["main:ecp", "treat_all", "policy_profit"]
+    yield _check("against treating all", over_all, ecp["policy_profit"] - rows.profit.mean())
+
+    result.rules[:] = [main]
+    summary = _by(result.summary(), "metric")
+    for metric in ("ap", "ap_over_random", "policy_profit", "qini", "mp"):
+        yield _check(metric, summary[metric,], ecp[metric])
+    best = np.argmax(ecp["fine"] >= ecp["mp"] - 1e-9) / 1000
+    yield _check("mp_share", summary["mp_share",], best)
+    curve, true_curve = result.curve(), ecp["fine"][::10]
+    low, high, band_low, band_high = (
+        curve[c].to_numpy() for c in ("conf_low", "conf_high", "band_low", "band_high")
+    )
+    inside = (low - 1e-9 <= true_curve) & (true_curve <= high + 1e-9)
+    yield "pointwise", inside[POINTS].mean(), (high - low)[POINTS].mean()
+    banded = ((band_low - 1e-9 <= true_curve) & (true_curve <= band_high + 1e-9)).all()
+    yield "band", float(banded), (band_high - band_low)[POINTS].mean()
+    yield _check("mp from band", (band_low.max(), band_high.max()), ecp["mp"])
+
+    budget = BUDGET_SHARE * rows.spend.mean()
+    limited = averaged(truth.limited_truth, "main", CAPACITY, budget)
+    yield _check("capacity", _ends(result.verdict(share=CAPACITY).profit), limited["capacity"])
+    verdict = result.verdict(budget_per_row=budget)
+    yield _check("budget", _ends(verdict.profit), limited["budget"])
+    yield _check("against random list", _ends(verdict.advantage), limited["over_random"])
+    statistic, shares = chosen_cutoff(main)
+    later = ecp["each"][1:] or ecp["each"] * len(shares)
+    profits = [one["fine"][round(1000 * share)] for one, share in zip(later, shares, strict=True)]
+    at_cutoff = np.average(profits, weights=sizes[1:] if len(sizes) > 1 else None)
+    yield _check("chosen cut-off", _ends(interval(statistic)), at_cutoff)
+
+    money = cd.evaluate(
+        study, tables["main"], costs, rankers=("ecp",), revenue="revenue", random_state=seed
+    )
+    interval, rule = money.sample.sampling.interval, money.rule()
+    yield _check("revenue: ap", _ends(interval(rule.statistic("ap"))), ecp["money_ap"])
+    yield _check("revenue: policy_profit", _ends(money.verdict().profit), ecp["money_policy"])
+
+
+def _by(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:
+    names = zip(*(table[key].tolist() for key in keys), strict=True)
+    return dict(zip(names, zip(table["conf_low"], table["conf_high"], strict=True), strict=True))
+
+
+def _ends(interval: dict[str, float]) -> tuple[float, float]:
+    return interval["conf_low"], interval["conf_high"]
+
+
+def _check(name: str, ends: tuple[float, float], true: float) -> Check:
+    return name, float(ends[0] - 1e-9 <= true <= ends[1] + 1e-9), ends[1] - ends[0]
