@@ -23,7 +23,6 @@ from causaldecide.study import Study
 
 ANCHOR_WEIGHT = 0.65
 _FEWEST_KEPT, _MOST_KEPT = 4, 10
-_SAMPLE = 2000
 
 
 def default_options(study: Study) -> dict[str, Any]:
@@ -53,7 +52,7 @@ class AnchoredRecipe:
     importance: Floats
     share: float
     offset: Floats
-    errors: ErrorModel | None = None
+    errors: ErrorModel
 
     @classmethod
     def fit(cls, given: ForestInputs) -> "AnchoredRecipe":
@@ -87,14 +86,11 @@ class AnchoredRecipe:
             "mtry": int(np.sqrt(len(names))) + 1,
         }
         level_forest = given.grow("regression_forest", study.x, names, shard=True, **regression)
-        recipe = cls(effect_forest, level_forest, outcome.models, kept, importance, share, offset)
-        if given.options.get("ci_group_size") == 1:
-            return recipe
-        some = np.random.default_rng(0).permutation(len(study))[:_SAMPLE]
-        parts = recipe.parts(study.x[some], given.threads, True)
-        overlap = np.mean(w_hat * (1 - w_hat)) / (share * (1 - share))
-        rows = outcome.models.independent_rows * min(overlap, 1)
-        return replace(recipe, errors=ErrorModel.learn(parts, rows))
+        overlap = min(np.mean(w_hat * (1 - w_hat)) / (share * (1 - share)), 1)
+        p11, p10 = outcome.held_out
+        errors = ErrorModel.learn(p11, p10, share, outcome.models.independent_rows * overlap)
+        forests = effect_forest, level_forest
+        return cls(*forests, outcome.models, kept, importance, share, offset, errors)
 
     def _by_fold(self, x: Floats) -> tuple[Floats, Floats]:
         with parallel.one_thread():
@@ -117,7 +113,7 @@ class AnchoredRecipe:
 
     def estimate(self, x: Floats, threads: int, variance: bool) -> Estimates:
         parts = self.parts(x, threads, variance)
-        return self.errors.estimates(parts) if self.errors else Estimates(parts.ite, parts.p11)
+        return self.errors.estimates(parts) if variance else Estimates(parts.ite, parts.p11)
 
     def out_of_bag(self, threads: int) -> Forest:
         """The causal forest as grf's summaries need it: whole effects, and the plain ``Y.hat``."""

@@ -1,4 +1,14 @@
-"""Standard errors for the default forest, which allow for its bias as well as its noise."""
+"""Standard errors for the default forest, which allow for its bias as well as its noise.
+
+grf's variance estimate leaves out bias, and with few trees it is itself noisy. So a row's squared
+error is modelled as the sum of three things:
+
+- the variance of a regression with about a dozen parameters, for what no member of the fit sees;
+- the squared disagreement of the forest and its anchor, one of which is wrong by that much;
+- a share of grf's variance and of the anchor's jackknife variance over folds.
+
+The constants were set on the tuning worlds of ``benchmarks/estimators.py``.
+"""
 
 from dataclasses import dataclass
 
@@ -6,6 +16,11 @@ import numpy as np
 
 from causaldecide.arrays import Floats
 from causaldecide.estimates import Estimates
+from causaldecide.learners.forest_plain import arm_variances
+
+_PARAMETERS = (11.5, 30.0)
+_PARAMETER_TREND = -0.1
+_MEASURED = 0.12
 
 
 @dataclass(frozen=True)
@@ -27,13 +42,44 @@ class ForestParts:
 
 @dataclass(frozen=True)
 class ErrorModel:
-    sample: ForestParts
+    """``rows`` is the number of independent, well-overlapping rows that the study is worth.
+
+    ``typical`` is the mean of `_noise` over the study.
+    """
+
     rows: float
+    typical: Floats
 
     @classmethod
-    def learn(cls, parts: ForestParts, rows: float) -> "ErrorModel":
-        return cls(parts, rows)
+    def learn(cls, p11: Floats, p10: Floats, share: float, rows: float) -> "ErrorModel":
+        return cls(rows, _noise(p11, p10, share)[:2].mean(axis=1))
 
     def estimates(self, parts: ForestParts) -> Estimates:
-        a, b = np.sqrt(parts.ite_variance) + 0.02, np.sqrt(parts.level_variance) + 0.02
-        return Estimates(parts.ite, parts.p11, a, b, a * b / 2)
+        effect_noise, level_noise, shared = _noise(parts.p11, parts.p11 - parts.ite, parts.share)
+        ite = self._variance(parts.ite, parts.anchor_effects, parts.ite_variance, effect_noise, 0)
+        level = self._variance(
+            parts.level, parts.anchor_levels, parts.level_variance, level_noise, 1
+        )
+        # Both come from the same rows, so their errors are correlated as those rows' noise is.
+        covariance = shared * np.sqrt(ite * level / (effect_noise * level_noise))
+        rest = 1 - parts.share
+        p11 = level + 2 * rest * covariance + rest**2 * ite
+        return Estimates(parts.ite, parts.p11, np.sqrt(ite), np.sqrt(p11), covariance + rest * ite)
+
+    def _variance(
+        self, estimate: Floats, anchors: Floats, forest: Floats, noise: Floats, which: int
+    ) -> Floats:
+        parameters = _PARAMETERS[which] * (self.rows / 10_000) ** _PARAMETER_TREND
+        # A rate estimated near 0 or 1 must not promise certainty.
+        unseen = parameters * (0.8 * noise + 0.2 * self.typical[which]) / self.rows
+        jackknife = (len(anchors) - 1) * anchors.var(axis=0)
+        disagreement = (estimate - anchors.mean(axis=0)) ** 2
+        return unseen + disagreement + _MEASURED * (np.nan_to_num(forest) + jackknife)
+
+
+def _noise(p11: Floats, p10: Floats, share: float) -> Floats:
+    """One row's variance for the effect and for the level, and the covariance of the two."""
+    treated, control = arm_variances(p11, p10, share)
+    rest = 1 - share
+    level = share**2 * treated + rest**2 * control
+    return np.array([treated + control, level, share * treated - rest * control])
