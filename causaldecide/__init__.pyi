@@ -1,3 +1,4 @@
+from . import bridge as bridge
 from . import datasets as datasets
 from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze

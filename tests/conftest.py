@@ -86,3 +86,19 @@ def make_study():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def r():
+    """Turn R source into a function of arrays, by a route that shares nothing with the bridge."""
+    cd.bridge.backend()
+    from rpy2 import robjects
+
+    def convert(value):
+        if value is None:
+            return robjects.NULL
+        array = np.asarray(value, dtype=float)
+        vector = robjects.FloatVector(array.ravel(order="F"))
+        return robjects.r.matrix(vector, nrow=len(array)) if array.ndim == 2 else vector
+
+    return lambda source: lambda *values: np.array(robjects.r(source)(*map(convert, values)))

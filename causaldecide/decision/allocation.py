@@ -4,6 +4,8 @@ The budget makes this a knapsack. Items are taken in order of profit per unit of
 choice near the margin, where that order can be wrong, is then solved exactly.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -14,31 +16,51 @@ _NODE_LIMIT = 500
 _NEGLIGIBLE_GAP = 1e-6
 
 
-def priority(value: Floats, spend: Floats, size: Floats, capacity: float, budget: float) -> Floats:
-    """The score whose top solves the problem when items may be split.
+def shadow_prices(
+    value: Floats, spend: Floats, size: Any, capacity: float, budget: float
+) -> tuple[float, float]:
+    """What one more unit of budget, and of capacity, would earn if items could be split.
 
     ``value``, ``spend`` and ``size`` are each item's profit, use of budget and use of capacity.
-    Items that the solution never takes get -inf.
     """
-    by_value = np.where(value > 0, value / size, -np.inf)
-    if spend[prefix(descending(by_value), size, capacity)].sum() <= budget:
-        return by_value
+    worthwhile = value > 0
+    value, spend = value[worthwhile], spend[worthwhile]
+    size = size[worthwhile] if np.ndim(size) else size
 
-    def per_spend(price: float) -> Floats:
-        net = value - price * size
-        return np.where(net > 0, net / np.maximum(spend, 1e-12 * spend.max()), -np.inf)
+    def fill(per_spend: float) -> tuple[float, float]:
+        """The price of a place, and the spend on the items that are worth more than it."""
+        net = (value - per_spend * spend) / size
+        per_place = _first_left_out(net, size, capacity)
+        return per_place, float(spend @ (net > per_place))
 
-    def fits(price: float) -> bool:
-        return bool(size[prefix(descending(per_spend(price)), spend, budget)].sum() <= capacity)
+    per_place, spent = fill(0)
+    if spent <= _with_rounding(budget):
+        return 0.0, per_place
+    ratios = value[spend > 0] / spend[spend > 0]
+    low, high = 1e-6 * float(ratios.min()), float(ratios.max())
+    while high > low * (1 + 1e-9):
+        middle = float(np.sqrt(low * high))
+        low, high = (low, middle) if fill(middle)[1] <= budget else (middle, high)
+    return high, fill(high)[0]
 
-    if fits(0):
-        return per_spend(0)
-    # Both bind: find the price of a place at which the budget buys no more than the capacity.
-    low, high = 0.0, float(by_value.max())
-    for _ in range(25):
-        middle = (low + high) / 2
-        low, high = (low, middle) if fits(middle) else (middle, high)
-    return per_spend(low)
+
+def _first_left_out(net: Floats, size: Any, capacity: float) -> float:
+    """The best positive score that finds no place, or 0."""
+    if np.sum((net > 0) * size) <= capacity:
+        return 0.0
+    if np.ndim(size) == 0:
+        return float(-np.partition(-net, int(capacity / size))[int(capacity / size)])
+    order = np.argsort(-net)
+    return float(net[order[min(len(prefix(order, size, capacity)), len(net) - 1)]])
+
+
+def priority(value: Floats, spend: Floats, size: Any, prices: tuple[float, float]) -> Floats:
+    """The score whose top is the best choice at these prices; -inf for items never taken."""
+    per_spend, per_place = prices
+    if per_spend == 0:
+        return np.where(value > 0, value / size, -np.inf)
+    net = value - per_place * size
+    return np.where(value > 0, net / np.maximum(spend, 1e-12 * spend.max()), -np.inf)
 
 
 def descending(score: Floats) -> Ints:
@@ -70,35 +92,15 @@ def optimal(value: Floats, spend: Floats, capacity: float, budget: float) -> tup
     unlimited = in_order(by_value, spend, capacity, np.inf)
     if spend[unlimited].sum() <= _with_rounding(budget):
         return unlimited, float(value[unlimited].sum())
-    score = priority(value, spend, np.ones(len(value)), capacity, budget)
-    chosen = in_order(descending(score), spend, capacity, budget)
-    bound, reduced = _dual(value, spend, capacity, budget, score, chosen)
-    papers = in_order(by_value, spend, capacity, budget)
+    per_spend, per_place = prices = shadow_prices(value, spend, 1.0, capacity, budget)
+    chosen = in_order(descending(priority(value, spend, 1.0, prices)), spend, capacity, budget)
+    reduced = value - per_spend * spend - per_place
+    paid = per_spend * budget + per_place * min(capacity, len(value))
+    bound = float(np.maximum(reduced, 0).sum() + paid)
     if bound - value[chosen].sum() > _NEGLIGIBLE_GAP * bound and np.ptp(spend[by_value]) > 0:
         chosen = _solve_margin(value, spend, capacity, budget, chosen, reduced)
+    papers = in_order(by_value, spend, capacity, budget)
     return max(chosen, papers, key=lambda rows: value[rows].sum()), bound
-
-
-def _dual(
-    value: Floats, spend: Floats, capacity: float, budget: float, score: Floats, chosen: Bools
-) -> tuple[float, Floats]:
-    """The bound, and each item's profit net of the shadow prices of budget and capacity."""
-    left_out = score[~chosen].max(initial=-np.inf)
-    prices = [left_out if np.isfinite(left_out) else 0.0, score[chosen].min(initial=np.inf)]
-    found = []
-    for per_spend in [price for price in prices if np.isfinite(price)]:
-        net = np.maximum(value - per_spend * spend, 0)
-        per_place = (
-            np.partition(net, -int(capacity) - 1)[-int(capacity) - 1]
-            if capacity < len(net)
-            else 0.0
-        )
-        reduced = value - per_spend * spend - per_place
-        bound = (
-            np.maximum(reduced, 0).sum() + per_spend * budget + per_place * min(capacity, len(net))
-        )
-        found.append((float(bound), reduced))
-    return min(found, key=lambda pair: pair[0])
 
 
 def _solve_margin(

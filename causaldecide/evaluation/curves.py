@@ -8,7 +8,7 @@ import numpy as np
 
 from causaldecide.arrays import Bools, Floats, Ints, group_sums, z_value
 from causaldecide.evaluation.gains import Gain
-from causaldecide.evaluation.inference import Sampling, score_interval
+from causaldecide.evaluation.inference import Errors, Sampling, upward_share
 from causaldecide.evaluation.ranking import Ranking, overlap
 
 GRID = np.linspace(0, 1, 101)
@@ -24,9 +24,7 @@ class Curve:
     shares: Floats
     profit: Floats
     influence: Floats
-    variance: Floats
-    skew: Floats
-    jump: Floats
+    errors: Errors
     sampling: Sampling
 
     @classmethod
@@ -64,20 +62,21 @@ class Curve:
         total = rows @ squares + 1e-300
         skew = noise.skew * (rows @ (squares * exposure)) / total
         jump = noise.jump * (rows @ (squares * squares)) / total
-        return cls(shares, profit, influence, variance, skew, jump, sampling)
+        errors = Errors(variance, upward_share(influence), skew, jump)
+        return cls(shares, profit, influence, errors, sampling)
 
     @cached_property
     def draws(self) -> Floats:
-        """Bootstrap errors with axes (share, draw), scaled to ``variance``."""
+        """Bootstrap errors with axes (share, draw), scaled to the variance."""
         raw = np.einsum("bs,bs->s", self.influence, self.influence)
-        scale = np.sqrt(self.variance / np.maximum(raw, 1e-300))
+        scale = np.sqrt(self.errors.variance / np.maximum(raw, 1e-300))
         return (self.influence * scale).astype(np.float32).T @ self.sampling.multipliers.T
 
     def interval(self, z: Any) -> tuple[Floats, Floats]:
-        return score_interval(self.profit, self.variance, self.skew, self.jump, z)
+        return self.errors.around(self.profit, z)
 
     def _standardised(self, errors: Floats) -> Floats:
-        return errors / np.sqrt(self.variance + self.jump + 1e-60).astype(np.float32)[:, None]
+        return errors / np.sqrt(self.errors.variance + 1e-60).astype(np.float32)[:, None]
 
     def _critical(self, maxima: Floats, coverage: float) -> float:
         """A quantile of a supremum, which is never less than one point's; few clusters widen it."""
@@ -123,13 +122,13 @@ class Curve:
     def near_best(self) -> Bools:
         """The shares that the data cannot tell from the best."""
         allowed = self._overshoot(self, slice(None), self.sampling.level)
-        events = self.sampling.z**2 * np.sqrt(self.jump.max()) / 2
+        events = self.sampling.z**2 * np.sqrt(self.errors.jump.max()) / 2
         return self.profit.max() - self.profit <= np.hypot(allowed, events)
 
     def maximum_margin(self, other: "Curve") -> float:
         """How much chance could have added to this curve's maximum less ``other``'s."""
         coverage = 0.5 + self.sampling.level / 2
-        events = self.sampling.z**2 * np.sqrt(self.jump.max()) / 2
+        events = self.sampling.z**2 * np.sqrt(self.errors.jump.max()) / 2
         return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
 
 

@@ -72,6 +72,39 @@ class Statistic:
 
 
 @dataclass(frozen=True)
+class Errors:
+    """What an interval is made from: numbers, or arrays along a curve.
+
+    ``upward`` is the share of ``variance`` that comes from rows which raise the estimate.
+    """
+
+    variance: Any
+    upward: Any
+    skew: Any
+    jump: Any
+
+    def around(self, estimate: Any, z: Any) -> tuple[Any, Any]:
+        """For a count of like events, ``jump == skew**2`` and this is Wilson's interval.
+
+        The skew lengthens one side and shortens the other. Only the variance of the events that
+        cause it is shortened, as in Newcombe's interval for two proportions.
+        """
+        shift, padding = z * z * np.abs(self.skew) / 2, z * z * self.jump / 4
+        along = self.variance * np.where(self.skew > 0, self.upward, 1 - self.upward)
+        far = z * np.sqrt(self.variance + padding) + shift
+        near = np.hypot(z * np.sqrt(self.variance - along), z * np.sqrt(along + padding) - shift)
+        rising = self.skew > 0
+        return estimate - np.where(rising, near, far), estimate + np.where(rising, far, near)
+
+
+def upward_share(influence: Floats) -> Any:
+    """The share of the squared influence that is positive, along the first axis."""
+    upward = np.maximum(influence, 0)
+    part, whole = (np.einsum("i...,i...->...", v, v) for v in (upward, influence))
+    return np.minimum(part / (whole + 1e-300), 1)
+
+
+@dataclass(frozen=True)
 class Sampling:
     """How the rows were drawn. ``weights`` sum to 1."""
 
@@ -92,10 +125,6 @@ class Sampling:
     def totals(self, per_row: Floats) -> Floats:
         return per_row if self.clusters is None else group_sums(self.clusters, per_row)
 
-    def std_error(self, influence: Floats) -> float:
-        totals = self.totals(influence)
-        return float(np.sqrt(totals @ totals * self.count / max(self.count - 1, 1)))
-
     def noise(self, influence: Floats, unseen: Floats | None = None) -> Noise:
         """Measure the events in the influence of a plain mean."""
         totals = self.totals(influence)
@@ -107,19 +136,19 @@ class Sampling:
 
     def interval(self, statistic: Statistic) -> dict[str, float]:
         noise, h = statistic.noise, np.broadcast_to(statistic.exposure, len(self.weights))
-        squares = h * h
-        variance = self.std_error(statistic.influence) ** 2
+        squares, totals = h * h, self.totals(statistic.influence)
+        variance = totals @ totals * self.count / max(self.count - 1, 1)
         if noise.unseen is not None:
             variance += squares @ noise.unseen
+        skew, jump = 0.0, noise.jump * statistic.learned
         if (total := squares.sum()) > 1e-20:
-            skew, jump = (
-                noise.skew * (squares @ h) / total,
-                noise.jump * (squares @ squares) / total,
-            )
-        else:
-            skew, jump = 0.0, noise.jump * statistic.learned
-        low, high = score_interval(statistic.estimate, variance, skew, jump, self.z)
-        found = (statistic.estimate, np.sqrt(variance), low, high)
+            lean = squares @ h
+            # Where events push both ways, missing some does not bias the estimate.
+            one_sided = (1 + abs(lean) / (squares @ np.abs(h))) / 2
+            skew = noise.skew * lean / total
+            jump = noise.jump * (squares @ squares) / total * one_sided
+        errors = Errors(variance, upward_share(totals), skew, jump)
+        found = (statistic.estimate, np.sqrt(variance), *errors.around(statistic.estimate, self.z))
         return dict(zip(INTERVAL_COLUMNS, map(float, found), strict=True))
 
     @cached_property
@@ -144,10 +173,3 @@ class Sampling:
         packed = self._generators[1].integers(256, size=size, dtype=np.uint8)
         bits = np.unpackbits(packed, axis=1, count=self.n_blocks).view(np.int8)
         return (2 * bits - 1).astype(np.float32)
-
-
-def score_interval(estimate: Any, variance: Any, skew: Any, jump: Any, z: Any) -> tuple[Any, Any]:
-    """For a count of like events, ``jump == skew**2`` and this is Wilson's interval."""
-    center = estimate + z * z * skew / 2
-    reach = z * np.sqrt(variance + z * z * jump / 4)
-    return center - reach, center + reach

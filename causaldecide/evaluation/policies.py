@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from causaldecide.arrays import Floats
-from causaldecide.decision.allocation import priority
+from causaldecide.decision.allocation import priority, shadow_prices
 from causaldecide.evaluation.curves import GRID
 from causaldecide.evaluation.gains import Gain
 from causaldecide.evaluation.inference import Statistic
@@ -44,7 +44,8 @@ def _constrained(rule: Rule, share: float, budget: float) -> Callable[[Gain], St
     weights, places = sample.sampling.weights, sample.size
     spend = sample.by_unit(np.broadcast_to(sample.values.spend(rule.p11), len(sample)))
     # A unit's totals are spread over its rows in proportion to their places.
-    spend = spend * places * (weights.sum() / (places * sample.by_unit(np.ones(len(sample)))).sum())
+    per_place = (weights / sample.by_unit(np.ones(len(sample)))).sum()
+    spend = spend * places * per_place
     spend = np.maximum(spend, 1e-12 * (spend.mean() or 1.0))
     fold = np.zeros(len(sample), dtype=np.int8) if rule.fold is None else rule.fold
     order, use = np.where(score > 0, score, -np.inf), np.empty(len(sample))
@@ -53,8 +54,8 @@ def _constrained(rule: Rule, share: float, budget: float) -> Callable[[Gain], St
         rows = np.flatnonzero(fold == k)
         most, money = share * places[rows].sum(), budget * weights[rows].sum()
         if rule.ranker == "ecp" and np.isfinite(budget):
-            value = score[rows] * places[rows]
-            found = priority(value, spend[rows], places[rows], most, money)
+            items = score[rows] * places[rows] * per_place, spend[rows], places[rows]
+            found = priority(*items, shadow_prices(*items, most, money))
             # Rounded, so that the rows of a unit, or of a tie, stay tied.
             order[rows] = found.astype(np.float32)
         ranked = rows[np.argsort(-order[rows])]

@@ -55,7 +55,7 @@ def curve_table(rule: Rule, gain: Gain, shares: Floats, value: str) -> pd.DataFr
     on_grid = np.isin(shares, whole.shares).all()
     curve = whole if on_grid else Curve.of(rule.ranking, gain, np.unique(shares))
     (low, high), (band_low, band_high) = map(curve.interval, (gain.sampling.z, whole.band_z))
-    columns = {value: curve.profit, "std_error": np.sqrt(curve.variance)}
+    columns = {value: curve.profit, "std_error": np.sqrt(curve.errors.variance)}
     columns |= {"conf_low": low, "conf_high": high, "band_low": band_low, "band_high": band_high}
     at = np.searchsorted(curve.shares, shares)
     return pd.DataFrame(rule.names | {"share": shares} | {k: v[at] for k, v in columns.items()})
