@@ -1,0 +1,76 @@
+"""scikit-learn's regression trees on binned covariates, for the causal tree and causal boosting.
+
+With target ``outcome / treatment`` and weight ``treatment ** 2``, both as residuals, a leaf's mean
+is its estimated effect, and least squares maximises the sum of ``size * effect ** 2`` over leaves.
+That is the causal tree's criterion (Athey and Imbens, 2016).
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from causaldecide.arrays import Floats
+from causaldecide.errors import check_count
+from causaldecide.inputs.encoding import Encoder
+from causaldecide.models.boosting import BoostedTrees
+from causaldecide.study import Study
+
+_BINS = 64
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A value is at most ``edges[j][k]`` exactly where its code is at most ``k``.
+
+    Codes sort faster than values, and survive the single precision of scikit-learn's trees.
+    """
+
+    edges: list[Floats]
+    codes: Any
+
+    @classmethod
+    def of(cls, study: Study) -> "Bins":
+        filled = study.encoder.fill(study.x)
+        edges, codes = [], np.empty(filled.shape, dtype=np.float32)
+        for j, values in enumerate(filled.T):
+            ordered = np.sort(values)
+            below = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS])
+            below = below[below < ordered[-1]]
+            edges.append((below + ordered[np.searchsorted(ordered, below, side="right")]) / 2)
+            codes[:, j] = np.searchsorted(edges[j], values)
+        return cls(edges, codes)
+
+    def threshold(self, tree: Any, node: int) -> float:
+        return float(self.edges[tree.feature[node]][int(tree.threshold[node])])
+
+    def plain(self, base: float, grown: list[tuple[Any, Floats]]) -> BoostedTrees:
+        """Sum trees, each with a value per node. The first nodes with a value are the leaves:
+        NaN means to split further."""
+        roots, nodes = [], [(0, 0.0, 0, 0, 0.0)]
+        for tree, values in grown:
+            roots.append(root := len(nodes))
+            for node, value in enumerate(values):
+                if np.isnan(value) and tree.children_left[node] > 0:
+                    sides = root + tree.children_left[node], root + tree.children_right[node]
+                    nodes.append((tree.feature[node], self.threshold(tree, node), *sides, 0.0))
+                else:
+                    nodes.append((0, 0.0, 0, 0, np.nan_to_num(value)))
+        return BoostedTrees(
+            base, np.array(roots, dtype=int), *map(np.array, zip(*nodes, strict=True))
+        )
+
+
+@dataclass(frozen=True)
+class TreeEffect:
+    encoder: Encoder
+    trees: BoostedTrees
+
+    def predict(self, x: Floats) -> Floats:
+        return self.trees.predict(self.encoder.fill(x))
+
+
+def leaf_rows(study: Study, min_node_size: Any) -> int:
+    """The rows that a leaf needs in order to expect ``min_node_size`` from the smaller arm."""
+    share = study.w.mean()
+    return round(check_count("min_node_size", min_node_size, 1, 1e9) / min(share, 1 - share))
