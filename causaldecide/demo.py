@@ -1,4 +1,4 @@
-"""Analyse a simulated campaign and print the verdict: ``python -m causaldecide.demo``."""
+"""Analyse a simulated campaign and write its report: ``python -m causaldecide.demo``."""
 
 import causaldecide as cd
 
@@ -8,7 +8,9 @@ def main() -> None:
     print("These data are simulated: a campaign whose true effects are known.\n")
     study = simulation.study(propensity="randomized")
     print(study, simulation.costs, sep="\n\n", end="\n\n", flush=True)
-    print(cd.analyze(study, simulation.costs))
+    analysis = cd.analyze(study, simulation.costs)
+    print(analysis, end="\n\n", flush=True)
+    print("The report is in", analysis.report("demo.html", title="A simulated campaign"))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ class Environment:
             for module, name in _LIBRARIES.items()
             if module in sys.modules
         }
-        if bridge.calls._backend is not None:
+        if bridge.started():
             found = bridge.about()
             versions |= {"R": found["r_version"], "grf": found["grf_version"]}
         described = {name: " ".join(repr(one).split()) for name, one in learners.items()}

@@ -112,7 +112,7 @@ def _assemble(costs: Any, scores: Any, notes: list[str], **parts: Any) -> Analys
         judged, parts["held_out"], costs, scores=scores, unit=own.unit, revenue=own.revenue,
         random_state=own.random_state,
     )  # fmt: skip
-    result.notes, result._own_scores = notes, True
+    result.notes, result.own_scores = notes, True
     return Analysis(evaluation=result, **parts)
 
 

@@ -1,0 +1,5 @@
+"""Plots, the HTML report and notebook display. matplotlib and Jinja2 load on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

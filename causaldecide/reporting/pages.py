@@ -1,0 +1,72 @@
+"""Rendering the templates that the report and the notebook displays share."""
+
+import base64
+import io
+import warnings
+from functools import cache
+from numbers import Integral, Real
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from causaldecide.reporting import wording
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "share": "{:.0%}".format,
+        "rounded": wording.rounded,
+        "trait_name": wording.trait_name,
+    }
+    environment.tests["absent"] = pd.isna
+    environment.globals |= {"picture": picture, "scale": scale}
+    return environment
+
+
+def number(value: Any) -> Any:
+    """Counts in full, other numbers to four digits, and anything else as it is."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    whole = isinstance(value, Integral) or abs(value) >= 1000
+    return format(value, "z,.0f" if whole else "z.4g").replace("-", "\N{MINUS SIGN}")
+
+
+def scale(intervals: Any) -> Any:
+    """A function from a profit to its place, in percent, on an axis that holds these and 0."""
+    ends = [0, *(one[end] for one in intervals if one for end in ("conf_low", "conf_high"))]
+    low, width = min(ends), max(ends) - min(ends) or 1
+    return lambda value: round(4 + 92 * (value - low) / width, 1)
+
+
+def picture(result: Any, kind: str, **options: Any) -> str:
+    """A plot as the address of an SVG image. Its text stays text, set in the reader's fonts."""
+    from matplotlib import style as styles
+    from matplotlib.figure import Figure
+
+    from causaldecide.reporting import plots, style
+
+    stream = io.BytesIO()
+    own = {"svg.fonttype": "none", "svg.hashsalt": "causaldecide"}
+    with styles.context(["default", own]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(style.SIZE, layout="constrained")
+        plots.plot(result, kind, ax=figure.subplots(), **options)
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(stream, format="svg", metadata=blank)
+    return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()

@@ -1,0 +1,135 @@
+"""Plots of the rows' estimates. Rows are pooled, so none shows and their number costs little."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
+from matplotlib.patches import Polygon
+
+from causaldecide.arrays import Floats, z_value
+from causaldecide.decision import boundary as geometry
+from causaldecide.decision.costs import CostBenefit
+from causaldecide.decision.values import RowValues
+from causaldecide.estimates import Estimates
+from causaldecide.inputs.frames import as_frame
+from causaldecide.reporting import style
+from causaldecide.reporting.subject import Subject
+from causaldecide.targeting.bands import FEWEST_ROWS
+
+FEWEST_IN_CELL = 5
+_MOST_POINTS = 5000
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#B9DCF2", style.BLUE, "#003452"])
+
+
+def boundary(
+    ax: Axes, subject: Subject, estimates: Any = None, zoom: bool = True, points: bool = False
+) -> None:
+    """The (P11, ite) plane, as in the paper's Figures 1 and 2."""
+    if isinstance(subject.result, CostBenefit) or estimates is not None:
+        table = None if estimates is None else as_frame(estimates, "estimates")
+        values = subject.costs.values(table)
+        found = None if table is None else Estimates.read(table)
+    else:
+        values, found = subject.rule.sample.values, subject.estimates
+    varying = any(np.ndim(entry) for entry in vars(values).values())
+    values = RowValues(**{name: float(np.mean(entry)) for name, entry in vars(values).items()})
+    _plane(ax, values, "Break-even, at mean costs" if varying else "Break-even")
+    if found is not None and len(rows := np.flatnonzero(~np.isnan(found.ite))):
+        view = _view(found, rows, values) if zoom else np.array([[0.0, 1.0], [-1.0, 1.0]])
+        if points:
+            some = np.random.default_rng(0).permutation(rows)[:_MOST_POINTS]
+            look: Any = {"s": 7, "color": style.BLUE, "alpha": 0.4, "linewidths": 0}
+            ax.scatter(found.p11[some], found.ite[some], label="Rows", **look)
+        else:
+            _density(ax, found.p11[rows], found.ite[rows], view)
+        _ellipses(ax, found, rows[np.argsort(values.ecp(found.ite, found.p11)[rows])])
+        ax.set(xlim=view[0], ylim=view[1])
+    style.finish(ax, ("Chance of outcome 1 if treated (P11)", "share"), ("Effect (ite)", "share"))
+    ax.grid(False)
+
+
+def _plane(ax: Axes, values: RowValues, label: str) -> None:
+    outside = np.array([[[0, 0], [0, 1], [1, 1]], [[0, -1], [1, -1], [1, 0]]])
+    for corners, name in zip(outside, ("Impossible", None), strict=True):
+        ax.add_patch(Polygon(corners, color=style.FAINT, linewidth=0, label=name, zorder=0))
+    ax.add_patch(Polygon(geometry.FEASIBLE_SET, fill=False, color=style.GREY, linewidth=0.6))
+    if len(treated := geometry.treatment_set(values)):
+        look: Any = {"color": style.ORANGE, "alpha": 0.2, "linewidth": 0, "zorder": 0}
+        ax.add_patch(Polygon(treated, label="Worth treating", **look))
+    line: Any = {"color": style.RED, "linewidth": 1.8, "label": label, "zorder": 4}
+    if values.stake != 0:
+        gamma, delta = geometry.line(values)
+        ax.plot([0, 1], [gamma, gamma + delta], **line)
+    elif values.p11_slope != 0:
+        ax.axvline(geometry.threshold(values), **line)
+    style.zero_line(ax)
+    ax.set(xlim=(0, 1), ylim=(-1, 1))
+
+
+def _view(found: Estimates, rows: Any, values: RowValues) -> Floats:
+    """Round limits that hold nearly all rows, their uncertainty, and the boundary beside them."""
+    view = np.quantile([found.p11[rows], found.ite[rows]], [0.002, 0.998], axis=1).T
+    for ends, se in zip(view, (found.p11_se, found.ite_se), strict=True):
+        ends += np.array([-2, 2]) * (0 if se is None else np.nan_to_num(np.median(se[rows])))
+    gamma, delta = geometry.line(values)
+    if np.isfinite(level := gamma + delta * view[0].mean()):
+        view[1] = min(view[1, 0], level), max(view[1, 1], level)
+    view += np.array([-1, 1]) * np.maximum(0.08 * np.diff(view), 0.01)
+    return np.clip(view.round(2), [[0], [-1]], 1)
+
+
+def _density(ax: Axes, p11: Floats, ite: Floats, view: Floats) -> None:
+    bins = int(np.clip(np.sqrt(len(ite) / 8), 8, 80))
+    counts = np.histogram2d(p11, ite, bins, view)[0].T
+    ax.imshow(
+        np.ma.masked_less(counts, FEWEST_IN_CELL), _DENSITY, PowerNorm(0.6, 0, counts.max() + 1),
+        aspect="auto", interpolation="none", origin="lower", extent=tuple(view.ravel()), alpha=0.85,
+        zorder=2,
+    )  # fmt: skip
+    ax.fill([], [], color=style.BLUE, label="Rows (darker: more)")
+
+
+def _ellipses(ax: Axes, found: Estimates, ranked: Any) -> None:
+    """A typical row's 95% region in the bottom, middle and top fifth by profit."""
+    if found.ite_se is None or found.p11_se is None or len(ranked) < 5:
+        return
+    turn, radius = np.linspace(0, 2 * np.pi, 60), np.sqrt(-2 * np.log(0.05))
+    for number, rows in enumerate(np.array_split(ranked, 5)[::2]):
+        across, up = (np.median(se[rows]) for se in (found.p11_se, found.ite_se))
+        covariance = 0 if found.ite_p11_cov is None else np.median(found.ite_p11_cov[rows])
+        lag = np.arccos(np.clip(covariance / max(across * up, 1e-300), -1, 1))
+        ax.plot(
+            found.p11[rows].mean() + radius * across * np.cos(turn),
+            found.ite[rows].mean() + radius * up * np.cos(turn - lag),
+            color=style.INK, linewidth=0.9, zorder=3,
+            label=None if number else "Typical row's 95% region",
+        )  # fmt: skip
+
+
+def ecp(ax: Axes, subject: Subject) -> None:
+    """Expected causal profit in order, with the mean interval of each slice of rows."""
+    sample, found = subject.rule.sample, subject.estimates
+    value, weights = sample.values.ecp(found.ite, found.p11), sample.sampling.weights
+    order = np.argsort(-value)
+    count = int(np.clip(len(order) // FEWEST_ROWS, 1, 100))
+    starts = np.arange(count) * len(order) // count
+    sizes = np.add.reduceat(weights[order], starts)
+    edges = np.r_[0, np.cumsum(sizes)]
+
+    def means(per_row: Floats) -> Floats:
+        return np.add.reduceat((weights * per_row)[order], starts) / sizes
+
+    middle = means(value)
+    ax.stairs(middle, edges, baseline=None, label="Estimate", zorder=3, **style.series(0))
+    if found.ite_se is not None and found.p11_se is not None:
+        errors = means(sample.values.ecp_se(found.ite_se, found.p11_se, found.ite_p11_cov))
+        reach = z_value(sample.sampling.level) * errors
+        ax.stairs(
+            middle + reach, edges, baseline=middle - reach, fill=True, color=style.BLUE, alpha=0.16,
+            label=f"A row's {subject.interval_name} interval",
+        )  # fmt: skip
+    style.zero_line(ax)
+    style.finish(
+        ax, ("Rows, best first", "share"), ("Expected profit if treated (money)", "number")
+    )

@@ -1,0 +1,147 @@
+"""A covariate cut into a few bands that can be named: round ranges, or common levels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from causaldecide.arrays import Bools, Floats, Ints
+from causaldecide.evaluation.diagnostics import FEW_CLUSTERS
+from causaldecide.evaluation.sample import Sample
+from causaldecide.inputs.covariates import OTHER, Category, Numeric
+
+FEWEST_ROWS = 50
+_SAMPLE = 50_000
+
+
+def large_enough(sample: Sample, rows: Bools) -> bool:
+    """Whether a group can have an interval, and be named without pointing at anyone."""
+    if np.count_nonzero(rows) < FEWEST_ROWS:
+        return False
+    clusters = sample.sampling.clusters
+    return clusters is None or bool(np.count_nonzero(np.bincount(clusters[rows])) >= FEW_CLUSTERS)
+
+
+def is_binary(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Band ``i`` holds the numbers up to ``cuts[i]``; then come the rest, then missing ones."""
+
+    covariate: Numeric
+    cuts: Floats
+    whole: bool
+    binary: bool
+
+    @classmethod
+    def learn(cls, covariate: Numeric, values: Floats, count: int) -> "Ranges":
+        present = values[~np.isnan(values)]
+        binary = is_binary(present)
+        cuts = (
+            np.zeros(1) if binary else _round_cuts(present[:: len(present) // _SAMPLE + 1], count)
+        )
+        return cls(covariate, cuts, bool((present == np.floor(present)).all()), binary)
+
+    def __len__(self) -> int:
+        return len(self.cuts) + 2
+
+    def codes(self, values: Floats) -> Ints:
+        found = np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.cuts, values))
+        return found.astype(np.int8)
+
+    def features(self) -> Floats:
+        """What a tree may split on, with axes (feature, band)."""
+        return np.array([[*range(len(self) - 1), np.nan]])
+
+    def describe(self, allowed: Bools) -> str:
+        """``allowed`` marks neighbouring bands, and perhaps the missing one."""
+        name, inside = self.covariate.name, np.flatnonzero(allowed[:-1])
+        if len(inside) == 0:
+            return f"{name} is missing"
+        if len(inside) == len(self) - 1:
+            return f"{name} is known"
+        edges = np.r_[-np.inf, self.cuts, np.inf]
+        text = self._between(edges[inside[0]], edges[inside[-1] + 1])
+        return f"{text} (or missing)" if allowed[-1] and self.covariate.gaps else text
+
+    def _between(self, low: float, high: float) -> str:
+        name = self.covariate.name
+        if self.binary:
+            return f"{name} = {int(high > 0)}"
+        above, below = ">", "<"
+        if self.whole:
+            low, high, above, below = np.floor(low) + 1, np.floor(high), "≥", "≤"
+        start, stop = (f"{end:z,.15g}" for end in (low, high))
+        if np.isinf(low) or np.isinf(high):
+            return f"{name} ≤ {stop}" if np.isinf(low) else f"{name} {above} {start}"
+        return f"{name} = {stop}" if low == high else f"{start} {below} {name} ≤ {stop}"
+
+
+def _round_cuts(values: Floats, count: int) -> Floats:
+    """Near the quantiles, with no more digits than it takes to keep them apart."""
+    points = np.unique(values)
+    if len(points) > count + 1:
+        points = np.unique(np.quantile(values, np.arange(1, count + 1) / count, method="lower"))
+    gaps = np.diff(points)
+    room = np.minimum(gaps, np.r_[points[0] - values.min() or np.inf, gaps[:-1]]) / 2
+    digits = -np.floor(np.log10(room)).astype(int)
+    cuts = [
+        round(float(np.ceil(round(point * 10.0**d, 6)) / 10.0**d), int(d))
+        for point, d in zip(points[:-1], digits, strict=False)
+    ]
+    return np.unique(cuts)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A band for each of the levels ``named``, and a last one for all others."""
+
+    covariate: Category
+    named: list[int]
+
+    @classmethod
+    def learn(cls, covariate: Category, codes: Ints, sample: Sample) -> "Levels":
+        named = [
+            i
+            for i, level in enumerate(covariate.levels)
+            if level != OTHER and large_enough(sample, codes == i)
+        ]
+        return cls(covariate, named)
+
+    def __len__(self) -> int:
+        return len(self.named) + 1
+
+    @property
+    def labels(self) -> list[str]:
+        return [*(str(self.covariate.levels[i]) for i in self.named), OTHER]
+
+    def codes(self, values: Ints) -> Ints:
+        band = np.full(len(self.covariate.levels), len(self.named), dtype=np.int8)
+        band[self.named] = np.arange(len(self.named))
+        return band[values]
+
+    def features(self) -> Floats:
+        """What a tree may split on, with axes (feature, band)."""
+        return np.eye(len(self))[:-1]
+
+    def describe(self, allowed: Bools) -> str:
+        name, labels = self.covariate.name, np.array(self.labels[:-1], dtype=object)
+        kept, others = labels[allowed[:-1]], labels[~allowed[:-1]]
+        complete = len(self.named) == len(self.covariate.levels)
+        if not allowed[-1] or (complete and 0 < len(kept) <= len(others)):
+            return f"{name} is {' or '.join(kept)}"
+        if len(kept) == 0 and len(others) > 3:
+            return f"{name} is {OTHER}"
+        return f"{name} is not {' or '.join(others)}"
+
+
+Bands = Ranges | Levels
+
+
+def learn_bands(covariate: Numeric | Category, values: Any, sample: Sample, count: int) -> Bands:
+    """``values`` are the sample's rows as the covariate reads them. No outcome is used."""
+    if isinstance(covariate, Numeric):
+        return Ranges.learn(covariate, values, count)
+    return Levels.learn(covariate, values, sample)
