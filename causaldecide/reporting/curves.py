@@ -56,7 +56,7 @@ def _curves(ax: Axes, subject: Subject, gain: Gain, compare: str | None) -> None
     shown = [first, *(rule for rule in choices[compare] if rule is not first)]
     for number, rule in enumerate(shown):
         heights = rule.ranking.curve(gain.weighted, GRID)
-        look = style.series(number) | {"zorder": 3 if rule is first else 2}
+        look = style.series(number, zorder=3 if rule is first else 2)
         ax.plot(GRID, heights, label=_name(rule, shown), **look)
     own = curve_table(first, gain, GRID, "height")
     style.band(ax, GRID, own["band_low"], own["band_high"], f"{subject.interval_name} band")
@@ -84,7 +84,7 @@ def positives(ax: Axes, subject: Subject, ranker: str | None = None) -> None:
     for name, dashes in zip(names, ("-", "--"), strict=False):
         own = table[table["ranker"] == name]
         for number, (arm, label) in enumerate((("treated", "If treated"), ("control", "If not"))):
-            look = style.series(number) | {"linestyle": dashes}
+            look = style.series(number, linestyle=dashes)
             ax.plot(own["share"], own[arm], label=f"{label}, ranked by {name}", **look)
     style.finish(ax, ("Top share of the ranking", "share"), ("Positives, of all rows", "share"))
 

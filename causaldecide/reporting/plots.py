@@ -11,7 +11,7 @@ from causaldecide.reporting import checks, curves, people, rows, style
 from causaldecide.reporting.subject import Subject
 
 KINDS: dict[str, Callable[..., None]] = {
-    draw.__name__: draw  # type: ignore[misc]
+    draw.__name__: draw
     for draw in (
         curves.profit, curves.qini, curves.positives, curves.budget, curves.costs,
         rows.boundary, rows.ecp,

@@ -20,9 +20,9 @@ _FORMATS = {
 }
 
 
-def series(number: int) -> dict[str, Any]:
+def series(number: int, **changes: Any) -> dict[str, Any]:
     colour, dashes = _SERIES[number % len(_SERIES)]
-    return {"color": colour, "linestyle": dashes, "linewidth": 1.8}
+    return {"color": colour, "linestyle": dashes, "linewidth": 1.8, **changes}
 
 
 def short(text: Any, width: int = 34) -> str:
@@ -39,7 +39,7 @@ def intervals(ax: Axes, table: Any, at: Any, across: bool = False, **look: Any) 
     """Points with whiskers, from a table with ``estimate``, ``conf_low`` and ``conf_high``."""
     middle = table["estimate"]
     reach = [abs(middle - table["conf_low"]), abs(table["conf_high"] - middle)]
-    look = {"fmt": "o", "color": BLUE, "markersize": 5, "linewidth": 1.5} | look
+    look = {"fmt": "o", "color": BLUE, "markersize": 5, "linewidth": 1.5, **look}
     if across:
         ax.errorbar(middle, at, xerr=reach, **look)
     else:

@@ -214,7 +214,8 @@ def _grow(
 
     def leaf(allowed: dict[int, Bools]) -> Leaf:
         own = weights * _inside(allowed, codes)
-        return Leaf(allowed, own.sum() / weights.sum(), *(own @ v / own.sum() for v in (ecp, p11)))
+        means = (float(np.average(values, weights=own)) for values in (ecp, p11))
+        return Leaf(allowed, own.sum() / weights.sum(), *means)
 
     margin = ecp - (0 if share is None else max(np.quantile(ecp, np.clip(1 - share, 0, 1)), 0))
     features = [(j, by_band) for j, own in enumerate(bands) for by_band in own.features()]
