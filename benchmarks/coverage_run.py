@@ -10,7 +10,6 @@ import pandas as pd
 import causaldecide as cd
 from benchmarks import coverage_truth as truth
 from causaldecide.evaluation.policies import chosen_cutoff
-from causaldecide.learners.held_out import cross_predict_each
 
 CAPACITY, BUDGET_SHARE = 0.2, 0.15
 POINTS = [10, 25, 50, 75]
@@ -21,18 +20,15 @@ class Recording:
     """Keeps each fold model's estimates for the population, which define the truth."""
 
     x: ClassVar[Any]
-    seen: ClassVar[dict[str, list[Any]]]
+    seen: ClassVar[list[Any]]
 
     def _fit(self: Any, study: cd.Study) -> None:
         super()._fit(study)  # type: ignore[misc]
         found = self._estimate(Recording.x, 0.95).columns(0.95)
-        Recording.seen.setdefault(type(self).__name__, []).append((found["ite"], found["p11"]))
+        Recording.seen.append((found["ite"], found["p11"]))
 
 
 class RecordedT(Recording, cd.TLearner): ...
-
-
-class RecordedS(Recording, cd.SLearner): ...
 
 
 class RecordedForest(Recording, cd.CausalForest): ...
@@ -48,20 +44,18 @@ def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any
     sim.data["revenue"] = sim.data["outcome"] * truth.order_value(x) * noise
     sim.data["today"] = truth.own_rule(x)
     study = sim.study(propensity=None if world == "confounded" else "randomized")
+    fixed = pd.DataFrame(dict(zip(("ite", "p11"), truth.fixed_estimates(chosen, x), strict=True)))
     found = []
     for mode in modes:
-        rows = truth.population(world, 12 if mode == "forest" else 14)
-        if mode == "fixed":
-            ite, p11 = truth.fixed_estimates(chosen, x)
-            tables = {"main": pd.DataFrame({"ite": ite, "p11": p11})}
-            models = {"main": [truth.fixed_estimates(chosen, rows.x)]}
-        else:
-            Recording.x, Recording.seen = np.ascontiguousarray(rows.x.T), {}
-            main = RecordedForest(n_jobs=1) if mode == "forest" else RecordedT()
-            learners = {"main": main, "other": RecordedS(interactions=False)}
+        rows = truth.population(world, 12 if mode == "forest" else 13)
+        tables, models = {"main": fixed}, {"main": [truth.fixed_estimates(chosen, rows.x)]}
+        if mode != "fixed":
+            Recording.x, Recording.seen = np.asfortranarray(rows.x.T), []
+            learner = RecordedForest(n_jobs=1) if mode == "forest" else RecordedT()
             scheme = "kfold" if mode == "kfold" else "auto"
-            tables = cross_predict_each(learners, study, scheme=scheme, random_state=seed)
-            models = {name: Recording.seen[type(one).__name__] for name, one in learners.items()}
+            refitted = cd.cross_predict(learner, study, scheme=scheme, random_state=seed)
+            tables = {"main": refitted, "other": fixed}
+            models = {"main": Recording.seen, "other": models["main"]}
         found += [(mode, *check) for check in _checks(study, sim.costs, tables, models, rows, seed)]
     return found
 
@@ -77,7 +71,7 @@ def _checks(
         mean = {k: np.average([one[k] for one in each], 0, sizes) for k in each[0]}
         return mean | {"each": each} | ({"mp": mean["fine"].max()} if "fine" in mean else {})
 
-    # A second learner, or else a rule of the user's, gives the comparisons between models.
+    # A refitted learner is compared with the fixed model, and that with a rule of the user's.
     policies = None if "other" in tables else {"today": "today"}
     result = cd.evaluate(study, tables, costs, policies=policies, random_state=seed)
     interval, main, rival = result.sample.sampling.interval, result.rule("main"), result.rules[-1]
@@ -87,7 +81,7 @@ def _checks(
         own = _ends(interval(rival.statistic("policy_profit")))
         yield _check("own rule", own, other["policy_profit"])
     else:
-        other = averaged(truth.rule_truth, "other", "ecp")
+        other = truth.rule_truth(rows, *models["other"][0], "ecp")
     for metric in ("ap", "policy_profit"):
         ends = _ends(interval(main.statistic(metric) - rival.statistic(metric)))
         yield _check(f"between models: {metric}", ends, ecp[metric] - other[metric])

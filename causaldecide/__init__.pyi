@@ -22,7 +22,6 @@ from .learners import CausalTree as CausalTree
 from .learners import DragonNet as DragonNet
 from .learners import DRLearner as DRLearner
 from .learners import EffectProjection as EffectProjection
-from .learners import Leaderboard as Leaderboard
 from .learners import ModifiedCovariate as ModifiedCovariate
 from .learners import ResidualLearner as ResidualLearner
 from .learners import ResidualNet as ResidualNet
@@ -33,7 +32,8 @@ from .learners import TLearner as TLearner
 from .learners import TransformedOutcome as TransformedOutcome
 from .learners import XLearner as XLearner
 from .learners import cross_predict as cross_predict
-from .learners import leaderboard as leaderboard
+from .model_choice import Leaderboard as Leaderboard
+from .model_choice import leaderboard as leaderboard
 from .reporting import plot as plot
 from .storage import load as load
 from .study import Study as Study

@@ -15,16 +15,17 @@ from tqdm import tqdm
 from causaldecide.errors import InputError, check_count, warn
 
 T = TypeVar("T")
+PROGRESS_DELAY = 3
 _showing_progress = ContextVar("showing_progress", default=False)
 
 
 def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
-    """Show a bar once a job has run for three seconds, unless an outer job has one."""
+    """Show a bar once a job has run for a few seconds, unless an outer job has one."""
     outer = _showing_progress.get()
     hidden = {"disable": True} if outer else {}
     _showing_progress.set(True)
     try:
-        yield from tqdm(items, description, total, leave=False, delay=3, **hidden)
+        yield from tqdm(items, description, total, leave=False, delay=PROGRESS_DELAY, **hidden)
     finally:
         _showing_progress.set(outer)
 

@@ -123,7 +123,8 @@ class EmbeddedR:
             return r.ListSexpVector([self._to_r(item) for item in value])
         if isinstance(value, r.Sexp):
             return value
-        array = np.asarray(value, dtype=np.float64)
+        # Arrays that came over a network may be unaligned, which rpy2 refuses.
+        array = np.require(value, np.float64, ["ALIGNED"])
         # rpy2 silently truncates a two-dimensional memoryview.
         vector = r.FloatSexpVector.from_memoryview(memoryview(array.ravel(order="F")))
         if array.ndim == 2:

@@ -203,7 +203,14 @@ class Evaluation:
     def with_costs(self, costs: CostBenefit) -> "Evaluation":
         """The same estimates judged under other costs. No learner is refitted."""
         stale = self.own_scores and check_costs(costs).columns != self.costs.columns
-        result = self._again(costs, scores=None if stale else self.scores)
+        return self._redo(costs, scores=None if stale else self.scores, level=self.level)
+
+    def with_level(self, level: float) -> "Evaluation":
+        """The same evaluation with intervals at another level."""
+        return self._redo(self.costs, scores=self.scores, level=level)
+
+    def _redo(self, costs: CostBenefit, **options: Any) -> "Evaluation":
+        result = self._again(costs, **options)
         result.own_scores, result.notes = self.own_scores, list(self.notes)
         return result
 

@@ -26,6 +26,8 @@ class UnfittedError(InputError, NotFittedError):
 class Learner(BaseEstimator):
     """A subclass stores its parameters in ``__init__``, and writes `_fit` and `_estimate`."""
 
+    training_: TrainingRecord
+
     def _fit(self, study: Study) -> None:
         raise NotImplementedError
 
@@ -38,9 +40,12 @@ class Learner(BaseEstimator):
         check_study(study)
         # A failed refit must not leave new parts beside old ones.
         self.__dict__.pop("training_", None)
+        self._train(study).training_ = TrainingRecord.of(study)
+        return self
+
+    def _train(self, study: Study) -> Self:
         self.encoder_ = study.encoder
         self._fit(study)
-        self.training_ = TrainingRecord.of(study)
         return self
 
     def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:

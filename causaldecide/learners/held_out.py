@@ -89,4 +89,4 @@ def seeded(learner: Learner, random_state: Any) -> Learner:
 
 def _one_fold(learners: list[Learner], study: Study, train: Bools, test: Bools) -> list[Any]:
     training, rows = study.subset(train), study.data[test]
-    return [clone(learner).fit(training)._columns(rows, 0.95) for learner in learners]
+    return [clone(learner)._train(training)._columns(rows, 0.95) for learner in learners]

@@ -36,7 +36,7 @@ class Design:
 
     @classmethod
     def learn(cls, study: Study) -> "Design":
-        x, names = study.encoder.fill(study.x), study.encoder.filled_features
+        x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
         columns = np.array(study.encoder.independent_columns(), dtype=np.int64)
         if len(columns) > MAX_COEFFICIENTS:
             raise InputError(
@@ -52,8 +52,9 @@ class Design:
         return cls(columns, mean * extreme, np.where(extreme, sd, 1.0), ["const", *labels])
 
     def matrix(self, filled: Floats) -> Floats:
-        scaled = (filled[:, self.columns] - self.center) / self.scale
-        return np.column_stack([np.ones(len(filled)), scaled])
+        x = np.ones((len(filled), len(self.names)), order="F")
+        x[:, 1:] = (filled[:, self.columns] - self.center) / self.scale
+        return x
 
 
 @dataclass(frozen=True)
@@ -125,12 +126,14 @@ def fit_logits(
 
 def _fit(x: Floats, y: Floats, weights: Floats | None, names: list[str]) -> Any:
     """The result has ``penalised``, which says whether the prior's rows were added."""
+    x = np.asfortranarray(x)
     binary = ((x == 0) | (x == 1)).all(axis=0)
-    sd = x.std(axis=0)
+    centred = x - x.mean(axis=0)
+    gram = centred.T @ centred
+    sd = np.where(np.ptp(x, axis=0) > 0, np.sqrt(np.diag(gram) / len(x)), 0)
     step = np.where(binary | (sd == 0), 1.0, sd)
     scarce = min(y.sum(), len(y) - y.sum()) < _EVENTS_PER_COEFFICIENT * x.shape[1]
-    standard = np.column_stack([x[:, 0], (x[:, 1:] - x[:, 1:].mean(axis=0)) / step[1:]])
-    if not scarce and np.linalg.eigvalsh(standard.T @ standard)[0] > 1e-3:
+    if not scarce and (np.linalg.eigvalsh((gram / np.outer(step, step))[1:, 1:]) > 1e-3).all():
         result = _newton(x, y, weights, names, 15)
         if result is not None and (result.bse.to_numpy() * step)[1:].max(initial=0) < _LARGEST_SE:
             result.penalised = False
@@ -161,7 +164,7 @@ def _newton(x: Floats, y: Floats, weights: Floats | None, names: list[str], step
         try:
             if weights is None:
                 model = Logit(*data, check_rank=False, hasconst=True)
-                result = model.fit(disp=False, maxiter=steps, tol=1e-7)
+                result = model.fit(disp=False, maxiter=steps, tol=1e-5)
                 converged = result.mle_retvals["converged"]
             else:
                 result = GLM(*data, Binomial(), var_weights=weights).fit(maxiter=steps, tol=1e-10)

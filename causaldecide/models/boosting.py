@@ -56,7 +56,8 @@ class BoostedTrees:
         return right + (columns[self.feature[node]] <= self.threshold[node]) * (left - right)
 
 
-def _edges(values: Floats) -> Floats:
+def bin_edges(values: Floats) -> Floats:
+    """Thresholds between distinct values, or at quantiles where there are many."""
     distinct = np.unique(values)
     if len(distinct) <= _BINS:
         return (distinct[1:] + distinct[:-1]) / 2
@@ -92,7 +93,7 @@ def fit_boosting(
         random_state=0,
     )
     # Binned here: scikit-learn's own binning is slow with weights.
-    edges = [_edges(values) for values in x[train[:: -(-len(train) // 20_000)]].T]
+    edges = [bin_edges(values) for values in x[train[:: -(-len(train) // 20_000)]].T]
 
     def binned(rows: Ints) -> Floats:
         return np.column_stack([np.searchsorted(e, x[rows, j]) for j, e in enumerate(edges)]) * 1.0

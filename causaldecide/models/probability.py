@@ -46,7 +46,7 @@ class DefaultModels:
         filled, arms = self.encoder.fill(x), found.shape[1]
         for p, trees in zip(found, self.trees[folds], strict=False):
             for a in range(arms):
-                step = trees.predict(_with_arm(filled, 1 - a) if arms == 2 else filled)
+                step = trees.predict(_boosting_inputs(filled, p[a], 1 - a))
                 p[a] = np.clip(p[a] + p[a] * (1 - p[a]) * step, p[a] / 10, 1 - (1 - p[a]) / 10)
         return found
 
@@ -98,7 +98,7 @@ def fit_default_models(study: Study, target: Floats, by_arm: bool, fold: Ints) -
             continue
         variance = p * (1 - p)
         found, z = fit_boosting(
-            filled if arm is None else _with_arm(filled, arm),
+            _boosting_inputs(filled, p, study.w if by_arm else 1),
             (target - p) / variance,
             weights * variance,
             check,
@@ -137,5 +137,6 @@ def information_weights(study: Study, terms: Any, target: Floats, rows: Any) -> 
     return weights / max(float(np.mean(ratios)), 1.0)
 
 
-def _with_arm(x: Floats, arm: Any) -> Floats:
-    return np.column_stack([x, np.broadcast_to(arm, len(x))])
+def _boosting_inputs(x: Floats, p: Floats, arm: Any) -> Floats:
+    """The logit's own probability lets a shallow tree mend a many-way interaction."""
+    return np.column_stack([x, p.round(9), np.broadcast_to(arm, len(x))])

@@ -86,11 +86,15 @@ def test_folds_are_ranked_apart_but_the_policy_uses_raw_scores():
 
 def test_a_bad_outcome_is_counted_as_outcomes_avoided():
     sim = cd.datasets.simulate("smooth", 4000, n_covariates=5)
-    good = cd.evaluate(sim.study(), sim.truth, COUNTING)
     flipped = pd.DataFrame({"ite": -sim.truth["ite"], "p11": 1 - sim.truth["p11"]})
-    costs = cd.CostBenefit.prevention(loss=1)
-    bad = cd.evaluate(sim.study(positive=0), flipped, costs)
-    assert metrics(bad, "ite")["qini"] == pytest.approx(metrics(good, "ite")["qini"], rel=1e-4)
+    good, bad = (
+        cd.evaluate(study, table, costs, scores=cd.outcome_scores(study, folds=np.arange(4000) % 5))
+        for study, table, costs in (
+            (sim.study(), sim.truth, COUNTING),
+            (sim.study(positive=0), flipped, cd.CostBenefit.prevention(loss=1)),
+        )
+    )
+    assert metrics(bad, "ite")["qini"] == pytest.approx(metrics(good, "ite")["qini"])
     assert metrics(bad, "ite")["qini"] > 0
 
 
