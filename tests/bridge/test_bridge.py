@@ -156,7 +156,8 @@ def test_a_fork_during_a_fit_does_not_hang(python):
         bridge.backend()
         x = np.random.default_rng(0).normal(size=(3000, 2))
         options = dict(X=x, Y=x[:, 0], num_trees=200, num_threads=1)
-        busy = threading.Thread(target=bridge.Forest.fit, args=("regression_forest", ["a", "b"]), kwargs=options)
+        fit = lambda: bridge.Forest.fit("regression_forest", ["a", "b"], **options)
+        busy = threading.Thread(target=fit)
         busy.start()
         time.sleep(0.1)
         if os.fork() == 0:

@@ -53,7 +53,7 @@ def fitted():
 
 
 def test_the_default_recovers_a_step_and_its_intervals_cover(fitted):
-    sim, forest = fitted
+    forest = fitted[1]
     new = simulate(n=2000, random_state=1)
     table, truth = forest.predict(new.data), new.truth
     for name in ("ite", "p11"):

@@ -1,0 +1,83 @@
+"""Time and peak memory on large inputs, each job in a process of its own.
+
+python -m benchmarks.scale [JOB ...]
+"""
+
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import causaldecide as cd
+from benchmarks import real_data
+from benchmarks.contenders import peak_gigabytes
+from benchmarks.estimators import score
+
+Timed = Callable[[], str]
+
+
+def fit(n: int) -> Timed:
+    sim, new = cd.datasets.simulate("wave", n), cd.datasets.simulate("wave", 10_000, random_state=1)
+
+    def job() -> str:
+        table = cd.CausalForest(random_state=1).fit(sim.study()).predict(new.data)
+        found = score({name: table[name].to_numpy() for name in table}, new)
+        coverage = [f"{found[f'{name} coverage']:.2f}" for name in ("ite", "p11", "ecp")]
+        return f"{found['lost']:.2%} of profit lost; coverage {', '.join(coverage)}"
+
+    return job
+
+
+def ggl2008() -> Timed:
+    study, costs = real_data.ggl2008()
+    return lambda: f"{len(study):,} rows: {cd.analyze(study, costs).recommendation}"
+
+
+def scoring() -> Timed:
+    forest = cd.CausalForest(random_state=1).fit(cd.datasets.simulate("wave", 10_000).study())
+    new = cd.datasets.simulate("wave", 5_000_000, random_state=1).data
+    return lambda: f"{len(forest.predict(new)):,} rows"
+
+
+def evaluation() -> Timed:
+    n, rng = 14_000_000, np.random.default_rng(0)
+    x, w = rng.random(n, dtype=np.float32), rng.random(n) < 0.85
+    frame = pd.DataFrame({"x": x, "w": w, "y": rng.random(n) < 0.05 + 0.05 * w * x})
+    study = cd.Study(frame, outcome="y", treatment="w", covariates=["x"], propensity="randomized")
+    scores = cd.outcome_scores(study)
+    estimates = pd.DataFrame({"ite": rng.normal(0.05 * x, 0.005), "p11": 0.06 + 0.05 * x})
+    costs = cd.CostBenefit(b11=120, b10=100, c11=4, c01=4)
+    return lambda: f"{len(cd.evaluate(study, estimates, costs, scores=scores).summary())} intervals"
+
+
+JOBS: dict[str, Callable[[], Timed]] = {
+    "fit-100k": partial(fit, 100_000),
+    "fit-1m": partial(fit, 1_000_000),
+    "analyze-ggl2008": ggl2008,
+    "predict-5m": scoring,
+    "evaluate-14m": evaluation,
+}
+
+
+def main(arguments: list[str]) -> None:
+    if len(arguments) != 1:
+        for name in arguments or JOBS:
+            subprocess.run([sys.executable, "-m", "benchmarks.scale", name], check=True)
+        return
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
+    cd.bridge.backend()
+    job, start = JOBS[arguments[0]](), time.perf_counter()
+    note = job()
+    print(
+        f"| {arguments[0]} | {time.perf_counter() - start:.1f} s | {peak_gigabytes():.2f} GB | "
+        f"{note} |"
+    )
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
