@@ -9,8 +9,6 @@ from .dr_learner import DRLearner as DRLearner
 from .dragon_net import DragonNet as DragonNet
 from .effect_projection import EffectProjection as EffectProjection
 from .held_out import cross_predict as cross_predict
-from .model_choice import Leaderboard as Leaderboard
-from .model_choice import leaderboard as leaderboard
 from .modified_covariate import ModifiedCovariate as ModifiedCovariate
 from .r_learner import RLearner as RLearner
 from .residual_learner import ResidualLearner as ResidualLearner

@@ -21,7 +21,7 @@ class BART(BayesianLearner):
     num_draws : int
         Posterior draws kept, over all chains.
     num_burnin, thin : int
-        Sweeps dropped at the start of each chain, and sweeps per kept draw.
+        Sweeps dropped after each chain's warm start, and sweeps per kept draw.
     num_chains : int
     propensity_model : scikit-learn classifier, optional
     random_state : int, optional
@@ -30,8 +30,8 @@ class BART(BayesianLearner):
 
     Examples
     --------
-    >>> BART(num_draws=1000, num_chains=4, n_jobs=4).get_params()["num_chains"]
-    4
+    >>> BART(num_draws=1000, n_jobs=4).get_params()["num_draws"]
+    1000
     """
 
     _model_name = "BARTModel"
@@ -41,9 +41,9 @@ class BART(BayesianLearner):
         *,
         num_trees: int = 50,
         num_draws: int = 200,
-        num_burnin: int = 150,
+        num_burnin: int = 50,
         thin: int = 2,
-        num_chains: int = 2,
+        num_chains: int = 4,
         propensity_model: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -25,7 +25,7 @@ class BayesianCausalForest(BayesianLearner):
     num_draws : int
         Posterior draws kept, over all chains.
     num_burnin, thin : int
-        Sweeps dropped at the start of each chain, and sweeps per kept draw.
+        Sweeps dropped after each chain's warm start, and sweeps per kept draw.
     num_chains : int
     propensity_model : scikit-learn classifier, optional
     random_state : int, optional
@@ -34,8 +34,8 @@ class BayesianCausalForest(BayesianLearner):
 
     Examples
     --------
-    >>> BayesianCausalForest(num_draws=1000, num_chains=4, n_jobs=4).get_params()["num_chains"]
-    4
+    >>> BayesianCausalForest(num_draws=1000, n_jobs=4).get_params()["num_draws"]
+    1000
     """
 
     _model_name = "BCFModel"
@@ -46,9 +46,9 @@ class BayesianCausalForest(BayesianLearner):
         num_trees: int = 40,
         num_effect_trees: int = 25,
         num_draws: int = 200,
-        num_burnin: int = 150,
+        num_burnin: int = 50,
         thin: int = 2,
-        num_chains: int = 2,
+        num_chains: int = 4,
         propensity_model: Any = None,
         random_state: Any = None,
         n_jobs: int | None = None,

@@ -90,7 +90,7 @@ class CausalBoosting(EffectLearner):
             _Sequence(bins.codes, treatment, weights, fold == k, left.copy(), left[fold == k])
             for k in np.unique(fold)
         ]
-        losses = [weights @ left**2]
+        losses = [float(weights @ left**2)]
         with sklearn.config_context(skip_parameter_validation=True):
             while len(losses) <= min(most, np.argmin(losses) + 10 + 1 / rate):
                 losses.append(sum(sequence.extend(model, rate, rng) for sequence in sequences))

@@ -40,6 +40,19 @@ def _additive(logit: AdditiveLogit, reach: float, terms: Any) -> Floats:
     return reach * (2 * logit.probabilities(terms)[0] - 1)
 
 
+def _noise(basis: Basis, terms: Any, squared_scores: Floats, weights: Floats) -> float:
+    """The variance per unit of weight, along the smooth term where it is largest.
+
+    With rare outcomes the noise gathers in a tail, where its mean level would let it pass for a
+    step.
+    """
+    smooth = np.r_[0, 1 + basis.bent, np.flatnonzero(basis.is_bend)]
+    sums = np.full((2, len(smooth)), 1e-12)
+    for rows in batches(len(terms), 20_000):
+        sums += np.array([squared_scores[rows], weights[rows]]) @ terms[rows, smooth] ** 2
+    return float((sums[0] / sums[1]).max()) + 1e-4
+
+
 def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectModel:
     """Regress a noisy signal of the effect on the covariates. Rows of weight 0 take no part.
 
@@ -54,7 +67,7 @@ def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectMod
         terms = basis.expand(filled, np.float32)
         scores = weights * (target - mean) / reach
         worth = information_weights(study, terms, scores, weights > 0)
-        noise = (worth @ scores**2) / (worth @ weights) + 1e-4
+        noise = _noise(basis, terms, worth * scores**2, worth * weights)
         precision, grids = worth * weights / noise, make_grids(basis, terms)
         logit = fit_additive(basis, terms, grids, (1 + target / reach) / 2, None, precision)
         check, trees = checking_rows(study), None

@@ -16,6 +16,9 @@ from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, spread, start
 from causaldecide.study import Study
 
+# Sweeps that regrow each tree from its root (He and Hahn, 2023). They save most of the burn-in.
+_WARM_SWEEPS = 3
+
 
 class BayesianLearner(Learner):
     """A subclass names its stochtree model, samples one chain, and reads both arms from it.
@@ -49,8 +52,13 @@ class BayesianLearner(Learner):
         self._check_design(study)
         seeds = derive_seeds(start(self), check_count("num_chains", self.num_chains, 1, 100))
         draws = check_count("num_draws", self.num_draws, 10, 100_000)
-        options = self._forests(len(study.encoder.filled_features)) | {
-            "num_gfr": 0,
+        self.chance_ = Chance.learn(study, self.propensity_model, self.random_state)
+        self.share_ = float(study.w.mean())
+        x, chance = self._inputs(study.x)
+        options: dict[str, Any] = self._forests(x.shape[1]) | self._data(x, chance, study.w)
+        options |= {
+            "y_train": study.y,
+            "num_gfr": _WARM_SWEEPS,
             "num_burnin": check_count("num_burnin", self.num_burnin, 0, 100_000),
             "num_mcmc": -(-draws // len(seeds)),
         }
@@ -59,9 +67,6 @@ class BayesianLearner(Learner):
             "sample_sigma2_global": False,
             "keep_every": check_count("thin", self.thin, 1, 1000),
         }
-        self.chance_ = Chance.learn(study, self.propensity_model, self.random_state)
-        self.share_ = float(study.w.mean())
-        options |= self._data(*self._inputs(study.x), study.w) | {"y_train": study.y}
         kind = getattr(stochtree, self._model_name)
         jobs = [partial(_chain, kind, options, general | {"random_seed": s}) for s in seeds]
         self.chains_ = spread(jobs, self.n_jobs, "Chains")
@@ -82,9 +87,12 @@ class BayesianLearner(Learner):
             )
 
     def _inputs(self, x: Floats) -> tuple[Floats, Floats]:
+        filled = self.encoder_.fill(x)
+        # stochtree cannot write a model of a single column as JSON.
+        filled = filled if filled.shape[1] > 1 else filled.repeat(2, axis=1)
         with parallel.one_thread():
             # Rounded, so that a last-bit difference between batches cannot cross a split.
-            return self.encoder_.fill(x), self.chance_.predict(x).round(9)
+            return filled, self.chance_.predict(x).round(9)
 
     def _estimate(self, x: Floats, level: float) -> Estimates:
         kind = getattr(import_extra("stochtree", "bayes", self), self._model_name)

@@ -13,10 +13,8 @@ import numpy as np
 from causaldecide.arrays import Floats
 from causaldecide.errors import check_count
 from causaldecide.inputs.encoding import Encoder
-from causaldecide.models.boosting import BoostedTrees
+from causaldecide.models.boosting import BoostedTrees, bin_edges
 from causaldecide.study import Study
-
-_BINS = 64
 
 
 @dataclass(frozen=True)
@@ -32,13 +30,9 @@ class Bins:
     @classmethod
     def of(cls, study: Study) -> "Bins":
         filled = study.encoder.fill(study.x)
-        edges, codes = [], np.empty(filled.shape, dtype=np.float32)
-        for j, values in enumerate(filled.T):
-            ordered = np.sort(values)
-            below = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS])
-            below = below[below < ordered[-1]]
-            edges.append((below + ordered[np.searchsorted(ordered, below, side="right")]) / 2)
-            codes[:, j] = np.searchsorted(edges[j], values)
+        edges, codes = list(map(bin_edges, filled.T)), np.empty(filled.shape, dtype=np.float32)
+        for j, own in enumerate(edges):
+            codes[:, j] = np.searchsorted(own, filled[:, j])
         return cls(edges, codes)
 
     def threshold(self, tree: Any, node: int) -> float:

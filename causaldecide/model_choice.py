@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from causaldecide.analysis.fitting import name_learners
 from causaldecide.decision.costs import CostBenefit, check_costs
 from causaldecide.errors import InputError, check_choice, check_level
 from causaldecide.evaluation import Evaluation, evaluate, outcome_scores
@@ -86,14 +87,9 @@ def _named(learners: Any) -> dict[str, Learner]:
             f"found {learners!r}."
         )
     if isinstance(learners, Mapping):
-        pairs = [(str(name), learner) for name, learner in learners.items()]
-    else:
-        pairs = [(type(learner).__name__, learner) for learner in learners]
-    named: dict[str, Learner] = {}
-    for stem, learner in pairs:
-        names = [stem, *(f"{stem} {k}" for k in range(2, len(pairs) + 1))]
-        named[next(n for n in names if n not in named)] = check_learner(learner, "Each of learners")
-    return named
+        return {str(key): check_learner(one, "Each of learners") for key, one in learners.items()}
+    first, *rest = (check_learner(one, "Each of learners") for one in learners)
+    return name_learners(first, rest)
 
 
 def _dr_loss(rule: Rule) -> Statistic:
