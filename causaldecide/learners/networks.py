@@ -77,11 +77,11 @@ class NetworkLearner(Learner):
         torch.set_num_threads(1)
         try:
             with torch.enable_grad():
-                self.blocks_ = self._train(torch, study, hidden, seed)
+                self.blocks_ = self._descend(torch, study, hidden, seed)
         finally:
             torch.set_num_threads(threads)
 
-    def _train(self, torch: Any, study: Study, hidden: list[int], seed: int) -> Blocks:
+    def _descend(self, torch: Any, study: Study, hidden: list[int], seed: int) -> Blocks:
         rng, n = np.random.default_rng(seed), len(study)
         lines = self.basis_.expand(study.encoder.fill(study.x), np.float32)
         worth = information_weights(study, lines, study.y, True)
