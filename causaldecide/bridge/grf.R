@@ -6,7 +6,7 @@ local({
 
   # To grf, a one-dimensional array is not a vector.
   plain <- function(value) {
-    if (is.list(value)) return(lapply(value, plain))
+    if (is.list(value) && !is.object(value)) return(lapply(value, plain))
     if (length(dim(value)) == 1) as.vector(value) else value
   }
 
@@ -48,6 +48,28 @@ local({
     projection = function(held, x) coefficients(grf::best_linear_projection(held$forest, x)),
     serialize = function(held) serialize(held$forest, NULL, xdr = FALSE, version = 3),
     unserialize = function(bytes) hold(unserialize(bytes)),
+    adopt = function(forest) {
+      if (is.environment(forest)) forest <- forest$forest
+      list(held = hold(forest), class = class(forest)[1])
+    },
+    training = function(held) {
+      forest <- held$forest
+      x <- as.matrix(forest[["X.orig"]])
+      numbers <- list(x = x, y = forest[["Y.orig"]], w = forest[["W.orig"]],
+                      w_hat = forest[["W.hat"]], weights = forest[["sample.weights"]],
+                      clusters = match(forest[["clusters"]], forest[["clusters"]]))
+      c(lapply(Filter(length, numbers), as.double), list(features = as.list(colnames(x))))
+    },
+    settings = function(held) {
+      forest <- held$forest
+      stored <- c("ci.group.size", "equalize.cluster.weights", "seed")
+      found <- c(forest[["tunable.params"]], forest[intersect(stored, names(forest))])
+      found$num.trees <- forest[["_num_trees"]]
+      # grf does not store this, but an honest tree's leaves hold only part of its sample.
+      found$honesty <- length(unlist(forest[["_leaf_samples"]][[1]])) <
+        length(forest[["_drawn_samples"]][[1]])
+      lapply(found, as.double)
+    },
     collect = function() invisible(gc()[1])
   )
 
