@@ -1,0 +1,54 @@
+"""Running the paper's experiment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from causaldecide import parallel
+from causaldecide.errors import check_choice, check_count
+from causaldecide.evaluation import evaluate
+from causaldecide.learners.held_out import cross_predict_each
+from causaldecide.paper import design
+from causaldecide.paper.results import Reproduction
+
+
+def reproduce(
+    *,
+    hillstrom: Any = None,
+    criteo: Any = None,
+    rows: int | None = None,
+    models: Sequence[str] = design.MODELS,
+    random_state: int = 0,
+) -> Reproduction:
+    """Run the paper's five-fold experiment under both of its scenarios.
+
+    It always runs on a synthetic trial, and on a simulated stand-in for the private Bank data.
+
+    Parameters
+    ----------
+    hillstrom, criteo : path, optional
+        The public files. Each adds its data set.
+    rows : int, optional
+        The size of every data set; by default the paper's.
+    models : list of str
+        ``CF``, ``T`` or ``S`` with ``LR`` or ``XGBoost``, such as ``"T-LR"``; by default all six.
+
+    Examples
+    --------
+    >>> reproduce(rows=1000, models=["T-LR"]).table(3).shape
+    (4, 7)
+    """
+    names = [models] if isinstance(models, str) else models
+    learners = {name: design.learner(check_choice("models", name, design.MODELS)) for name in names}
+    rows = None if rows is None else check_count("rows", rows, 500)
+    seed = check_count("random_state", random_state, 0, 2**32 - 1)
+    studies = design.studies(hillstrom, criteo, rows, seed)
+    evaluations = {}
+    for name, study in parallel.progress(studies.items(), len(studies), "Data sets"):
+        tables = cross_predict_each(learners, study, scheme="kfold", random_state=seed)
+        for scenario, costs in design.SCENARIOS.items():
+            for method in ("paper", "dr"):
+                evaluations[name, scenario, method] = evaluate(
+                    study, tables, costs, method=method, level=design.WIDENED_LEVEL, draws=4000,
+                    random_state=seed,
+                )  # fmt: skip
+    return Reproduction(studies, evaluations)
