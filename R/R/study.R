@@ -1,0 +1,99 @@
+#' Describe a trial or an observational study
+#'
+#' The one door for data. Factors, text, logicals and `NA` in covariates all work. Case and stray
+#' spaces in labels do not matter. Rows are always matched by position, never by row names.
+#'
+#' @param data A data frame or tibble.
+#' @param outcome,treatment Column names. Both columns must be binary, apart from other arms.
+#' @param covariates Names of columns that were known before treatment; `character()` for none.
+#' @param treated,control,positive Labels, needed unless the column is 0/1 or logical. Rows of other
+#'   arms are left out.
+#' @param propensity The chance of treatment: `NULL` to estimate it, `"randomized"` for a constant
+#'   one, a number, or a column name.
+#' @param cluster The column of groups that were assigned together.
+#' @param weights The column of sampling weights.
+#' @param missing Codes for a missing value, such as -999. They apply at prediction too.
+#' @param ... Further arguments of the Python function.
+#' @return A study. `summary()` gives each arm's size and outcome rate; see also [members].
+#' @examples
+#' \donttest{
+#' mail <- data.frame(sent = c("yes", "no"), bought = c(1, 0, 1, 1, 0, 0, 1, 0))
+#' study(mail, outcome = "bought", treatment = "sent", treated = "yes", covariates = character())
+#' }
+#' @export
+study <- function(data, outcome, treatment, covariates, treated = NULL, control = NULL,
+                  positive = NULL, propensity = NULL, cluster = NULL, weights = NULL,
+                  missing = NULL, ...) {
+  # A data.table can change in place, and then the call could not be repeated.
+  call_python("Study", own_arguments(), cheap = !inherits(data, "data.table"))
+}
+
+#' What each outcome is worth under each treatment
+#'
+#' `cost_benefit()` takes the whole matrix. `campaign()` and `prevention()` are everyday spellings.
+#' Each entry is a number, the name of a column of per-row values known before treatment, or a
+#' `list()` of those, which are added. Costs are positive amounts.
+#'
+#' @param b11,b10,b01,b00 Benefits. The first digit is the outcome, the second the treatment.
+#' @param c11,c10,c01,c00 Costs, likewise.
+#' @param value What outcome 1 is worth.
+#' @param contact Paid for every treated row.
+#' @param incentive Paid only for treated rows with outcome 1.
+#' @param loss What outcome 1, the bad event, costs.
+#' @return Costs, with `$gamma`, `$delta`, `$ecp()` and other [members].
+#' @examples
+#' \donttest{
+#' campaign(value = 100, contact = 2, incentive = 10)
+#' }
+#' @export
+cost_benefit <- function(b11 = 0, b10 = 0, b01 = 0, b00 = 0, c11 = 0, c10 = 0, c01 = 0, c00 = 0) {
+  call_python("CostBenefit", own_arguments(), cheap = TRUE)
+}
+
+#' @rdname cost_benefit
+#' @export
+campaign <- function(value, contact = 0, incentive = 0) {
+  call_python("CostBenefit.campaign", own_arguments(), cheap = TRUE)
+}
+
+#' @rdname cost_benefit
+#' @export
+prevention <- function(loss, contact = 0) {
+  call_python("CostBenefit.prevention", own_arguments(), cheap = TRUE)
+}
+
+#' Simulated campaigns, and Hillstrom's e-mail trial
+#'
+#' `simulate_campaign()` draws from a world whose probabilities are known, and `simulate_madelon()`
+#' in the manner of Olaya and others (2021). `fetch_hillstrom()` reads Kevin Hillstrom's 64,000
+#' customers (MineThatData e-mail challenge, 2008), downloading them once.
+#'
+#' @param world Such as `"smooth"`, `"step"`, `"rare"`, `"confounded"`, `"clustered"` or `"bank"`.
+#' @param n,n_covariates Rows and covariates.
+#' @param random_state A seed, or `NULL` to draw one from R's stream, which honours [set.seed()].
+#' @param path A local copy to read instead.
+#' @param ... Further arguments of the Python function.
+#' @return A simulation has `$data`, `$truth`, `$costs`, `$covariates` and `$study()`.
+#'   `fetch_hillstrom()` returns a data frame.
+#' @examples
+#' \donttest{
+#' head(simulate_campaign("step", 1000)$truth)
+#' }
+#' @export
+simulate_campaign <- function(world = "smooth", n = 10000, n_covariates = 12, random_state = 0,
+                              ...) {
+  call_python("datasets.simulate", own_arguments(), cheap = TRUE)
+}
+
+#' @rdname simulate_campaign
+#' @export
+simulate_madelon <- function(n = 10000, random_state = 0, ...) {
+  call_python("datasets.simulate_madelon", own_arguments(), cheap = TRUE)
+}
+
+#' @rdname simulate_campaign
+#' @export
+fetch_hillstrom <- function(path = NULL, ...) {
+  if (is.character(path)) path <- path.expand(path)
+  call_python("datasets.fetch_hillstrom", own_arguments())
+}

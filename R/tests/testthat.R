@@ -1,0 +1,4 @@
+library(testthat)
+library(causaldecide)
+
+test_check("causaldecide")
