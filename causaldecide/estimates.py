@@ -74,7 +74,9 @@ class Estimates:
             )
         if (unknown := np.isnan(feasible)).any():
             ite = np.where(unknown, np.nan, ite)
-        return cls(ite, feasible, ite_se, p11_se, covariance)
+        return cls(
+            ite, p11 if np.array_equal(p11, feasible) else feasible, ite_se, p11_se, covariance
+        )
 
 
 def as_estimates(estimates: Any, name: str, **context: Any) -> pd.DataFrame:

@@ -25,6 +25,7 @@ from causaldecide.models.probability import (
 from causaldecide.study import Study
 
 NO_OVERLAP_SHARE = 0.1
+_FEWEST_TO_JUDGE = 100
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def propensity(study: Study, model: Any = None, folds: Any = None, random_state:
     if study.known_propensity is not None:
         return np.broadcast_to(study.known_propensity, len(study)).astype(np.float64)
     estimate = propensity_fit(study, model, folds, random_state).held_out[0]
-    _require_overlap(study, estimate)
+    _refuse_no_overlap(study, estimate)
     low, high = overlap_limits(study)
     return np.clip(estimate, low / 10, 1 - (1 - high) / 10)
 
@@ -82,7 +83,20 @@ def poor_overlap(study: Study, chance: Floats) -> Bools:
     return (chance < low) | (chance > high)
 
 
-def _require_overlap(study: Study, chance: Floats) -> None:
+def require_overlap(study: Study, random_state: Any) -> None:
+    """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted."""
+    if study.known_propensity is not None or len(study) < _FEWEST_TO_JUDGE:
+        return
+    rows = slice(None, None, -(-len(study) // 20_000))
+    x, w = study.encoder.fill(study.x[rows]), study.w[rows]
+    x, w = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), w - w.mean()
+    slope = x.T @ w
+    explained = slope @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), slope)
+    if explained >= (0.02 + 2 * x.shape[1] / len(x)) * (w @ w):
+        propensity(study, random_state=random_state)
+
+
+def _refuse_no_overlap(study: Study, chance: Floats) -> None:
     low, high = overlap_limits(study)
     for rows, arm, name in ((chance < low, 1, "treated"), (chance > high, 0, "control")):
         seen = int((study.w[rows] == arm).sum())

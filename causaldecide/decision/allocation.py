@@ -116,6 +116,8 @@ def _solve_margin(
     fixed[core] = False
     scale = spend[core].max() or 1.0
     uses = np.array([spend[core] / scale, np.ones(len(core))])
+    # The solver's tolerance is relative to the core's profit, and ours to the whole.
+    gap = _NEGLIGIBLE_GAP * (1 + value[fixed].sum() / value[core].sum())
     # The solver may overshoot a limit by its tolerance; then it gets a slightly smaller one.
     for margin in (0, 1e-5):
         limits = [(budget - spend[fixed].sum()) / scale - margin, capacity - fixed.sum()]
@@ -124,7 +126,7 @@ def _solve_margin(
             integrality=np.ones(len(core)),
             bounds=Bounds(0, 1),
             constraints=LinearConstraint(uses, ub=limits),
-            options={"node_limit": _NODE_LIMIT, "mip_rel_gap": 1e-9},
+            options={"node_limit": _NODE_LIMIT, "mip_rel_gap": gap},
         )
         if solved.x is not None:
             better = fixed.copy()

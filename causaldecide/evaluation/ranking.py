@@ -11,6 +11,10 @@ from causaldecide.evaluation.gains import Gain
 from causaldecide.evaluation.inference import Statistic
 
 
+def _middles(edges: Floats) -> Floats:
+    return (edges[1:] + edges[:-1]) / 2
+
+
 def overlap(edges: Floats, shares: Any) -> Floats:
     """How much of each stretch between ``edges`` lies below ``shares``."""
     return np.clip((shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1)
@@ -29,6 +33,10 @@ class Part:
         found = np.zeros(len(self.edges))
         np.cumsum(by_tie[self.ties], out=found[1:])
         return found
+
+    def centred(self, by_tie: Floats) -> Floats:
+        """Less its mean over the fold, and per unit of the fold's size."""
+        return (by_tie - by_tie @ np.diff(self.edges)) / self.size
 
     def slope(self, cumulative: Floats, shares: Floats) -> Floats:
         """Gain per share at each cut-off: exact within a large tie, else over a window."""
@@ -98,18 +106,18 @@ class Ranking:
         return float(values[best]), float(shares[best])
 
     def _by_row(self, by_part: list[Floats]) -> Floats:
-        return np.concatenate(by_part)[self.tie]
+        return (by_part[0] if len(by_part) == 1 else np.concatenate(by_part))[self.tie]
 
     def area(self, gain: Gain, over_random: bool) -> Statistic:
         """The area under the curve, or between it and the random line."""
-        middles = [(part.edges[1:] + part.edges[:-1]) / 2 for part in self.parts]
-        exposure = (0.5 if over_random else 1.0) - self._by_row(middles)
+        exposure = self._by_row([_middles(part.edges) for part in self.parts])
+        np.subtract(0.5 if over_random else 1.0, exposure, out=exposure)
         # One more row at some rank moves every cut-off below it; in sum that is the curve's height.
-        heights = []
-        for part, own in zip(self.parts, self.cumulatives(gain.weighted), strict=True):
-            height = (own[1:] + own[:-1]) / 2
-            heights.append((height - height @ np.diff(part.edges)) / part.size)
-        return gain.statistic(exposure, self.size * self._by_row(heights))
+        found = zip(self.parts, self.cumulatives(gain.weighted), strict=True)
+        moved = self._by_row([part.centred(_middles(own)) for part, own in found])
+        del found
+        moved *= self.size
+        return gain.statistic(exposure, moved)
 
     def exposure(self, shares: Any) -> Floats:
         """How much of each row lies in the top. ``shares`` is one number, or one for each fold."""

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from causaldecide import parallel
+from causaldecide import nuisance, parallel
 from causaldecide.arrays import Floats, batches
 from causaldecide.errors import InputError, check_level
 from causaldecide.estimates import Estimates
@@ -37,7 +37,7 @@ class Learner(BaseEstimator):
 
     def fit(self, study: Study) -> Self:
         """Fit on all rows of the study."""
-        check_study(study)
+        nuisance.require_overlap(check_study(study), getattr(self, "random_state", 0))
         # A failed refit must not leave new parts beside old ones.
         self.__dict__.pop("training_", None)
         self._train(study).training_ = TrainingRecord.of(study)

@@ -136,9 +136,6 @@ class CausalForest(Learner):
         modelled = self.outcome_model is not None or self.propensity_model is not None
         if modelled or preset == "default" or study.known_propensity is not None:
             w_hat = nuisance.propensity(study, self.propensity_model, random_state=seed)
-        else:
-            # grf estimates its own propensity, and would accept a study without overlap.
-            nuisance.propensity(study, random_state=seed)
         if self.outcome_model is not None and w_hat is not None:
             p11, p10 = nuisance.outcome_fit(study, self.outcome_model, random_state=seed).held_out
             y_hat = w_hat * p11 + (1 - w_hat) * p10
