@@ -4,11 +4,13 @@
     python -m benchmarks.coverage run --runs 30 --modes forest --rows 2000
     python -m benchmarks.coverage run --first 100000 --worlds rare --name rerun   # fresh seeds
     python -m benchmarks.coverage table
+    python -m benchmarks.coverage bank --runs 200
 
 Finished runs are kept in ``benchmarks/output/``, so a study can be stopped and taken up again.
 """
 
 import argparse
+import warnings
 from itertools import product
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
+import causaldecide as cd
 from benchmarks.coverage_run import run
 from benchmarks.coverage_truth import COVERAGE_WORLDS
 from benchmarks.tables import OUTPUT, markdown
@@ -48,9 +51,24 @@ def report(folder: Path) -> None:
             print(markdown(table.dropna(axis=1, how="all").rename_axis(f"{n:,} rows")), end="\n\n")
 
 
+def bank(runs: int) -> None:
+    """The oracle's rule in a world where loyal customers were picked for treatment."""
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
+    everyone = cd.datasets.simulate("bank", 2_000_000, n_covariates=5, random_state=10**9)
+    true = everyone.costs.ecp(everyone.truth["ite"], everyone.truth["p11"]).clip(lower=0).mean()
+    rows = []
+    for seed in range(runs):
+        sim = cd.datasets.simulate("bank", 10_000, n_covariates=5, random_state=seed)
+        for method in ("paper", "dr"):
+            found = cd.evaluate(sim.study(), sim.truth, sim.costs, method=method).verdict().profit
+            covered = found["conf_low"] <= true <= found["conf_high"]
+            rows.append({"method": method, "estimate": found["estimate"], "covered": covered})
+    print(markdown(pd.DataFrame(rows).groupby("method").mean().assign(truth=true)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["run", "table"])
+    parser.add_argument("action", choices=["run", "table", "bank"])
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--rows", type=int, nargs="+", default=[2000, 20_000])
@@ -59,6 +77,8 @@ def main() -> None:
     parser.add_argument("--name", default="coverage")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
+    if options.action == "bank":
+        return bank(options.runs)
     folder = OUTPUT / options.name
     folder.mkdir(parents=True, exist_ok=True)
     if options.action == "run":

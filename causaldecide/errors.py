@@ -15,6 +15,10 @@ class InputError(ValueError):
     """The data or an argument breaks a rule. The message names the cause and the fix."""
 
 
+class TooFewRowsError(InputError):
+    """There are too few rows or clusters to cross-fit a model."""
+
+
 class StatisticalWarning(UserWarning):
     """The result stands, but something in the data weakens it."""
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from causaldecide import parallel
 from causaldecide.arrays import Bools, Floats, Ints
-from causaldecide.errors import InputError
+from causaldecide.errors import InputError, TooFewRowsError
 from causaldecide.folds import derive_seeds, make_folds
 from causaldecide.models.estimators import check_estimator
 from causaldecide.models.probability import (
@@ -112,6 +112,8 @@ def _refuse_no_overlap(study: Study, chance: Floats) -> None:
 def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: Any) -> CrossFit:
     if model is not None:
         check_estimator(model, role)
+    if study.n_clusters < 2:
+        raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     folds = min(5, study.n_clusters) if folds is None else folds
     seed = int(random_state) if isinstance(random_state, Integral) else 0
 
@@ -143,7 +145,7 @@ def _require_both_arms(study: Study, fold: Ints) -> None:
     for arm, name in ((1, "treated"), (0, "control")):
         own = fold[study.w == arm]
         if len(own) == 0 or np.ptp(own) == 0:
-            raise InputError(
+            raise TooFewRowsError(
                 f"The {len(own):,} {name} rows of these {len(study):,} fall in a single fold, so "
-                "no model can be checked on rows it did not see. Use more data or other folds."
+                "no model can be checked on rows it did not see."
             )

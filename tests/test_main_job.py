@@ -122,3 +122,25 @@ def test_repeated_splits_show_the_spread(sim):
     assert splits["estimate"][0] == analysis.verdict.profit["estimate"]
     assert splits["estimate"].nunique() == 3
     assert splits["agreement"][1:].between(0.8, 0.999).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+        lambda frame: frame.set_index([frame.index // 2, frame.index % 2]),
+        lambda frame: frame.assign(x1=frame["x1"].mask(frame.index == 0, 1e12)),
+        lambda frame: frame.assign(outcome=frame["outcome"] * frame["treated"]),
+    ],
+)
+def test_awkward_frames_give_finite_results(sim, change):
+    study = cd.Study(change(sim.data[:300]), **sim.study().settings())
+    result = cd.analyze(study, sim.costs, **QUICK).evaluation
+    for table in (result.summary(), result.compare(), result.policy(share=0.3, budget_per_row=1)):
+        assert table.notna().all(axis=None)
+
+
+def test_too_few_clusters_for_the_folds_is_explained(sim):
+    data = sim.data.assign(site=np.arange(6000) % 5)
+    with pytest.raises(cd.InputError, match="in 1 clusters.*fewer folds"):
+        cd.analyze(cd.Study(data, **sim.study().settings() | {"cluster": "site"}), sim.costs)

@@ -113,7 +113,7 @@ def unnamed_clusters(study: Study) -> list[tuple[Any, int]]:
         values = study.data.iloc[:, j]
         if name in (study.treatment, study.outcome, study.cluster):
             continue
-        if values.dtype.kind == "f" and (values.dropna().head(1000) % 1 != 0).any():
+        if values.dtype.kind == "f" and (values.head(1000).dropna().to_numpy(float) % 1).any():
             continue
         # A look at the first rows rules out most columns cheaply.
         for rows in (slice(5000), slice(None)):

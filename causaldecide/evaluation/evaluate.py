@@ -103,7 +103,7 @@ def evaluate(
     modelled = study.with_covariates(costs.columns)
     own_scores = scores is None
     if own_scores and method == "dr":
-        scores = outcome_scores(modelled, random_state=seed)
+        scores = outcome_scores(modelled, folds=min(5, study.n_clusters), random_state=seed)
     sampling, units = _sampling(study, rows, unit, level, draws, seed)
     row_scores = None if method == "paper" else Scores.read(study, study.align(scores, "scores"))
     if row_scores is None or not row_scores.adjusted:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from causaldecide import nuisance, parallel, provenance
 from causaldecide.arrays import Bools
-from causaldecide.errors import InputError
+from causaldecide.errors import InputError, TooFewRowsError
 from causaldecide.folds import make_folds, training_rows
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.study import Study, check_study
@@ -89,4 +89,11 @@ def seeded(learner: Learner, random_state: Any) -> Learner:
 
 def _one_fold(learners: list[Learner], study: Study, train: Bools, test: Bools) -> list[Any]:
     training, rows = study.subset(train), study.data[test]
-    return [clone(learner)._train(training)._columns(rows, 0.95) for learner in learners]
+    try:
+        return [clone(learner)._train(training)._columns(rows, 0.95) for learner in learners]
+    except TooFewRowsError as error:
+        clusters = "" if study.clusters is None else f" in {training.n_clusters} clusters"
+        raise InputError(
+            f"One fold's model has only {len(training):,} rows{clusters} to learn from. {error} "
+            "Use fewer folds, or a logit learner."
+        ) from error

@@ -131,7 +131,7 @@ def _fit(x: Floats, y: Floats, weights: Floats | None, names: list[str]) -> Any:
     centred = x - x.mean(axis=0)
     gram = centred.T @ centred
     sd = np.where(np.ptp(x, axis=0) > 0, np.sqrt(np.diag(gram) / len(x)), 0)
-    step = np.where(binary | (sd == 0), 1.0, sd)
+    step = np.where(binary | (sd < 1e-7), 1.0, sd)
     scarce = min(y.sum(), len(y) - y.sum()) < _EVENTS_PER_COEFFICIENT * x.shape[1]
     if not scarce and (np.linalg.eigvalsh((gram / np.outer(step, step))[1:, 1:]) > 1e-3).all():
         result = _newton(x, y, weights, names, 15)
