@@ -1,6 +1,6 @@
 """Profit lost and CPU time of every learner, at its defaults, in every simulated world.
 
-Usage: ``python -m benchmarks.learners [--rows 5000] [--seeds 2] [LEARNER ...]``. Results are kept
+Usage: ``python -m benchmarks.learners [--rows 5000] [--seeds 1] [LEARNER ...]``. Results are kept
 in ``output/``, and a learner that has them is run again only if it is named.
 """
 
@@ -60,8 +60,8 @@ def report(results: pd.DataFrame) -> str:
     cells = lost.map("{:.0f}".format) + seconds.map(" ({:.1f})".format)
     cells = cells.where(lost.notna(), "refused").loc[lost["mean"].sort_values().index]
     runs = results[results["world"].isin(common)].pivot_table("lost", ["world", "seed"], "learner")
-    paired = runs.sub(runs.mean(axis=1), axis=0).groupby("world").var().mean()
-    noise = np.sqrt(2 * paired.mean() / len(runs))
+    paired = runs.sub(runs.mean(axis=1), axis=0).var()
+    noise = np.sqrt(2 * paired.median() / len(runs))
     by_world = results.pivot_table(["ite_covered", "p11_covered"], ["learner", "world"])
     coverage = by_world.groupby("learner")
     return "\n\n".join(
@@ -77,7 +77,7 @@ def report(results: pd.DataFrame) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5000)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("again", nargs="*", metavar="LEARNER")
     given = parser.parse_args()
     folder = OUTPUT / f"learners-{given.rows}-{given.seeds}"

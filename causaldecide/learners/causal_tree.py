@@ -103,7 +103,7 @@ class CausalTree(EffectLearner):
         if not honest:
             found[:, 1:] = np.nan
         shares = [study.unit_weights[leaf.rows].sum() / len(study) for leaf in leaves]
-        self.rules_ = [" and ".join(leaf.conditions) or "all rows" for leaf in leaves]
+        self.rules_ = [" and ".join(leaf.conditions.values()) or "all rows" for leaf in leaves]
         self.leaf_figures_ = np.column_stack([shares, found])
         return TreeEffect(study.encoder, grower.bins.plain(0.0, [(tree, values)]))
 
@@ -120,7 +120,7 @@ class CausalTree(EffectLearner):
 class _Leaf:
     node: int
     rows: Bools
-    conditions: tuple[str, ...] = ()
+    conditions: dict[tuple[int, int], str]
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class _Grower:
                 own = self._split_gains(self._fit(train), self.fold == k)
                 gains[1 : 1 + len(own)] += own
         tree, last = self._fit(growing), 2 * int(np.cumsum(gains).argmax())
-        root = _Leaf(0, np.ones(len(growing), dtype=bool))
+        root = _Leaf(0, np.ones(len(growing), dtype=bool), {})
         return tree, list(self._leaves(tree, root, last, estimating))
 
     def _fit(self, rows: Bools) -> Any:
@@ -158,22 +158,27 @@ class _Grower:
         return fit[tree.children_left[parents]] + fit[tree.children_right[parents]] - fit[parents]
 
     def _leaves(self, tree: Any, at: _Leaf, last: int, estimating: Bools) -> Iterator[_Leaf]:
-        """A split is undone if it leaves too few rows of an arm to estimate from."""
+        """A split is undone if it leaves too little of an arm to estimate from."""
         node = at.node
         if 0 < tree.children_left[node] <= last:
-            left = self.bins.codes[:, tree.feature[node]] <= tree.threshold[node]
-            cells = (2 * left + self.study.w.astype(int))[at.rows & estimating]
-            if np.bincount(cells, minlength=4).min() >= _FEWEST_PER_ARM:
-                for child, rows, condition in zip(
-                    (tree.children_left[node], tree.children_right[node]),
-                    (left, ~left),
-                    self._conditions(tree, node),
-                    strict=True,
-                ):
-                    below = _Leaf(child, at.rows & rows, (*at.conditions, condition))
+            j = tree.feature[node]
+            left = self.bins.codes[:, j] <= tree.threshold[node]
+            if self._smallest_arm(left, at.rows & estimating) >= _FEWEST_PER_ARM:
+                sides = (tree.children_left[node], left), (tree.children_right[node], ~left)
+                for side, (child, rows) in enumerate(sides):
+                    # A later bound on the same side of a covariate replaces the earlier one.
+                    conditions = at.conditions | {(j, side): self._conditions(tree, node)[side]}
+                    below = _Leaf(child, at.rows & rows, conditions)
                     yield from self._leaves(tree, below, last, estimating)
                 return
         yield at
+
+    def _smallest_arm(self, left: Bools, rows: Bools) -> int:
+        """The fewest rows, or clusters, that an arm has on either side of a split."""
+        cells = (2 * left + self.study.w.astype(int))[rows]
+        if self.study.clusters is not None:
+            cells = np.unique(4 * self.study.clusters[rows] + cells) % 4
+        return int(np.bincount(cells, minlength=4).min())
 
     def _conditions(self, tree: Any, node: int) -> tuple[str, str]:
         encoder, j = self.study.encoder, tree.feature[node]

@@ -18,6 +18,7 @@ from causaldecide.study import Study
 
 # Sweeps that regrow each tree from its root (He and Hahn, 2023). They save most of the burn-in.
 _WARM_SWEEPS = 3
+_FEWEST_ROWS = 20
 
 
 class BayesianLearner(Learner):
@@ -80,10 +81,11 @@ class BayesianLearner(Learner):
                     "independent and of equal weight, so its intervals would be too narrow. Use "
                     "CausalForest, which allows for weights and clusters."
                 )
-        if np.ptp(study.y) == 0:
+        if np.ptp(study.y) == 0 or len(study) < _FEWEST_ROWS:
             raise InputError(
-                f"{name} needs both outcomes; all {len(study):,} training rows have the same "
-                f"{study.outcome!r}. Use more data or fewer folds."
+                f"{name} needs at least {_FEWEST_ROWS} training rows and both outcomes; found "
+                f"{len(study):,} rows, {study.y.sum():,.0f} of them positive. Use more data or "
+                "fewer folds."
             )
 
     def _inputs(self, x: Floats) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ LIBRARIES = {
 }
 CHAINS = {"num_trees": 12, "num_draws": 60, "num_burnin": 15, "thin": 1, "num_chains": 2}
 QUICK = {
-    "BART": CHAINS,
+    "BART": CHAINS | {"num_trees": 20, "num_burnin": 30},
     "BayesianCausalForest": CHAINS | {"num_effect_trees": 8},
     "CausalBoosting": {"learning_rate": 0.3, "num_trees": 15},
     "CausalMARS": {"num_bags": 8, "max_terms": 6},
