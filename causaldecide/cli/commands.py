@@ -95,7 +95,7 @@ def analyze(
 
     An AMOUNT is a number, or a column of values known before treatment.
     """
-    from causaldecide.cli.reading import Layout, read_table, with_numbers
+    from causaldecide.cli.reading import Layout, read_table, with_names, with_numbers
 
     _check_outputs([file], [report, save])
     costs = read_costs(
@@ -107,6 +107,7 @@ def analyze(
     names = split_names(covariates)
     frame = read_table(file, Layout(separator, decimal, encoding, skip_rows, sheet))
     numeric = {*names, *costs.columns, weights, propensity, revenue} - {cluster, unit}
+    frame = with_names(frame, {*numeric, outcome, treatment, cluster, unit})
     study = cd.Study(
         with_numbers(frame, numeric, decimal), outcome=outcome, treatment=treatment,
         covariates=names, treated=treated, control=control, positive=positive, cluster=cluster,
@@ -149,7 +150,7 @@ def decide(
     sheet: Sheet = None,
 ) -> None:
     """Decide for new rows. Limits are the analysis's own unless given."""
-    from causaldecide.cli.reading import Layout, format_of, read_table, with_numbers
+    from causaldecide.cli.reading import Layout, format_of, read_table, with_names, with_numbers
     from causaldecide.cli.writing import check_size, write_table
     from causaldecide.evaluation.verdict import spell
     from causaldecide.inputs.covariates import Numeric
@@ -161,16 +162,16 @@ def decide(
     check_size(out, len(frame))
     kept = None if keep is None else [column(frame, n, "--keep").name for n in split_names(keep)]
     analysis = cd.load(model)
-    numeric = [c.name for c in analysis.study.encoder.covariates if isinstance(c, Numeric)]
-    rows = with_numbers(
-        frame, {*numeric, *analysis.costs.columns} - {analysis.settings.unit}, decimal
-    )
+    encoder, unit = analysis.study.encoder, analysis.settings.unit
+    numeric = {c.name for c in encoder.covariates if isinstance(c, Numeric)}
+    numeric = numeric.union(analysis.costs.columns) - {unit}
+    rows = with_numbers(with_names(frame, {*encoder.names, *numeric, unit}), numeric, decimal)
     limits = {k: v for k, v in {"budget": budget, "capacity": capacity}.items() if v is not None}
     decisions = analysis.decide(
         rows, cautious=cautious, holdout=holdout, random_state=seed, **limits
     )
     # A format with types gets the model's numbers as numbers.
-    source = frame if format_of(out) == "csv" else rows
+    source = frame if format_of(out) == "csv" else rows.set_axis(frame.columns, axis=1)
     write_table(_beside(source if kept is None else source[kept], decisions), out, layout, verbatim)
     totals = decisions.attrs["allocation"]
     print(f"Treat {totals['treated']:,} of {len(frame):,} rows.")

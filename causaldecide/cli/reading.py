@@ -13,10 +13,11 @@ from pyarrow import compute, csv, parquet
 
 from causaldecide.errors import InputError, check_count, listing
 from causaldecide.files import check_source
-from causaldecide.inputs.columns import BLANKS, PLAIN_NUMBER
+from causaldecide.inputs.columns import BLANKS, PLAIN_NUMBER, label
 from causaldecide.inputs.frames import column
 
 MAX_COLUMNS = 20_000
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 _FORMATS = {
     ".csv": "csv", ".tsv": "csv", ".txt": "csv", ".csv.gz": "csv", ".tsv.gz": "csv",
     ".parquet": "parquet", ".pq": "parquet", ".xlsx": "excel",
@@ -81,18 +82,27 @@ def read_table(path: Path, layout: Layout) -> pd.DataFrame:
 
 def _text_cells(source: Path, layout: Layout) -> pd.DataFrame:
     with pa.input_stream(source, "gzip" if is_gzip(source) else None) as stream:
-        return csv.read_csv(
+        cells = csv.read_csv(
             stream,
             csv.ReadOptions(
                 autogenerate_column_names=True, skip_rows=layout.skip_rows, encoding=layout.encoding
             ),
-            csv.ParseOptions(delimiter=layout.separator_for(source), newlines_in_values=True),
+            csv.ParseOptions(
+                delimiter=layout.separator_for(source),
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
+            ),
             csv.ConvertOptions(
                 column_types={f"f{j}": pa.string() for j in range(MAX_COLUMNS)},
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         ).to_pandas()
+    # pyarrow lets a quotation mark that is never closed swallow the rest of the file.
+    start, *more = str(cells.iat[-1, -1]).split("\n")
+    if more and more[0].count(layout.separator_for(source)) == cells.shape[1] - 1:
+        raise ValueError(f"the quotation mark before {start[:40]!r} is never closed")
+    return cells
 
 
 def _excel_cells(source: Path, layout: Layout) -> pd.DataFrame:
@@ -106,6 +116,11 @@ def _advice(error: Exception, kind: str) -> str:
     said = " ".join(str(error).split())[:160].rstrip(".")
     if isinstance(error, UnicodeError) or "UTF8" in said or "\0" in said:
         return "its text is in another encoding. Name it, such as --encoding cp1252 or utf-16."
+    if "Expected 1 columns" in said:
+        return (
+            "its first line is a single field, and later lines are not. Pass --separator (such as "
+            "';' or tab), or --skip-rows if there are lines above the header."
+        )
     if "Expected" in said and kind == "csv":
         return (
             f"{said}. Every line needs as many fields as the first. Mend that line, or pass "
@@ -130,7 +145,24 @@ def _under_header(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
             f"The first row of {str(path)!r} holds only {max(names)[:60]!r}, so it is not a "
             "header. Pass --skip-rows with the number of rows above the header."
         )
+    last = cells.iloc[-1]
+    if last.isna().any() and _TOTAL.fullmatch(label(last.dropna().iloc[0])):
+        raise InputError(f"The last row of {str(path)!r} is a row of totals. Delete it.")
     return cells.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def with_names(frame: pd.DataFrame, names: Iterable[Any]) -> pd.DataFrame:
+    """Give the names asked for to columns that differ from them only in case and spacing."""
+
+    def key(name: Any) -> str:
+        return re.sub(r"[\s_]", "", label(name))
+
+    wanted, renamed = {name for name in names if isinstance(name, str)}, {}
+    for name in wanted.difference(frame.columns):
+        alike = [own for own in frame.columns if key(own) == key(name)]
+        if len(alike) == 1 and alike[0] not in wanted:
+            renamed[alike[0]] = name
+    return frame.rename(columns=renamed)
 
 
 def with_numbers(frame: pd.DataFrame, names: Iterable[Any], decimal: str) -> pd.DataFrame:

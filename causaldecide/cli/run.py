@@ -15,7 +15,7 @@ from causaldecide.errors import InputError
 # A quotation is matched too, so that the user's own text inside one is passed over.
 _ARGUMENT = re.compile(
     r"""(?<!\w)'[^']*'|"[^"]*"|\b(treated|control|positive|cluster|weights|propensity|missing"""
-    r"""|unit|revenue|cautious)=(?:True|\[(.*?)\]|(['\d]))?"""
+    r"""|unit|revenue|cautious)=(?:True|\[(.*?)\]|(?=(['\d])))?"""
 )
 
 
@@ -52,4 +52,6 @@ def _say(word: str, message: Any) -> None:
 
 def _as_option(found: re.Match[str]) -> str:
     """Messages name Python's arguments; here the user needs the option."""
-    return f"--{found[1]} {found[2] or found[3] or ''}".rstrip() if found[1] else found[0]
+    if not found[1]:
+        return found[0]
+    return f"--{found[1]} {found[2] or ''}" if found[2] or found[3] else f"--{found[1]}"

@@ -84,8 +84,8 @@ def _density(ax: Axes, p11: Floats, ite: Floats, view: Floats) -> None:
     counts = np.histogram2d(p11, ite, bins, view)[0].T
     ax.imshow(
         np.ma.masked_less(counts, FEWEST_IN_CELL), _DENSITY, PowerNorm(0.6, 0, counts.max() + 1),
-        aspect="auto", interpolation="none", origin="lower", extent=view.ravel().tolist(), alpha=0.85,
-        zorder=2,
+        aspect="auto", interpolation="none", origin="lower", extent=view.ravel().tolist(),
+        alpha=0.85, zorder=2,
     )  # fmt: skip
     ax.fill([], [], color=style.BLUE, label="Rows (darker: more)")
 

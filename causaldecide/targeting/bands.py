@@ -132,7 +132,7 @@ class Levels:
         complete = len(self.named) == len(self.covariate.levels)
         if not allowed[-1] or (complete and 0 < len(kept) <= len(others)):
             return f"{name} is {' or '.join(kept)}"
-        if len(kept) == 0 and len(others) > 3:
+        if len(kept) == 0 and not 0 < len(others) <= 3:
             return f"{name} is {OTHER}"
         return f"{name} is not {' or '.join(others)}"
 

@@ -1,0 +1,139 @@
+import re
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causaldecide as cd
+from causaldecide import learners
+from causaldecide.cli import main
+from causaldecide.cli.options import make_learner, read_costs
+
+SIM = cd.datasets.simulate("smooth", 2000, n_covariates=5)
+FRAME = SIM.data.rename(columns={"x2": "a, b"}).assign(
+    id=[f"{i:025d}" for i in range(2000)],
+    arm=lambda t: t["treated"].map({1: "E-Mail", 0: "none"}),
+    zip=lambda t: np.where(t["x4"] > 0, "01234", "NA"),
+    rank=7,
+)
+ROLES = "--outcome outcome --treatment arm --treated e-mail --covariates 'x1, \"a, b\",zip'"
+ANALYZE = f"analyze in.csv {ROLES} --b11 120 --b10 100 --c11 12 --c01 12 --learner t --compare ''"
+
+
+@pytest.fixture(scope="module")
+def expected():
+    study = cd.Study(
+        FRAME,
+        outcome="outcome",
+        treatment="arm",
+        treated="E-Mail",
+        covariates=["x1", "a, b", "zip"],
+    )
+    return cd.analyze(study, SIM.costs, learner=cd.TLearner(), compare=[], budget=6000)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, expected):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv("in.csv", index=False)
+    expected.save("model.cdz")
+
+    def command(line):
+        with pytest.raises(SystemExit) as stopped:
+            main(shlex.split(line))
+        return stopped.value.code, *capsys.readouterr()
+
+    return command
+
+
+def test_analyze_then_decide_gives_what_python_gives(run, tmp_path, expected):
+    code, out, _ = run(f"{ANALYZE} --budget 6000 --save new.cdz --report new.html")
+    assert code == 0 and repr(expected) in out
+    assert expected.verdict.headline in (tmp_path / "new.html").read_text("utf-8")
+    code, out, err = run("decide new.cdz in.csv --out out.csv")
+    assert code == 0 and "Treat 500 of 2,000 rows" in out and "'rank_input'" in err
+    written = pd.read_csv("out.csv", dtype={"id": str, "zip": str}, keep_default_na=False)
+    assert written[["id", "zip"]].equals(FRAME[["id", "zip"]]) and set(written["rank_input"]) == {7}
+    decisions = expected.decide(FRAME)
+    pd.testing.assert_frame_equal(written[decisions.columns], decisions)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "xlsx"])
+def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, ending):
+    rows = FRAME.head(200)
+    getattr(rows, "to_excel" if ending == "xlsx" else "to_parquet")(f"in.{ending}", index=False)
+    assert run(f"decide model.cdz in.{ending} --capacity 9 --keep id --out out.{ending}")[0] == 0
+    written = (
+        pd.read_excel("out.xlsx", dtype={"id": str})
+        if ending == "xlsx"
+        else pd.read_parquet("out.parquet")
+    )
+    assert written.columns[:2].tolist() == ["id", "ecp"]
+    chosen = rows["id"][expected.decide(rows, capacity=9)["treat"]]
+    assert written["id"][written["treat"]].tolist() == chosen.tolist() and len(chosen) == 9
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("analyze in.csv", 2, "Missing option '--outcome'"),
+        ("analyse", 2, "No such command"),
+        (f"{ANALYZE} --budget lots", 2, "'lots' is not a valid"),
+        (f"{ANALYZE} --budget -1", 1, "budget must be at least 0"),
+        (f"{ANALYZE} --value 3", 1, "Give the costs in one of three ways"),
+        (f"{ANALYZE} --learner magic", 1, "Choose from .*'TLearner'"),
+        (f"{ANALYZE} --outcome outcme", 1, "Did you mean 'outcome'"),
+        (f"{ANALYZE} --treated 'unit=3'", 1, "--treated 'unit=3' does not occur"),
+        (f"{ANALYZE} --save new.cdz --report no/new.html", 1, "folder does not exist"),
+        (f"{ANALYZE} --save in.csv", 1, "would overwrite"),
+        (f"{ANALYZE} --save both --report ./both", 1, "would overwrite"),
+        (f"{ANALYZE} --encoding klingon", 1, "--encoding 'klingon' is unknown"),
+        ("decide model.cdz absent.csv --out out.csv", 1, "'absent.csv' does not exist"),
+        ("decide model.cdz in.csv --out out.doc", 1, "must end in one of"),
+        ("decide model.cdz in.csv --out out.csv --keep di", 1, "not in the data"),
+        ("decide in.csv in.csv --out out.csv", 1, "not a saved analysis"),
+    ],
+)
+def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, line, status, cause):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, _, err = run(line)
+    assert code == status and len(err.splitlines()) == 1
+    assert re.match(f"Error: .*{cause}", err), err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_three_spellings_of_costs():
+    assert read_costs(value="worth", contact="2") == cd.CostBenefit.campaign(
+        value="worth", contact=2
+    )
+    assert read_costs(loss="40", b11=None) == cd.CostBenefit.prevention(loss=40)
+    assert read_costs(b01="-5") == cd.CostBenefit(b01=-5)
+
+
+def test_every_exported_learner_resolves_by_name():
+    for name in learners.__all__:
+        kind = getattr(learners, name)
+        if isinstance(kind, type) and issubclass(kind, learners.Learner) and name != "Learner":
+            assert type(make_learner(name.lower())) is kind
+    assert isinstance(make_learner("causal-forest"), cd.CausalForest)
+
+
+def test_doctor_names_r_and_grf(run):
+    code, out, _ = run("doctor")
+    assert code == 0 and "\nR 4." in out and "\ngrf 2." in out
+
+
+def test_doctor_gives_the_fix_where_r_cannot_start():
+    script = "import sys; sys.modules['rpy2'] = None; from causaldecide.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "doctor"], capture_output=True, text=True)
+    assert done.returncode == 1 and len(done.stderr.splitlines()) == 1
+    assert "conda install -c conda-forge r-grf rpy2" in done.stderr
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "causaldecide", "analyze", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--covariates" in done.stdout and "typer" in done.stderr and "numpy" not in done.stderr

@@ -1,0 +1,115 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import causaldecide as cd
+from causaldecide.reporting.wording import Decision, rounded
+
+pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+
+
+@pytest.fixture
+def report(tmp_path, read_page):
+    def write(analysis, **options):
+        return read_page(analysis.report(tmp_path / "report.html", **options).read_text("utf-8"))
+
+    return write
+
+
+def amounts(pattern, text):
+    found = re.search(pattern.replace("#", r"(−?[\d,.]*\d)"), text).groups()
+    return [float(one.replace(",", "").replace("−", "-")) for one in found]
+
+
+def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillstrom, report):
+    costs = cd.CostBenefit.campaign(value=100, contact=3, incentive=5)
+    analysis = cd.analyze(hillstrom, costs, learner=cd.TLearner(), compare=[])
+    page, verdict = report(analysis), analysis.verdict
+    assert len(page.source.encode()) < 2_000_000 and len(page.pictures) == 12
+    assert all(address.startswith(("data:", "#")) for address in page.addresses)
+    assert not page.tags & {"script", "link", "iframe"} and "url(" not in page.source
+    assert page.text.index(verdict.headline) < 150
+    treated, *totals = amounts(
+        r"Treat about # of 42,693 rows, for an expected profit of # \(# to #", page.text
+    )
+    assert treated == round(42_693 * verdict.share)
+    expected = [42_693 * verdict.profit[key] for key in ("estimate", "conf_low", "conf_high")]
+    assert totals == pytest.approx(expected, abs=500)
+    for fact in (
+        "“womens = 1” more often",
+        "Unit of assignment the row",
+        "Womens E-Mail treated 21,387 3,238",
+        "21,307 rows of other arms were excluded",
+        f"numpy {np.__version__}",
+        "Seed (random_state) 0",
+    ):
+        assert fact in page.text
+
+
+def test_awkward_text_stays_text_and_no_row_shows(awkward, awkward_names, report):
+    page = report(awkward, title="</title><script>")
+    assert "script" not in page.tags and all(name in page.text for name in awkward_names)
+    drawn = " ".join(page.pictures)
+    assert awkward_names[0] in drawn and awkward_names[2] in drawn and "東京 Привет" in drawn
+    for private in ("customer", "Ms Rare", "6.543"):
+        assert private not in page.text + drawn
+    assert max(image.count("<use ") for image in page.images) < 40
+    assert re.search(r"Seeds given to grf causal_forest \d+.* grf 2\.", page.text)
+
+
+def test_a_serious_finding_comes_before_the_figures_and_a_limit_shapes_the_verdict(report):
+    sim = cd.datasets.simulate("confounded", 3000, n_covariates=5)
+    study = sim.study(propensity="randomized")
+    analysis = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[], budget=6000)
+    text = report(analysis).text
+    assert text.index("Warning: The data contradict") < text.index("This is with a budget of 6,000")
+    assert "A random list of equal spend" in text and "Treat everyone (ignoring the limit)" in text
+    assert amounts("Target (?:recommended )?#", text.split("Choice")[1]) == [500]
+
+
+def test_the_barest_analysis_has_a_report(report):
+    sim = cd.datasets.simulate("clustered", 400, n_covariates=5)
+    test = cd.datasets.simulate("clustered", 200, n_covariates=5, random_state=1).data
+    analysis = cd.analyze(
+        sim.study(covariates=[]), cd.CostBenefit.prevention(loss=10, contact=50),
+        learner=cd.TLearner(), compare=[], test=test, unit="cluster", budget=0,
+    )  # fmt: skip
+    text = report(analysis).text
+    for fact in (
+        "Treat nobody:",
+        "nothing to compare",
+        "separate test sample",
+        "clusters of “cluster”",
+    ):
+        assert fact in text
+    assert not re.search(r"\b(nan|inf|None)\b", text)
+
+
+@pytest.mark.parametrize(
+    ("contact", "advised", "words"),
+    [
+        (0, "Treat everyone", "Expect a profit of"),
+        (90, "Treat nobody", "Targeting would treat about 0 of"),
+    ],
+)
+def test_when_targeting_shows_no_gain_the_simple_choice_leads(campaign, contact, advised, words):
+    costs = cd.CostBenefit(b11=100, b10=50, c11=contact, c01=contact)
+    decision = Decision.of(campaign.with_costs(costs))
+    assert decision.headline.startswith(advised) and decision.explanation.startswith(words)
+    assert [choice.name for choice in decision.choices if choice.advised] == [advised]
+
+
+def test_figures_keep_only_the_digits_that_the_interval_warrants():
+    interval = {"estimate": 1.78912, "conf_low": -0.25123, "conf_high": 3.8291}
+    assert rounded(interval) == ("1.8", "−0.3 to 3.8")
+    assert rounded(interval, 10_000) == ("18,000", "−3,000 to 38,000")
+
+
+def test_the_demo_writes_its_report_and_says_when_grf_is_missing(tmp_path, read_page):
+    script = "import sys; sys.modules['rpy2'] = None; from causaldecide import demo; demo.main()"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
+    text = read_page((tmp_path / "demo.html").read_text("utf-8")).text
+    assert text.index("grf is not installed") < text.index("What it earns")

@@ -1,0 +1,87 @@
+import re
+
+import numpy as np
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+
+import causaldecide as cd
+from causaldecide.targeting import tree as trees
+
+pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+
+
+def meets(row, condition):
+    """Read one printed condition as a person would."""
+    name = next(name for name in row if name in condition.split())
+    value = row[name]
+    if value != value:
+        return "missing" in condition
+    if found := re.fullmatch(r"\w+ is (not )?(.*)", condition):
+        return (value in found[2].split(" or ") or found[2] == "known") != bool(found[1])
+    for old, new in ((" = ", " == "), ("≤", "<="), ("≥", ">="), (",", ""), ("(or missing)", "")):
+        condition = condition.replace(old, new)
+    return eval(condition, row.copy())
+
+
+def test_the_printed_rules_are_the_rules_applied(shop, analyse):
+    swayed = (shop["income"] > 40_000) | shop["income"].isna() | (shop["member"] == 1)
+    frame = shop.assign(y=shop["y"].where(swayed | (shop["w"] == 0), 0))
+    tree, rows = analyse(frame).rule_tree(6), shop.head(500)
+    conditions, applied = tree.rules["condition"], tree.apply(rows)
+    assert conditions.str.contains("missing").any() and tree.rules["share"].sum() == pytest.approx(
+        1
+    )
+    for row, number in zip(rows.to_dict("records"), applied["rule"], strict=True):
+        met = [
+            k for k, text in conditions.items() if all(meets(row, c) for c in text.split(" and "))
+        ]
+        assert met == [number]
+    assert (applied["treat"] == tree.rules["treat"][applied["rule"]].to_numpy()).all()
+
+
+def test_the_tree_earns_most_of_what_can_be_earned_and_its_interval_says_so(shop, analysis):
+    tree, worth = analysis.rule_tree(), 100 * shop["effect"] - 10
+    earned = (worth * tree.apply(shop)["treat"]).mean()
+    assert earned > 0.8 * worth.clip(lower=0).mean()
+    own, full, difference = tree.profit.to_dict("records")
+    assert own["conf_low"] < earned < own["conf_high"]
+    assert full["estimate"] == pytest.approx(analysis.verdict.profit["estimate"])
+    assert difference["estimate"] == pytest.approx(own["estimate"] - full["estimate"])
+    assert difference["std_error"] < own["std_error"]
+    assert "Ms Rare" not in repr(tree)
+
+
+@pytest.mark.parametrize("limits", [{}, {"capacity": 500, "budget": 4000}])
+def test_no_rule_depends_on_its_own_or_a_later_folds_outcomes(shop, analyse, limits):
+    folds = np.arange(len(shop)) % 4
+
+    def scores(frame):
+        analysis = analyse(frame, folds=folds, **limits)
+        return trees.held_out_rule(analysis, *trees._banded(analysis), 3).score()
+
+    before, after = scores(shop), scores(shop.assign(y=np.where(folds >= 2, 1 - shop.y, shop.y)))
+    later = folds[folds > 0] == 3
+    np.testing.assert_array_equal(before[~later], after[~later])
+    assert (before[later] != after[later]).all()
+
+
+def test_a_learner_that_memorises_noise_shows_no_gain(shop, analyse, rng):
+    noise = shop.assign(y=rng.integers(2, size=len(shop))).head(1500)
+    learner = cd.TLearner(RandomForestClassifier(5))
+    free = cd.CostBenefit(b11=100, b10=100)
+    found = analyse(noise, costs=free, learner=learner).rule_tree(6).profit.iloc[0]
+    assert found["conf_low"] < 0 < found["conf_high"]
+
+
+def test_limits_and_units_apply_to_the_tree_too(shop, analyse):
+    tree = analyse(shop, capacity=300, unit="home").rule_tree()
+    assert tree.profit["share"][:2].tolist() == pytest.approx([0.1, 0.1])
+    assert "Add up ecp within each 'home'" in repr(tree) and "until the limit" in repr(tree)
+    assert (tree.apply(shop)["treat"].groupby(shop["home"]).nunique() == 1).all()
+
+
+def test_without_covariates_there_is_one_rule(shop, analyse):
+    analysis = analyse(shop, covariates=[])
+    assert analysis.rule_tree().rules["condition"].tolist() == ["every row"]
+    with pytest.raises(cd.InputError, match="depth must be at most 6"):
+        analysis.rule_tree(7)
