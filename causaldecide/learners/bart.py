@@ -59,10 +59,11 @@ class BART(BayesianLearner):
 
     def _forests(self, width: int) -> dict[str, Any]:
         count = check_count("num_trees", self.num_trees, 1, 10_000)
-        # Among many covariates the treatment would seldom be proposed for a split.
-        proposals = np.r_[np.ones(width + 1), max(width / 3, 1)]
+        # An effect that varies needs a split on the treatment and one more. Under stochtree's
+        # defaults such trees are so rare, and so shrunk, that intervals are far too narrow.
+        proposals = np.r_[np.ones(width + 1), width]
         return {
-            "mean_forest_params": {"num_trees": count},
+            "mean_forest_params": {"num_trees": count, "beta": 1.0, "sample_sigma2_leaf": False},
             "general_params": {"variable_weights": proposals / proposals.sum()},
         }
 

@@ -12,7 +12,7 @@ from causaldecide.learners.posterior import BayesianLearner
 class BayesianCausalForest(BayesianLearner):
     """``probit(p) = base(x, propensity) + (w - share) * effect(x)`` (Hahn et al., 2020).
 
-    The effect has its own, tighter prior, which shrinks it towards a constant; the propensity in
+    The effect has its own prior, which shrinks it towards a constant; the propensity in
     the base forest keeps that shrinkage from turning into confounding.
 
     It needs the extra ``bayes``, and refuses weights and clusters. Standard errors and intervals
@@ -66,13 +66,14 @@ class BayesianCausalForest(BayesianLearner):
     def _forests(self, width: int) -> dict[str, Any]:
         count = check_count("num_trees", self.num_trees, 1, 10_000)
         effect = check_count("num_effect_trees", self.num_effect_trees, 1, 10_000)
+        # A looser effect prior than the paper's, whose intervals miss effects that bend sharply.
         return {
-            "prognostic_forest_params": {"num_trees": count},
+            "prognostic_forest_params": {"num_trees": count, "sample_sigma2_leaf": False},
             "treatment_effect_forest_params": {
                 "num_trees": effect,
-                "alpha": 0.75,
-                "beta": 2.0,
-                "sigma2_leaf_init": 0.4**2 / effect,
+                "alpha": 0.95,
+                "beta": 1.5,
+                "sigma2_leaf_init": 0.5**2 / effect,
             },
             "general_params": {},
         }

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from causaldecide import nuisance
 from causaldecide.arrays import Floats, batches
 from causaldecide.errors import InputError, check_count, check_number
 from causaldecide.estimates import Estimates
@@ -68,7 +67,6 @@ class NetworkLearner(Learner):
         check_number("penalty", self.penalty, 0)
         check_number("learning_rate", self.learning_rate, 1e-6, 1)
         check_count("max_epochs", self.max_epochs, 1, 100_000)
-        nuisance.propensity(study, random_state=self.random_state)
         self.basis_, self.share_ = standardiser(study), float(study.w.mean())
         events = study.unit_weights @ study.y + 0.5
         self.offset_ = float(np.log(events / (len(study) + 1 - events)))
