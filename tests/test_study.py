@@ -38,7 +38,7 @@ def test_stray_spaces_and_case_give_the_same_study(case_d, make_study, rng):
         return np.where(values, rng.choice(ones, len(values)), rng.choice(zeros, len(values)))
 
     messy = clean.assign(
-        w=spell(clean["w"], ["Mail ", "mail", "MAIL\u00a0"], [" Control", "control"]),
+        w=spell(clean["w"], ["Mail ", "mail.", "MAIL\u00a0"], [" Control", "control"]),
         y=spell(clean["y"], ["Yes", "yes "], ["No", "no"]),
         x=spell(clean["x"], ["1", " 1.0"], ["0", "0 "]),
     )

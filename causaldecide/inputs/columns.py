@@ -19,7 +19,7 @@ _ZERO_LED = re.compile(r"0\d+")
 
 
 def label(value: Any) -> str:
-    """The spelling by which labels are compared: no case, no stray spaces, 1.0 as 1."""
+    """The spelling by which labels are compared: no case, stray space or full stop; 1.0 as 1."""
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).casefold()
     if isinstance(value, Integral):
@@ -28,7 +28,7 @@ def label(value: Any) -> str:
         return str(int(float(value))) if float(value).is_integer() else repr(float(value))
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
     text = text.replace("\N{MINUS SIGN}", "-")
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d_])\.$", r"\1", text)
 
 
 def read_labels(values: pd.Series, missing: Collection[str] = ()) -> tuple[Ints, dict[str, Any]]:

@@ -37,11 +37,16 @@ class Learner(BaseEstimator):
 
     def fit(self, study: Study) -> Self:
         """Fit on all rows of the study."""
-        nuisance.require_overlap(check_study(study), getattr(self, "random_state", 0))
+        self._require_overlap(check_study(study))
         # A failed refit must not leave new parts beside old ones.
         self.__dict__.pop("training_", None)
         self._train(study).training_ = TrainingRecord.of(study)
         return self
+
+    def _require_overlap(self, study: Study) -> None:
+        # A learner with a propensity model of its own checks overlap when it fits that.
+        if getattr(self, "propensity_model", None) is None:
+            nuisance.require_overlap(study, getattr(self, "random_state", 0))
 
     def _train(self, study: Study) -> Self:
         self.encoder_ = study.encoder

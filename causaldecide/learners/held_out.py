@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from causaldecide import nuisance, parallel, provenance
+from causaldecide import parallel, provenance
 from causaldecide.arrays import Bools
 from causaldecide.errors import InputError, TooFewRowsError
 from causaldecide.folds import make_folds, training_rows
@@ -52,8 +52,10 @@ def cross_predict_each(
     random_state: Any = 0,
 ) -> dict[str, pd.DataFrame]:
     """`cross_predict` for several learners, which share folds and each fold's nuisance fits."""
-    nuisance.require_overlap(check_study(study), random_state)
+    check_study(study)
     own = [seeded(check_learner(learner), random_state) for learner in learners.values()]
+    for learner in own:
+        learner._require_overlap(study)
     fold = make_folds(study, folds, random_state)
     plan = training_rows(fold, scheme)
     for k, rows in plan.items():
