@@ -49,7 +49,7 @@ def _curves(ax: Axes, subject: Subject, gain: Gain, compare: str | None) -> None
         "all": rules,
         None: [],
     }
-    if compare not in choices:
+    if compare not in list(choices):
         raise InputError(
             f"compare must be 'rankers', 'learners', 'all' or None; found {compare!r}."
         )

@@ -10,6 +10,7 @@ from causaldecide.evaluation.sensitivity import strength_to_erase
 from causaldecide.files import check_destination, replacing
 from causaldecide.reporting import wording
 from causaldecide.reporting.pages import render
+from causaldecide.targeting.bands import FEWEST_ROWS
 
 _SEGMENTED = 3
 _MOST_SEGMENTS = 8
@@ -32,6 +33,7 @@ def write_report(analysis: Analysis, path: Any, title: str | None = None) -> Pat
         break_even=result.break_even().iloc[0],
         hidden_cause=_hidden_cause(analysis),
         settings=_settings(analysis),
+        fewest_rows=FEWEST_ROWS,
     )
     with replacing(target) as stream:
         stream.write(page.encode(errors="replace"))

@@ -14,10 +14,15 @@ INK, GREY, FAINT = "#222222", "#707070", "#E6E6E6"
 SIZE = (5.2, 3.7)
 # Series differ in dashes as well, for print in black and white.
 _SERIES = [(BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PURPLE, ":"), (RED, "-"), (SKY, "--")]
-_FORMATS = {
-    "number": lambda value, _: f"{round(value, 12):z,.10g}".replace("-", "\N{MINUS SIGN}"),
-    "share": lambda value, _: f"{round(100 * value, 9):zg}%".replace("-", "\N{MINUS SIGN}"),
-}
+
+
+def _number(value: float, _: Any) -> str:
+    """Such as 0.25, 2,500, 25k or 2.5M."""
+    size, unit = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e4 else (1, "")
+    return f"{round(value / size, 12):z,.10g}{unit}".replace("-", "\N{MINUS SIGN}")
+
+
+_FORMATS = {"number": _number, "share": lambda value, at: f"{_number(100 * value, at)}%"}
 
 
 def series(number: int, **changes: Any) -> dict[str, Any]:
@@ -67,7 +72,7 @@ def finish(ax: Axes, x: tuple[str, str], y: tuple[str, str] | None = None) -> No
     for axis, described in ((ax.xaxis, x), (ax.yaxis, y)):
         if described is not None:
             axis.set_label_text(described[0], fontsize=10)
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
             axis.set_major_formatter(FuncFormatter(_FORMATS[described[1]]))
             axis.grid(True, color=FAINT, linewidth=0.6)
     ax.set_axisbelow(True)

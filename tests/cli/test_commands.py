@@ -105,6 +105,18 @@ def test_a_mistake_is_one_line_and_writes_nothing(run, tmp_path, line, status, c
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize(("trouble", "status"), [(KeyboardInterrupt, 130), (OSError("full"), 1)])
+def test_trouble_while_writing_keeps_the_old_list(run, tmp_path, monkeypatch, trouble, status):
+    def fail(_):
+        raise trouble
+
+    (tmp_path / "out.csv").write_text("old")
+    monkeypatch.setattr("os.fsync", fail)
+    code, _, err = run("decide model.cdz in.csv --out out.csv")
+    assert code == status and "Traceback" not in err
+    assert (tmp_path / "out.csv").read_text() == "old" and len(list(tmp_path.iterdir())) == 3
+
+
 def test_the_three_spellings_of_costs():
     assert read_costs(value="worth", contact="2") == cd.CostBenefit.campaign(
         value="worth", contact=2

@@ -59,12 +59,13 @@ def awkward():
     frame[formula] = np.where(frame["treated"], script, maths)
     frame[foreign] = np.where(frame["x4"] > 0, formula, script)
     frame.loc[frame.index[frame["treated"] == 1][:8], foreign] = "Ms Rare"
-    frame.loc[0, script] = 6.54321
+    frame.loc[0, script], frame.loc[1, formula] = 6.54321, "customer1"
     study = cd.Study(
         frame,
         outcome=spaced,
         treatment=formula,
         treated=script,
+        control=maths,
         covariates=[script, maths, foreign],
     )
     learner = cd.CausalForest(num_trees=20)
