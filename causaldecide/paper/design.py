@@ -26,6 +26,8 @@ SCENARIOS = {
 }
 MODELS = tuple(f"{method}-{base}" for method in ("CF", "T", "S") for base in ("LR", "XGBoost"))
 BANK = "Bank (simulated stand-in)"
+# The authors' code lets in two columns that were recorded after the e-mail.
+LEAKY = "Hillstrom (leaky, as published)"
 KEYS = ["data", "scenario", "learner"]
 
 # The paper's folds train on each other's outcomes, which can double the variance of a pooled
@@ -38,9 +40,9 @@ PUBLISHED_DATA = pd.DataFrame(
         [10_000, 16, 5000, 0.49, 5000, 0.57, 0.08],
         [10_043, 160, 5939, 0.75, 4104, 0.87, 0.12],
         [11_647, 12, 11_292, 0.04, 355, 0.41, 0.37],
-        [14_232, 17, 7102, 0.10, 7130, 0.15, 0.04],
+        *[[14_232, 17, 7102, 0.10, 7130, 0.15, 0.04]] * 2,
     ],
-    ["Synthetic", BANK, "Criteo", "Hillstrom"],
+    ["Synthetic", BANK, "Criteo", "Hillstrom", LEAKY],
     ["rows", "covariates", "control", "control_rate", "treated", "treated_rate", "difference"],
 )
 
@@ -49,6 +51,7 @@ def published() -> pd.DataFrame:
     """Tables 2 to 4, a row per figure."""
     with files(__package__).joinpath("published.csv").open() as source:
         table = pd.read_csv(source, comment="#").replace({"data": {"Bank": BANK}})
+    table = pd.concat([table, table.query("data == 'Hillstrom'").assign(data=LEAKY)])
     return table.melt([*KEYS, "ranker"], var_name="metric", value_name="published")
 
 
@@ -88,6 +91,7 @@ def studies(hillstrom: Any, criteo: Any, rows: int | None, seed: int) -> dict[st
         frame = frame.assign(mailed=frame["segment"] == "Womens E-Mail")
         before = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
         found["Hillstrom"] = _sampled(frame, "mailed", before, size["Hillstrom"], seed)
+        found[LEAKY] = found["Hillstrom"].with_covariates(["conversion", "spend"])
     return found
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from causaldecide import parallel
 from causaldecide.errors import check_choice, check_count
-from causaldecide.evaluation import evaluate
+from causaldecide.evaluation import evaluate, outcome_scores
 from causaldecide.learners.held_out import cross_predict_each
 from causaldecide.paper import design
 from causaldecide.paper.results import Reproduction
@@ -26,7 +26,8 @@ def reproduce(
     Parameters
     ----------
     hillstrom, criteo : path, optional
-        The public files. Each adds its data set.
+        The public files. Each adds its data set. Hillstrom's runs twice: as it should, and with the
+        two post-treatment columns that the authors' code lets in.
     rows : int, optional
         The size of every data set; by default the paper's.
     models : list of str
@@ -45,10 +46,11 @@ def reproduce(
     evaluations = {}
     for name, study in parallel.progress(studies.items(), len(studies), "Data sets"):
         tables = cross_predict_each(learners, study, scheme="kfold", random_state=seed)
+        scores = outcome_scores(study, random_state=seed)
         for scenario, costs in design.SCENARIOS.items():
             for method in ("paper", "dr"):
                 evaluations[name, scenario, method] = evaluate(
-                    study, tables, costs, method=method, level=design.WIDENED_LEVEL, draws=4000,
-                    random_state=seed,
+                    study, tables, costs, method=method, scores=scores if method == "dr" else None,
+                    level=design.WIDENED_LEVEL, draws=4000, random_state=seed,
                 )  # fmt: skip
     return Reproduction(studies, evaluations)

@@ -35,7 +35,7 @@ def test_tables_put_ours_beside_the_published(found):
     assert (row["ITE, paper"], row["ECP, paper"]) == ("34.15 at 100%", "34.41 at 75%")
     ours = found.table(1).set_index(["data", "source"]).loc["Hillstrom", "ours"]
     assert ours[["rows", "control_rate", "treated_rate"]].tolist() == [5000, 0.106, 0.152]
-    assert design.published().groupby("metric")["published"].count().tolist() == [96] * 4
+    assert found.estimates.groupby("metric")["published"].count().tolist() == [5 * 2 * 2] * 4
 
 
 def test_selection_reverses_the_rankers_and_adjusting_undoes_it(found):
