@@ -144,8 +144,16 @@ recalibration <- function(study, estimates, scores = NULL, random_state = 0, ...
 
 #' Choose among learners without ground truth
 #'
-#' @param ... The arguments of Python's `leaderboard`: see `python_help("leaderboard")`. Give the
-#'   learners as a list.
-#' @return The learners' held-out loss and profit, with paired intervals.
+#' @inheritParams cross_predict
+#' @inheritParams evaluate
+#' @inheritParams outcome_scores
+#' @param learners A list of [learners], with names or without.
+#' @param by `"dr_loss"` or `"policy_profit"`: what to rank them by.
+#' @return A leaderboard. `summary()` gives each learner's held-out loss and profit, and
+#'   `$compare()` their paired differences.
 #' @export
-leaderboard <- function(...) call_python("leaderboard", list(...))
+leaderboard <- function(study, learners, costs, by = "dr_loss", folds = 5, scheme = "auto",
+                        outcome_model = NULL, propensity_model = NULL, level = 0.95,
+                        random_state = 0, ...) {
+  call_python("leaderboard", own_arguments())
+}

@@ -36,6 +36,9 @@ summary.causaldecide_evaluation <- function(object, ...) object$summary()
 summary.causaldecide_analysis <- summary.causaldecide_evaluation
 
 #' @export
+summary.causaldecide_leaderboard <- summary.causaldecide_evaluation
+
+#' @export
 summary.causaldecide_study <- function(object, ...) object$arms
 
 #' @export

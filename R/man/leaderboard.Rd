@@ -4,14 +4,46 @@
 \alias{leaderboard}
 \title{Choose among learners without ground truth}
 \usage{
-leaderboard(...)
+leaderboard(
+  study,
+  learners,
+  costs,
+  by = "dr_loss",
+  folds = 5,
+  scheme = "auto",
+  outcome_model = NULL,
+  propensity_model = NULL,
+  level = 0.95,
+  random_state = 0,
+  ...
+)
 }
 \arguments{
-\item{...}{The arguments of Python's \code{leaderboard}: see \code{python_help("leaderboard")}. Give the
-learners as a list.}
+\item{study}{A \code{\link[=study]{study()}}.}
+
+\item{learners}{A list of \link{learners}, with names or without.}
+
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}.}
+
+\item{by}{\code{"dr_loss"} or \code{"policy_profit"}: what to rank them by.}
+
+\item{folds}{A count, a label per row, or the name of a column of labels.}
+
+\item{scheme}{\code{"auto"} trains each fold's model on the earlier folds, so the first fold is \code{NA}
+and \code{\link[generics:evaluate]{evaluate()}} gives valid intervals. \code{"kfold"} is the paper's; its intervals can be too
+narrow.}
+
+\item{outcome_model, propensity_model}{Classifiers from \code{\link[=python_estimator]{python_estimator()}}.}
+
+\item{level}{The intervals' level.}
+
+\item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
+
+\item{...}{Further arguments of the Python function.}
 }
 \value{
-The learners' held-out loss and profit, with paired intervals.
+A leaderboard. \code{summary()} gives each learner's held-out loss and profit, and
+\verb{$compare()} their paired differences.
 }
 \description{
 Choose among learners without ground truth

@@ -9,6 +9,7 @@ import threading
 import traceback
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from causaldecide.bridge.r_words import in_r_words
 from causaldecide.errors import InputError, StatisticalWarning, listing
 
 _ADVICE = re.compile(r"^(Note|Warning|Caution|Serious): .*", re.MULTILINE)
+_called_from_r = ContextVar("called_from_r", default=False)
 
 
 class HostR:
@@ -33,14 +35,21 @@ class HostR:
             raise InputError("R runs forests on its main thread only. Use processes, or n_jobs.")
         if hasattr(arguments.get("forest"), "rclass"):
             # Python code under reticulate may use rpy2 as well, whose objects R cannot be handed.
-            from rpy2.rinterface import NULL, baseenv
+            from rpy2.rinterface import Sexp
 
-            data = bytearray(baseenv["serialize"](arguments["forest"], NULL).memoryview())
+            data = bytearray(Sexp.__getstate__(arguments["forest"]))
             arguments = {"forest": self.call("unserialize", {"bytes": data})["value"]}
         return self._dispatch(name, _as_doubles(arguments))
 
-    def native(self, held: Any) -> NativeForest:
-        return NativeForest(held)
+    def native(self, held: Any) -> Any:
+        if _called_from_r.get():
+            return NativeForest(held)
+        # Python code under reticulate, such as a Quarto chunk, expects an rpy2 object as ever.
+        from rpy2 import rinterface
+
+        rinterface.initr()
+        data = bytes(self.call("serialize", {"held": held})["value"])
+        return rinterface.ListSexpVector(rinterface.unserialize(data))
 
 
 def _as_doubles(value: Any) -> Any:
@@ -136,9 +145,11 @@ def _check_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> None:
 def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Errors and warnings as data, from which R makes its conditions. Ctrl-C passes through."""
     result: dict[str, Any] = {}
+    context = copy_context()
+    context.run(_called_from_r.set, True)
     with warnings.catch_warnings(record=True) as raised:
         try:
-            result["value"] = run()
+            result["value"] = context.run(run)
         except Exception as error:
             ours = isinstance(error, InputError)
             result["error"] = {

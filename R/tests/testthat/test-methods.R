@@ -37,3 +37,11 @@ test_that("scores, diagnostics, recalibration and other learners are usable", {
   expect_identical(evaluate(trial, NULL, costs, policies = list(all = TRUE))$n_rows, 1200L)
   expect_gt(stats::cor(predict(fit(dr_learner(), trial), frame)$ite, sim$truth$ite), 0.3)
 })
+
+test_that("the leaderboard and the targeting tools are usable", {
+  board <- leaderboard(trial, list(one = s_learner(), two = t_learner()), costs, folds = 2)
+  expect_setequal(summary(board)$learner, c("one", "two"))
+  expect_contains(analysis$profile()$covariate, "region")
+  expect_identical(nrow(analysis$rule_tree(depth = 2)$apply(frame)), 1200L)
+  expect_s3_class(analysis$segments(c("region", "member")), "data.frame")
+})

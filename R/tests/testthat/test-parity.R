@@ -43,6 +43,7 @@ test_that("R's arguments and defaults are Python's", {
     decide.default = "decide", evaluate = "evaluate", outcome_scores = "outcome_scores",
     diagnose = "diagnose", recalibrate = "recalibrate", recalibration = "Recalibration.fit",
     causal_forest_learner = "CausalForest", s_learner = "SLearner", t_learner = "TLearner",
+    leaderboard = "leaderboard",
     simulate_campaign = "datasets.simulate", simulate_madelon = "datasets.simulate_madelon"
   )
   for (name in names(twins)) {
