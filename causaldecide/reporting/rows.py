@@ -82,9 +82,10 @@ def _view(found: Estimates, rows: Any, values: RowValues) -> Floats:
 def _density(ax: Axes, p11: Floats, ite: Floats, view: Floats) -> None:
     bins = int(np.clip(np.sqrt(len(ite) / 8), 8, 80))
     counts = np.histogram2d(p11, ite, bins, view)[0].T
+    (left, right), (bottom, top) = view
     ax.imshow(
         np.ma.masked_less(counts, FEWEST_IN_CELL), _DENSITY, PowerNorm(0.6, 0, counts.max() + 1),
-        aspect="auto", interpolation="none", origin="lower", extent=view.ravel().tolist(),
+        aspect="auto", interpolation="none", origin="lower", extent=(left, right, bottom, top),
         alpha=0.85, zorder=2,
     )  # fmt: skip
     ax.fill([], [], color=style.BLUE, label="Rows (darker: more)")
