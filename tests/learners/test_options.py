@@ -61,9 +61,9 @@ def test_no_extra_is_imported_before_a_fit():
 
 @pytest.mark.parametrize("kind", ["BART", "BayesianCausalForest"])
 def test_posterior_means_are_stochtree_s_own(build, study, kind):
+    learner = build(kind, num_chains=1).fit(study)
     import stochtree
 
-    learner = build(kind, num_chains=1).fit(study)
     x, chance = study.x, learner.chance_.predict(study.x).round(9)
     model = stochtree.BARTModel() if kind == "BART" else stochtree.BCFModel()
     model.from_json(learner.chains_[0])
