@@ -5,5 +5,6 @@
 #' Statistical trouble is a warning of class `causaldecide_statistical_warning`. Any other Python
 #' failure is a `causaldecide_python_error`, with the field `python_traceback`.
 #'
+#' @importFrom grf causal_forest
 #' @keywords internal
 "_PACKAGE"

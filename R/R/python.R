@@ -42,7 +42,6 @@ start_python <- function() {
       "lets reticulate set up a Python of its own."
     ), "python")
   }
-  loadNamespace("grf")
   # The folder stays on the path, for parallel workers.
   reticulate::import("sys", convert = FALSE)$path$insert(0L, python_folder())
   module <- reticulate::import("causaldecide.bridge.hosted")

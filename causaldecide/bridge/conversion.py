@@ -93,7 +93,7 @@ def to_r(value: Any) -> dict[str, Any]:
         return _column_to_r(pd.Series(value)) | names
     if isinstance(value, PathLike):
         value = fspath(value)
-    if isinstance(value, int | np.integer) and abs(value) > _LARGEST_INTEGER:
+    if isinstance(value, int | np.integer) and abs(int(value)) > _LARGEST_INTEGER:
         value = float(value)
     if value is None or np.isscalar(value):
         return {"type": "plain", "value": value.item() if isinstance(value, np.generic) else value}

@@ -48,7 +48,7 @@ def learner_names() -> dict[str, str]:
     """Each learner's class, and the R function that makes it."""
     from causaldecide import learners
 
-    public = set(causaldecide.__all__) & set(learners.__all__)
+    public = set(dir(causaldecide)) & set(dir(learners))
     classes = sorted(name for name in public if name[0].isupper())
     return {n: snake_case(n).removesuffix("_learner") + "_learner" for n in classes}
 

@@ -100,7 +100,7 @@ def _regrown(own: AdoptedForest, study: Study, random_state: Any) -> pd.DataFram
     makes intervals too narrow."""
     fold = make_folds(study, FOLDS, random_state)
     plan = training_rows(fold, "sequential")
-    own = replace(own, clusters=None if study.clusters is None else study.clusters * 1.0)
+    own = replace(own, clusters=None if study.clusters is None else study.clusters.astype(float))
     jobs = [partial(_one_fold, own, rows, fold == k) for k, rows in plan.items()]
     ite, p11 = np.full((2, len(study)), np.nan)
     for k, found in zip(plan, parallel.run(jobs, "Regrowing the forest"), strict=True):

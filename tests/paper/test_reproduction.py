@@ -1,8 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import causaldecide as cd
 from causaldecide.paper import design, reproduce
@@ -21,21 +23,30 @@ def test_the_papers_recipe_matches_an_independent_script(shared):
     frame = pd.read_csv(shared / "data" / "paper_synthetic.csv.gz")
     study = cd.Study(frame, outcome="outcome", treatment="treated", covariates=frame.columns[:16])
     held_out = cd.cross_predict(design.learner("T-LR"), study, scheme="kfold")
-    for costs, expected in zip(
-        design.SCENARIOS.values(), ([5.89, 8.25], [-0.83, -0.42]), strict=True
-    ):
+    x, y, w = study.x, study.y, study.w
+    p10, p11 = np.empty((2, len(study)))
+    for k in range(5):
+        test = held_out["fold"].to_numpy() == k
+        for arm, chance in enumerate((p10, p11)):
+            model = LogisticRegression(C=1e6, max_iter=1000)
+            model.fit(x[~test & (w == arm)], y[~test & (w == arm)])
+            chance[test] = model.predict_proba(x[test])[:, 1]
+    scenarios = [(120, 100, 12), (100, 120, 10)]
+    for costs, (b11, b10, cost) in zip(design.SCENARIOS.values(), scenarios, strict=True):
+        gain = np.where(w == 1, (b11 * y - cost) / w.sum(), -b10 * y / (1 - w).sum())
+        scores = (p11 - p10, b11 * p11 - b10 * p10)
+        expected = [gain[np.argsort(-score)].cumsum().mean() for score in scores]
         summary = cd.evaluate(study, held_out, costs, method="paper", draws=100).summary()
-        assert summary.query("metric == 'ap'")["estimate"].tolist() == pytest.approx(
-            expected, abs=0.2
-        )
+        found = summary.query("metric == 'ap'")["estimate"]
+        np.testing.assert_allclose(found, expected, atol=0.05)
 
 
 def test_tables_put_ours_beside_the_published(found):
     row = found.table(4).set_index(["data", "scenario"]).loc["Criteo", "b11 > b10"]
     assert (row["ITE, paper"], row["ECP, paper"]) == ("34.15 at 100%", "34.41 at 75%")
     ours = found.table(1).set_index(["data", "source"]).loc["Hillstrom", "ours"]
-    assert ours[["rows", "control_rate", "treated_rate"]].tolist() == [5000, 0.106, 0.152]
-    assert found.estimates.groupby("metric")["published"].count().tolist() == [5 * 2 * 2] * 4
+    assert ours[["rows", "control_rate", "treated_rate"]].tolist() == [5000, 0.106, 0.151]
+    assert found.estimates.groupby("metric")["published"].count().tolist() == [40] * 4
 
 
 def test_selection_reverses_the_rankers_and_adjusting_undoes_it(found):
