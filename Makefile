@@ -3,7 +3,7 @@ ENV := $(CURDIR)/.conda
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := PATH="$(ENV)/bin:$$PATH" CONDA_PREFIX="$(ENV)" PYTHONNOUSERSITE=1
 
-.PHONY: env demo test lint test-python peers
+.PHONY: env demo test checks lint test-python peers
 
 env: .conda/.built
 
@@ -18,7 +18,10 @@ env: .conda/.built
 demo: env
 	@$(RUN) python -m causaldecide.demo
 
-test: lint test-python
+test: env
+	$(MAKE) --no-print-directory --jobs 2 checks
+
+checks: lint test-python
 
 lint: env
 	$(RUN) ruff check .
@@ -29,7 +32,7 @@ lint: env
 test-python: env
 	$(RUN) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -q -n 2 --dist loadfile
 
--include make/*.mk
+include make/*.mk
 
 # EconML and CausalML, for the benchmarks, in an environment of their own.
 peers: .peers/.built

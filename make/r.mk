@@ -11,7 +11,7 @@ ROXYGEN := Rscript -e 'roxygen2::roxygenise(commandArgs(TRUE), load_code = "sour
 .PHONY: lint-r test-r test-vignettes r-manual r-library r-install vignettes paper
 
 lint: lint-r
-test: test-r test-vignettes
+checks: test-r test-vignettes
 
 lint-r: r-library
 	$(RUN_R) LINTR_ERROR_ON_LINT=true Rscript -e \

@@ -64,6 +64,7 @@ def test_imports_stay_light(uses, unwanted):
 def test_make_says_how_to_get_conda(tmp_path):
     for name in ("Makefile", "environment.yml", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
+    shutil.copytree(ROOT / "make", tmp_path / "make")
     done = subprocess.run(["make", "demo", "CONDA="], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode != 0
     assert "Install Miniforge" in done.stdout

@@ -59,10 +59,11 @@ class EmbeddedR:
             self._dispatch = base["eval"](base["parse"](text=source), base["new.env"](parent=base))
         # A child forked while another thread is inside R would wait for the lock for ever.
         if hasattr(os, "register_at_fork"):
+            lock: Any = self._lock
             os.register_at_fork(
-                before=self._lock.acquire,
-                after_in_parent=self._lock.release,
-                after_in_child=self._lock._at_fork_reinit,
+                before=lock.acquire,
+                after_in_parent=lock.release,
+                after_in_child=lock._at_fork_reinit,
             )
 
     def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
