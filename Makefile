@@ -19,7 +19,7 @@ demo: env
 	@$(RUN) python -m causaldecide.demo
 
 test: env
-	$(MAKE) --no-print-directory --jobs 2 checks
+	$(MAKE) --no-print-directory --jobs 2 $(addprefix --,$(filter output-sync,$(.FEATURES))) checks
 
 checks: lint test-python
 

@@ -30,7 +30,8 @@ from causaldecide.evaluation.verdict import spell
 FOLDER = OUTPUT / "estimators"
 HERE = Path(__file__).parent
 OURS = ("CausalForest", "Stack")
-HELD_OUT_WORLDS = ("pocket", "wave", "retail", "bank")
+START_UP = 8
+HELD_OUT_WORLDS = ("pocket", "retail", "bank")
 
 
 def save_problem(name: str, study: cd.Study, new: Floats) -> str:
@@ -40,14 +41,14 @@ def save_problem(name: str, study: cd.Study, new: Floats) -> str:
     return name
 
 
-def contend(method: str, problem: str, reuse: bool) -> dict[str, Any]:
+def contend(method: str, problem: str, reuse: bool, timeout: float | None = None) -> dict[str, Any]:
     """Run one method in a process of its own."""
     result = FOLDER / f"{problem}-{method}.npz"
     if not (reuse and result.exists()):
         own = method in (*OURS, "plain grf")
         python = sys.executable if own else HERE.parent / ".peers" / "bin" / "python"
         script = [HERE / "contenders.py", method, FOLDER / f"{problem}.npz", result]
-        subprocess.run([python, "-P", "-W", "ignore", *script], check=True)
+        subprocess.run([python, "-P", "-W", "ignore", *script], check=True, timeout=timeout)
     return dict(np.load(result))
 
 
@@ -97,15 +98,25 @@ def accuracy(options: argparse.Namespace) -> None:
 
 def speed(options: argparse.Namespace) -> None:
     for n in options.rows:
-        problem, new = simulated("wave", n, 7, 10_000)
-        found = {method: contend(method, problem, reuse=False) for method in METHODS}
-        table = pd.DataFrame(
-            {"seconds": float(f["seconds"]), "peak GB": float(f["gb"])} | score(f, new)
-            for f in found.values()
-        ).set_axis(pd.Index(found, name=f"{n:,} x 12"))
-        table.insert(1, "times ours", table["seconds"] / table["seconds"].iloc[0])
+        problem, new = simulated("pocket", n, 7, 10_000)
+        rows: dict[str, dict[str, Any]] = {}
+        for method in METHODS:
+            ours = rows.get("CausalForest", {}).get("seconds")
+            limit = options.stop_at * ours if ours and options.stop_at and n > 10_000 else None
+            try:
+                found = contend(method, problem, False, limit and limit + START_UP)
+            except subprocess.TimeoutExpired:
+                rows[method] = {
+                    "seconds": f"over {limit:.0f}",
+                    "times ours": f"over {options.stop_at:g}",
+                }
+                continue
+            seconds = float(found["seconds"])
+            rows[method] = {"seconds": seconds, "times ours": seconds / (ours or seconds)}
+            rows[method] |= {"peak GB": float(found["gb"])} | score(found, new)
         shown = ["seconds", "times ours", "peak GB", "lost", "ite coverage", "ite width"]
-        print(markdown(table[shown]), end="\n\n", flush=True)
+        table = pd.DataFrame(rows, dtype=object).T[shown].rename_axis(f"{n:,} x 12")
+        print(markdown(table), end="\n\n", flush=True)
 
 
 def analyze(options: argparse.Namespace) -> None:
@@ -154,6 +165,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument(
+        "--stop-at", type=float, help="past 10,000 rows, stop at this many times our time"
+    )
     parser.add_argument("--reuse", action="store_true", help="reuse our own predictions too")
     options = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ RATE = """function(scores, priority) {
 
 
 def main() -> None:
-    sim = cd.datasets.simulate("wave", 100_000)
+    sim = cd.datasets.simulate("pocket", 100_000)
     study = sim.study()
     scores, times = cd.outcome_scores(study), []
     for _ in range(7):

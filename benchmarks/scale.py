@@ -22,7 +22,10 @@ Timed = Callable[[], str]
 
 
 def fit(n: int) -> Timed:
-    sim, new = cd.datasets.simulate("wave", n), cd.datasets.simulate("wave", 10_000, random_state=1)
+    sim, new = (
+        cd.datasets.simulate("pocket", n),
+        cd.datasets.simulate("pocket", 10_000, random_state=1),
+    )
 
     def job() -> str:
         table = cd.CausalForest(random_state=1).fit(sim.study()).predict(new.data)
@@ -39,8 +42,8 @@ def ggl2008() -> Timed:
 
 
 def scoring() -> Timed:
-    forest = cd.CausalForest(random_state=1).fit(cd.datasets.simulate("wave", 10_000).study())
-    new = cd.datasets.simulate("wave", 5_000_000, random_state=1).data
+    forest = cd.CausalForest(random_state=1).fit(cd.datasets.simulate("pocket", 10_000).study())
+    new = cd.datasets.simulate("pocket", 5_000_000, random_state=1).data
     return lambda: f"{len(forest.predict(new)):,} rows"
 
 

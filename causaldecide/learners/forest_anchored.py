@@ -88,7 +88,9 @@ class AnchoredRecipe:
         level_forest = given.grow("regression_forest", study.x, names, shard=True, **regression)
         overlap = min(np.mean(w_hat * (1 - w_hat)) / (share * (1 - share)), 1)
         p11, p10 = outcome.held_out
-        errors = ErrorModel.learn(p11, p10, share, outcome.models.independent_rows * overlap)
+        rows = outcome.models.independent_rows * overlap
+        products = float(np.mean([logit.effect_products for logit in outcome.models.logits]))
+        errors = ErrorModel.learn(p11, p10, share, rows, products)
         forests = effect_forest, level_forest
         return cls(*forests, outcome.models, kept, importance, share, offset, errors)
 

@@ -3,7 +3,7 @@
 grf's variance estimate leaves out bias, and with few trees it is itself noisy. So a row's squared
 error is modelled as the sum of three things:
 
-- the variance of a regression with about a dozen parameters, for what no member of the fit sees;
+- the variance of a regression with a dozen or two parameters, for what the fit does not see;
 - the squared disagreement of the forest and its anchor, one of which is wrong by that much;
 - a share of grf's variance and of the anchor's jackknife variance over folds.
 
@@ -20,7 +20,8 @@ from causaldecide.learners.forest_plain import arm_variances
 
 _PARAMETERS = (11.5, 30.0)
 _PARAMETER_TREND = -0.1
-_MEASURED = 0.12
+_PER_PRODUCT = 9.0
+_MEASURED = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,19 @@ class ForestParts:
 class ErrorModel:
     """``rows`` is the number of independent, well-overlapping rows that the study is worth.
 
-    ``typical`` is the mean of `_noise` over the study.
+    ``typical`` is the mean of `_noise` over the study. ``products`` counts the anchor's
+    interactions: where some were found, others were probably missed.
     """
 
     rows: float
     typical: Floats
+    products: float
 
     @classmethod
-    def learn(cls, p11: Floats, p10: Floats, share: float, rows: float) -> "ErrorModel":
-        return cls(rows, _noise(p11, p10, share)[:2].mean(axis=1))
+    def learn(
+        cls, p11: Floats, p10: Floats, share: float, rows: float, products: float
+    ) -> "ErrorModel":
+        return cls(rows, _noise(p11, p10, share)[:2].mean(axis=1), products)
 
     def estimates(self, parts: ForestParts) -> Estimates:
         effect_noise, level_noise, shared = _noise(parts.p11, parts.p11 - parts.ite, parts.share)
@@ -69,7 +74,8 @@ class ErrorModel:
     def _variance(
         self, estimate: Floats, anchors: Floats, forest: Floats, noise: Floats, which: int
     ) -> Floats:
-        parameters = _PARAMETERS[which] * (self.rows / 10_000) ** _PARAMETER_TREND
+        parameters = _PARAMETERS[which] + _PER_PRODUCT * np.sqrt(min(self.products, 2))
+        parameters *= (self.rows / 10_000) ** _PARAMETER_TREND
         # A rate estimated near 0 or 1 must not promise certainty.
         unseen = parameters * (0.8 * noise + 0.2 * self.typical[which]) / self.rows
         jackknife = (len(anchors) - 1) * anchors.var(axis=0)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from causaldecide.arrays import Floats, Ints
 from causaldecide.models import search
-from causaldecide.models.basis import Basis
+from causaldecide.models.basis import BENDS, Basis
 from causaldecide.models.shrinkage import BEND, LINE, PRODUCT, STEP, fit_shrunk
 
 
@@ -19,6 +19,12 @@ class AdditiveLogit:
     steps: Floats
     pairs: Ints
     coefficients: Floats
+
+    @property
+    def effect_products(self) -> float:
+        """How many products act on the effect. Those shrunk below 0.1 count in part."""
+        by_arm = self.coefficients[len(self.coefficients) - len(self.pairs) :]
+        return float(np.minimum(np.abs(by_arm[:, 0] - by_arm[:, -1]) / 0.1, 1).sum())
 
     def probabilities(self, terms: Any) -> Floats:
         """With axes (arm, row): treated then control, or one line without arms."""
@@ -70,7 +76,9 @@ def fit_additive(
     steps = search.promising_steps(grids, model.coefficients, y, p, arm, weights)
     if len(steps):
         model, design, kind, p = fit(steps, no_pairs)
-    pairs = search.promising_pairs(design, np.flatnonzero(kind != BEND)[1:], y, p, arm, weights)
+    # Each covariate's second bend is U-shaped, so its products can model ridges and pockets.
+    factors = np.r_[np.flatnonzero(kind != BEND)[1:], np.flatnonzero(kind == BEND)[1::BENDS]]
+    pairs = search.promising_pairs(design, factors, y, p, arm, weights)
     if len(pairs):
         del design
         model = fit(steps, np.r_[kept, width : width + len(steps)][pairs])[0]

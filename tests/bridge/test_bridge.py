@@ -69,6 +69,8 @@ def test_ctrl_c_stops_a_fit_and_r_carries_on(python):
         import os, signal, threading, time, numpy as np
         from causaldecide import bridge
         bridge.backend()
+        # A job started in the background inherits SIGINT as ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         x = np.random.default_rng(0).normal(size=(50_000, 5))
         threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
