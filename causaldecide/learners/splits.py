@@ -14,6 +14,7 @@ from causaldecide.arrays import Floats
 from causaldecide.errors import check_count
 from causaldecide.inputs.encoding import Encoder
 from causaldecide.models.boosting import BoostedTrees, bin_edges
+from causaldecide.models.probability import information_weights
 from causaldecide.study import Study
 
 
@@ -65,6 +66,10 @@ class TreeEffect:
 
 
 def leaf_rows(study: Study, min_node_size: Any) -> int:
-    """The rows that a leaf needs in order to expect ``min_node_size`` from the smaller arm."""
-    share = study.w.mean()
-    return round(check_count("min_node_size", min_node_size, 1, 1e9) / min(share, 1 - share))
+    """The rows that a leaf needs to hold ``min_node_size`` independent ones of the smaller arm."""
+    share, size = study.w.mean(), check_count("min_node_size", min_node_size, 1, 1e9)
+    echo = 1.0
+    if study.clusters is not None:
+        x = study.encoder.fill(study.x)
+        echo = len(study) / information_weights(study, x - x.mean(axis=0), study.y, True).sum()
+    return round(size * echo / min(share, 1 - share))
