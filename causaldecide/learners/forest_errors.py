@@ -19,7 +19,8 @@ from causaldecide.estimates import Estimates
 from causaldecide.learners.forest_plain import arm_variances
 
 _PARAMETERS = (11.5, 30.0)
-_PARAMETER_TREND = -0.1
+# Small studies shrink real effects away, and in large ones bias falls more slowly than noise.
+_PARAMETER_TRENDS = (-0.1, 0.17)
 _PER_PRODUCT = 9.0
 _MEASURED = 0.1
 
@@ -69,13 +70,17 @@ class ErrorModel:
         covariance = shared * np.sqrt(ite * level / (effect_noise * level_noise))
         rest = 1 - parts.share
         p11 = level + 2 * rest * covariance + rest**2 * ite
-        return Estimates(parts.ite, parts.p11, np.sqrt(ite), np.sqrt(p11), covariance + rest * ite)
+        # The effect's bias may lie wholly in the treated arm, unless that is much the larger.
+        treated = (rest * effect_noise + shared) / effect_noise
+        stretch = np.sqrt(np.maximum(ite * np.minimum(2 * treated, 1) / p11, 1))
+        covariance = stretch * (covariance + rest * ite)
+        return Estimates(parts.ite, parts.p11, np.sqrt(ite), stretch * np.sqrt(p11), covariance)
 
     def _variance(
         self, estimate: Floats, anchors: Floats, forest: Floats, noise: Floats, which: int
     ) -> Floats:
         parameters = _PARAMETERS[which] + _PER_PRODUCT * np.sqrt(min(self.products, 2))
-        parameters *= (self.rows / 10_000) ** _PARAMETER_TREND
+        parameters *= max((self.rows / 10_000) ** trend for trend in _PARAMETER_TRENDS)
         # A rate estimated near 0 or 1 must not promise certainty.
         unseen = parameters * (0.8 * noise + 0.2 * self.typical[which]) / self.rows
         jackknife = (len(anchors) - 1) * anchors.var(axis=0)
