@@ -134,8 +134,8 @@ def analyze(options: argparse.Namespace) -> None:
 def real(options: argparse.Namespace) -> None:
     """Train on 10,000 rows (half of a smaller trial), and judge on up to 30,000 others."""
     columns = {}
-    for name, load in real_data.TRIALS.items():
-        study, costs = load()
+    for name in options.trials:
+        study, costs = real_data.TRIALS[name]()
         order = (
             np.random.default_rng(0).permutation(study.n_clusters) * len(study) / study.n_clusters
         )
@@ -168,6 +168,7 @@ def main() -> None:
     parser.add_argument(
         "--stop-at", type=float, help="past 10,000 rows, stop at this many times our time"
     )
+    parser.add_argument("--trials", nargs="+", default=list(real_data.TRIALS))
     parser.add_argument("--reuse", action="store_true", help="reuse our own predictions too")
     options = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
