@@ -24,6 +24,7 @@ import causaldecide as cd
 from benchmarks import real_data
 from benchmarks.contenders import METHODS
 from benchmarks.tables import OUTPUT, markdown
+from benchmarks.worlds import HELD_OUT
 from causaldecide.arrays import Floats
 from causaldecide.evaluation.verdict import spell
 
@@ -31,7 +32,7 @@ FOLDER = OUTPUT / "estimators"
 HERE = Path(__file__).parent
 OURS = ("CausalForest", "Stack")
 START_UP = 8
-HELD_OUT_WORLDS = ("pocket", "retail", "bank")
+WORLDS = cd.datasets.WORLDS | HELD_OUT
 
 
 def save_problem(name: str, study: cd.Study, new: Floats) -> str:
@@ -53,8 +54,8 @@ def contend(method: str, problem: str, reuse: bool, timeout: float | None = None
 
 
 def simulated(world: str, n: int, seed: int, new_rows: int) -> tuple[str, Any]:
-    study = cd.datasets.simulate(world, n, random_state=seed).study()
-    new = cd.datasets.simulate(world, new_rows, random_state=1000 + seed)
+    study = cd.datasets.simulate(WORLDS[world], n, random_state=seed).study()
+    new = cd.datasets.simulate(WORLDS[world], new_rows, random_state=1000 + seed)
     return save_problem(f"{world}-{n}-{seed}", study, new.data[new.covariates].to_numpy()), new
 
 
@@ -76,13 +77,13 @@ def score(found: dict[str, Any], new: Any) -> dict[str, float]:
 
 def accuracy(options: argparse.Namespace) -> None:
     rows = []
-    for seed, world in product(options.seeds, cd.datasets.WORLDS):
+    for seed, world in product(options.seeds, WORLDS):
         problem, new = simulated(world, 10_000, seed, 5000)
         for method in METHODS:
             found = contend(method, problem, reuse=options.reuse or method not in OURS)
             rows.append({"world": world, "method": method} | score(found, new))
     means = pd.DataFrame(rows).groupby(["world", "method"], sort=False).mean()
-    held_out = means.index.get_level_values("world").isin(HELD_OUT_WORLDS)
+    held_out = means.index.get_level_values("world").isin(list(HELD_OUT))
     print(f"## Share of the oracle's profit lost (%), 10,000 x 12, seeds {options.seeds}\n")
     lost = 100 * means["lost"].unstack(sort=False)
     for name, part in (("tuning", means[~held_out]), ("held out", means[held_out]), ("all", means)):

@@ -55,14 +55,13 @@ class Curve:
             scale = group_sums(bins, gain.arm_scale, count) @ exposure
             influence -= np.outer(group_sums(sampling.blocks, gain.arm_shift), scale)
         variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
-        squares = exposure * exposure
         if noise.unseen is not None:
-            variance += group_sums(bins, noise.unseen, count) @ squares
-        rows = group_sums(bins, None, count)
-        total = rows @ squares + 1e-300
-        skew = noise.skew * (rows @ (squares * exposure)) / total
-        jump = noise.jump * (rows @ (squares * squares)) / total
-        errors = Errors(variance, upward_share(influence), skew, jump)
+            variance += group_sums(bins, noise.unseen, count) @ exposure**2
+        events = noise.of_rows.through(exposure, group_sums(bins, None, count)[:, None])
+        if sampling.clusters is not None:
+            treated = _cluster_bins(sampling, bins, count) @ exposure
+            events = events.or_larger(noise.of_clusters.through(treated))
+        errors = Errors(variance, upward_share(influence), events)
         return cls(shares, profit, influence, errors, sampling)
 
     @cached_property
@@ -122,14 +121,22 @@ class Curve:
     def near_best(self) -> Bools:
         """The shares that the data cannot tell from the best."""
         allowed = self._overshoot(self, slice(None), self.sampling.level)
-        events = self.sampling.z**2 * np.sqrt(self.errors.jump.max()) / 2
+        events = self.sampling.z**2 * np.sqrt(self.errors.events.jump.max()) / 2
         return self.profit.max() - self.profit <= np.hypot(allowed, events)
 
     def maximum_margin(self, other: "Curve") -> float:
         """How much chance could have added to this curve's maximum less ``other``'s."""
         coverage = 0.5 + self.sampling.level / 2
-        events = self.sampling.z**2 * np.sqrt(self.errors.jump.max()) / 2
+        events = self.sampling.z**2 * np.sqrt(self.errors.events.jump.max()) / 2
         return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
+
+
+def _cluster_bins(sampling: Sampling, bins: Ints, count: int) -> Floats:
+    """For a spread of clusters, the share of each one's rows in every bin."""
+    cluster, left_out = np.divmod(sampling.clusters, sampling.count // sampling.n_blocks)
+    cluster, bins = cluster[left_out == 0].astype(np.int64), bins[left_out == 0]
+    rows = group_sums(cluster * count + bins, None, (cluster.max() + 1) * count).reshape(-1, count)
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1)
 
 
 def _cuts(edges: Floats, shares: Floats) -> Ints:

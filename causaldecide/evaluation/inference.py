@@ -19,19 +19,51 @@ from causaldecide.folds import derive_seeds
 
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 MAX_BLOCKS = 1024
+_TWO_SIDED = 0.75
+
+
+@dataclass(frozen=True)
+class Events:
+    """The signed and the squared size of a typical event, in units of the mean."""
+
+    skew: Any
+    jump: Any
+
+    @classmethod
+    def among(cls, influence: Floats) -> "Events":
+        squares = influence * influence
+        variance = squares.sum() + 1e-300
+        return cls(float(squares @ influence / variance), float(squares @ squares / variance))
+
+    def through(self, exposure: Floats, counts: Any = 1) -> "Events":
+        """As they enter a sum with these exposures (first axis), each held by ``counts`` rows."""
+        first = counts * exposure
+        second = first * exposure
+        third = second * exposure
+        total, reach = second.sum(axis=0) + 1e-300, np.abs(first).sum(axis=0) + 1e-300
+        skew, jump = third.sum(axis=0) / total, (third * exposure).sum(axis=0) / total
+        # Where events push both ways, missing some does not bias the estimate. Then the usual
+        # exposure counts, not the largest.
+        lean = np.abs(first.sum(axis=0)) / reach
+        size = lean + (1 - lean) * _TWO_SIDED * total / (reach * np.sqrt(jump) + 1e-300)
+        return Events(size * self.skew * skew, size**2 * self.jump * jump)
+
+    def or_larger(self, other: "Events") -> "Events":
+        own = self.jump >= other.jump
+        return Events(np.where(own, self.skew, other.skew), np.where(own, self.jump, other.jump))
 
 
 @dataclass(frozen=True)
 class Noise:
     """How one kind of score varies.
 
-    ``skew`` and ``jump`` are the signed and the squared size of a typical event, in units of the
-    mean. ``unseen`` is per-row variance from an arm that such rows almost never get, which the
-    sample cannot show.
+    An event may strike one row or a whole cluster, and a rule that treats a tenth of a cluster
+    feels only a tenth of the second kind. ``unseen`` is per-row variance from an arm that such
+    rows almost never get, which the sample cannot show.
     """
 
-    skew: float
-    jump: float
+    of_rows: Events
+    of_clusters: Events
     unseen: Floats | None = None
 
 
@@ -80,8 +112,7 @@ class Errors:
 
     variance: Any
     upward: Any
-    skew: Any
-    jump: Any
+    events: Events
 
     def around(self, estimate: Any, z: Any) -> tuple[Any, Any]:
         """For a count of like events, ``jump == skew**2`` and this is Wilson's interval.
@@ -89,11 +120,11 @@ class Errors:
         The skew lengthens one side and shortens the other. Only the variance of the events that
         cause it is shortened, as in Newcombe's interval for two proportions.
         """
-        shift, padding = z * z * np.abs(self.skew) / 2, z * z * self.jump / 4
-        along = self.variance * np.where(self.skew > 0, self.upward, 1 - self.upward)
+        rising = self.events.skew > 0
+        shift, padding = z * z * np.abs(self.events.skew) / 2, z * z * self.events.jump / 4
+        along = self.variance * np.where(rising, self.upward, 1 - self.upward)
         far = z * np.sqrt(self.variance + padding) + shift
         near = np.hypot(z * np.sqrt(self.variance - along), z * np.sqrt(along + padding) - shift)
-        rising = self.skew > 0
         return estimate - np.where(rising, near, far), estimate + np.where(rising, far, near)
 
 
@@ -127,12 +158,9 @@ class Sampling:
 
     def noise(self, influence: Floats, unseen: Floats | None = None) -> Noise:
         """Measure the events in the influence of a plain mean."""
-        totals = self.totals(influence)
-        squares = totals * totals
-        variance = squares.sum() + 1e-300
-        return Noise(
-            float(squares @ totals / variance), float(squares @ squares / variance), unseen
-        )
+        of_rows = Events.among(influence)
+        of_clusters = of_rows if self.clusters is None else Events.among(self.totals(influence))
+        return Noise(of_rows, of_clusters, unseen)
 
     def interval(self, statistic: Statistic) -> dict[str, float]:
         noise, h = statistic.noise, np.broadcast_to(statistic.exposure, len(self.weights))
@@ -140,14 +168,14 @@ class Sampling:
         variance = totals @ totals * self.count / max(self.count - 1, 1)
         if noise.unseen is not None:
             variance += squares @ noise.unseen
-        skew, jump = 0.0, noise.jump * statistic.learned
-        if (total := squares.sum()) > 1e-20:
-            lean = squares @ h
-            # Where events push both ways, missing some does not bias the estimate.
-            one_sided = (1 + abs(lean) / (squares @ np.abs(h))) / 2
-            skew = noise.skew * lean / total
-            jump = noise.jump * (squares @ squares) / total * one_sided
-        errors = Errors(variance, upward_share(totals), skew, jump)
+        if squares.sum() <= 1e-20:
+            events = Events(0.0, noise.of_clusters.jump * statistic.learned)
+        else:
+            events = noise.of_rows.through(h)
+            if self.clusters is not None:
+                shares = self.totals(h) / group_sums(self.clusters, None)
+                events = events.or_larger(noise.of_clusters.through(shares))
+        errors = Errors(variance, upward_share(totals), events)
         found = (statistic.estimate, np.sqrt(variance), *errors.around(statistic.estimate, self.z))
         return dict(zip(INTERVAL_COLUMNS, map(float, found), strict=True))
 
@@ -168,8 +196,8 @@ class Sampling:
 
     @cached_property
     def multipliers(self) -> Any:
-        """Random signs with axes (draw, block), shared by all curves so that they are paired."""
-        size = (self.draws, -(-self.n_blocks // 8))
-        packed = self._generators[1].integers(256, size=size, dtype=np.uint8)
-        bits = np.unpackbits(packed, axis=1, count=self.n_blocks).view(np.int8)
-        return (2 * bits - 1).astype(np.float32)
+        """Axes (draw, block), shared by all curves so that they are paired.
+
+        Normal, since random signs understate a supremum that rests on few events.
+        """
+        return self._generators[1].standard_normal((self.draws, self.n_blocks), dtype=np.float32)
