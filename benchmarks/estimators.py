@@ -1,7 +1,7 @@
 """Our learners beside plain grf, EconML, CausalML and a logit T-learner.
 
     make peers
-    python -m benchmarks.estimators                  # everything; about an hour on two cores
+    python -m benchmarks.estimators                  # everything; about two hours on two cores
     python -m benchmarks.estimators speed analyze    # some parts
 
 ``speed`` and ``analyze`` always run afresh, and need a quiet machine. ``accuracy`` and ``real`` are
@@ -77,7 +77,7 @@ def score(found: dict[str, Any], new: Any) -> dict[str, float]:
 
 def accuracy(options: argparse.Namespace) -> None:
     rows = []
-    for seed, world in product(options.seeds, WORLDS):
+    for seed, world in product(options.seeds, options.worlds):
         problem, new = simulated(world, 10_000, seed, 5000)
         for method in METHODS:
             found = contend(method, problem, reuse=options.reuse or method not in OURS)
@@ -169,6 +169,7 @@ def main() -> None:
     parser.add_argument(
         "--stop-at", type=float, help="past 10,000 rows, stop at this many times our time"
     )
+    parser.add_argument("--worlds", nargs="+", default=list(WORLDS))
     parser.add_argument("--trials", nargs="+", default=list(real_data.TRIALS))
     parser.add_argument("--reuse", action="store_true", help="reuse our own predictions too")
     options = parser.parse_args()

@@ -44,7 +44,7 @@ class AdoptedForest:
             )
         found = call("training", held=held)
         features = [str(np.atleast_1d(name)[0]) for name in found.pop("features")]
-        if "(anchor)" in features:
+        if len(Forest(held, 1).field("causaldecide.anchored")):
             raise InputError(
                 "This forest came from CausalForest(), and models only what that learner's anchor "
                 "leaves over. Use the learner's own predictions."

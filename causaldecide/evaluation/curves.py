@@ -8,7 +8,7 @@ import numpy as np
 
 from causaldecide.arrays import Bools, Floats, Ints, group_sums, z_value
 from causaldecide.evaluation.gains import Gain
-from causaldecide.evaluation.inference import Errors, Sampling, upward_share
+from causaldecide.evaluation.inference import MAX_BLOCKS, Errors, Sampling, upward_share
 from causaldecide.evaluation.ranking import Ranking, overlap
 
 GRID = np.linspace(0, 1, 101)
@@ -59,7 +59,7 @@ class Curve:
             variance += group_sums(bins, noise.unseen, count) @ exposure**2
         events = noise.of_rows.through(exposure, group_sums(bins, None, count)[:, None])
         if sampling.clusters is not None:
-            treated = _cluster_bins(sampling, bins, count) @ exposure
+            treated = _cluster_bins(sampling.clusters, bins, count) @ exposure
             events = events.or_larger(noise.of_clusters.through(treated))
         errors = Errors(variance, upward_share(influence), events)
         return cls(shares, profit, influence, errors, sampling)
@@ -131,9 +131,9 @@ class Curve:
         return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
 
 
-def _cluster_bins(sampling: Sampling, bins: Ints, count: int) -> Floats:
+def _cluster_bins(clusters: Ints, bins: Ints, count: int) -> Floats:
     """For a spread of clusters, the share of each one's rows in every bin."""
-    cluster, left_out = np.divmod(sampling.clusters, sampling.count // sampling.n_blocks)
+    cluster, left_out = np.divmod(clusters, max(int(clusters.max()) // MAX_BLOCKS, 1))
     cluster, bins = cluster[left_out == 0].astype(np.int64), bins[left_out == 0]
     rows = group_sums(cluster * count + bins, None, (cluster.max() + 1) * count).reshape(-1, count)
     return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1)

@@ -1,13 +1,14 @@
 """Standard errors for the default forest, which allow for its bias as well as its noise.
 
 grf's variance estimate leaves out bias, and with few trees it is itself noisy. So a row's squared
-error is modelled as the sum of three things:
+error is modelled as a weighted sum of:
 
-- the variance of a regression with a dozen or two parameters, for what the fit does not see;
-- the squared disagreement of the forest and its anchor, one of which is wrong by that much;
-- a share of grf's variance and of the anchor's jackknife variance over folds.
+- the shapes' posterior variance, which is large where the form of the function is in doubt;
+- the logit's jackknife variance, and grf's own;
+- the squares of the forest's correction, and of the gap between the shapes and the logit;
+- the variance of a regression with a few more parameters, for what no fit sees.
 
-The constants were set on the tuning worlds of ``benchmarks/estimators.py``.
+The constants were set on the tuning worlds of ``benchmarks/``.
 """
 
 from dataclasses import dataclass
@@ -16,56 +17,68 @@ import numpy as np
 
 from causaldecide.arrays import Floats
 from causaldecide.estimates import Estimates
+from causaldecide.learners.anchor import Opinions
 from causaldecide.learners.forest_plain import arm_variances
 
-_PARAMETERS = (11.5, 30.0)
-# Small studies shrink real effects away, and in large ones bias falls more slowly than noise.
-_PARAMETER_TRENDS = (-0.1, 0.17)
-_PER_PRODUCT = 9.0
-_MEASURED = 0.1
+# Each pair is for the effect, then the level.
+_PARAMETERS = (7.3, 20.0)
+_PARAMETER_GROWTH = (18.0, 10.0)
+_WEIGHTS = {
+    "posterior": (0.68, 2.5),
+    "jackknife": (0.05, 0.8),
+    "grf": (0.3, 0.3),
+    "correction": (0.5, 2.0),
+    "disagreement": (0.12, 0.05),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The effect or the level: the anchor, the forest's correction, and grf's variance of that."""
+
+    anchor: Opinions
+    correction: Floats
+    variance: Floats
+
+    @property
+    def estimate(self) -> Floats:
+        return self.anchor.blend + self.correction
 
 
 @dataclass(frozen=True)
 class ForestParts:
-    """The forests' estimates and grf's variances, beside each fold's anchor (axes: fold, row)."""
-
-    ite: Floats
-    level: Floats
-    anchor_effects: Floats
-    anchor_levels: Floats
-    ite_variance: Floats
-    level_variance: Floats
+    effect: Part
+    level: Part
     share: float
 
     @property
+    def ite(self) -> Floats:
+        return self.effect.estimate
+
+    @property
     def p11(self) -> Floats:
-        return self.level + (1 - self.share) * self.ite
+        return self.level.estimate + (1 - self.share) * self.ite
 
 
 @dataclass(frozen=True)
 class ErrorModel:
     """``rows`` is the number of independent, well-overlapping rows that the study is worth.
 
-    ``typical`` is the mean of `_noise` over the study. ``products`` counts the anchor's
-    interactions: where some were found, others were probably missed.
+    ``typical`` is the mean of `_noise` over the study.
     """
 
     rows: float
     typical: Floats
-    products: float
 
     @classmethod
-    def learn(
-        cls, p11: Floats, p10: Floats, share: float, rows: float, products: float
-    ) -> "ErrorModel":
-        return cls(rows, _noise(p11, p10, share)[:2].mean(axis=1), products)
+    def learn(cls, effect: Floats, level: Floats, share: float, rows: float) -> "ErrorModel":
+        p11 = level + (1 - share) * effect
+        return cls(rows, _noise(p11, p11 - effect, share)[:2].mean(axis=1))
 
     def estimates(self, parts: ForestParts) -> Estimates:
         effect_noise, level_noise, shared = _noise(parts.p11, parts.p11 - parts.ite, parts.share)
-        ite = self._variance(parts.ite, parts.anchor_effects, parts.ite_variance, effect_noise, 0)
-        level = self._variance(
-            parts.level, parts.anchor_levels, parts.level_variance, level_noise, 1
-        )
+        ite = self._variance(parts.effect, effect_noise, 0)
+        level = self._variance(parts.level, level_noise, 1)
         # Both come from the same rows, so their errors are correlated as those rows' noise is.
         covariance = shared * np.sqrt(ite * level / (effect_noise * level_noise))
         rest = 1 - parts.share
@@ -76,16 +89,21 @@ class ErrorModel:
         covariance = stretch * (covariance + rest * ite)
         return Estimates(parts.ite, parts.p11, np.sqrt(ite), stretch * np.sqrt(p11), covariance)
 
-    def _variance(
-        self, estimate: Floats, anchors: Floats, forest: Floats, noise: Floats, which: int
-    ) -> Floats:
-        parameters = _PARAMETERS[which] + _PER_PRODUCT * np.sqrt(min(self.products, 2))
-        parameters *= max((self.rows / 10_000) ** trend for trend in _PARAMETER_TRENDS)
+    def _variance(self, part: Part, noise: Floats, which: int) -> Floats:
+        # Small studies shrink real effects away, and in large ones bias outlasts noise.
+        size, anchor = self.rows / 10_000, part.anchor
+        parameters = _PARAMETERS[which] * max(size**-0.2, 1)
+        parameters += _PARAMETER_GROWTH[which] * max(size**0.5 - 1, 0)
         # A rate estimated near 0 or 1 must not promise certainty.
         unseen = parameters * (0.8 * noise + 0.2 * self.typical[which]) / self.rows
-        jackknife = (len(anchors) - 1) * anchors.var(axis=0)
-        disagreement = (estimate - anchors.mean(axis=0)) ** 2
-        return unseen + disagreement + _MEASURED * (np.nan_to_num(forest) + jackknife)
+        measured = {
+            "posterior": anchor.shapes_variance,
+            "jackknife": anchor.logit_variance,
+            "grf": part.variance,
+            "correction": part.correction**2,
+            "disagreement": (anchor.shapes - anchor.logit) ** 2,
+        }
+        return unseen + sum(_WEIGHTS[name][which] * own for name, own in measured.items())
 
 
 def _noise(p11: Floats, p10: Floats, share: float) -> Floats:

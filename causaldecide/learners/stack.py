@@ -1,4 +1,4 @@
-"""`Stack`: a cross-fitted blend of the forest, a penalised logit and boosting."""
+"""`Stack`: a cross-fitted blend of the forest, its anchor's two models and boosting."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,13 +11,14 @@ from causaldecide import nuisance, parallel
 from causaldecide.arrays import Floats
 from causaldecide.errors import InputError
 from causaldecide.estimates import Estimates
+from causaldecide.learners.anchor import fit_anchor
 from causaldecide.learners.base import Learner
 from causaldecide.learners.causal_forest import CausalForest
 from causaldecide.models.boosting import BoostedTrees, fit_boosting
-from causaldecide.models.probability import DefaultModels, checking_rows
+from causaldecide.models.probability import checking_rows
 from causaldecide.study import Study
 
-PRIOR_WEIGHTS = {"forest": 0.3, "logit": 0.55, "boosting": 0.15, "constant": 0.0}
+PRIOR_WEIGHTS = {"forest": 0.2, "shapes": 0.6, "logit": 0.15, "boosting": 0.05, "constant": 0.0}
 _PRIOR_SD = 0.4
 # grf's out-of-bag predictions take 8 bytes per row and tree. Past this many, the forest keeps its
 # prior weight.
@@ -25,7 +26,7 @@ _MAX_OUT_OF_BAG_CELLS = 100_000_000
 
 
 class Stack(Learner):
-    """Blend a `CausalForest`, a penalised logit, boosted trees and a constant effect.
+    """Blend a `CausalForest`, Bayesian shapes, a penalised logit, boosted trees and a constant.
 
     The weights minimise the R-loss of held-out effects (Nie and Wager, 2021). That loss is noisy,
     so they are shrunk towards fixed ones, and no member wins everything by luck. Standard errors
@@ -73,38 +74,39 @@ class Stack(Learner):
         )
         (p11, p10), weights = outcome.held_out, study.unit_weights
         y_left, w_left = study.y - p10 - chance * (p11 - p10), study.w - chance
-        self.logit_, self.share_ = outcome.models, float(np.average(study.w, weights=weights))
+        self.anchor_, effects, _ = fit_anchor(study, chance, forest.random_state)
         self.constant_ = float(weights @ (y_left * w_left) / (weights @ w_left**2))
         self.boosting_, boosted = _boost(study, y_left / w_left, weights * w_left**2, outcome.fold)
 
-        held_out = {"logit": p11 - p10, "boosting": boosted}
+        held_out = {"shapes": effects.shapes, "logit": effects.logit, "boosting": boosted}
         held_out["constant"] = np.full(len(study), self.constant_)
         effect, fixed = forest.recipe_.effect, {}
         if len(study) * effect.trees <= _MAX_OUT_OF_BAG_CELLS:
             threads = parallel.thread_count(forest.n_jobs)
             out_of_bag = forest.recipe_.out_of_bag(threads).field("predictions")
-            held_out["forest"] = np.where(np.isfinite(out_of_bag), out_of_bag, p11 - p10)
+            held_out["forest"] = np.where(np.isfinite(out_of_bag), out_of_bag, effects.blend)
         else:
             fixed = {"forest": PRIOR_WEIGHTS["forest"]}
         # Scaled so that the squared residuals sum to the number of independent rows.
-        assert isinstance(outcome.models, DefaultModels)
-        scale = np.sqrt(weights * outcome.models.independent_rows / (weights @ y_left**2))
+        scale = np.sqrt(weights * self.anchor_.logits.independent_rows / (weights @ y_left**2))
         found = _blend(held_out, scale * y_left, scale * w_left)
         rest = 1 - sum(fixed.values())
         self.weights_ = {name: fixed.get(name) or rest * found[name] for name in PRIOR_WEIGHTS}
 
     def _estimate(self, x: Floats, level: float) -> Estimates:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)
-        with parallel.one_thread():
-            p11, p10 = self.logit_.predict(x).mean(axis=0)
+        effects = self.anchor_.predict(x)[0]
         members = {
             "forest": forest.ite,
-            "logit": p11 - p10,
+            "shapes": effects.shapes,
+            "logit": effects.logit,
             "boosting": np.mean([trees.predict(filled) for trees in self.boosting_], axis=0),
             "constant": self.constant_,
         }
         ite = sum(weight * members[name] for name, weight in self.weights_.items())
-        return replace(forest, ite=ite, p11=forest.p11 + (1 - self.share_) * (ite - forest.ite))
+        return replace(
+            forest, ite=ite, p11=forest.p11 + (1 - self.anchor_.share) * (ite - forest.ite)
+        )
 
 
 def _boost(

@@ -20,12 +20,6 @@ class AdditiveLogit:
     pairs: Ints
     coefficients: Floats
 
-    @property
-    def effect_products(self) -> float:
-        """How many products act on the effect. Those shrunk below 0.1 count in part."""
-        by_arm = self.coefficients[len(self.coefficients) - len(self.pairs) :]
-        return float(np.minimum(np.abs(by_arm[:, 0] - by_arm[:, -1]) / 0.1, 1).sum())
-
     def probabilities(self, terms: Any) -> Floats:
         """With axes (arm, row): treated then control, or one line without arms."""
         own, width = self.coefficients.astype(terms.dtype), terms.shape[1]

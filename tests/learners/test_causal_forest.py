@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import causaldecide as cd
@@ -134,8 +135,15 @@ def test_intervals_can_be_given_up():
 
 
 def test_the_stack_leans_on_whichever_member_fits():
-    sim, new = simulate("smooth", 5000), simulate("smooth", 1000, random_state=1)
-    stack = cd.Stack(random_state=1).fit(sim.study())
-    errors = [(m.predict(new.data)["ite"] - new.truth["ite"]).std() for m in (stack, stack.forest_)]
-    assert errors[0] < errors[1]
-    assert max(stack.weights_, key=stack.weights_.get) == "logit"
+    def logistic(x):
+        return expit(1 + 1.5 * x[0] + x[1] * x[2]), expit(x[1] - 1), 0.5
+
+    for world, right, wrong in (
+        (cd.datasets.World(logistic), "logit", "shapes"),
+        ("pocket", "shapes", "logit"),
+    ):
+        stack, new = cd.Stack(random_state=1), simulate(world, random_state=1)
+        weights = stack.fit(simulate(world, 10_000).study()).weights_
+        assert weights[right] > 0.4 > 0.1 > weights[wrong]
+        error = stack.predict(new.data)["ite"] - new.truth["ite"]
+        assert error.std() < 0.45 * new.truth["ite"].std()
