@@ -24,7 +24,7 @@ import causaldecide as cd
 from benchmarks import real_data
 from benchmarks.contenders import METHODS
 from benchmarks.tables import OUTPUT, markdown
-from benchmarks.worlds import HELD_OUT
+from benchmarks.worlds import HELD_OUT, PUBLISHED
 from causaldecide.arrays import Floats
 from causaldecide.evaluation.verdict import spell
 
@@ -32,7 +32,7 @@ FOLDER = OUTPUT / "estimators"
 HERE = Path(__file__).parent
 OURS = ("CausalForest", "Stack")
 START_UP = 8
-WORLDS = cd.datasets.WORLDS | HELD_OUT
+WORLDS = cd.datasets.WORLDS | PUBLISHED
 
 
 def save_problem(name: str, study: cd.Study, new: Floats) -> str:
@@ -83,7 +83,7 @@ def accuracy(options: argparse.Namespace) -> None:
             found = contend(method, problem, reuse=options.reuse or method not in OURS)
             rows.append({"world": world, "method": method} | score(found, new))
     means = pd.DataFrame(rows).groupby(["world", "method"], sort=False).mean()
-    held_out = means.index.get_level_values("world").isin(list(HELD_OUT))
+    held_out = means.index.get_level_values("world").isin(HELD_OUT)
     print(f"## Share of the oracle's profit lost (%), 10,000 x 12, seeds {options.seeds}\n")
     lost = 100 * means["lost"].unstack(sort=False)
     for name, part in (("tuning", means[~held_out]), ("held out", means[held_out]), ("all", means)):

@@ -1,5 +1,8 @@
 """Every picture in every view, and the evidence for each, found at once from sums by cell."""
 
+from bisect import bisect
+from collections.abc import Sequence
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -8,44 +11,49 @@ from scipy.special import logsumexp
 from causaldecide.arrays import Floats, Ints
 from causaldecide.models import cells, pictures
 
-MAX_COLUMNS, MAX_PAIRED = 60, 12
+MAX_COLUMNS, MAX_COMBINED = 60, 12
 # The prior standard deviation of a shape, in units of one row's noise.
 _SHAPE_SD = 0.06
-_PAIR_CHANCE = 0.55
+# The prior chance that a shape involves one, two and three covariates.
+_CHANCES = (0.42, 0.46, 0.12)
 
 
 class Candidates:
-    """Numbered in one sequence: the pictures of each single column, then those of each pair.
+    """Numbered by gallery, then view, then picture. ``galleries`` are of one covariate, of two, ...
 
     In wide data, only the columns with the most evidence of their own take part.
     """
 
     def __init__(
-        self, two: pictures.Gallery, ranks: Any, information: Floats, score: Floats
+        self, galleries: Sequence[pictures.Gallery], ranks: Any, information: Floats, score: Floats
     ) -> None:
         self.columns = columns = _screen(ranks, information, score)
-        pairs = columns[np.column_stack(np.triu_indices(min(len(columns), MAX_PAIRED), 1))]
-        self.views = np.vstack([cells.alone(columns), pairs])
-        one = pictures.of_one()
-        self.pictures = one.pictures, two.pictures
-        # Columns that were screened out still count against the odds of those kept.
-        alone = np.tile(one.prior, len(columns)) * (1 - _PAIR_CHANCE) / len(ranks)
-        paired = np.tile(two.prior, len(pairs)) * 2 * _PAIR_CHANCE / len(ranks) ** 2
-        self.log_prior = np.log(np.r_[alone, paired])
+        views, priors = [], []
+        for size, (gallery, chance) in enumerate(zip(galleries, _CHANCES, strict=False), 1):
+            views.append(cells.views_of(columns if size == 1 else columns[:MAX_COMBINED], size))
+            # Columns that were screened out still count against the odds of those kept.
+            each = chance / max(comb(len(ranks), size), 1)
+            priors.append(np.tile(each * gallery.prior, len(views[-1])))
+        self.pictures = [gallery.pictures for gallery in galleries]
+        self.views, self.log_prior = np.vstack(views), np.log(np.concatenate(priors))
+        self.first_view = np.cumsum([0, *map(len, views[:-1])])
+        self.first_number = np.cumsum([0, *map(len, priors[:-1])]).tolist()
 
     def totals(self, sums: Floats, squared: bool = False) -> Any:
         """Each candidate's inner product with sums that have axes (view, cell)."""
-        parts = np.split(sums.astype(np.float32), [len(self.columns)])
-        drawn = [own * own if squared else own for own in self.pictures]
-        return np.concatenate([(s @ own.T).ravel() for s, own in zip(parts, drawn, strict=True)])
+        parts = np.split(sums.astype(np.float32), self.first_view[1:])
+        return np.concatenate(
+            [
+                (part[:, : own.shape[1]] @ (own * own if squared else own).T).ravel()
+                for part, own in zip(parts, self.pictures, strict=True)
+            ]
+        )
 
     def term(self, number: int) -> tuple[int, Any]:
-        """A candidate's view and picture."""
-        (one, two), singles = self.pictures, len(self.columns)
-        if number < singles * len(one):
-            return number // len(one), one[number % len(one)]
-        view, picture = divmod(number - singles * len(one), len(two))
-        return singles + view, two[picture]
+        """A candidate's view, and its picture filled up to all cells."""
+        k = bisect(self.first_number, number) - 1
+        view, picture = divmod(number - self.first_number[k], len(self.pictures[k]))
+        return self.first_view[k] + view, np.resize(self.pictures[k][picture], cells.CELLS)
 
 
 class Evidence:
@@ -77,9 +85,9 @@ class Evidence:
 
 def _screen(ranks: Any, information: Floats, score: Floats) -> Ints:
     columns, gallery = np.arange(len(ranks)), pictures.of_one()
-    if len(columns) <= MAX_PAIRED:
+    if len(columns) <= MAX_COMBINED:
         return columns
-    sizes, scores = cells.sums_by_cell(ranks, cells.alone(columns), information, score)
+    sizes, scores = cells.sums_by_cell(ranks, cells.views_of(columns, 1), information, score)
     drawn = gallery.pictures.T
     mean = sizes @ drawn / information.sum()
     precision = (sizes @ drawn**2 - information.sum() * mean**2).clip(0) + _SHAPE_SD**-2

@@ -1,8 +1,9 @@
-"""Rows sorted into 256 cells: a covariate's quantiles, or a 16 by 16 grid of a pair's.
+"""Rows sorted into cells: 256 quantiles of one covariate, 16 by 16 of two, or 4 by 4 by 4 of three.
 
-A view names the columns: two of them, or one and `ALONE`.
+A view names the columns, and is filled up to three with `NONE`.
 """
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from causaldecide.arrays import Floats, Ints, group_sums
 
 SIDE = 16
 CELLS = SIDE * SIDE
-ALONE = -1
+NONE = -1
+# Where each of three covariates is cut.
+COARSE_CUTS = np.array([0.3, 0.5, 0.7])
+_COARSE = np.searchsorted(COARSE_CUTS, (np.arange(CELLS) + 0.5) / CELLS).astype(np.uint8)
 
 
 def learn_quantiles(x: Floats) -> Floats:
@@ -29,13 +33,18 @@ def rank(quantiles: Floats, x: Floats) -> Any:
     return ranks
 
 
-def alone(columns: Ints) -> Ints:
-    return np.column_stack([columns, np.full(len(columns), ALONE)])
+def views_of(columns: Ints, size: int) -> Ints:
+    """Every set of this many columns."""
+    views = [[*chosen, NONE, NONE][:3] for chosen in combinations(columns, size)]
+    return np.array(views, dtype=np.int64).reshape(-1, 3)
 
 
 def locate(ranks: Any, views: Ints) -> Any:
     """Each row's cell, with axes (view, row)."""
-    found, pairs = ranks[views[:, 0]], views[:, 1] != ALONE
+    found, sizes = ranks[views[:, 0]], (views != NONE).sum(axis=1)
+    pairs, triples = sizes == 2, sizes == 3
+    first, second, third = _COARSE[ranks[views[triples].T]]
+    found[triples] = 16 * first + 4 * second + third
     found[pairs] = found[pairs] // SIDE * SIDE + ranks[views[pairs, 1]] // SIDE
     return found
 

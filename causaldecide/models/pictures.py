@@ -1,4 +1,4 @@
-"""The shapes that an effect may take in one covariate or in two, drawn on its cells.
+"""The shapes that an effect may take in one, two or three covariates, drawn on their cells.
 
 Smooth shapes are drawn on normal scores, so that units and skew do not matter.
 """
@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from causaldecide.arrays import Floats
-from causaldecide.models.cells import CELLS, SIDE
+from causaldecide.models.cells import CELLS, COARSE_CUTS, SIDE
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,14 @@ def of_two() -> Gallery:
     return Gallery.of(
         (2, ridges), (2, boxes), (1, products), (1, gated_lines), (1, bumps), (0.3, maxima)
     )
+
+
+@cache
+def of_three() -> Gallery:
+    cuts = range(len(COARSE_CUTS))
+    above = [[axis > cut for cut in cuts] for axis in np.indices((len(cuts) + 1,) * 3)]
+    boxes = [a & b & c for a, b, c in product(*(own + [~one for one in own] for own in above))]
+    return Gallery.of((2, boxes), (1, [a ^ b ^ c for a, b, c in product(*above)]))
 
 
 @cache

@@ -4,7 +4,7 @@ Every row's residual from a first guess counts. The guess itself and the model's
 over a subsample, whose error is then in proportion to their difference, and small beside the noise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,15 +64,15 @@ class Problem:
 class Sampler:
     """Coefficients are in units of the problem's ``noise``."""
 
-    def __init__(self, problem: Problem, of_two: Gallery, seed: int) -> None:
+    def __init__(self, problem: Problem, galleries: Sequence[Gallery], seed: int) -> None:
         self.rng, ranks, slope = np.random.default_rng(seed), problem.ranks, problem.slope
         weights = problem.precision * problem.noise**2
-        some = self.rng.permutation(len(slope))[: max(2500, len(slope) // 6)]
+        some = self.rng.permutation(len(slope))[: np.clip(len(slope) // 6, 2500, 40_000)]
         self.weights = weights[some] * weights.sum() / weights[some].sum()
         score = weights * (problem.target - problem.guess) / problem.noise
         score[some] += self.weights * problem.guess[some] / problem.noise
         sloped = weights * slope**2, slope * score
-        self.candidates = candidates = Candidates(of_two, ranks, *sloped)
+        self.candidates = candidates = Candidates(galleries, ranks, *sloped)
         views = candidates.views
         sums = cells.sums_by_cell(ranks, views, weights, score, *sloped)
         self.evidence = [Evidence(candidates, *own) for own in (sums[:2], sums[2:])]

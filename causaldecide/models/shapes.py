@@ -1,11 +1,11 @@
-"""A Bayesian regression on a line in every covariate, plus a few shapes in one covariate or two.
+"""A Bayesian regression on a line in every covariate, plus a few shapes in up to three.
 
 The terms act either on the probability or, through a per-row ``slope``, on the log odds. The
 posterior averages over which shapes, which covariates and which scale, so its spread includes
 doubt about the form of the function.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -33,8 +33,10 @@ class Shapes:
     coefficients: Floats
 
     @classmethod
-    def fit(cls, problem: Problem, of_two: Gallery, chains: int, seed: int) -> "Shapes":
-        sampler = Sampler(problem, of_two, seed)
+    def fit(
+        cls, problem: Problem, galleries: Sequence[Gallery], chains: int, seed: int
+    ) -> "Shapes":
+        sampler = Sampler(problem, galleries, seed)
         slots = max(round(5 * (problem.independent_rows / 10_000) ** 0.25), 5)
         states = [
             state

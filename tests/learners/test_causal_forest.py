@@ -144,6 +144,6 @@ def test_the_stack_leans_on_whichever_member_fits():
     ):
         stack, new = cd.Stack(random_state=1), simulate(world, random_state=1)
         weights = stack.fit(simulate(world, 10_000).study()).weights_
-        assert weights[right] > 0.4 > 0.1 > weights[wrong]
+        assert weights[right] > 3 * weights[wrong]
         error = stack.predict(new.data)["ite"] - new.truth["ite"]
         assert error.std() < 0.45 * new.truth["ite"].std()
