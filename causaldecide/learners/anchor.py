@@ -96,14 +96,11 @@ def _fit(study: Study, chance: Floats, seed: int) -> Fitted:
     scores = effect + (y - level - (w - share) * effect) * (w - chance) / overlap
     problem = Problem(ranks, quantiles, scores, effect, precision * overlap, slope, rows)
     with parallel.one_thread():
-        galleries = pictures.of_one(), pictures.of_two(), pictures.of_three()
-        of_effect = Shapes.fit(problem, galleries, chains=3, seed=seeds[0])
+        of_effect = Shapes.fit(problem, pictures.whole(), chains=3, seed=seeds[0])
         effects = _judge(of_effect, problem, study)
         left = y - level - (w - share) * effects.blend
         problem = replace(problem, target=left, guess=0 * left, precision=precision)
-        of_level = Shapes.fit(
-            problem, (galleries[0], pictures.of_interactions()), chains=2, seed=seeds[1]
-        )
+        of_level = Shapes.fit(problem, pictures.beyond_additive(), chains=2, seed=seeds[1])
         shifts = _judge(of_level, problem, study)
     models = of_effect, effects.trust, of_level, shifts.trust
     levels = Opinions(level, level + shifts.shapes, shifts.trust)

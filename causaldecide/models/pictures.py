@@ -5,7 +5,7 @@ Smooth shapes are drawn on normal scores, so that units and skew do not matter.
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -92,12 +92,20 @@ def of_three() -> Gallery:
     return Gallery.of((2, boxes), (1, [a ^ b ^ c for a, b, c in product(*above)]))
 
 
+def whole() -> list[Gallery]:
+    return [of_one(), of_two(), of_three()]
+
+
 @cache
-def of_interactions() -> Gallery:
-    """`of_two` without main effects: what an additive model leaves of each picture."""
-    whole = of_two()
-    left = whole.pictures.reshape(-1, SIDE, SIDE)
-    for axis in (1, 2):
-        left = left - left.mean(axis=axis, keepdims=True)
-    kept = left.std(axis=(1, 2)) > 0.1
-    return Gallery.of(*((p, [own]) for p, own in zip(whole.prior[kept], left[kept], strict=True)))
+def beyond_additive() -> list[Gallery]:
+    """What an additive model leaves of each picture, for fitting that model's residuals."""
+    galleries = [of_one()]
+    for size, gallery in enumerate(whole()[1:], 2):
+        side, axes = round(gallery.pictures.shape[1] ** (1 / size)), range(1, size + 1)
+        left = gallery.pictures.reshape(-1, *[side] * size)
+        for others in combinations(axes, size - 1):
+            left = left - left.mean(axis=others, keepdims=True)
+        kept = left.std(axis=tuple(axes)) > 0.1
+        families = zip(gallery.prior[kept], left[kept], strict=True)
+        galleries.append(Gallery.of(*((chance, [own]) for chance, own in families)))
+    return galleries

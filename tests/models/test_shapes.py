@@ -11,8 +11,6 @@ from causaldecide.models import cells, pictures
 from causaldecide.models.sampler import Problem
 from causaldecide.models.shapes import Shapes
 
-GALLERIES = pictures.of_one(), pictures.of_two(), pictures.of_three()
-
 
 def pose(x, target):
     quantiles, ones = cells.learn_quantiles(x), np.ones(len(x))
@@ -42,7 +40,7 @@ def test_a_shape_is_found_among_noise_columns(rng, surface, columns):
     x = rng.normal(size=(5000, columns))
     truth = 0.25 * surface(x.T) / surface(x.T).std()
     problem = pose(x, truth + rng.normal(size=5000))
-    shapes = Shapes.fit(problem, GALLERIES, chains=2, seed=0)
+    shapes = Shapes.fit(problem, pictures.whole(), chains=2, seed=0)
     mean, variance = shapes.predict(problem.ranks, problem.slope)
     error = np.sqrt(np.mean((mean - truth) ** 2))
     assert error < 0.45 * truth.std()
@@ -53,7 +51,7 @@ def test_the_scale_of_the_effect_is_learned(rng):
     x, slope = rng.normal(size=(8000, 3)), rng.uniform(0.1, 1.9, 8000)
     for scale, factor in enumerate((1, slope)):
         problem = replace(pose(x, 0.3 * factor * x[:, 0] + rng.normal(size=8000)), slope=slope)
-        shapes = Shapes.fit(problem, GALLERIES, chains=1, seed=0)
+        shapes = Shapes.fit(problem, pictures.whole(), chains=1, seed=0)
         sizes = np.abs(shapes.coefficients[:, 0, 1:]).sum(axis=1)
         assert sizes[scale] > 10 * sizes[1 - scale]
 
@@ -69,7 +67,7 @@ def test_left_out_estimates_owe_nothing_to_their_own_noise(rng, copies):
         truth = 0.2 * np.abs(x[:, 0]) + 0.1 * x[:, 1]
         problem = pose(x, truth + noise)
         problem = replace(problem, precision=problem.precision / copies, independent_rows=1500)
-        shapes = Shapes.fit(problem, GALLERIES, chains=2, seed=seed)
+        shapes = Shapes.fit(problem, pictures.whole(), chains=2, seed=seed)
         clusters = np.arange(1500).repeat(copies) if copies > 1 else None
         both = shapes.predict(problem.ranks, problem.slope)[0], shapes.left_out(problem, clusters)
         optimism.append([noise @ (one - truth - np.mean(one - truth)) / copies for one in both])
