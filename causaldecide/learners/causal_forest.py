@@ -48,7 +48,8 @@ class CausalForest(Learner):
         Cross-fitted to give grf's ``Y.hat`` and ``W.hat``.
     preset : "default" or "grf"
         ``"grf"`` is the plain recipe, with grf's own defaults. The default is faster and more
-        accurate: its forests start from a penalised logit, and their sizes adapt to the study.
+        accurate: its forests start from a penalised logit and a Bayesian model of shapes, and
+        their sizes adapt to the study.
     num_trees, min_node_size, sample_fraction, ... : optional
         grf's options. ``ci_group_size=1`` gives up intervals.
     n_jobs : int, optional
