@@ -82,10 +82,10 @@ class AnchoredRecipe:
     def inputs(self, x: Floats) -> tuple[Floats, Floats]:
         return x[:, self.kept], x
 
-    def parts(self, x: Floats, threads: int, variance: bool) -> ForestParts:
+    def parts(self, x: Floats, threads: int) -> ForestParts:
         effect, level = (
             # In a tiny study every leaf may lack an arm, and then the anchor stands alone.
-            Part(anchor, *map(np.nan_to_num, forest.predict(own, threads, variance)))
+            Part(anchor, np.nan_to_num(forest.predict(own, threads, variance=False)[0]))
             for anchor, forest, own in zip(
                 self.anchor.predict(x), (self.effect, self.level), self.inputs(x), strict=True
             )
@@ -93,7 +93,7 @@ class AnchoredRecipe:
         return ForestParts(effect, level, self.anchor.share)
 
     def estimate(self, x: Floats, threads: int, variance: bool) -> Estimates:
-        parts = self.parts(x, threads, variance)
+        parts = self.parts(x, threads)
         return self.errors.estimates(parts) if variance else Estimates(parts.ite, parts.p11)
 
     def out_of_bag(self, threads: int) -> Forest:

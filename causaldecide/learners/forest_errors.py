@@ -1,10 +1,10 @@
 """Standard errors for the default forest, which allow for its bias as well as its noise.
 
-grf's variance estimate leaves out bias, and with few trees it is itself noisy. So a row's squared
-error is modelled as a weighted sum of:
+grf's variance estimate leaves out bias and the anchor's error, and would double the time to
+predict. So a row's squared error is modelled as a weighted sum of:
 
 - the shapes' posterior variance, which is large where the form of the function is in doubt;
-- the logit's jackknife variance, and grf's own;
+- the logit's jackknife variance;
 - the squares of the forest's correction, and of the gap between the shapes and the logit;
 - the variance of a regression with a few more parameters, for what no fit sees.
 
@@ -21,24 +21,22 @@ from causaldecide.learners.anchor import Opinions
 from causaldecide.learners.forest_plain import arm_variances
 
 # Each pair is for the effect, then the level.
-_PARAMETERS = (7.3, 20.0)
+_PARAMETERS = (7.7, 24.0)
 _PARAMETER_GROWTH = (18.0, 10.0)
 _WEIGHTS = {
     "posterior": (0.68, 2.5),
     "jackknife": (0.05, 0.8),
-    "grf": (0.3, 0.3),
-    "correction": (0.5, 2.0),
+    "correction": (1.0, 2.0),
     "disagreement": (0.12, 0.05),
 }
 
 
 @dataclass(frozen=True)
 class Part:
-    """The effect or the level: the anchor, the forest's correction, and grf's variance of that."""
+    """The effect or the level: the anchor, and the forest's correction."""
 
     anchor: Opinions
     correction: Floats
-    variance: Floats
 
     @property
     def estimate(self) -> Floats:
@@ -99,7 +97,6 @@ class ErrorModel:
         measured = {
             "posterior": anchor.shapes_variance,
             "jackknife": anchor.logit_variance,
-            "grf": part.variance,
             "correction": part.correction**2,
             "disagreement": (anchor.shapes - anchor.logit) ** 2,
         }
