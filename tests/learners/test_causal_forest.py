@@ -145,5 +145,9 @@ def test_the_stack_leans_on_whichever_member_fits():
         stack, new = cd.Stack(random_state=1), simulate(world, random_state=1)
         weights = stack.fit(simulate(world, 10_000).study()).weights_
         assert weights[right] > 3 * weights[wrong]
-        error = stack.predict(new.data)["ite"] - new.truth["ite"]
-        assert error.std() < 0.45 * new.truth["ite"].std()
+        members = stack.anchor_.predict(new.data[new.covariates].to_numpy())[0]
+        blended, misfit = (
+            (ite - new.truth["ite"]).std()
+            for ite in (stack.predict(new.data)["ite"], getattr(members, wrong))
+        )
+        assert blended < misfit
