@@ -58,6 +58,8 @@ def _run_remotely(job: Callable[[], T], home: int) -> tuple[T, list[tuple[str, t
         if os.getpid() == home:
             return job(), []
         with warnings.catch_warnings(record=True) as raised:
+            # rpy2's remark is about Ctrl-C, which a worker never gets.
+            warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             return job(), [(str(w.message), w.category) for w in raised]
 
 
