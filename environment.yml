@@ -20,6 +20,10 @@ dependencies:
   - tqdm>=4.66
   - pooch>=1.8
   - pyarrow>=16
+  - numba>=0.61
+  - python-duckdb>=1.2
+  - python-calamine>=0.3
+  - xlsxwriter>=3.2
   - openpyxl>=3.1
   # Forests
   - r-base=4.5
@@ -55,3 +59,7 @@ dependencies:
   - hatchling
   - editables
   - python-build
+  # Not on conda-forge in a build that solves with the rest
+  - pip:
+      - pyreadstat>=1.2.8
+      - import-linter>=2.1

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, ndtri
 from scipy.stats import qmc
 
-from causaldecide.arrays import Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.datasets import WORLDS, World
 
 COVARIATES = 5

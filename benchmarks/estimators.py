@@ -25,7 +25,7 @@ from benchmarks import real_data
 from benchmarks.contenders import METHODS
 from benchmarks.tables import OUTPUT, markdown
 from benchmarks.worlds import HELD_OUT, PUBLISHED
-from causaldecide.arrays import Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.evaluation.verdict import spell
 
 FOLDER = OUTPUT / "estimators"

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
-from causaldecide.arrays import Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.datasets import World
 
 Probabilities = tuple[Floats, Floats, Floats | float]

@@ -1,18 +1,20 @@
 from . import bridge as bridge
 from . import datasets as datasets
-from .analysis import Analysis as Analysis
-from .analysis import analyze as analyze
+from .api.analysis import Analysis as Analysis
+from .api.analyze import analyze as analyze
+from .api.evaluation import Evaluation as Evaluation
+from .api.leaderboard import Leaderboard as Leaderboard
+from .api.leaderboard import leaderboard as leaderboard
+from .core.errors import InputError as InputError
+from .core.errors import StatisticalWarning as StatisticalWarning
+from .data.study import Study as Study
 from .decision import CostBenefit as CostBenefit
 from .decision import decide as decide
-from .errors import InputError as InputError
-from .errors import StatisticalWarning as StatisticalWarning
-from .evaluation import Diagnostics as Diagnostics
-from .evaluation import Evaluation as Evaluation
-from .evaluation import Recalibration as Recalibration
-from .evaluation import diagnose as diagnose
-from .evaluation import evaluate as evaluate
-from .evaluation import outcome_scores as outcome_scores
-from .evaluation import recalibrate as recalibrate
+from .evaluation.diagnostics.diagnose import Diagnostics as Diagnostics
+from .evaluation.diagnostics.diagnose import diagnose as diagnose
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.recalibration import Recalibration as Recalibration
+from .evaluation.recalibration import recalibrate as recalibrate
 from .learners import BART as BART
 from .learners import BayesianCausalForest as BayesianCausalForest
 from .learners import CausalBoosting as CausalBoosting
@@ -32,10 +34,8 @@ from .learners import TLearner as TLearner
 from .learners import TransformedOutcome as TransformedOutcome
 from .learners import XLearner as XLearner
 from .learners import cross_predict as cross_predict
-from .model_choice import Leaderboard as Leaderboard
-from .model_choice import leaderboard as leaderboard
+from .nuisance.scores import outcome_scores as outcome_scores
 from .reporting import plot as plot
 from .storage import load as load
-from .study import Study as Study
 
 __version__: str

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import causaldecide as cd
-from causaldecide.files import replacing
+from causaldecide.core.files import replacing
 
 
 def test_an_interrupted_write_leaves_nothing(tmp_path):

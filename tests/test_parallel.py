@@ -7,8 +7,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import causaldecide as cd
-from causaldecide import parallel
-from causaldecide.errors import warn
+from causaldecide.core import parallel
+from causaldecide.core.errors import warn
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.folds import count_split, make_folds
+from causaldecide.data.folds import count_split, make_folds
 
 
 @pytest.fixture

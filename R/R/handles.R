@@ -103,7 +103,7 @@ member <- function(x, name) signal_conditions(hosted()$member(handle_box(x), nam
 #' @rdname members
 #' @export
 format.causaldecide_object <- function(x, ...) {
-  call_python("causaldecide.bridge.hosted:text", list(x))
+  call_python("causaldecide.r_host.hosted:text", list(x))
 }
 
 #' @rdname members

@@ -16,7 +16,7 @@ plot.causaldecide_object <- function(x, kind = "profit", ..., width = 7, height 
     return(curve_plot(evaluation_of(x), kind))
   }
   arguments <- list(x, kind, width = width, height = height, dpi = dpi, ...)
-  pixels <- call_python("causaldecide.bridge.hosted:draw", arguments)
+  pixels <- call_python("causaldecide.r_host.hosted:draw", arguments)
   ggplot2::ggplot() +
     ggplot2::annotation_custom(grid::rasterGrob(grDevices::as.raster(pixels, max = 255))) +
     ggplot2::theme_void()

@@ -44,7 +44,7 @@ start_python <- function() {
   }
   # The folder stays on the path, for parallel workers.
   reticulate::import("sys", convert = FALSE)$path$insert(0L, python_folder())
-  module <- reticulate::import("causaldecide.bridge.hosted")
+  module <- reticulate::import("causaldecide.r_host.hosted")
   source <- reticulate::import("causaldecide.bridge")$r_source()
   dispatch <- eval(parse(text = source, keep.source = FALSE), new.env(parent = baseenv()))
   module$connect(function(name, arguments) {
@@ -136,7 +136,7 @@ setup_python <- function(packages = character()) {
 #' }
 #' @export
 python_help <- function(name) {
-  text <- call_python("causaldecide.bridge.hosted:manual", list(name))
+  text <- call_python("causaldecide.r_host.hosted:manual", list(name))
   writeLines(text)
   invisible(text)
 }

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Floats
 from causaldecide.bridge.calls import call
 from causaldecide.bridge.forest import Forest
-from causaldecide.errors import InputError, listing
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError, listing
 
 _FLAGS = ("honesty", "honesty_prune_leaves", "equalize_cluster_weights")
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from causaldecide.errors import InputError, warn
+from causaldecide.core.errors import InputError, warn
 
 INSTALL_LINE = "conda install -c conda-forge r-grf rpy2"
 MINIMUM_GRF = (2, 4)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide import parallel
-from causaldecide.arrays import Floats, batches
 from causaldecide.bridge.calls import backend, call
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats, batches
 
 # grf keeps a leaf number for every row and tree while it predicts: 8 bytes each.
 _CELLS_PER_BATCH = 40_000_000

@@ -9,8 +9,8 @@ import typer
 
 import causaldecide as cd
 from causaldecide.cli.options import make_learner, number_or_name, read_costs, split_names
-from causaldecide.errors import InputError, listing, warn
-from causaldecide.files import as_path, check_destination
+from causaldecide.core.errors import InputError, listing, warn
+from causaldecide.core.files import as_path, check_destination
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -152,9 +152,9 @@ def decide(
     """Decide for new rows. Limits are the analysis's own unless given."""
     from causaldecide.cli.reading import Layout, format_of, read_table, with_names, with_numbers
     from causaldecide.cli.writing import check_size, write_table
+    from causaldecide.data.covariates import Numeric
+    from causaldecide.data.frames import column
     from causaldecide.evaluation.verdict import spell
-    from causaldecide.inputs.covariates import Numeric
-    from causaldecide.inputs.frames import column
 
     _check_outputs([model, file], [out])
     layout = Layout(separator, decimal, encoding, skip_rows, sheet)

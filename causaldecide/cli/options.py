@@ -7,7 +7,7 @@ from typing import Any
 
 import causaldecide as cd
 from causaldecide import learners
-from causaldecide.errors import InputError, listing
+from causaldecide.core.errors import InputError, listing
 
 
 def split_names(text: str) -> list[str]:

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
-from causaldecide.errors import InputError, check_count, listing
-from causaldecide.files import check_source
-from causaldecide.inputs.columns import BLANKS, PLAIN_NUMBER, label
-from causaldecide.inputs.frames import column
+from causaldecide.core.errors import InputError, check_count, listing
+from causaldecide.core.files import check_source
+from causaldecide.data.columns import BLANKS, PLAIN_NUMBER, label
+from causaldecide.data.frames import column
 
 MAX_COLUMNS = 20_000
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?")

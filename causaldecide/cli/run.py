@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import typer
 
 from causaldecide.cli.commands import app
-from causaldecide.errors import InputError
+from causaldecide.core.errors import InputError
 
 # A quotation is matched too, so that the user's own text inside one is passed over.
 _ARGUMENT = re.compile(

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from causaldecide.cli.reading import Layout, format_of, is_gzip
-from causaldecide.errors import InputError, warn
-from causaldecide.files import replacing
+from causaldecide.core.errors import InputError, warn
+from causaldecide.core.files import replacing
 
 EXCEL_ROWS = 1_048_575
 # A leading sign alone is no danger, and starts many a phone number or id. Reaching anything

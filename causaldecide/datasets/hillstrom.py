@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from causaldecide.errors import InputError
+from causaldecide.core.errors import InputError
 
 URL = (
     "http://www.minethatdata.com/"

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.special import expit, logit
 from scipy.stats import multivariate_normal
 
-from causaldecide.arrays import Bools, Floats
+from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.errors import check_count, check_number
 from causaldecide.datasets.simulate import Simulation
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.errors import check_count, check_number
 
 # The clouds' shapes belong to the world, so they do not change with the sample's seed.
 _SHAPE_SEED = 2021

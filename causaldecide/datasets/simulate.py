@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.core.errors import check_choice, check_count
+from causaldecide.data.study import Study
 from causaldecide.datasets.worlds import WORLDS, World
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.errors import check_choice, check_count
-from causaldecide.study import Study
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
-from causaldecide.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
 
 _CORE = 100
 _NODE_LIMIT = 500

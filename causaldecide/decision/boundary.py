@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.decision.values import RowValues
 
 FEASIBLE_SET = np.array([[0.0, 0.0], [0.0, -1.0], [1.0, 0.0], [1.0, 1.0]])

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.core.display import notebook_html
+from causaldecide.core.errors import InputError, check_number, listing
+from causaldecide.data.columns import read_complete_numbers
+from causaldecide.data.frames import as_frame, column
 from causaldecide.decision import boundary
 from causaldecide.decision.values import RowValues
-from causaldecide.display import notebook_html
-from causaldecide.errors import InputError, check_number, listing
-from causaldecide.inputs.columns import read_complete_numbers
-from causaldecide.inputs.frames import as_frame, column
 
 Entry = float | str | tuple[float | str, ...]
 

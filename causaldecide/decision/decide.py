@@ -5,12 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.arrays import Bools, Floats, Ints, z_value
-from causaldecide.decision import allocation as allocate
-from causaldecide.decision.costs import CostBenefit, check_costs
-from causaldecide.decision.rankers import RANKERS, ranker_score, unit_totals
-from causaldecide.decision.values import RowValues
-from causaldecide.errors import (
+from causaldecide.core.arrays import Bools, Floats, Ints, z_value
+from causaldecide.core.errors import (
     InputError,
     check_choice,
     check_count,
@@ -18,9 +14,13 @@ from causaldecide.errors import (
     check_number,
     warn,
 )
-from causaldecide.estimates import Estimates, as_estimates
-from causaldecide.inputs.columns import read_groups
-from causaldecide.inputs.frames import align, as_frame, column, is_polars
+from causaldecide.data.columns import read_groups
+from causaldecide.data.frames import align, as_frame, column, is_polars
+from causaldecide.decision import allocation as allocate
+from causaldecide.decision.costs import CostBenefit, check_costs
+from causaldecide.decision.means import Estimates, as_estimates
+from causaldecide.decision.rankers import RANKERS, ranker_score, unit_totals
+from causaldecide.decision.values import RowValues
 
 
 def decide(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causaldecide.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.decision.values import RowValues
 
 RANKERS = ("ite", "ecp")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide import provenance
-from causaldecide.arrays import Floats, Ints
+from causaldecide.api.evaluation import Evaluation
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.errors import InputError, check_choice, check_count, check_level
+from causaldecide.core.seeds import as_seed
+from causaldecide.data import provenance
+from causaldecide.data.columns import read_complete_numbers
+from causaldecide.data.folds import MAX_FOLDS, count_split
+from causaldecide.data.frames import column, is_polars
+from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit, check_costs
+from causaldecide.decision.means import Estimates, as_estimates
 from causaldecide.decision.rankers import RANKERS
-from causaldecide.errors import InputError, check_choice, check_count, check_level
-from causaldecide.estimates import Estimates, as_estimates
-from causaldecide.evaluation.inference import Sampling
 from causaldecide.evaluation.leaks import refuse_leak
-from causaldecide.evaluation.result import Evaluation
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
-from causaldecide.evaluation.scores import METHODS, Scores, expected_revenue, outcome_scores
-from causaldecide.folds import MAX_FOLDS, count_split, derive_seeds
-from causaldecide.inputs.columns import read_complete_numbers
-from causaldecide.inputs.frames import column, is_polars
-from causaldecide.study import Study, check_study
+from causaldecide.inference.intervals import Sampling
+from causaldecide.nuisance.scores import METHODS, Scores, expected_revenue, outcome_scores
 
 MAX_DRAWS = 100_000
 
@@ -80,7 +81,7 @@ def evaluate(
     for ranker in rankers:
         check_choice("rankers", ranker, RANKERS)
     draws, level = check_count("draws", draws, 100, MAX_DRAWS), check_level(level)
-    seed = random_state if isinstance(random_state, int) else derive_seeds(random_state, 1)[0]
+    seed = as_seed(random_state)
     named = estimates if isinstance(estimates, Mapping) else {"model": estimates}
     if policies is not None and not isinstance(policies, Mapping):
         raise InputError("policies must be a dict of named rules, such as {'today': mask}.")

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import betaln
 
-from causaldecide.arrays import Floats, group_sums
-from causaldecide.errors import InputError
-from causaldecide.study import Study
+from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.core.errors import InputError
+from causaldecide.data.study import Study
 
 _LOG_SURPRISE = np.log(1e-6)
 _MAX_ROWS = 500_000

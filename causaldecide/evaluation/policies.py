@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.decision.allocation import priority, shadow_prices
-from causaldecide.evaluation.curves import GRID
-from causaldecide.evaluation.gains import Gain
-from causaldecide.evaluation.inference import Statistic
-from causaldecide.evaluation.ranking import Ranking
 from causaldecide.evaluation.rules import Rule
+from causaldecide.inference.curves import GRID
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import Statistic
+from causaldecide.inference.ranking import Ranking
 
 _PARTS = 5
 

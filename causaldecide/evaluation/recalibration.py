@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from causaldecide import provenance
-from causaldecide.arrays import Bools, Floats
-from causaldecide.errors import InputError
-from causaldecide.estimates import Estimates
-from causaldecide.evaluation.scores import Scores, outcome_scores
-from causaldecide.folds import make_folds, training_rows
-from causaldecide.inputs.frames import as_frame
-from causaldecide.study import Study, check_study
+from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.errors import InputError
+from causaldecide.data import provenance
+from causaldecide.data.folds import make_folds, training_rows
+from causaldecide.data.frames import as_frame
+from causaldecide.data.study import Study, check_study
+from causaldecide.decision.means import Estimates
+from causaldecide.nuisance.scores import Scores, outcome_scores
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.decision.rankers import ranker_score
-from causaldecide.evaluation.curves import GRID, Curve
-from causaldecide.evaluation.inference import Statistic
-from causaldecide.evaluation.ranking import Ranking
 from causaldecide.evaluation.sample import Sample
+from causaldecide.inference.curves import GRID, Curve
+from causaldecide.inference.intervals import Statistic
+from causaldecide.inference.ranking import Ranking
 
 OWN_RULE = "rule"
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide import nuisance
-from causaldecide.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.data.study import Study
 from causaldecide.decision.costs import CostBenefit
 from causaldecide.decision.values import RowValues
-from causaldecide.evaluation.gains import Gain
-from causaldecide.evaluation.inference import Sampling
-from causaldecide.evaluation.scores import Scores
-from causaldecide.study import Study
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import Sampling
+from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Sample:
 
     @cached_property
     def _poor_overlap(self) -> Bools | None:
-        poor = nuisance.poor_overlap(self.study, self.scores.propensity)
+        poor = cross_fitting.poor_overlap(self.study, self.scores.propensity)
         return poor if poor.any() else None
 
     def gain(self, v11: Any, v01: Any, v10: Any, v00: Any) -> Gain:

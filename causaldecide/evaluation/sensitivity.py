@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from causaldecide.arrays import Floats
-from causaldecide.errors import InputError, check_count, check_number
-from causaldecide.evaluation.gains import Gain
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError, check_count, check_number
+from causaldecide.core.seeds import derive_seeds
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.verdict import judge
-from causaldecide.folds import derive_seeds
+from causaldecide.inference.gains import Gain
 
 MAX_SCENARIOS = 10_000
 MAX_CONFOUNDING = 100.0

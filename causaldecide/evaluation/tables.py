@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.arrays import Floats
-from causaldecide.errors import InputError, listing
-from causaldecide.evaluation.curves import GRID, Curve
-from causaldecide.evaluation.gains import Gain
-from causaldecide.evaluation.inference import INTERVAL_COLUMNS
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError, listing
 from causaldecide.evaluation.rules import Rule
+from causaldecide.inference.curves import GRID, Curve
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import INTERVAL_COLUMNS
 
 METRICS = ("ap", "ap_over_random", "mp", "mp_share", "policy_profit", "qini")
 MAX_SHARES = 2001

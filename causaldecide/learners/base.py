@@ -7,13 +7,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from causaldecide import nuisance, parallel
-from causaldecide.arrays import Floats, batches
-from causaldecide.errors import InputError, check_level
-from causaldecide.estimates import Estimates
-from causaldecide.inputs.frames import as_frame
-from causaldecide.provenance import TrainingRecord
-from causaldecide.study import Study, check_study
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats, batches
+from causaldecide.core.errors import InputError, check_level
+from causaldecide.data.frames import as_frame
+from causaldecide.data.provenance import TrainingRecord
+from causaldecide.data.study import Study, check_study
+from causaldecide.decision.means import Estimates
+from causaldecide.nuisance import cross_fitting
 
 _BATCH_ROWS = 100_000
 _BATCH_CELLS = 10_000_000
@@ -46,7 +47,7 @@ class Learner(BaseEstimator):
     def _require_overlap(self, study: Study) -> None:
         # A learner with a propensity model of its own checks overlap when it fits that.
         if getattr(self, "propensity_model", None) is None:
-            nuisance.require_overlap(study, getattr(self, "random_state", 0))
+            cross_fitting.require_overlap(study, getattr(self, "random_state", 0))
 
     def _train(self, study: Study) -> Self:
         self.encoder_ = study.encoder

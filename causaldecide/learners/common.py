@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import joblib
 import numpy as np
 
-from causaldecide import parallel
-from causaldecide.errors import InputError
-from causaldecide.folds import derive_seeds
-from causaldecide.models.basis import Basis
-from causaldecide.study import Study
+from causaldecide.core import parallel
+from causaldecide.core.errors import InputError
+from causaldecide.core.seeds import derive_seeds
+from causaldecide.data.study import Study
+from causaldecide.nuisance.basis import Basis
 
 T = TypeVar("T")
 

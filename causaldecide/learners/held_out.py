@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from causaldecide import parallel, provenance
-from causaldecide.arrays import Bools
-from causaldecide.errors import InputError, TooFewRowsError
-from causaldecide.folds import make_folds, training_rows
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Bools
+from causaldecide.core.errors import InputError, TooFewRowsError
+from causaldecide.data import provenance
+from causaldecide.data.folds import make_folds, training_rows
+from causaldecide.data.study import Study, check_study
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.study import Study, check_study
 
 
 def cross_predict(

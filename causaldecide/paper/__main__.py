@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from causaldecide.errors import InputError
+from causaldecide.core.errors import InputError
 from causaldecide.paper.experiment import reproduce
 
 

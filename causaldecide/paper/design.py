@@ -12,12 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from causaldecide import datasets
-from causaldecide.arrays import z_value
+from causaldecide.core.arrays import z_value
+from causaldecide.core.errors import InputError
+from causaldecide.data.study import Study
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.errors import InputError
 from causaldecide.learners import CausalForest, SLearner, TLearner
 from causaldecide.learners.base import Learner
-from causaldecide.study import Study
 
 # The text gives a cost of 10 for both, but the first scenario's tables add up only with 12.
 SCENARIOS = {

@@ -4,8 +4,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from causaldecide.api.evaluation import Evaluation
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.evaluation import Evaluation
 from causaldecide.paper.design import BANK, SCENARIOS
 from causaldecide.reporting import plot
 

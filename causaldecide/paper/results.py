@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.errors import check_count
-from causaldecide.evaluation import Evaluation
+from causaldecide.api.evaluation import Evaluation
+from causaldecide.core.errors import check_count
+from causaldecide.data.study import Study
 from causaldecide.evaluation.verdict import spell
 from causaldecide.paper import design
 from causaldecide.paper.design import KEYS
-from causaldecide.study import Study
 
 _METRICS = {2: "qini", 3: "ap", 4: "mp"}
 

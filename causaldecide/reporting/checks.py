@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from causaldecide.errors import InputError, check_choice, check_count
-from causaldecide.evaluation import Diagnostics
-from causaldecide.evaluation.diagnostics import IMBALANCE
-from causaldecide.inputs.covariates import Category
+from causaldecide.core.errors import InputError, check_choice, check_count
+from causaldecide.data.covariates import Category
+from causaldecide.evaluation.diagnostics.diagnose import IMBALANCE, Diagnostics
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
 from causaldecide.targeting.bands import Levels

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from causaldecide.errors import InputError, check_number
-from causaldecide.evaluation.curves import GRID
-from causaldecide.evaluation.gains import Gain
+from causaldecide.core.errors import InputError, check_number
 from causaldecide.evaluation.policies import policy_statistics
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.tables import curve_table
+from causaldecide.inference.curves import GRID
+from causaldecide.inference.gains import Gain
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from causaldecide.errors import check_count
+from causaldecide.core.errors import check_count
 from causaldecide.reporting import style
 from causaldecide.reporting.curves import PROFIT
 from causaldecide.reporting.subject import Subject

@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from causaldecide.errors import InputError, check_choice, listing
+from causaldecide.core.errors import InputError, check_choice, listing
 from causaldecide.reporting import checks, curves, people, rows, style
 from causaldecide.reporting.subject import Subject
 

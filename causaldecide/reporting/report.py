@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.analysis import Analysis
+from causaldecide.api.analysis import Analysis
+from causaldecide.core.files import check_destination, replacing
 from causaldecide.evaluation.sensitivity import strength_to_erase
-from causaldecide.files import check_destination, replacing
 from causaldecide.reporting import wording
 from causaldecide.reporting.pages import render
 from causaldecide.targeting.bands import FEWEST_ROWS

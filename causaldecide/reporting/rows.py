@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.patches import Polygon
 
-from causaldecide.arrays import Floats, z_value
+from causaldecide.core.arrays import Floats, z_value
+from causaldecide.data.frames import as_frame
 from causaldecide.decision import boundary as geometry
 from causaldecide.decision.costs import CostBenefit
+from causaldecide.decision.means import Estimates
 from causaldecide.decision.values import RowValues
-from causaldecide.estimates import Estimates
-from causaldecide.inputs.frames import as_frame
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
 from causaldecide.targeting.bands import FEWEST_ROWS

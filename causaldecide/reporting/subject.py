@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.analysis import Analysis
+from causaldecide.api.analysis import Analysis
+from causaldecide.api.evaluation import Evaluation
+from causaldecide.core.errors import InputError
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.errors import InputError
-from causaldecide.estimates import Estimates
-from causaldecide.evaluation import Diagnostics, Evaluation, diagnose
+from causaldecide.decision.means import Estimates
+from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.verdict import Verdict
 

@@ -9,7 +9,7 @@ import pandas as pd
 from causaldecide.evaluation.verdict import Interval, spell
 
 if TYPE_CHECKING:
-    from causaldecide.analysis import Analysis
+    from causaldecide.api.analysis import Analysis
 
 _TELLING_DIFFERENCE = 0.3
 

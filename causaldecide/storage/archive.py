@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
 
-from causaldecide.errors import InputError
+from causaldecide.core.errors import InputError
 from causaldecide.storage import records
 from causaldecide.storage.codecs import CODECS
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 import causaldecide
-from causaldecide.errors import InputError, listing
+from causaldecide.core.errors import InputError, listing
+from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner
-from causaldecide.study import Study
 
 # statsmodels' results can only be pickled, and predictions do not use them.
 _LEFT_OUT = {"results_"}

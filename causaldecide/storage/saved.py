@@ -11,11 +11,11 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import numpy as np
 
 import causaldecide
-from causaldecide.analysis import Analysis
-from causaldecide.arrays import Floats
-from causaldecide.errors import InputError, warn
-from causaldecide.evaluation import evaluate
-from causaldecide.files import check_source, replacing
+from causaldecide.api.analysis import Analysis
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError, warn
+from causaldecide.core.files import check_source, replacing
+from causaldecide.evaluation.evaluate import evaluate
 from causaldecide.storage.archive import Reader, UnpicklingError, Writer
 
 FORMAT = 1

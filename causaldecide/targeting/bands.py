@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.arrays import Bools, Floats, Ints
-from causaldecide.evaluation.diagnostics import FEW_CLUSTERS
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.data.covariates import OTHER, Category, Numeric
+from causaldecide.evaluation.diagnostics.diagnose import FEW_CLUSTERS
 from causaldecide.evaluation.sample import Sample
-from causaldecide.inputs.covariates import OTHER, Category, Numeric
 
 FEWEST_ROWS = 50
 _SAMPLE = 50_000

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.arrays import Floats
-from causaldecide.evaluation.inference import INTERVAL_COLUMNS
+from causaldecide.core.arrays import Floats
+from causaldecide.data.covariates import MISSING, Category, Numeric
+from causaldecide.data.frames import column
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.sample import Sample
-from causaldecide.inputs.covariates import MISSING, Category, Numeric
-from causaldecide.inputs.frames import column
+from causaldecide.inference.intervals import INTERVAL_COLUMNS
 from causaldecide.targeting.bands import Levels, is_binary, large_enough, learn_bands
 
 if TYPE_CHECKING:
-    from causaldecide.analysis import Analysis
+    from causaldecide.api.analysis import Analysis
 
 _QUARTILES = 4
 

@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from causaldecide.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.display import notebook_html
+from causaldecide.core.errors import check_count
+from causaldecide.data.columns import read_groups
+from causaldecide.data.frames import as_frame, column
 from causaldecide.decision.rankers import ranker_score, unit_totals
-from causaldecide.display import notebook_html
-from causaldecide.errors import check_count
 from causaldecide.evaluation.policies import policy_statistics
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.verdict import spell
-from causaldecide.inputs.columns import read_groups
-from causaldecide.inputs.frames import as_frame, column
 from causaldecide.targeting.bands import FEWEST_ROWS, Bands, learn_bands
 from causaldecide.targeting.groups import known_beforehand, read_covariates
 
 if TYPE_CHECKING:
-    from causaldecide.analysis import Analysis
+    from causaldecide.api.analysis import Analysis
 
 MAX_DEPTH = 6
 _CUTS = 20

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causaldecide.bridge.r_words import in_r_words
+from causaldecide.r_host.r_words import in_r_words
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import causaldecide as cd
 from causaldecide.cli.reading import Layout, read_table, with_names, with_numbers
 from causaldecide.cli.writing import check_size, write_table
-from causaldecide.inputs.columns import read_numbers
+from causaldecide.data.columns import read_numbers
 
 IDS = ["007", "12345678901234567890123", "1e5", "NA", "+44 (20) 7946", "-x_9", "東京", 'a,"b"\nc']
 FORMULAS = ["=1+1", "@SUM(A1)", "-2+cmd|' /C calc'!A0", "+HYPERLINK (A1)"]

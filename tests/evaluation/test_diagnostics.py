@@ -6,7 +6,8 @@ from scipy.optimize import linprog
 from scipy.special import expit, logit
 
 import causaldecide as cd
-from causaldecide.evaluation import design_checks, sensitivity
+from causaldecide.evaluation import sensitivity
+from causaldecide.evaluation.diagnostics import design_checks
 
 
 def simulate(world, n=4000, seed=0):

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 
 import causaldecide as cd
 from benchmarks.coverage_run import run
-from causaldecide.evaluation.inference import Errors, Events
+from causaldecide.inference.intervals import Errors, Events
 
 
 def plain_statistics(gain, score, other):

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.learners import causal_mars
+from causaldecide.learners.trees import causal_mars
 
 
 @settings(max_examples=10)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeRegressor
 
 import causaldecide as cd
-from causaldecide.learners.splits import Bins
+from causaldecide.learners.trees.splits import Bins
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import causaldecide as cd
-from causaldecide import nuisance
 from causaldecide.learners.held_out import cross_predict_each
+from causaldecide.nuisance import cross_fitting
 
 
 class Watched(cd.TLearner):
@@ -37,9 +37,9 @@ def test_fold_labels_must_keep_clusters_whole():
 
 
 def test_nuisance_fits_are_shared_only_on_the_same_rows(monkeypatch):
-    sizes, fit = [], nuisance.fit_default_models
+    sizes, fit = [], cross_fitting.fit_default_models
     monkeypatch.setattr(
-        nuisance,
+        cross_fitting,
         "fit_default_models",
         lambda study, *rest: sizes.append(len(study)) or fit(study, *rest),
     )

@@ -5,7 +5,7 @@ import pytest
 import causaldecide as cd
 from causaldecide import bridge
 from causaldecide.bridge.adopted import AdoptedForest
-from causaldecide.learners.user_forest import forest_estimates
+from causaldecide.learners.forest.user_forest import forest_estimates
 
 COUNTING = cd.CostBenefit(b11=1, b10=1)
 SIM = cd.datasets.simulate("smooth", 1200, n_covariates=5)

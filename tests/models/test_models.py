@@ -5,8 +5,8 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import causaldecide as cd
-from causaldecide import nuisance
-from causaldecide.models.boosting import BoostedTrees, fit_boosting
+from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
 
 
 def test_copied_trees_predict_as_scikit_learn_does(rng):
@@ -41,7 +41,7 @@ def test_the_default_model_finds_each_kind_of_shape(make_study, rng, surface, to
     x = rng.normal(size=(6, 12_000))
     chance = expit(surface(x))
     frame = pd.DataFrame(x.T).assign(w=rng.random(12_000) < chance, y=np.arange(12_000) % 2)
-    found = nuisance.propensity_fit(make_study(frame)).held_out[0]
+    found = cross_fitting.propensity_fit(make_study(frame)).held_out[0]
     assert np.abs(found - chance).mean() < tolerance
 
 

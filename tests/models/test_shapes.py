@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.learners.anchor import fit_anchor
-from causaldecide.models import cells, pictures
-from causaldecide.models.sampler import Problem
-from causaldecide.models.shapes import Shapes
+from causaldecide.learners.anchor import cells, pictures
+from causaldecide.learners.anchor.blend import fit_anchor
+from causaldecide.learners.anchor.sampler import Problem
+from causaldecide.learners.anchor.shapes import Shapes
 
 
 def pose(x, target):

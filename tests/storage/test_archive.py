@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.inputs.covariates import Numeric
+from causaldecide.data.covariates import Numeric
 from causaldecide.storage.archive import Reader, Writer
 
 

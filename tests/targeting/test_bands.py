@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from causaldecide.inputs.covariates import Numeric
+from causaldecide.data.covariates import Numeric
 from causaldecide.targeting.bands import Ranges
 
 numbers = st.integers(-5, 5) | st.integers(-(10**9), 10**9) | st.floats(-1e6, 1e6, width=32)

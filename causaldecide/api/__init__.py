@@ -1,0 +1,1 @@
+"""The thin fronts that users call."""

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, seeds, arrays, parallel work, files and templates."""

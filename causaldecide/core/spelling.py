@@ -1,0 +1,71 @@
+"""How a message names an argument or a call: as the reader would type it.
+
+Messages are written once. Python is the default; the R package and the command line each put
+their own `Spelling` in force with `spelt_as`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+
+class Spelling:
+    """Python's."""
+
+    def argument(self, name: str, *value: Any) -> str:
+        return f"{name}={self.literal(value[0]) if value else ''}"
+
+    def literal(self, value: Any) -> str:
+        return repr(value.item() if hasattr(value, "item") else value)
+
+    def call(self, name: str, arguments: str) -> str:
+        return f"{name}({arguments})"
+
+    def kind_of(self, value: Any) -> str:
+        return type(value).__name__
+
+
+_in_force: ContextVar[Spelling | None] = ContextVar("spelling", default=None)
+
+
+def _spelling() -> Spelling:
+    return _in_force.get() or Spelling()
+
+
+@contextmanager
+def spelt_as(spelling: Spelling) -> Iterator[None]:
+    token = _in_force.set(spelling)
+    try:
+        yield
+    finally:
+        _in_force.reset(token)
+
+
+def argument(name: str, *value: Any) -> str:
+    """An argument, with its value if one is given.
+
+    >>> argument("treated"), argument("missing", [-999])
+    ('treated=', 'missing=[-999]')
+    """
+    return _spelling().argument(name, *value)
+
+
+def literal(value: Any) -> str:
+    """A value, such as ``True``, ``None`` or a list."""
+    return _spelling().literal(value)
+
+
+def call(name: str, /, *positional: str, **named: Any) -> str:
+    """A call of a public name. ``positional`` are the names of the reader's variables.
+
+    >>> call("CostBenefit.campaign", value=100), call("cross_predict", "learner", "study")
+    ('CostBenefit.campaign(value=100)', 'cross_predict(learner, study)')
+    """
+    parts = [*positional, *(argument(key, value) for key, value in named.items())]
+    return _spelling().call(name, ", ".join(parts))
+
+
+def kind_of(value: Any) -> str:
+    """What a wrong value is, for "found ..."."""
+    return _spelling().kind_of(value)

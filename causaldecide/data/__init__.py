@@ -1,0 +1,1 @@
+"""`Study`, and how users' frames and columns are read."""

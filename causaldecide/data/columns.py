@@ -1,0 +1,102 @@
+"""Reading one column as labels, a yes/no coding, numbers or groups."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.errors import InputError, listing
+
+FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
+BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "?"})
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
+_ZERO_LED = re.compile(r"0\d+")
+
+
+def label(value: Any) -> str:
+    """The spelling by which labels are compared: no case, stray space or full stop; 1.0 as 1."""
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value)).casefold()
+    if isinstance(value, Integral):
+        return str(value)
+    if isinstance(value, Real):
+        return str(int(float(value))) if float(value).is_integer() else repr(float(value))
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d_])\.$", r"\1", text)
+
+
+def read_labels(values: pd.Series, missing: Collection[str] = ()) -> tuple[Ints, dict[str, Any]]:
+    """Return a code per row (-1 where missing) and, in code order, each label's first spelling."""
+    codes, distinct = pd.factorize(values)
+    spellings: dict[str, Any] = {}
+    positions: dict[str, int] = {}
+    recode = np.full(len(distinct) + 1, -1, dtype=np.int32)
+    for i, value in enumerate(distinct.tolist()):
+        key = label(value)
+        if key and key not in missing:
+            spellings.setdefault(key, value.strip() if isinstance(value, str) else value)
+            recode[i] = positions.setdefault(key, len(positions))
+    return recode[codes], spellings
+
+
+def has_leading_zero(key: str) -> bool:
+    return bool(_ZERO_LED.fullmatch(key))
+
+
+def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
+    """Return doubles, NaN where missing. Text must be plain numbers."""
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
+        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        if codes := [float(key) for key in missing if PLAIN_NUMBER.fullmatch(key)]:
+            numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+    else:
+        rows, spellings = read_labels(values, BLANKS.union(missing))
+        if unread := [k for k in spellings if k not in FLAGS and not PLAIN_NUMBER.fullmatch(k)]:
+            raise InputError(
+                f"Column {values.name!r} must hold plain numbers, such as 1200.5; found text "
+                f"{listing((spellings[k] for k in unread), 4)}. Convert it to numbers (check the "
+                "decimal mark, thousands separators and units), list codes for missing values in "
+                "missing=, or, if these are categories, give the column a categorical type."
+            )
+        numbers = np.array([FLAGS[k] if k in FLAGS else float(k) for k in spellings] + [np.nan])
+        numbers = numbers[rows]
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(
+            f"Column {values.name!r} has {infinite.sum():,} infinite values. "
+            "Replace them with numbers or with missing values."
+        )
+    return numbers
+
+
+def require_complete(absent: Any, name: Any, role: str) -> None:
+    if absent.any():
+        raise InputError(
+            f"The {role} column {name!r} is missing in {absent.sum():,} of {len(absent):,} rows. "
+            "Fill those rows in, or drop them yourself."
+        )
+
+
+def read_complete_numbers(values: pd.Series, role: str, missing: Collection[str] = ()) -> Floats:
+    numbers = read_numbers(values, missing)
+    require_complete(np.isnan(numbers), values.name, role)
+    return numbers
+
+
+def read_groups(values: pd.Series, role: str, missing: Collection[str] = ()) -> Ints:
+    """Number ids from 0 in order of appearance. Ids keep their case; stray spaces go."""
+    codes, distinct = pd.factorize(values)
+    require_complete(codes < 0, values.name, role)
+    ids = pd.Series(distinct)
+    if pd.api.types.is_numeric_dtype(ids):
+        absent = np.isnan(read_numbers(ids, missing))
+    else:
+        ids = ids.astype(str).str.strip()
+        absent = ids.str.casefold().isin(["", *missing]).to_numpy()
+    require_complete(absent[codes], values.name, role)
+    return pd.factorize(ids)[0][codes]

@@ -1,0 +1,192 @@
+"""One covariate: how it is recognised in the study and read the same way ever after."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.errors import InputError, listing, warn
+from causaldecide.data import columns
+
+MAX_LEVELS = 1000
+MAX_LEVEL_COLUMNS = 100
+MISSING, OTHER = "(missing)", "(other)"
+
+_FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u2019]*(e[+-]?\d+)? ?[%$€£¥]?\)?-?")
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|key|row)$|[a-z](Id|ID)$|^Unnamed: ")
+_SENTINELS = {sign * (10.0**k - less) for sign in (1, -1) for k in range(2, 10) for less in (1, 2)}
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A number. ``gaps`` says that the study had missing values in it."""
+
+    name: Any
+    median: float
+    gaps: bool
+
+    @property
+    def features(self) -> list[str]:
+        return [str(self.name)]
+
+    def read(self, values: pd.Series, missing: Collection[str]) -> Floats:
+        numbers = columns.read_numbers(values, missing)
+        if not self.gaps and (absent := np.isnan(numbers)).any():
+            numbers = np.where(absent, self.median, numbers)
+            warn(
+                f"{absent.sum():,} rows lack {self.name!r}, which was complete in the study. "
+                f"They get its median, {self.median:g}. Fill them in if you can."
+            )
+        return numbers
+
+    def expand(self, numbers: Any) -> Any:
+        return numbers[:, None]
+
+    def decode(self, block: Floats) -> Any:
+        return block[:, 0]
+
+
+@dataclass(frozen=True)
+class Category:
+    """Labels. ``positions`` maps each to one of ``levels``, of which the first is the commonest."""
+
+    name: Any
+    levels: list[Any]
+    positions: dict[str, int]
+
+    @property
+    def _columns(self) -> range:
+        """Two levels need one column; with more, a forest needs a column for each."""
+        return range(1 if len(self.levels) <= 2 else 0, len(self.levels))
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.name}={self.levels[i]}" for i in self._columns]
+
+    def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
+        rows, spellings = columns.read_labels(values, missing)
+        keys = [*spellings, ""]
+        codes = np.array([self.positions.get(key, -1) for key in keys], dtype=np.int8)[rows]
+        if (unseen := codes < 0).any():
+            new = [spellings.get(keys[i], MISSING) for i in np.unique(rows[unseen])]
+            warn(
+                f"{unseen.sum():,} rows have a level of {self.name!r} that the study did not have "
+                f"({listing(new, 4)}). They are read as its most common level, "
+                f"{self.levels[0]!r}. Recode them if another level is closer."
+            )
+        return np.maximum(codes, 0)
+
+    def expand(self, codes: Any) -> Any:
+        return codes[:, None] == np.array(self._columns)
+
+    def decode(self, block: Floats) -> Any:
+        levels = np.array([None if v == MISSING else v for v in self.levels], dtype=object)
+        return levels[(block @ np.array(self._columns)).astype(int)]
+
+
+def recognise(values: pd.Series, missing: Collection[str]) -> Numeric | Category:
+    """Decide what kind of covariate a column of the study is."""
+    if values.dtype.kind in "mM":
+        raise _date_error(values)
+    if pd.api.types.is_numeric_dtype(values):
+        return _numeric(values, missing)
+    try:
+        rows, spellings = columns.read_labels(values, missing)
+    except TypeError as error:
+        raise InputError(
+            f"Covariate {values.name!r} holds lists or other containers. Give one value per cell."
+        ) from error
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        keys = [key for key in spellings if key not in columns.BLANKS]
+        if keys and all(_DATE.fullmatch(key) for key in keys):
+            raise _date_error(values)
+        if _meant_as_numbers(keys):
+            return _numeric(values, missing)
+    return _category(values.name, rows, spellings)
+
+
+def _date_error(values: pd.Series) -> InputError:
+    return InputError(
+        f"Covariate {values.name!r} holds dates or times. Turn it into a number that will mean "
+        "the same for new rows, such as days before treatment."
+    )
+
+
+def _meant_as_numbers(keys: list[str]) -> bool:
+    """Mostly numbers, however written. Short lists such as 1, 2, 3+ and codes such as 007 pass."""
+    if any(map(columns.has_leading_zero, keys)):
+        return False
+    numbers = sum(
+        bool(
+            k in columns.FLAGS
+            or columns.PLAIN_NUMBER.fullmatch(k)
+            or _FORMATTED_NUMBER.fullmatch(k)
+        )
+        for k in keys
+    )
+    return numbers == len(keys) or (numbers > 10 and numbers > len(keys) / 2)
+
+
+def _category(name: Any, rows: Ints, spellings: dict[str, Any]) -> Category:
+    if len(spellings) > MAX_LEVELS or len(spellings) > max(20, len(rows) / 2):
+        raise InputError(
+            f"Covariate {name!r} has {len(spellings):,} distinct labels in {len(rows):,} rows "
+            f"({listing(spellings.values(), 3)}), so it looks like an id or free text. Leave it "
+            f"out, name it as cluster=, or group it into fewer categories (at most {MAX_LEVELS:,})."
+        )
+    spelt = {"": MISSING} | spellings
+    counts = dict(zip(spelt, np.bincount(rows + 1, minlength=len(spelt)), strict=True))
+    keys = sorted((key for key in spelt if counts[key]), key=lambda key: (-counts[key], key))
+    levels = [spelt[key] for key in keys[:MAX_LEVEL_COLUMNS]]
+    if len(keys) > MAX_LEVEL_COLUMNS:
+        levels.append(OTHER)
+        warn(
+            f"Covariate {name!r} has {len(keys):,} levels. All but the {MAX_LEVEL_COLUMNS} most "
+            "common are pooled into one. Group them yourself to choose otherwise."
+        )
+    return Category(name, levels, {key: min(i, MAX_LEVEL_COLUMNS) for i, key in enumerate(keys)})
+
+
+def _numeric(values: pd.Series, missing: Collection[str]) -> Numeric:
+    numbers = columns.read_numbers(values, missing)
+    present = numbers[~np.isnan(numbers)]
+    if len(present) == 0:
+        warn(f"Covariate {values.name!r} is missing in every row, so it tells nothing.")
+        return Numeric(values.name, 0.0, True)
+    _warn_of_sentinel(values.name, present)
+    _warn_of_id(values.name, present)
+    return Numeric(values.name, float(np.median(present)), len(present) < len(numbers))
+
+
+def _warn_of_sentinel(name: Any, present: Floats) -> None:
+    for end in {present.min(), present.max()} & _SENTINELS:
+        rest = present[present != end]
+        count = len(present) - len(rest)
+        if len(rest) == 0:
+            continue
+        apart = np.abs(rest - end).min() > np.ptp(rest) / 2
+        lone_negative = end < 0 <= rest.min()
+        if apart or lone_negative or count > max(20, len(present) / 20):
+            warn(
+                f"Covariate {name!r} equals {end:.0f} in {count:,} rows, outside its other values. "
+                f"If that is a code for missing, pass missing=[{end:.0f}]."
+            )
+
+
+def _warn_of_id(name: Any, present: Floats) -> None:
+    n, head = len(present), present[:1000]
+    if n < 30 or (head != np.round(head)).any() or len(np.unique(head)) < len(head):
+        return
+    # A real measurement this tightly packed would repeat itself several times.
+    packed = n * n / (2 * np.ptp(present)) > 10
+    counting = (np.diff(present) > 0).all()
+    if (packed or counting or _ID_NAME.search(str(name))) and len(np.unique(present)) == n:
+        warn(
+            f"Covariate {name!r} is a different whole number in each of {n:,} rows, so it looks "
+            "like a row id. Leave it out unless it measures something."
+        )

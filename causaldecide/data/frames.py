@@ -1,0 +1,65 @@
+"""Data frames: accepting them, finding their columns and matching their rows."""
+
+from collections.abc import Hashable
+from difflib import get_close_matches
+from typing import Any
+
+import pandas as pd
+
+from causaldecide.core.errors import InputError, listing
+
+
+def is_polars(data: Any) -> bool:
+    return type(data).__module__.startswith("polars")
+
+
+def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
+    """Return a pandas frame for a pandas or Polars one."""
+    if is_polars(data) and hasattr(data, "columns") and hasattr(data, "to_pandas"):
+        # Arrow-backed integers keep long ids exact when some are null.
+        return data.to_pandas(integer_object_nulls=True)
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f"{name} must be a pandas or Polars DataFrame; found {type(data).__name__}."
+        )
+    return data
+
+
+def column(frame: pd.DataFrame, name: Any, role: str) -> pd.Series:
+    """Return one column, or say which names come close."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"The {role} must be given as a column name; found {type(name).__name__}.")
+    if name not in frame.columns:
+        names = {str(c).strip().casefold(): c for c in frame.columns}
+        close = get_close_matches(str(name).strip().casefold(), names, n=1)
+        hint = f"Did you mean {names[close[0]]!r}? " if close else ""
+        raise InputError(
+            f"The {role} column {name!r} is not in the data. {hint}"
+            f"The columns are {listing(frame.columns, 20)}."
+        )
+    found = frame[name]
+    if isinstance(found, pd.DataFrame):
+        raise InputError(f"The data have {found.shape[1]} columns named {name!r}. Keep one.")
+    return found
+
+
+def align(table: Any, index: pd.Index, name: str) -> Any:
+    """Return the rows of a pandas frame or series that carry the labels of ``index``.
+
+    Identical indexes match by position, duplicates included. Otherwise labels must be unique on
+    both sides, and ``table`` must have them all.
+    """
+    if table.index.equals(index):
+        return table
+    if not (index.is_unique and table.index.is_unique):
+        raise InputError(
+            f"Cannot match {name} to the data: their indexes differ and hold duplicate labels. "
+            "Keep the same row order, or give both a unique index."
+        )
+    positions = table.index.get_indexer(index)
+    if (absent := positions < 0).any():
+        raise InputError(
+            f"The index of {name} lacks {absent.sum():,} of the {len(index):,} rows needed "
+            f"(labels {listing(index[absent][:5])}). Make both from the same frame."
+        )
+    return table.iloc[positions]

@@ -1,0 +1,320 @@
+"""`Study`: the one door for data."""
+
+import copy
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.display import notebook_html
+from causaldecide.core.errors import InputError, listing
+from causaldecide.data import columns
+from causaldecide.data.coding import Arms, code_arms, code_outcome
+from causaldecide.data.encoding import Encoder, Hashes
+from causaldecide.data.frames import align, as_frame, column, is_polars
+
+T = TypeVar("T")
+_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
+
+
+class Study:
+    """A trial or an observational study with a binary treatment and a binary outcome.
+
+    Parameters
+    ----------
+    data : pandas or Polars DataFrame
+    outcome, treatment : column names
+    covariates : list of column names
+        Only what was known before treatment. The list may be empty.
+    treated, control, positive : labels
+        Needed unless the column is 0/1 or boolean. Rows of other arms are left out. Case and
+        stray spaces do not matter.
+    propensity : None, "randomized", number or column name
+        The chance of treatment: estimated, constant, or known.
+    cluster : column name
+        Groups that were assigned together or whose outcomes move together.
+    weights : column name
+        Sampling weights. Only their ratios matter.
+    missing : list
+        Codes for a missing value, such as -999. They apply at prediction too.
+
+    Attributes
+    ----------
+    data : DataFrame
+        The rows of the two arms, with every column.
+    arms : DataFrame
+        Each arm's role, rows, events and outcome rate.
+    y, w, x : arrays
+        Outcome, treatment and encoded covariates.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"mail": ["yes", "no"] * 4, "buy": [1, 0, 1, 1, 0, 0, 1, 0]})
+    >>> Study(frame, outcome="buy", treatment="mail", treated="yes", covariates=[]).arms.rate
+    arm
+    yes    0.75
+    no     0.25
+    Name: rate, dtype: float64
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        outcome: Any,
+        treatment: Any,
+        covariates: Sequence[Any],
+        treated: Any = None,
+        control: Any = None,
+        positive: Any = None,
+        propensity: float | str | None = None,
+        cluster: Any = None,
+        weights: Any = None,
+        missing: Any = None,
+    ) -> None:
+        frame = as_frame(data)
+        if len(frame) == 0:
+            raise InputError("The data have no rows.")
+        self.outcome, self.treatment, self.cluster = outcome, treatment, cluster
+        self.treated, self.control, self.positive = treated, control, positive
+        self.propensity, self.weights = propensity, weights
+        self.missing = _as_list(missing)
+        codes = frozenset(map(columns.label, self.missing))
+
+        arms = code_arms(column(frame, treatment, "treatment"), treated, control, codes)
+        self._used: Bools = (arms.codes == arms.treated) | (arms.codes == arms.control)
+        y = code_outcome(column(frame, outcome, "outcome"), positive, codes, self._used)
+        self.covariates = _covariate_names(covariates, outcome, treatment)
+        self.arms = _count_arms(arms, y)
+        self._source_index = frame.index
+        self._by_position = is_polars(data)
+        self.data = frame.copy(deep=not _COPY_ON_WRITE) if self._used.all() else frame[self._used]
+        self.y: Floats = y[self._used]
+        self.w: Floats = (arms.codes[self._used] == arms.treated).astype(np.float64)
+        self.encoder = Encoder.learn(self.data, self.covariates, codes)
+        self.clusters: Ints | None = None if cluster is None else self._read_clusters()
+        self.row_weights: Floats | None = None if weights is None else self._read_weights()
+        self.known_propensity: Floats | float | None = self._read_propensity()
+        self._cache: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def index(self) -> pd.Index:
+        return self.data.index
+
+    @property
+    def x(self) -> Floats:
+        return self.remember("x", lambda: self.encoder.encode(self.data))
+
+    @property
+    def row_hashes(self) -> Hashes:
+        return self.remember("row_hashes", lambda: self.encoder.hash_rows(self.data))
+
+    @property
+    def unit_weights(self) -> Floats:
+        """Weights with mean 1; all ones if none were given."""
+        return np.ones(len(self)) if self.row_weights is None else self.row_weights
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of independent units: clusters, or else rows."""
+        return len(self) if self.clusters is None else int(self.clusters.max()) + 1
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Compute something once for these rows, so that learners and scores can share it."""
+        if key not in self._cache:
+            self._cache[key] = make()
+        return self._cache[key]
+
+    def numbers(self, name: Any, role: str) -> Floats:
+        """A complete numeric column."""
+        values = column(self.data, name, role)
+        return columns.read_complete_numbers(values, role, self.encoder.missing)
+
+    def groups(self, name: Any, role: str) -> Ints:
+        """An id column as group numbers."""
+        return columns.read_groups(column(self.data, name, role), role, self.encoder.missing)
+
+    def align(self, table: Any, name: str) -> Any:
+        """Return the study's rows of a table, series or array, dropping excluded arms.
+
+        pandas objects are matched by index; Polars objects and arrays by position.
+        """
+        labelled = isinstance(table, pd.DataFrame | pd.Series)
+        if not labelled:
+            if is_polars(table):
+                table = table.to_pandas()
+            elif np.ndim(table) == 1:
+                table = pd.Series(table)
+            else:
+                raise InputError(f"{name} must have one value per row of the study.")
+        # A Polars study has no labels of its own, so a plain 0, 1, 2... means position.
+        plain = self._by_position and table.index.equals(pd.RangeIndex(len(table)))
+        if labelled and not plain and not table.index.equals(self._source_index):
+            return align(table, self.index, name)
+        if len(table) not in (len(self), len(self._used)):
+            raise InputError(
+                f"{name} has {len(table):,} rows, but the study has {len(self):,}. "
+                "They are matched by position, so they must have the same rows."
+            )
+        return (table if len(table) == len(self) else table[self._used]).set_axis(self.index)
+
+    def subset(self, rows: Bools) -> "Study":
+        """Some rows, with the same encoding and nothing that was fitted on the others."""
+        part = self._with(data=self.data[rows], y=self.y[rows], w=self.w[rows])
+        part._source_index, part._used = part.index, np.ones(len(part), dtype=bool)
+        part._cache = {k: self._cache[k][rows] for k in ("x", "row_hashes") if k in self._cache}
+        if self.clusters is not None:
+            part.clusters = pd.factorize(self.clusters[rows])[0]
+        if self.row_weights is not None:
+            part.row_weights = self.row_weights[rows] / self.row_weights[rows].mean()
+        if isinstance(self.known_propensity, np.ndarray):
+            part.known_propensity = self.known_propensity[rows]
+        names = list(self.arms.index[:2])
+        part.arms = _count_arms(Arms((1 - part.w).astype(int), names, 0, 1), part.y)
+        return part
+
+    def with_covariates(self, names: Iterable[Any]) -> "Study":
+        """The same rows with more covariates."""
+        if not (new := tuple(n for n in names if n not in self.covariates)):
+            return self
+
+        def extend() -> Study:
+            covariates = _covariate_names([*self.covariates, *new], self.outcome, self.treatment)
+            added = Encoder.learn(self.data, new, self.encoder.missing)
+            encoder = Encoder(self.encoder.covariates + added.covariates, added.missing)
+            return self._with(covariates=covariates, encoder=encoder)
+
+        return self.remember(("with_covariates", new), extend)
+
+    def with_cluster(self, name: Any) -> "Study":
+        """The same rows, grouped by another column."""
+        other = self._with(cluster=name)
+        other.clusters = other._read_clusters()
+        return other
+
+    def settings(self) -> dict[str, Any]:
+        """The keyword arguments that made this study, to read another frame the same way."""
+        names = "outcome treatment covariates treated control positive propensity cluster weights"
+        return {name: getattr(self, name) for name in [*names.split(), "missing"]}
+
+    def _with(self, **changes: Any) -> "Study":
+        other = copy.copy(self)
+        other.__dict__.update(changes, _cache={})
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_cache": {}}
+
+    def _read_clusters(self) -> Ints:
+        clusters = self.groups(self.cluster, "cluster")
+        for arm, name in ((1, "treated"), (0, "control")):
+            if np.ptp(clusters[self.w == arm]) == 0:
+                raise InputError(
+                    f"All {name} rows lie in one cluster of {self.cluster!r}, so the effect "
+                    "cannot be told from that cluster's own level. Each arm needs several."
+                )
+        return clusters
+
+    def _read_weights(self) -> Floats:
+        weights = self.numbers(self.weights, "weights")
+        if (bad := weights <= 0).any():
+            raise InputError(
+                f"The weights column {self.weights!r} must be above 0; it is zero or negative in "
+                f"{bad.sum():,} rows. Drop those rows or correct them."
+            )
+        # Rounded, so that rescaled weights give the very same forests.
+        return (weights / weights.mean()).astype(np.float32).astype(np.float64)
+
+    def _read_propensity(self) -> Floats | float | None:
+        given: Any = self.propensity
+        if given is None:
+            return None
+        if isinstance(given, str) and given == "randomized":
+            return float(np.average(self.w, weights=self.row_weights))
+        if isinstance(given, int | float | np.number):
+            values, source = np.full(1, float(given)), f"propensity={given}"
+        else:
+            values, source = self.numbers(given, "propensity"), f"The propensity column {given!r}"
+        if (bad := ~((values > 0) & (values < 1))).any():
+            rows = f" in {bad.sum():,} rows" if len(values) > 1 else ""
+            raise InputError(
+                f"{source} is not strictly between 0 and 1{rows} (found {listing(values[bad], 3)})."
+                " Without overlap no effect can be estimated: keep only rows that could have "
+                "been in either arm."
+            )
+        return float(values[0]) if len(values) == 1 else values
+
+    def facts(self) -> dict[str, str]:
+        """The design in words, for display."""
+        assignment = {None: "estimated from the covariates", "randomized": "constant (randomized)"}
+        facts = {
+            "Outcome": str(self.outcome),
+            "Treatment": str(self.treatment),
+            "Covariates": listing(self.covariates, 20) or "none",
+            "Propensity": assignment.get(self.propensity, f"known: {self.propensity!r}"),  # type: ignore[arg-type]
+        }
+        if self.cluster is not None:
+            facts["Clusters"] = f"{self.n_clusters:,} in {self.cluster!r}"
+        if self.weights is not None:
+            facts["Weights"] = str(self.weights)
+        return facts
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        facts = [f"{name}: {value}" for name, value in self.facts().items()]
+        arms = self.arms.to_string(float_format="{:.4f}".format)
+        return "\n".join([f"Study of {len(self):,} rows", *facts, "", arms])
+
+
+def _as_list(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    return list(values) if pd.api.types.is_list_like(values) else [values]
+
+
+def _covariate_names(covariates: Any, outcome: Any, treatment: Any) -> list[Any]:
+    if covariates is None or isinstance(covariates, pd.DataFrame | np.matrix):
+        raise InputError("covariates must be a list of column names; give [] for none.")
+    if outcome == treatment:
+        raise InputError(f"Column {outcome!r} cannot be both the outcome and the treatment.")
+    names = _as_list(covariates)
+    for name, role in ((outcome, "outcome"), (treatment, "treatment")):
+        if name in names:
+            raise InputError(
+                f"Column {name!r} is the {role}, so it gives the {role} away and cannot also be a "
+                "covariate or a cost. Use only what was known before treatment."
+            )
+    return list(dict.fromkeys(sorted(names, key=str) if isinstance(covariates, set) else names))
+
+
+def _count_arms(arms: Arms, y: Floats) -> pd.DataFrame:
+    count = len(arms.names)
+    others = [i for i in range(count) if i not in (arms.treated, arms.control)]
+    order = [arms.treated, arms.control, *others]
+    events = np.bincount(arms.codes[y == 1], minlength=count)
+    known = np.bincount(arms.codes[~np.isnan(y)], minlength=count)
+    return pd.DataFrame(
+        {
+            "role": ["treated", "control"] + ["excluded"] * len(others),
+            "rows": np.bincount(arms.codes, minlength=count)[order],
+            "events": events[order],
+            "rate": (events / np.where(known > 0, known, np.nan))[order],
+        },
+        index=pd.Index([arms.names[i] for i in order], name="arm"),
+    )
+
+
+def check_study(study: Any) -> Study:
+    if not isinstance(study, Study):
+        raise InputError(
+            f"Expected a Study; found {type(study).__name__}. Wrap the frame first: "
+            "Study(frame, outcome=..., treatment=..., covariates=[...])."
+        )
+    return study

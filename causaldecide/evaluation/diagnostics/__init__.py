@@ -1,0 +1,1 @@
+"""Reasons to distrust a study or its estimates."""

@@ -1,0 +1,1 @@
+"""Statistics of per-row scores, with their intervals and curves."""

@@ -1,0 +1,146 @@
+"""The bootstrap of a whole curve: bands, maximum profit and the near-best shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, z_value
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import MAX_BLOCKS, Errors, Sampling, upward_share
+from causaldecide.inference.ranking import Ranking, overlap
+
+GRID = np.linspace(0, 1, 101)
+# A share counts as possibly the best until it trails the best by this many standard errors.
+_SLACK = 2.0
+_WIDE_TIE = 0.003
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A curve at ``shares``, with each block's influence on it (axes: block, share)."""
+
+    shares: Floats
+    profit: Floats
+    influence: Floats
+    errors: Errors
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, ranking: Ranking, gain: Gain, shares: Floats) -> "Curve":
+        """Rows between neighbouring shares act alike, so only their sums by block are needed."""
+        sampling, noise = gain.sampling, gain.noise
+        bin_of_tie, exposures, moves, count = [], [], [], 0
+        profit = np.zeros(len(shares))
+        for part, own in zip(ranking.parts, ranking.cumulatives(gain.weighted), strict=True):
+            profit += np.interp(shares, part.edges, own)
+            cuts = _cuts(part.edges, shares)
+            exposures.append(overlap(part.edges[cuts][:, None], shares))
+            moves.append(part.slope(own, shares) / part.size * (shares - exposures[-1]))
+            numbers = np.arange(count, count := count + len(cuts) - 1, dtype=np.int32)
+            bin_of_tie.append(np.repeat(numbers, np.diff(cuts)))
+        bins, exposure = np.concatenate(bin_of_tie)[ranking.tie], np.vstack(exposures)
+        blocks = sampling.n_blocks
+        cell = sampling.blocks.astype(np.int64) * count + bins
+
+        def by_block(values: Floats, response: Floats) -> Any:
+            sums = group_sums(cell, values, blocks * count).reshape(blocks, count)
+            return sums.astype(np.float32) @ response.astype(np.float32)
+
+        influence = by_block(gain.weighted, exposure) + by_block(ranking.size, np.vstack(moves))
+        mean = group_sums(bins, gain.weighted, count) @ exposure
+        influence = influence - np.outer(group_sums(sampling.blocks, sampling.weights), mean)
+        if gain.arm_shift is not None:
+            scale = group_sums(bins, gain.arm_scale, count) @ exposure
+            influence -= np.outer(group_sums(sampling.blocks, gain.arm_shift), scale)
+        variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
+        if noise.unseen is not None:
+            variance += group_sums(bins, noise.unseen, count) @ exposure**2
+        events = noise.of_rows.through(exposure, group_sums(bins, None, count)[:, None])
+        if sampling.clusters is not None:
+            treated = _cluster_bins(sampling.clusters, bins, count) @ exposure
+            events = events.or_larger(noise.of_clusters.through(treated))
+        errors = Errors(variance, upward_share(influence), events)
+        return cls(shares, profit, influence, errors, sampling)
+
+    @cached_property
+    def draws(self) -> Floats:
+        """Bootstrap errors with axes (share, draw), scaled to the variance."""
+        raw = np.einsum("bs,bs->s", self.influence, self.influence)
+        scale = np.sqrt(self.errors.variance / np.maximum(raw, 1e-300))
+        return (self.influence * scale).astype(np.float32).T @ self.sampling.multipliers.T
+
+    def interval(self, z: Any) -> tuple[Floats, Floats]:
+        return self.errors.around(self.profit, z)
+
+    def _standardised(self, errors: Floats) -> Floats:
+        return errors / np.sqrt(self.errors.variance + 1e-60).astype(np.float32)[:, None]
+
+    def _critical(self, maxima: Floats, coverage: float) -> float:
+        """A quantile of a supremum, which is never less than one point's; few clusters widen it."""
+        widening = self.sampling.z / z_value(self.sampling.level)
+        return max(float(np.quantile(maxima, coverage)) * widening, self.sampling.z)
+
+    @cached_property
+    def band_z(self) -> float:
+        """The multiplier that makes intervals hold at all shares at once."""
+        return self._critical(
+            np.abs(self._standardised(self.draws)).max(axis=0), self.sampling.level
+        )
+
+    @cached_property
+    def _contending(self) -> Floats:
+        """Draws lowered by how far, at the least, each share trails the best."""
+        best = int(self.profit.argmax())
+        spread = (self.draws - self.draws[best]).std(axis=1)
+        behind = np.maximum(self.profit[best] - self.profit - _SLACK * spread, 0)
+        return self.draws - behind.astype(np.float32)[:, None]
+
+    def maximum_interval(self) -> tuple[float, float]:
+        """An interval for the true curve's maximum.
+
+        The upper end only has to hold at the true best share, so it is pointwise. The lower end
+        must hold for every share that might come out on top, and only for those (the intersection
+        bounds of Chernozhukov, Lee and Rosen, 2013).
+        """
+        contest = self._standardised(self._contending).max(axis=0)
+        z = self._critical(contest, 0.5 + self.sampling.level / 2)
+        return float(self.interval(z)[0].max()), float(self.interval(self.sampling.z)[1].max())
+
+    def redrawn(self) -> Floats:
+        """Bootstrap copies of the curve, with axes (share, draw)."""
+        return self.profit[:, None] + self.draws
+
+    def _overshoot(self, other: "Curve", shares: Any, coverage: float) -> Floats:
+        """Quantiles of how far chance lifts this curve's top above ``other`` at each share."""
+        lifts = np.sort(self._contending.max(axis=0) - other.draws[shares], axis=1)
+        return lifts[:, int(coverage * lifts.shape[1])]
+
+    @cached_property
+    def near_best(self) -> Bools:
+        """The shares that the data cannot tell from the best."""
+        allowed = self._overshoot(self, slice(None), self.sampling.level)
+        events = self.sampling.z**2 * np.sqrt(self.errors.events.jump.max()) / 2
+        return self.profit.max() - self.profit <= np.hypot(allowed, events)
+
+    def maximum_margin(self, other: "Curve") -> float:
+        """How much chance could have added to this curve's maximum less ``other``'s."""
+        coverage = 0.5 + self.sampling.level / 2
+        events = self.sampling.z**2 * np.sqrt(self.errors.events.jump.max()) / 2
+        return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
+
+
+def _cluster_bins(clusters: Ints, bins: Ints, count: int) -> Floats:
+    """For a spread of clusters, the share of each one's rows in every bin."""
+    cluster, left_out = np.divmod(clusters, max(int(clusters.max()) // MAX_BLOCKS, 1))
+    cluster, bins = cluster[left_out == 0].astype(np.int64), bins[left_out == 0]
+    rows = group_sums(cluster * count + bins, None, (cluster.max() + 1) * count).reshape(-1, count)
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1)
+
+
+def _cuts(edges: Floats, shares: Floats) -> Ints:
+    """Edges that bound the bins: after each share, and also before it if it lies in a wide tie."""
+    after = np.clip(np.searchsorted(edges, shares), 1, len(edges) - 1)
+    wide = edges[after] - edges[after - 1] > _WIDE_TIE
+    return np.unique(np.r_[0, after, after[wide] - 1, len(edges) - 1])

@@ -1,0 +1,203 @@
+"""Statistics that are linear in per-row scores, and their intervals.
+
+A statistic carries each row's influence on it. A multiplier bootstrap of such a sum is normal
+with a variance known in closed form, so only statistics of a whole curve need actual draws.
+
+With few events a normal interval is too short on one side. Ours is Wilson's score interval,
+generalised: it lets the variance change with the value tested, by the size of one event's jump.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.seeds import derive_seeds
+
+INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
+MAX_BLOCKS = 1024
+_TWO_SIDED = 0.75
+
+
+@dataclass(frozen=True)
+class Events:
+    """The signed and the squared size of a typical event, in units of the mean."""
+
+    skew: Any
+    jump: Any
+
+    @classmethod
+    def among(cls, influence: Floats) -> "Events":
+        squares = influence * influence
+        variance = squares.sum() + 1e-300
+        return cls(float(squares @ influence / variance), float(squares @ squares / variance))
+
+    def through(self, exposure: Floats, counts: Any = 1) -> "Events":
+        """As they enter a sum with these exposures (first axis), each held by ``counts`` rows."""
+        first = counts * exposure
+        second = first * exposure
+        third = second * exposure
+        total, reach = second.sum(axis=0) + 1e-300, np.abs(first).sum(axis=0) + 1e-300
+        skew, jump = third.sum(axis=0) / total, (third * exposure).sum(axis=0) / total
+        # Where events push both ways, missing some does not bias the estimate. Then the usual
+        # exposure counts, not the largest.
+        lean = np.abs(first.sum(axis=0)) / reach
+        size = lean + (1 - lean) * _TWO_SIDED * total / (reach * np.sqrt(jump) + 1e-300)
+        return Events(size * self.skew * skew, size**2 * self.jump * jump)
+
+    def or_larger(self, other: "Events") -> "Events":
+        own = self.jump >= other.jump
+        return Events(np.where(own, self.skew, other.skew), np.where(own, self.jump, other.jump))
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How one kind of score varies.
+
+    An event may strike one row or a whole cluster, and a rule that treats a tenth of a cluster
+    feels only a tenth of the second kind. ``unseen`` is per-row variance from an arm that such
+    rows almost never get, which the sample cannot show.
+    """
+
+    of_rows: Events
+    of_clusters: Events
+    unseen: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """``exposure`` is how much of each row's score enters. ``learned`` marks a rule that might
+    treat rows unlike any seen, so that treating none here is not certainty."""
+
+    estimate: float
+    influence: Floats
+    exposure: Any
+    noise: Noise
+    learned: bool = False
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        return Statistic(
+            self.estimate - other.estimate,
+            self.influence - other.influence,
+            self.exposure - other.exposure,
+            self.noise,
+            self.learned or other.learned,
+        )
+
+    def times(self, factor: float) -> "Statistic":
+        influence, exposure = factor * self.influence, factor * self.exposure
+        return Statistic(factor * self.estimate, influence, exposure, self.noise, self.learned)
+
+    def over(self, other: "Statistic") -> "Statistic":
+        """A ratio, by the delta method."""
+        ratio = self.estimate / other.estimate
+        moved = replace(self, influence=self.influence - ratio * other.influence)
+        return moved.times(1 / other.estimate)
+
+    def scaled_by(self, other: "Statistic") -> "Statistic":
+        """A product, by the delta method."""
+        product = self.times(other.estimate)
+        return replace(product, influence=product.influence + self.estimate * other.influence)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """What an interval is made from: numbers, or arrays along a curve.
+
+    ``upward`` is the share of ``variance`` that comes from rows which raise the estimate.
+    """
+
+    variance: Any
+    upward: Any
+    events: Events
+
+    def around(self, estimate: Any, z: Any) -> tuple[Any, Any]:
+        """For a count of like events, ``jump == skew**2`` and this is Wilson's interval.
+
+        The skew lengthens one side and shortens the other. Only the variance of the events that
+        cause it is shortened, as in Newcombe's interval for two proportions.
+        """
+        rising = self.events.skew > 0
+        shift, padding = z * z * np.abs(self.events.skew) / 2, z * z * self.events.jump / 4
+        along = self.variance * np.where(rising, self.upward, 1 - self.upward)
+        far = z * np.sqrt(self.variance + padding) + shift
+        near = np.hypot(z * np.sqrt(self.variance - along), z * np.sqrt(along + padding) - shift)
+        return estimate - np.where(rising, near, far), estimate + np.where(rising, far, near)
+
+
+def upward_share(influence: Floats) -> Any:
+    """The share of the squared influence that is positive, along the first axis."""
+    upward = np.maximum(influence, 0)
+    part, whole = (np.einsum("i...,i...->...", v, v) for v in (upward, influence))
+    return np.minimum(part / (whole + 1e-300), 1)
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the rows were drawn. ``weights`` sum to 1."""
+
+    weights: Floats
+    clusters: Ints | None
+    level: float
+    draws: int
+    random_state: Any
+
+    @cached_property
+    def count(self) -> int:
+        return len(self.weights) if self.clusters is None else int(self.clusters.max()) + 1
+
+    @cached_property
+    def z(self) -> float:
+        return float(stdtrit(max(self.count - 1, 1), 0.5 + self.level / 2))
+
+    def totals(self, per_row: Floats) -> Floats:
+        return per_row if self.clusters is None else group_sums(self.clusters, per_row)
+
+    def noise(self, influence: Floats, unseen: Floats | None = None) -> Noise:
+        """Measure the events in the influence of a plain mean."""
+        of_rows = Events.among(influence)
+        of_clusters = of_rows if self.clusters is None else Events.among(self.totals(influence))
+        return Noise(of_rows, of_clusters, unseen)
+
+    def interval(self, statistic: Statistic) -> dict[str, float]:
+        noise, h = statistic.noise, np.broadcast_to(statistic.exposure, len(self.weights))
+        squares, totals = h * h, self.totals(statistic.influence)
+        variance = totals @ totals * self.count / max(self.count - 1, 1)
+        if noise.unseen is not None:
+            variance += squares @ noise.unseen
+        if squares.sum() <= 1e-20:
+            events = Events(0.0, noise.of_clusters.jump * statistic.learned)
+        else:
+            events = noise.of_rows.through(h)
+            if self.clusters is not None:
+                shares = self.totals(h) / group_sums(self.clusters, None)
+                events = events.or_larger(noise.of_clusters.through(shares))
+        errors = Errors(variance, upward_share(totals), events)
+        found = (statistic.estimate, np.sqrt(variance), *errors.around(statistic.estimate, self.z))
+        return dict(zip(INTERVAL_COLUMNS, map(float, found), strict=True))
+
+    @cached_property
+    def _generators(self) -> list[np.random.Generator]:
+        return [np.random.default_rng(seed) for seed in derive_seeds(self.random_state, 4)[2:]]
+
+    @property
+    def n_blocks(self) -> int:
+        return min(self.count, MAX_BLOCKS)
+
+    @cached_property
+    def blocks(self) -> Ints:
+        """Clusters dealt at random into blocks, which the bootstrap resamples in their place."""
+        dealt = np.resize(np.arange(self.n_blocks, dtype=np.int16), self.count)
+        self._generators[0].shuffle(dealt)
+        return dealt if self.clusters is None else dealt[self.clusters]
+
+    @cached_property
+    def multipliers(self) -> Any:
+        """Axes (draw, block), shared by all curves so that they are paired.
+
+        Normal, since random signs understate a supremum that rests on few events.
+        """
+        return self._generators[1].standard_normal((self.draws, self.n_blocks), dtype=np.float32)

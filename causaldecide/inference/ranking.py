@@ -1,0 +1,148 @@
+"""A ranking of the rows, and the exact curve and area that it gives a `Gain`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import Statistic
+
+
+def _middles(edges: Floats) -> Floats:
+    return (edges[1:] + edges[:-1]) / 2
+
+
+def overlap(edges: Floats, shares: Any) -> Floats:
+    """How much of each stretch between ``edges`` lies below ``shares``."""
+    return np.clip((shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One fold's ranking. ``edges`` are the shares at which its blocks of tied scores meet."""
+
+    ties: slice
+    edges: Floats
+    size: float
+
+    def cumulative(self, by_tie: Floats) -> Floats:
+        """The fold's part of a curve, at ``edges``."""
+        found = np.zeros(len(self.edges))
+        np.cumsum(by_tie[self.ties], out=found[1:])
+        return found
+
+    def centred(self, by_tie: Floats) -> Floats:
+        """Less its mean over the fold, and per unit of the fold's size."""
+        return (by_tie - by_tie @ np.diff(self.edges)) / self.size
+
+    def slope(self, cumulative: Floats, shares: Floats) -> Floats:
+        """Gain per share at each cut-off: exact within a large tie, else over a window."""
+        tie = np.clip(np.searchsorted(self.edges, shares) - 1, 0, len(self.edges) - 2)
+        start, stop = self.edges[tie], self.edges[tie + 1]
+        reach = min(len(self.edges) ** (-1 / 3), 0.25)
+        small = stop - start < min(reach, 0.05)
+        start = np.where(small, np.maximum(shares - reach, 0), start)
+        stop = np.where(small, np.minimum(shares + reach, 1), stop)
+        ends = np.interp([start, stop], self.edges, cumulative)
+        return (ends[1] - ends[0]) / (stop - start)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Rows ranked within each fold, best first. ``tie`` numbers each row's block of equal scores.
+
+    ``size`` is how much of the share axis each row takes; it sums to 1.
+    """
+
+    tie: Ints
+    parts: list[Part]
+    size: Floats
+
+    @classmethod
+    def of(cls, score: Floats, size: Floats, fold: Ints | None) -> "Ranking":
+        size = size / total if abs((total := size.sum()) - 1) > 1e-12 else size
+        tie = np.empty(len(score), dtype=np.int32)
+        folds = [None] if fold is None else np.flatnonzero(np.bincount(fold))
+        parts, count = [], 0
+        for k in folds:
+            if k is None:
+                order = np.argsort(-score)
+            else:
+                rows = np.flatnonzero(fold == k)
+                order = rows[np.argsort(-score[rows])]
+            ordered = score[order]
+            last = np.append(ordered[1:] != ordered[:-1], True)
+            tie[order] = count + np.cumsum(last, dtype=np.int32) - last
+            reached = np.cumsum(size[order])[last]
+            edges = np.concatenate([[0.0], reached / reached[-1]])
+            parts.append(Part(slice(count, count := count + len(reached)), edges, reached[-1]))
+        return cls(tie, parts, size)
+
+    @property
+    def n_ties(self) -> int:
+        return self.parts[-1].ties.stop
+
+    def cumulatives(self, weighted: Floats) -> list[Floats]:
+        by_tie = group_sums(self.tie, weighted, self.n_ties)
+        return [part.cumulative(by_tie) for part in self.parts]
+
+    def curve(self, weighted: Floats, shares: Floats) -> Floats:
+        """The sum over the top of each fold, linear between rows and across ties."""
+        found = zip(self.parts, self.cumulatives(weighted), strict=True)
+        return np.sum([np.interp(shares, part.edges, own) for part, own in found], axis=0)
+
+    def peak(self, weighted: Floats) -> tuple[float, float]:
+        """The curve's maximum, at least 0, and the smallest share that reaches it."""
+        if len(self.parts) == 1:
+            shares, (values,) = self.parts[0].edges, self.cumulatives(weighted)
+        else:
+            shares = np.unique(np.concatenate([part.edges for part in self.parts]))
+            values = self.curve(weighted, shares)
+        # Rounding in a long running sum must not decide between equal heights.
+        best = int(np.argmax(values >= values.max() - 1e-11 * np.abs(weighted).sum()))
+        return float(values[best]), float(shares[best])
+
+    def _by_row(self, by_part: list[Floats]) -> Floats:
+        return (by_part[0] if len(by_part) == 1 else np.concatenate(by_part))[self.tie]
+
+    def area(self, gain: Gain, over_random: bool) -> Statistic:
+        """The area under the curve, or between it and the random line."""
+        exposure = self._by_row([_middles(part.edges) for part in self.parts])
+        np.subtract(0.5 if over_random else 1.0, exposure, out=exposure)
+        # One more row at some rank moves every cut-off below it; in sum that is the curve's height.
+        found = zip(self.parts, self.cumulatives(gain.weighted), strict=True)
+        moved = self._by_row([part.centred(_middles(own)) for part, own in found])
+        del found
+        moved *= self.size
+        return gain.statistic(exposure, moved)
+
+    def exposure(self, shares: Any) -> Floats:
+        """How much of each row lies in the top. ``shares`` is one number, or one for each fold."""
+        shares = np.broadcast_to(shares, len(self.parts))
+        pairs = zip(self.parts, shares, strict=True)
+        return self._by_row([overlap(part.edges, share) for part, share in pairs])
+
+    def top(self, gain: Gain, shares: Any, binding: Any = True, learned: bool = False) -> Statistic:
+        """The gain from treating the top. Where ``binding``, the cut-off was set by the share, and
+        so is itself estimated; elsewhere the score alone sets it."""
+        shares, binding = (np.broadcast_to(v, len(self.parts)) for v in (shares, binding))
+        exposure = self.exposure(shares)
+        margins = [
+            part.slope(own, np.array([share]))[0] / part.size * bound
+            for part, own, share, bound in zip(
+                self.parts, self.cumulatives(gain.weighted), shares, binding, strict=True
+            )
+        ]
+        moved = np.array(margins)[self.part_of_row] * (shares[self.part_of_row] - exposure)
+        return gain.statistic(exposure, self.size * moved, learned)
+
+    @cached_property
+    def part_of_row(self) -> Ints:
+        counts = [len(part.edges) - 1 for part in self.parts]
+        return np.repeat(np.arange(len(counts), dtype=np.int8), counts)[self.tie]
+
+    def same_as(self, other: "Ranking") -> bool:
+        return self.n_ties == other.n_ties and np.array_equal(self.tie, other.tie)

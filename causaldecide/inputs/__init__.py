@@ -1,1 +1,0 @@
-"""How `Study` and the other entry points read users' frames and columns."""

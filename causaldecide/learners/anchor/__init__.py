@@ -1,0 +1,1 @@
+"""The Bayesian regression on which the default forest is anchored."""

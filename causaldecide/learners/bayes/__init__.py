@@ -1,0 +1,1 @@
+"""Bayesian tree ensembles, on stochtree."""

@@ -1,0 +1,131 @@
+"""What `BART` and `BayesianCausalForest` share: probit chains on stochtree, and their summary."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats, batches
+from causaldecide.core.errors import InputError, check_count
+from causaldecide.core.seeds import derive_seeds
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Estimates
+from causaldecide.learners.base import Learner
+from causaldecide.learners.common import import_extra, spread, start
+from causaldecide.learners.meta.adjusted import Chance
+
+# Sweeps that regrow each tree from its root (He and Hahn, 2023). They save most of the burn-in.
+_WARM_SWEEPS = 3
+_FEWEST_ROWS = 20
+
+
+class BayesianLearner(Learner):
+    """A subclass names its stochtree model, samples one chain, and reads both arms from it.
+
+    The chains are kept as stochtree's JSON.
+    """
+
+    _model_name: str
+    num_draws: int
+    num_burnin: int
+    num_chains: int
+    thin: int
+    propensity_model: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def _forests(self, width: int) -> dict[str, Any]:
+        """stochtree's arguments for the forests, given the number of covariate columns."""
+        raise NotImplementedError
+
+    def _data(self, x: Floats, chance: Floats, w: Floats) -> dict[str, Any]:
+        """stochtree's arguments for the covariates and the treatment."""
+        raise NotImplementedError
+
+    def _probits(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
+        """Treated and control draws on the probit scale, with axes (row, draw)."""
+        raise NotImplementedError
+
+    def _fit(self, study: Study) -> None:
+        stochtree = import_extra("stochtree", "bayes", self)
+        self._check_design(study)
+        seeds = derive_seeds(start(self), check_count("num_chains", self.num_chains, 1, 100))
+        draws = check_count("num_draws", self.num_draws, 10, 100_000)
+        self.chance_ = Chance.learn(study, self.propensity_model, self.random_state)
+        self.share_ = float(study.w.mean())
+        x, chance = self._inputs(study.x)
+        options: dict[str, Any] = self._forests(x.shape[1]) | self._data(x, chance, study.w)
+        options |= {
+            "y_train": study.y,
+            "num_gfr": _WARM_SWEEPS,
+            "num_burnin": check_count("num_burnin", self.num_burnin, 0, 100_000),
+            "num_mcmc": -(-draws // len(seeds)),
+        }
+        general = options.pop("general_params") | {
+            "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
+            "sample_sigma2_global": False,
+            "keep_every": check_count("thin", self.thin, 1, 1000),
+        }
+        kind = getattr(stochtree, self._model_name)
+        jobs = [partial(_chain, kind, options, general | {"random_seed": s}) for s in seeds]
+        self.chains_ = spread(jobs, self.n_jobs, "Chains")
+
+    def _check_design(self, study: Study) -> None:
+        name = type(self).__name__
+        for role, column in (("weights", study.weights), ("cluster", study.cluster)):
+            if column is not None:
+                raise InputError(
+                    f"{name} cannot honour {role}={column!r}: its posterior takes the rows to be "
+                    "independent and of equal weight, so its intervals would be too narrow. Use "
+                    "CausalForest, which allows for weights and clusters."
+                )
+        if np.ptp(study.y) == 0 or len(study) < _FEWEST_ROWS:
+            raise InputError(
+                f"{name} needs at least {_FEWEST_ROWS} training rows and both outcomes; found "
+                f"{len(study):,} rows, {study.y.sum():,.0f} of them positive. Use more data or "
+                "fewer folds."
+            )
+
+    def _inputs(self, x: Floats) -> tuple[Floats, Floats]:
+        filled = self.encoder_.fill(x)
+        # stochtree cannot write a model of a single column as JSON.
+        filled = filled if filled.shape[1] > 1 else filled.repeat(2, axis=1)
+        with parallel.one_thread():
+            # Rounded, so that a last-bit difference between batches cannot cross a split.
+            return filled, self.chance_.predict(x).round(9)
+
+    def _estimate(self, x: Floats, level: float) -> Estimates:
+        kind = getattr(import_extra("stochtree", "bayes", self), self._model_name)
+        models = [kind() for _ in self.chains_]
+        for model, chain in zip(models, self.chains_, strict=True):
+            model.from_json(chain)
+        filled, chance = self._inputs(x)
+        found = np.empty((9, len(x)))
+        for rows in batches(len(x), 5000):
+            draws = [self._probits(model, filled[rows], chance[rows]) for model in models]
+            p11, p10 = ndtr(np.concatenate(draws, axis=2))
+            found[:, rows] = _summarise(p11 - p10, p11, level)
+        names = ("ite_low", "ite_high", "p11_low", "p11_high")
+        ite, p11, ite_se, p11_se, covariance = found[:5]
+        return Estimates(
+            ite, p11, ite_se, p11_se, covariance, dict(zip(names, found[5:], strict=True))
+        )
+
+
+def _chain(kind: Any, options: dict[str, Any], general: dict[str, Any]) -> str:
+    model = kind()
+    with parallel.one_thread():
+        model.sample(**options, general_params=general)
+    return str(model.to_json())
+
+
+def _summarise(ite: Floats, p11: Floats, level: float) -> list[Floats]:
+    """Means, standard deviations, the covariance, then equal-tailed bounds."""
+    both, tails = np.array([ite, p11]), [(1 - level) / 2, (1 + level) / 2]
+    means = both.mean(axis=2)
+    covariance = (both - means[:, :, None]).prod(axis=0).mean(axis=1)
+    # The Weibull rule is unbiased in coverage; the default is too narrow for a few hundred draws.
+    low, high = np.quantile(both, tails, axis=2, method="weibull")
+    return [*means, *both.std(axis=2), covariance, low[0], high[0], low[1], high[1]]

@@ -1,0 +1,1 @@
+"""Meta-learners: a regression on a per-row signal of the effect."""

@@ -1,0 +1,142 @@
+"""What learners that adjust for the outcome and the propensity share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Estimates
+from causaldecide.learners.base import Learner
+from causaldecide.learners.common import start
+from causaldecide.learners.meta.effect_model import EffectModel, fit_effect_model
+from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.estimators import FittedEstimator, check_estimator
+from causaldecide.nuisance.probability import DefaultModels, UserModels
+from causaldecide.nuisance.scores import Scores
+
+
+class EffectLearner(Learner):
+    """A method that gives only an effect; ``p11`` comes from the shared outcome model.
+
+    A subclass writes `_fit_effect`, which returns anything whose ``predict`` takes encoded rows.
+    """
+
+    outcome_model: Any
+    propensity_model: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def _fit_effect(self, study: Study, seed: int) -> Any:
+        raise NotImplementedError
+
+    def _fit(self, study: Study) -> None:
+        self.effect_ = self._fit_effect(study, start(self))
+        self.outcome_ = self._kept_models(study)
+
+    def _kept_models(self, study: Study) -> DefaultModels | UserModels:
+        models = self._outcome(study).models
+        if isinstance(models, UserModels):
+            return UserModels([arms[:1] for arms in models.fitted])
+        return models
+
+    def _estimate(self, x: Floats, level: float) -> Estimates:
+        return Estimates(self.effect_.predict(x), self.outcome_.predict(x)[:, 0].mean(axis=0))
+
+    def _outcome(self, study: Study) -> cross_fitting.CrossFit:
+        return cross_fitting.outcome_fit(study, self.outcome_model, random_state=self.random_state)
+
+    def _chance(self, study: Study) -> Floats:
+        return cross_fitting.propensity(
+            study, self.propensity_model, random_state=self.random_state
+        )
+
+    def _scores(self, study: Study) -> Scores:
+        chance = self._chance(study)
+        mu11, mu10 = self._outcome(study).held_out
+        return Scores(study.y, study.w, mu11, mu10, chance, adjusted=True)
+
+
+def residuals(scores: Scores) -> tuple[Floats, Floats]:
+    """Outcome and treatment, each less its held-out expectation (Robinson, 1988)."""
+    e = scores.propensity
+    return scores.y - e * scores.mu11 - (1 - e) * scores.mu10, scores.w - e
+
+
+class MetaLearner(EffectLearner):
+    """An `EffectLearner` that hands a regression to any scikit-learn estimator."""
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        outcome_model: Any = None,
+        propensity_model: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.outcome_model = outcome_model
+        self.propensity_model = propensity_model
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, study: Study) -> None:
+        if self.estimator is not None:
+            check_estimator(self.estimator, "estimator", "predict")
+            if hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator):
+                raise InputError(
+                    f"The estimator of {type(self).__name__} models the effect, so it must be a "
+                    f"regressor; found the classifier {type(self.estimator).__name__}. Pass a "
+                    "classifier as outcome_model=."
+                )
+        super()._fit(study)
+
+    def _regress(
+        self,
+        study: Study,
+        target: Floats,
+        seed: int,
+        *,
+        rows: Any = slice(None),
+        weights: Floats | None = None,
+        precision: Any = 1.0,
+    ) -> EffectModel | FittedEstimator:
+        """``weights`` are part of the method. ``precision`` depends on the covariates alone, so
+        it only lessens noise, and the user's estimator need not take it."""
+        if self.estimator is not None:
+            options = {"rows": rows, "weights": weights, "n_jobs": self.n_jobs}
+            return FittedEstimator.fit(
+                self.estimator, study, target, seed=seed, classify=False, **options
+            )
+        used = np.zeros(len(study))
+        used[rows] = 1
+        return fit_effect_model(
+            study, target, used * precision * (1 if weights is None else weights)
+        )
+
+
+@dataclass(frozen=True)
+class Chance:
+    """The propensity of new rows: a constant, or the mean of ``models``."""
+
+    constant: float
+    models: DefaultModels | UserModels | None = None
+
+    @classmethod
+    def learn(cls, study: Study, model: Any, random_state: Any) -> "Chance":
+        """A propensity column need not exist for new rows, so it is modelled too."""
+        if isinstance(study.known_propensity, float):
+            return cls(study.known_propensity)
+        cross_fitting.propensity(study, model, random_state=random_state)
+        return cls(
+            np.nan, cross_fitting.propensity_fit(study, model, random_state=random_state).models
+        )
+
+    def predict(self, x: Floats) -> Floats:
+        if self.models is None:
+            return np.full(len(x), self.constant)
+        return self.models.predict(x)[:, 0].mean(axis=0)

@@ -1,0 +1,60 @@
+"""The modified-covariate method: a weighted loss in which main effects cancel."""
+
+from typing import Any
+
+from causaldecide.data.study import Study
+from causaldecide.learners.common import check_flag
+from causaldecide.learners.meta.adjusted import MetaLearner
+
+
+class ModifiedCovariate(MetaLearner):
+    """Minimise ``(y - t * ite(x) / 2) ** 2 / P(own arm | x)``, ``t = +-1`` (Tian et al., 2014).
+
+    That is a regression of ``2 * t * y`` with inverse-propensity weights.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor or pipeline, optional
+        Models the effect, and must take ``sample_weight``. By default a penalised
+        additive model, with boosted trees where they help.
+    outcome_model, propensity_model : scikit-learn classifiers, optional
+    augment : bool
+        Tian et al.'s efficiency augmentation: subtract the mean of the two arms' cross-fitted
+        rates from ``y`` first.
+    random_state, n_jobs : int, optional
+        Passed to ``estimator`` wherever it leaves them unset.
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> sim = cd.datasets.simulate("smooth", 4000, n_covariates=5)
+    >>> estimates = ModifiedCovariate(random_state=1).fit(sim.study()).predict(sim.data)
+    >>> bool(estimates["ite"].corr(sim.truth["ite"]) > 0.8)
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        augment: bool = True,
+        outcome_model: Any = None,
+        propensity_model: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            outcome_model=outcome_model,
+            propensity_model=propensity_model,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.augment = augment
+
+    def _fit_effect(self, study: Study, seed: int) -> Any:
+        augment, scores = check_flag("augment", self.augment), self._scores(study)
+        y, e = study.y - augment * (scores.mu11 + scores.mu10) / 2, scores.propensity
+        weights = scores.inverse_weight(1) + scores.inverse_weight(0)
+        target = 2 * (2 * study.w - 1) * y
+        return self._regress(study, target, seed, weights=weights, precision=e * (1 - e))

@@ -1,0 +1,43 @@
+"""The treatment-residual method: a control model, plus an effect model of what it leaves."""
+
+from typing import Any
+
+from causaldecide.core.arrays import Floats
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Estimates
+from causaldecide.learners.meta.adjusted import MetaLearner
+
+
+class ResidualLearner(MetaLearner):
+    """Model ``p10``, then regress the treated rows' ``y - p10`` on the covariates.
+
+    ``p11`` is the sum of the two models. It suits a large control group and a simple effect. The
+    propensity serves only to check overlap.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor or pipeline, optional
+        Models the effect. By default a penalised additive model, with boosted trees where they
+        help.
+    outcome_model, propensity_model : scikit-learn classifiers, optional
+    random_state, n_jobs : int, optional
+        Passed to ``estimator`` wherever it leaves them unset.
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> sim = cd.datasets.simulate("smooth", 4000, n_covariates=5)
+    >>> estimates = ResidualLearner(random_state=1).fit(sim.study()).predict(sim.data)
+    >>> bool(estimates["ite"].corr(sim.truth["ite"]) > 0.8)
+    True
+    """
+
+    def _fit_effect(self, study: Study, seed: int) -> Any:
+        return self._regress(study, study.y - self._scores(study).mu10, seed, rows=study.w == 1)
+
+    def _kept_models(self, study: Study) -> Any:
+        return self._outcome(study).models
+
+    def _estimate(self, x: Floats, level: float) -> Estimates:
+        ite = self.effect_.predict(x)
+        return Estimates(ite, self.outcome_.predict(x)[:, 1].mean(axis=0) + ite)

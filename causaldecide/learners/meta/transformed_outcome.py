@@ -1,0 +1,67 @@
+"""The transformed-outcome method: a regression on propensity-weighted outcomes."""
+
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats
+from causaldecide.data.study import Study
+from causaldecide.learners.common import check_flag
+from causaldecide.learners.meta.adjusted import MetaLearner
+
+
+def transformed_outcome(study: Study, chance: Floats, center: bool = True) -> Floats:
+    y = study.y - center * np.average(study.y, weights=study.row_weights)
+    return y * (study.w - chance) / (chance * (1 - chance))
+
+
+class TransformedOutcome(MetaLearner):
+    """Regress ``y * (w - e) / (e * (1 - e))`` on the covariates (Athey and Imbens, 2015).
+
+    The target is unbiased if the propensity ``e`` is right, but noisier than `DRLearner`'s. The
+    outcome model gives ``p11`` only.
+
+    Parameters
+    ----------
+    estimator : scikit-learn regressor or pipeline, optional
+        Models the effect. By default a penalised additive model, with boosted trees where they
+        help.
+    outcome_model, propensity_model : scikit-learn classifiers, optional
+    center : bool
+        Subtract the overall outcome rate from ``y`` first. The target keeps its expectation and
+        loses noise, most of all where the outcome is common.
+    random_state, n_jobs : int, optional
+        Passed to ``estimator`` wherever it leaves them unset.
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> sim = cd.datasets.simulate("smooth", 4000, n_covariates=5)
+    >>> estimates = TransformedOutcome(random_state=1).fit(sim.study()).predict(sim.data)
+    >>> bool(estimates["ite"].corr(sim.truth["ite"]) > 0.8)
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        center: bool = True,
+        outcome_model: Any = None,
+        propensity_model: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            estimator,
+            outcome_model=outcome_model,
+            propensity_model=propensity_model,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.center = center
+
+    def _fit_effect(self, study: Study, seed: int) -> Any:
+        center, e = check_flag("center", self.center), self._chance(study)
+        target = transformed_outcome(study, e, center)
+        return self._regress(study, target, seed, precision=e * (1 - e))

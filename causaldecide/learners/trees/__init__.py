@@ -1,0 +1,1 @@
+"""Causal trees, their boosting, and causal MARS."""

@@ -1,0 +1,1 @@
+"""Cross-fitted outcome and propensity models, and the scores made from them."""

@@ -1,0 +1,79 @@
+"""A penalised logit on lines and smooth bends, plus the steps and products the data call for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.nuisance import search
+from causaldecide.nuisance.basis import BENDS, Basis
+from causaldecide.nuisance.shrinkage import BEND, LINE, PRODUCT, STEP, fit_shrunk
+
+
+@dataclass(frozen=True)
+class AdditiveLogit:
+    """``coefficients`` has a column per arm, and a row per basis term, then step, then pair."""
+
+    steps: Floats
+    pairs: Ints
+    coefficients: Floats
+
+    def probabilities(self, terms: Any) -> Floats:
+        """With axes (arm, row): treated then control, or one line without arms."""
+        own, width = self.coefficients.astype(terms.dtype), terms.shape[1]
+        index = terms @ own[:width] + _extra_terms(terms, self.steps, self.pairs) @ own[width:]
+        return expit(index.T.astype(np.float64))
+
+
+def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
+    width = terms.shape[1]
+    extra = np.empty((len(terms), len(steps) + len(pairs)), dtype=terms.dtype, order="F")
+    for k, (line, threshold, share) in enumerate(steps):
+        extra[:, k] = 2 * ((terms[:, int(line)] > threshold) - share)
+    for k, pair in enumerate(pairs, len(steps)):
+        first, second = (terms[:, j] if j < width else extra[:, j - width] for j in pair)
+        extra[:, k] = first * second
+    return extra
+
+
+def fit_additive(
+    basis: Basis,
+    terms: Any,
+    grids: list[search.Grid],
+    y: Floats,
+    arm: Floats | None,
+    weights: Floats,
+) -> AdditiveLogit:
+    """Rows of weight 0 take no part."""
+    kept, width = search.screen(terms, y, arm, weights), terms.shape[1]
+
+    def fit(steps: Floats, pairs: Ints) -> tuple[AdditiveLogit, Any, Ints, Floats]:
+        design, added = terms if len(kept) == width else terms[:, kept], len(steps) + len(pairs)
+        if added:
+            design = np.hstack([design, _extra_terms(terms, steps, pairs)])
+        kind = np.r_[
+            np.where(basis.is_bend[kept], BEND, LINE),
+            [STEP] * len(steps),
+            [PRODUCT] * len(pairs),
+        ].astype(np.int64)
+        found = fit_shrunk(design, kind, y, arm, weights)
+        coefficients = np.zeros((width + added, len(found)))
+        coefficients[np.r_[kept, width : width + added]] = found.T
+        index = design @ found.T.astype(design.dtype)
+        p = expit(index[:, 0] if arm is None else np.where(arm == 1, index[:, 0], index[:, 1]))
+        return AdditiveLogit(steps, pairs, coefficients), design, kind, p.astype(np.float64)
+
+    no_pairs = np.zeros((0, 2), dtype=np.int64)
+    model, design, kind, p = fit(np.zeros((0, 3)), no_pairs)
+    steps = search.promising_steps(grids, model.coefficients, y, p, arm, weights)
+    if len(steps):
+        model, design, kind, p = fit(steps, no_pairs)
+    # Each covariate's second bend is U-shaped, so its products can model ridges and pockets.
+    factors = np.r_[np.flatnonzero(kind != BEND)[1:], np.flatnonzero(kind == BEND)[1::BENDS]]
+    pairs = search.promising_pairs(design, factors, y, p, arm, weights)
+    if len(pairs):
+        del design
+        model = fit(steps, np.r_[kept, width : width + len(steps)][pairs])[0]
+    return model

@@ -1,0 +1,199 @@
+"""What the R package calls, and the backend by which forests run in its own R session."""
+
+import inspect
+import io
+import pickle
+import pkgutil
+import re
+import threading
+import traceback
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from typing import Any
+
+import numpy as np
+
+from causaldecide.bridge.calls import use_backend
+from causaldecide.bridge.forest import Forest
+from causaldecide.core.errors import InputError, StatisticalWarning, listing
+from causaldecide.r_host.conversion import Box, NativeForest, from_r, to_r
+from causaldecide.r_host.r_words import in_r_words
+
+_ADVICE = re.compile(r"^(Note|Warning|Caution|Serious): .*", re.MULTILINE)
+_called_from_r = ContextVar("called_from_r", default=False)
+
+
+class HostR:
+    """``dispatch`` is the closure of ``grf.R``, as reticulate hands it over."""
+
+    def __init__(self, dispatch: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+        self._dispatch = dispatch
+
+    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if threading.current_thread() is not threading.main_thread():
+            raise InputError("R runs forests on its main thread only. Use processes, or n_jobs.")
+        if hasattr(arguments.get("forest"), "rclass"):
+            # Python code under reticulate may use rpy2 as well, whose objects R cannot be handed.
+            from rpy2.rinterface import Sexp
+
+            data = bytearray(Sexp.__getstate__(arguments["forest"]))
+            arguments = {"forest": self.call("unserialize", {"bytes": data})["value"]}
+        return self._dispatch(name, _as_doubles(arguments))
+
+    def native(self, held: Any) -> Any:
+        if _called_from_r.get():
+            return NativeForest(held)
+        # Python code under reticulate, such as a Quarto chunk, expects an rpy2 object as ever.
+        from rpy2 import rinterface
+
+        rinterface.initr()
+        data = bytes(self.call("serialize", {"held": held})["value"])
+        return rinterface.ListSexpVector(rinterface.unserialize(data))
+
+
+def _as_doubles(value: Any) -> Any:
+    """grf gets doubles from either host, so that both grow the same forest."""
+    if isinstance(value, dict):
+        return {name: _as_doubles(item) for name, item in value.items()}
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, int | np.number):
+        return float(value)
+    return np.asarray(value, dtype=np.float64) if isinstance(value, np.ndarray) else value
+
+
+def connect(dispatch: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+    use_backend(HostR(dispatch))
+
+
+def invoke(target: Box | None, name: str, positional: Any, named: Any) -> dict[str, Any]:
+    """Call a method of ``target`` or, with none, the function at ``module:name``."""
+
+    def run() -> dict[str, Any]:
+        function = pkgutil.resolve_name(name) if target is None else getattr(target.value, name)
+        args, kwargs = from_r(positional), from_r(named)
+        _check_arguments(function, args, kwargs)
+        return to_r(function(*args, **kwargs))
+
+    return _guarded(run)
+
+
+def member(target: Box, name: str) -> dict[str, Any]:
+    """An attribute's value, or word that it is a method."""
+
+    def run() -> dict[str, Any]:
+        if name not in dir(target.value):
+            raise InputError(
+                f"There is no {name!r} here. There are {listing(members(target), 60)}."
+            )
+        value = getattr(target.value, name)
+        if name == "notes":
+            value = [in_r_words(note) for note in value]
+        return {"type": "method"} if inspect.ismethod(value) else to_r(value)
+
+    return _guarded(run)
+
+
+def members(target: Box) -> list[str]:
+    return [name for name in dir(target.value) if not name.startswith("_")]
+
+
+def text(value: Any) -> str:
+    """What R prints."""
+    if hasattr(value, "get_params"):
+        return in_r_words(repr(value))
+    return _ADVICE.sub(lambda line: in_r_words(line[0]), str(value))
+
+
+def manual(name: str) -> str:
+    """The signature and docstring of a public name."""
+    found = pkgutil.resolve_name(f"causaldecide.{name}")
+    return in_r_words(f"{name}{inspect.signature(found)}\n\n{inspect.getdoc(found)}")
+
+
+def draw(
+    result: Any, kind: str, width: float, height: float, dpi: float, **options: Any
+) -> np.ndarray:
+    """One of the package's plots, or a finished figure, as pixels: (row, column, colour)."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    from causaldecide.reporting import plot
+
+    figure = result
+    if not isinstance(result, Figure):
+        figure = Figure((width, height), layout="constrained")
+        plot(result, kind, ax=figure.subplots(), **options)
+    figure.set_dpi(dpi)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[:, :, :3].astype(np.int32)
+
+
+def _check_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> None:
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        cause = str(error).removeprefix("got ").replace("keyword ", "")
+        raise InputError(
+            f"Wrong arguments: {cause}. The arguments are {listing(signature.parameters, 40)}."
+        ) from None
+
+
+def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Errors and warnings as data, from which R makes its conditions. Ctrl-C passes through."""
+    result: dict[str, Any] = {}
+    context = copy_context()
+    context.run(_called_from_r.set, True)
+    with warnings.catch_warnings(record=True) as raised:
+        try:
+            result["value"] = context.run(run)
+        except Exception as error:
+            ours = isinstance(error, InputError)
+            result["error"] = {
+                "message": in_r_words(str(error)) if ours else f"{type(error).__name__}: {error}",
+                "kind": "input" if ours else "python",
+                "traceback": traceback.format_exc(),
+            }
+    distinct = {str(w.message): issubclass(w.category, StatisticalWarning) for w in raised}
+    result["warnings"] = [
+        {"message": in_r_words(message), "kind": "statistical" if statistical else "python"}
+        for message, statistical in distinct.items()
+    ]
+    return result
+
+
+def snapshot(target: Box, known: list[Box]) -> dict[str, Any] | None:
+    """Bytes from which `restore` remakes an object, so that R's own ``saveRDS`` keeps it.
+
+    Forests, and the objects in ``known``, are R's to save, and are not copied.
+    """
+    numbers, forests = {id(box.value): i for i, box in enumerate(known)}, []
+
+    class Writer(pickle.Pickler):
+        def persistent_id(self, value: Any) -> Any:
+            if isinstance(value, Forest):
+                forests.append(value.held)
+                return f"forest {len(forests) - 1} {value.trees}"
+            return f"known {numbers[id(value)]}" if id(value) in numbers else None
+
+    buffer = io.BytesIO()
+    try:
+        Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(target.value)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        # A user's own estimator may not pickle. It still works in this session.
+        return None
+    return {"bytes": bytearray(buffer.getbuffer()), "forests": forests}
+
+
+def restore(data: bytearray, forests: list[Any], known: list[Box]) -> Box:
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, key: str) -> Any:
+            kind, number, *trees = key.split()
+            if kind == "known":
+                return known[int(number)].value
+            return Forest(forests[int(number)], int(trees[0]))
+
+    return Box(Reader(io.BytesIO(data)).load())
