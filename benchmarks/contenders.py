@@ -18,75 +18,78 @@ import numpy as np
 Arrays = dict[str, Any]
 Job = Callable[[Arrays], Arrays]
 
-PLAIN_GRF = """
-function(X, Y, W, clusters, new, seed) {
-  if (length(clusters) == 0) clusters <- NULL
-  effect <- grf::causal_forest(X, Y, W, clusters = clusters, seed = seed)
-  treated <- grf::regression_forest(X[W == 1, ], Y[W == 1], clusters = clusters[W == 1],
-                                    seed = seed + 100000)
-  cbind(as.matrix(predict(effect, new, estimate.variance = TRUE)[, 1:2]),
-        as.matrix(predict(treated, new, estimate.variance = TRUE)[, 1:2]))
-}
-"""
 
-
-def plain_grf() -> Job:
+def in_r(name: str, size: int) -> Job:
+    """A peer of ``peers.R``, with this many trees or sweeps."""
     os.environ.setdefault("R_HOME", str(Path(sys.prefix, "lib", "R")))
     from rpy2 import robjects as ro
 
     ro.r("loadNamespace('grf')")
-    recipe = ro.r(PLAIN_GRF)
+    peer = ro.r(Path(__file__).with_name("peers.R").read_text()).rx2(name)
 
     def matrix(x: Any) -> Any:
-        return ro.r.matrix(ro.FloatVector(x.ravel(order="F")), nrow=len(x))
+        labels = ro.r.list(ro.NULL, ro.StrVector([f"x{j}" for j in range(x.shape[1])]))
+        return ro.r.matrix(ro.FloatVector(x.ravel(order="F")), nrow=len(x), dimnames=labels)
 
     def job(d: Arrays) -> Arrays:
         vectors = [ro.FloatVector(d[name].astype(float)) for name in ("y", "w", "cluster")]
-        out = np.array(recipe(matrix(d["x"]), *vectors, matrix(d["new"]), 1))
-        ite, ite_variance, p11, p11_variance = out.T
-        return {"ite": ite, "p11": p11, "ite_se": ite_variance**0.5, "p11_se": p11_variance**0.5}
+        found = peer(matrix(d["x"]), *vectors, matrix(d["new"]), size)
+        return {name: np.array(values).T for name, values in found.items() if len(values)}
 
     return job
 
 
+def _is_binary(d: Arrays) -> bool:
+    return bool(np.isin(d["y"], (0, 1)).all())
+
+
+def _mean(model: Any, x: Any) -> Any:
+    return model.predict_proba(x)[:, 1] if hasattr(model, "predict_proba") else model.predict(x)
+
+
 def econml() -> Job:
     from econml.dml import CausalForestDML
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     def job(d: Arrays) -> Arrays:
         # Its defaults (a search for nuisance models, then 100 trees) are slower and noisier.
-        model = HistGradientBoostingClassifier(max_depth=3, early_stopping=True, random_state=1)
+        shallow = {"max_depth": 3, "early_stopping": True, "random_state": 1}
+        kind = HistGradientBoostingClassifier if _is_binary(d) else HistGradientBoostingRegressor
         forest = CausalForestDML(
-            model_y=model,
-            model_t=model,
+            model_y=kind(**shallow),
+            model_t=HistGradientBoostingClassifier(**shallow),
             discrete_treatment=True,
-            discrete_outcome=True,
+            discrete_outcome=_is_binary(d),
             n_estimators=400,
             random_state=1,
         )
         forest.fit(d["y"], d["w"], X=d["x"], groups=d["cluster"] if len(d["cluster"]) else None)
-        effect = forest.effect_inference(d["new"])
-        # EconML gives no P11, so a user would add a classifier on the treated rows.
+        effect = forest.const_marginal_effect_inference(d["new"])
+        ite, se = (v.reshape(len(d["new"]), -1).T for v in (effect.point_estimate, effect.stderr))
+        # EconML gives no treated mean, so a user would add a model of the treated rows.
         treated = d["w"] == 1
-        p11 = model.fit(d["x"][treated], d["y"][treated]).predict_proba(d["new"])[:, 1]
-        return {"ite": effect.point_estimate.ravel(), "ite_se": effect.stderr.ravel(), "p11": p11}
+        first = _mean(kind(**shallow).fit(d["x"][treated], d["y"][treated]), d["new"])
+        return {"ite": ite, "ite_se": se, "p11": first + ite - ite[0]}
 
     return job
 
 
 def causalml() -> Job:
-    from causalml.inference.meta import BaseXClassifier
+    from causalml.inference.meta import BaseXClassifier, BaseXRegressor
     from xgboost import XGBClassifier, XGBRegressor
 
     def job(d: Arrays) -> Arrays:
         # XGBoost's own defaults (depth 6, rate 0.3) overfit badly here; these are kinder to it.
         shallow = {"max_depth": 3, "learning_rate": 0.05, "n_estimators": 100, "random_state": 1}
-        learner = BaseXClassifier(
-            outcome_learner=XGBClassifier(**shallow), effect_learner=XGBRegressor(**shallow)
-        )
+        if _is_binary(d):
+            learner = BaseXClassifier(
+                outcome_learner=XGBClassifier(**shallow), effect_learner=XGBRegressor(**shallow)
+            )
+        else:
+            learner = BaseXRegressor(learner=XGBRegressor(**shallow))
         learner.fit(d["x"], treatment=d["w"], y=d["y"])
-        p11 = learner.models_mu_t[1].predict_proba(d["new"])[:, 1]
-        return {"ite": learner.predict(d["new"]).ravel(), "p11": p11}
+        p11 = [_mean(learner.models_mu_t[arm], d["new"]) for arm in learner.t_groups]
+        return {"ite": learner.predict(d["new"]).T, "p11": np.array(p11)}
 
     return job
 
@@ -140,7 +143,9 @@ def ours(name: str) -> Job:
 METHODS: dict[str, Callable[[], Job]] = {
     "CausalForest": partial(ours, "CausalForest"),
     "Stack": partial(ours, "Stack"),
-    "plain grf": plain_grf,
+    "plain grf": partial(in_r, "grf", 2000),
+    "grf, 500 trees": partial(in_r, "grf", 500),
+    "BART": partial(in_r, "bart", 900),
     "EconML": econml,
     "CausalML": causalml,
     "logit": logit,
@@ -157,5 +162,5 @@ if __name__ == "__main__":
     method, problem, result = sys.argv[1:]
     run, arrays = METHODS[method](), dict(np.load(problem))
     start = time.perf_counter()
-    predictions = run(arrays)
+    predictions = {name: np.squeeze(values) for name, values in run(arrays).items()}
     np.savez(result, seconds=time.perf_counter() - start, gb=peak_gigabytes(), **predictions)

@@ -11,6 +11,7 @@ from causaldecide.bridge.calls import (
     r_source,
     started,
     use_backend,
+    why_unavailable,
 )
 from causaldecide.bridge.forest import Forest
 
@@ -26,4 +27,5 @@ __all__ = [
     "r_source",
     "started",
     "use_backend",
+    "why_unavailable",
 ]

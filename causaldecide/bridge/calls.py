@@ -66,11 +66,16 @@ def started() -> bool:
 
 def available() -> bool:
     """Whether forests can be fitted here."""
+    return why_unavailable() is None
+
+
+def why_unavailable() -> str | None:
+    """What keeps forests from being fitted here, and how to mend it; or None if nothing does."""
     try:
         backend()
-    except GrfNotFoundError:
-        return False
-    return True
+    except GrfNotFoundError as error:
+        return str(error)
+    return None
 
 
 def call(name: str, /, **arguments: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from causaldecide.bridge.calls import backend, call
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, batches
+from causaldecide.core.arrays import Floats, Ints, batches
 
 # grf keeps a leaf number for every row and tree while it predicts: 8 bytes each.
 _CELLS_PER_BATCH = 40_000_000
@@ -31,9 +31,11 @@ class Forest:
         options = {k.replace("_", "."): v for k, v in arguments.items() if v is not None}
         trees, group = int(options.get("num.trees", 2000)), int(options.get("ci.group.size", 2))
         draws = trees * len(options["X"]) * options.get("sample.fraction", 0.5)
-        groups = -(-trees // group)
+        # grf's own rounding, which for groups of three or more is not always upwards.
+        groups = (trees + trees % group) // group
         count = min(max(parallel.workers(), int(draws // _DRAWS_PER_SHARD)), groups, 32)
-        if not shard or count == 1:
+        # Each shard would tune itself.
+        if not shard or count <= 1 or options.get("tune.parameters", "none") != "none":
             return _grow(kind, options, features, trees)
         jobs = []
         for part in batches(groups, -(-groups // count)):
@@ -63,20 +65,34 @@ class Forest:
     def predict(
         self, x: Floats | None, threads: int, variance: bool = True
     ) -> tuple[Floats, Floats]:
-        """Estimates and their variances (NaN unless asked for); out of bag if ``x`` is None."""
+        """Estimates and their variances (NaN unless asked for); out of bag if ``x`` is None.
+
+        A forest of several arms gives axes (treated arm, row).
+        """
         parts = [None] if x is None else [x[at] for at in batches(len(x), self.batch_size)]
         found = [
             call("predict", held=self.held, x=part, variance=variance, threads=threads)
             for part in parts
         ]
-        estimate = np.concatenate([np.atleast_1d(part["estimate"]) for part in found])
-        if not variance:
-            return estimate, np.full(len(estimate), np.nan)
-        return estimate, np.concatenate([np.atleast_1d(part["variance"]) for part in found])
+
+        def joined(name: str) -> Floats:
+            lines = np.hstack([np.reshape(one[name], (-1, int(one["rows"][0]))) for one in found])
+            return lines[0] if len(lines) == 1 else lines
+
+        estimate = joined("estimate")
+        return estimate, joined("variance") if variance else np.full(estimate.shape, np.nan)
 
     @property
     def batch_size(self) -> int:
         return max(_CELLS_PER_BATCH // self.trees, 1000)
+
+    def arrays(self) -> dict[str, Any]:
+        """The trees as grf stores them, each field joined over all trees."""
+        return {k: np.atleast_1d(v) for k, v in call("trees", held=self.held).items()}
+
+    def drawn(self) -> list[Ints]:
+        """The rows that each tree was given, with all rows of their clusters."""
+        return [np.atleast_1d(rows).astype(np.int32) for rows in call("drawn", held=self.held)]
 
     def field(self, name: str) -> Floats:
         """A numeric element of the grf object, such as ``"W.hat"``."""

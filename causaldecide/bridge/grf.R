@@ -29,6 +29,7 @@ local({
     },
     fit = function(kind, arguments, features) {
       colnames(arguments$X) <- unlist(features)
+      if (kind == "multi_arm_causal_forest") arguments$W <- factor(arguments$W)
       hold(call_with(kind, arguments))
     },
     merge = function(shards) {
@@ -38,8 +39,22 @@ local({
     predict = function(held, x, variance, threads) {
       loadNamespace("grf")
       found <- stats::predict(held$forest, x, estimate.variance = variance, num.threads = threads)
-      list(estimate = found$predictions, variance = found$variance.estimates)
+      list(estimate = as.double(found$predictions), variance = as.double(found$variance.estimates),
+           rows = as.double(NROW(found$predictions)))
     },
+    trees = function(held) {
+      forest <- held$forest
+      flat <- function(values) as.double(unlist(values, use.names = FALSE))
+      children <- forest[["_child_nodes"]]
+      list(roots = flat(forest[["_root_nodes"]]), sizes = flat(lengths(forest[["_split_vars"]])),
+           left = flat(lapply(children, `[[`, 1)), right = flat(lapply(children, `[[`, 2)),
+           column = flat(forest[["_split_vars"]]), threshold = flat(forest[["_split_values"]]),
+           missing_left = flat(forest[["_send_missing_left"]]),
+           filled = flat(lapply(forest[["_pv_values"]], lengths)),
+           moments = flat(forest[["_pv_values"]]), width = flat(forest[["_pv_num_types"]]),
+           group = flat(forest[["_ci_group_size"]]), class = class(forest)[1])
+    },
+    drawn = function(held) lapply(held$forest[["_drawn_samples"]], as.double),
     field = function(held, name) as.double(held$forest[[name]]),
     importance = function(held) as.double(grf::variable_importance(held$forest)),
     with_fields = function(held, fields) hold(utils::modifyList(held$forest, fields)),

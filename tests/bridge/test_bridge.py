@@ -143,8 +143,17 @@ def test_threads_get_the_same_numbers(data):
             np.testing.assert_array_equal(found, job(1))
 
 
-def test_shards_and_batches_change_nothing(data, monkeypatch):
-    new = np.tile(data["X"], (4, 1))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"ci_group_size": 3},
+        {"ci_group_size": 3, "num_trees": 41},
+        {"tune_parameters": "all", "tune_num_trees": 20, "tune_num_reps": 20},
+    ],
+)
+def test_shards_and_batches_change_nothing(data, monkeypatch, options):
+    new, data = np.tile(data["X"], (4, 1)), data | options
     whole = grow(data).predict(new, 1)
     monkeypatch.setattr(forest, "_DRAWS_PER_SHARD", 2500)
     monkeypatch.setattr(forest, "_CELLS_PER_BATCH", 1)
