@@ -1,56 +1,42 @@
-"""Turning the text of options into costs, learners and lists of names."""
+"""The arguments and options that several commands share."""
 
-import csv
-import inspect
-import re
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-import causaldecide as cd
-from causaldecide import learners
-from causaldecide.core.errors import InputError, listing
+import typer
 
 
-def split_names(text: str) -> list[str]:
-    """``a, b,"c, d"`` is three names."""
-    names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
+def option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-def number_or_name(text: str | None) -> Any:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return text
+def flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
 
 
-def read_costs(**texts: str | None) -> "cd.CostBenefit":
-    """From the entries of the table, or from one of the two everyday spellings."""
-    given = {name: number_or_name(text) for name, text in texts.items() if text is not None}
-    for spelling in (cd.CostBenefit, cd.CostBenefit.campaign, cd.CostBenefit.prevention):
-        signature = inspect.signature(spelling)
-        needed = {name for name, own in signature.parameters.items() if own.default is own.empty}
-        if given and needed <= given.keys() <= signature.parameters.keys():
-            return spelling(**given)
-    found = " ".join(f"--{name}" for name in given) or "none"
-    raise InputError(
-        "Give the costs in one of three ways: --value with --contact and --incentive; --loss with "
-        f"--contact; or --b11, --b10, --c11 and so on. Found {found}."
-    )
+Text = str | None
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, Parquet, a workbook, Stata, SPSS or SAS.")
+]
+Seed = Annotated[int, option("COUNT", "Seeds everything random. Default: 0.")]
+Budget = Annotated[float | None, option("NUMBER", "The most expected spend, for FILE's rows.")]
+Capacity = Annotated[int | None, option("COUNT", "The most rows, or units, to treat.")]
 
+Value = Annotated[Text, option("AMOUNT", "What outcome 1 is worth.")]
+Loss = Annotated[Text, option("AMOUNT", "What outcome 1 loses, if it is the bad event.")]
+Contact = Annotated[Text, option("AMOUNT", "Paid for every treated row.")]
+Incentive = Annotated[Text, option("AMOUNT", "Paid for a treated row with outcome 1.")]
+B11 = Annotated[Text, option("AMOUNT", "Benefit of outcome 1, treated.")]
+B10 = Annotated[Text, option("AMOUNT", "Benefit of outcome 1, not treated.")]
+B01 = Annotated[Text, option("AMOUNT", "Benefit of outcome 0, treated.")]
+B00 = Annotated[Text, option("AMOUNT", "Benefit of outcome 0, not treated.")]
+C11 = Annotated[Text, option("AMOUNT", "Cost of outcome 1, treated.")]
+C10 = Annotated[Text, option("AMOUNT", "Cost of outcome 1, not treated.")]
+C01 = Annotated[Text, option("AMOUNT", "Cost of outcome 0, treated.")]
+C00 = Annotated[Text, option("AMOUNT", "Cost of outcome 0, not treated.")]
 
-def make_learner(name: str) -> Any:
-    """Any learner that `causaldecide.learners` exports. Only that one is imported."""
-
-    def key(text: str) -> str:
-        return re.sub(r"[\W_]", "", text).casefold().removesuffix("learner")
-
-    known = {key(own): own for own in learners.__all__ if own[0].isupper() and key(own)}  # type: ignore[attr-defined]
-    kind = getattr(learners, known[key(name)]) if key(name) in known else None
-    if not (isinstance(kind, type) and issubclass(kind, learners.Learner)):
-        raise InputError(
-            f"There is no learner {name!r}. Choose from {listing(known.values(), 40)}."
-        )
-    try:
-        return kind()
-    except TypeError as error:
-        raise InputError(f"{kind.__name__} needs arguments, so use it from Python.") from error
+Separator = Annotated[Text, option("CHAR", "Between fields, such as ';' or tab. Default: found.")]
+Decimal = Annotated[Text, option("CHAR", "The decimal mark, '.' or ','. Default: found.")]
+Encoding = Annotated[Text, option("NAME", "Such as cp1252. Default: UTF-8 or UTF-16.")]
+SkipRows = Annotated[int, option("COUNT", "Rows to pass over before looking for the header.")]
+Sheet = Annotated[Text, option("NAME", "The workbook's sheet. Default: found.")]

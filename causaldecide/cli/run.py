@@ -1,28 +1,25 @@
 """Running a command so that every mistake or warning is one line."""
 
 import os
-import re
+import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import typer
 
-from causaldecide.cli.commands import app
+from causaldecide.cli.app import app
+from causaldecide.cli.spelling import AsOptions
 from causaldecide.core.errors import InputError
-
-# A quotation is matched too, so that the user's own text inside one is passed over.
-_ARGUMENT = re.compile(
-    r"""(?<!\w)'[^']*'|"[^"]*"|\b(treated|control|positive|cluster|weights|propensity|missing"""
-    r"""|unit|revenue|cautious)=(?:True|\[(.*?)\]|(?=(['\d])))?"""
-)
+from causaldecide.core.spelling import spelt_as
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 on bad input or a failure, 2 on bad usage and 130 on Ctrl-C."""
     given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), spelt_as(AsOptions()), _tidy_on_termination():
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
             code = app(given, prog_name="causaldecide", standalone_mode=False)
@@ -36,6 +33,16 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.exit(code or 0)
 
 
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """SIGTERM unwinds the stack as Ctrl-C does, so that unfinished files are removed."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
 def _explain(error: Exception) -> str:
     # Typer's usage errors have no public class that all of its versions share.
     if hasattr(error, "format_message"):
@@ -46,12 +53,5 @@ def _explain(error: Exception) -> str:
 
 
 def _say(word: str, message: Any) -> None:
-    line = "".join(c if c.isprintable() else " " for c in _ARGUMENT.sub(_as_option, str(message)))
+    line = "".join(c if c.isprintable() else " " for c in str(message))
     print(f"{word}: {line}", file=sys.stderr)
-
-
-def _as_option(found: re.Match[str]) -> str:
-    """Messages name Python's arguments; here the user needs the option."""
-    if not found[1]:
-        return found[0]
-    return f"--{found[1]} {found[2] or ''}" if found[2] or found[3] else f"--{found[1]}"

@@ -3,17 +3,18 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import kind_of
 
 
 def as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file name; found {type(path).__name__}.")
+        raise InputError(f"path must be a file name; found {kind_of(path)}.", argument="path")
     return Path(path).expanduser()
 
 
@@ -35,6 +36,21 @@ def check_destination(path: Any) -> Path:
     if not all(os.access(p, os.W_OK) for p in (target.parent, target) if p.exists()):
         raise InputError(f"Cannot write {str(path)!r}: no permission. Choose another place.")
     return target
+
+
+def check_outputs(inputs: Iterable[Any], outputs: Iterable[Any]) -> None:
+    """Before any work, so that none is lost. None stands for a file that was not asked for."""
+    taken = [as_path(path).resolve() for path in filter(None, inputs)]
+    for path in filter(None, outputs):
+        target = check_destination(path)
+        # samefile also sees through a file system that ignores case.
+        if any(
+            target == t or (target.exists() and t.exists() and target.samefile(t)) for t in taken
+        ):
+            raise InputError(
+                f"Writing {str(path)!r} would overwrite another of this command's files."
+            )
+        taken.append(target)
 
 
 @contextmanager

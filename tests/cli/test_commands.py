@@ -10,7 +10,7 @@ import pytest
 import causaldecide as cd
 from causaldecide import learners
 from causaldecide.cli import main
-from causaldecide.cli.options import make_learner, read_costs
+from causaldecide.cli.values import make_learner, read_costs
 
 SIM = cd.datasets.simulate("smooth", 2000, n_covariates=5)
 FRAME = SIM.data.rename(columns={"x2": "a, b"}).assign(

@@ -1,0 +1,19 @@
+"""`causaldecide doctor`."""
+
+import platform
+import sys
+from pathlib import Path
+
+import causaldecide as cd
+
+
+def doctor() -> None:
+    """Show which R and grf were found, and the fix if none was."""
+    from causaldecide import bridge
+
+    print(f"causaldecide {cd.__version__} at {Path(cd.__file__).parent}")
+    print(f"Python {platform.python_version()} at {sys.executable}", flush=True)
+    found = bridge.about()
+    print(f"R {found['r_version']} at {found['r_home']}")
+    print(f"grf {found['grf_version']} at {found['grf_path']}")
+    print("Causal forests are ready to use.")

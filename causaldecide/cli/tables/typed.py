@@ -1,0 +1,50 @@
+"""Reading the formats that name and type their own columns: Parquet, Stata, SPSS and SAS."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+PART_CELLS = 2_000_000
+_READERS = {
+    ".dta": "read_dta", ".sav": "read_sav", ".zsav": "read_sav",
+    ".sas7bdat": "read_sas7bdat", ".xpt": "read_xport",
+}  # fmt: skip
+
+
+def parquet_parts(path: Path) -> Iterator[pd.DataFrame]:
+    with parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+        rows = max(PART_CELLS // len(file.schema_arrow), 1)
+        empty = file.metadata.num_rows == 0
+        for batch in [file.read()] if empty else file.iter_batches(rows):
+            yield batch.to_pandas(types_mapper=_steady_type, ignore_metadata=True)
+
+
+def _steady_type(kind: Any) -> Any:
+    """A type that keeps long ids exact, and does not depend on which part has the gaps."""
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return pd.StringDtype("pyarrow")
+    native = pa.types.is_floating, pa.types.is_dictionary, pa.types.is_timestamp
+    return None if any(test(kind) for test in native) else pd.ArrowDtype(kind)
+
+
+def read_statistical(path: Path, encoding: str | None) -> pd.DataFrame:
+    """A column takes its value labels if all of its values have one."""
+    import pyreadstat
+
+    reader = getattr(pyreadstat, _READERS[path.suffix.lower()])
+    frame, about = reader(str(path), encoding=encoding, dates_as_pandas_datetime=True)
+    for name in frame.columns:
+        values, labels = frame[name].infer_objects(), about.variable_value_labels.get(name)
+        present = values.dropna()
+        if labels and present.isin(list(labels)).all():
+            values = values.map(labels).astype("category")
+        elif values.dtype.kind == "f" and ((present % 1 == 0) & (present.abs() < 2**63)).all():
+            values = values.astype("Int64")
+        elif values.dtype.kind == "O":
+            values = values.mask(values == "")
+        frame[name] = values
+    return frame
