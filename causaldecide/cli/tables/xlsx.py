@@ -75,7 +75,7 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
     elif isinstance(cell, float) and not math.isinf(cell):
         if not math.isnan(cell):
             sheet.write_number(row, column, cell)
-    elif isinstance(cell, int | Decimal) and abs(cell) < 10**15:  # Excel keeps 15 digits.
+    elif isinstance(cell, int | Decimal) and -1e15 < cell < 1e15:  # Excel keeps 15 digits.
         sheet.write_number(row, column, cell)
     elif isinstance(cell, date) and cell.year > 1900:
         sheet.write_datetime(row, column, cell)
