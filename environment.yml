@@ -16,7 +16,7 @@ dependencies:
   - threadpoolctl>=3.1
   - matplotlib-base>=3.9
   - jinja2>=3.1
-  - typer>=0.12
+  - typer>=0.18
   - tqdm>=4.66
   - pooch>=1.8
   - pyarrow>=16

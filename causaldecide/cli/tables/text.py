@@ -7,9 +7,13 @@ It is the one that splits a line into the columns that were named.
 import codecs
 import csv
 import gzip
+import os
+import shutil
+import weakref
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 import pandas as pd
@@ -25,14 +29,10 @@ _SEPARATORS = (",", ";", "\t", "|")
 
 class TextFile:
     def __init__(self, path: Path, layout: Layout, wanted: Collection[str]) -> None:
-        self.path = path
-        opener: Any = gzip.open if is_gzip(path) else open
-        with opener(path, "rb") as stream:
-            marked = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        self.encoding = layout.encoding or ("utf-16" if marked else "utf-8")
-        if codecs.lookup(self.encoding).name == "utf-8":
-            self.encoding = "utf-8-sig"
-        with opener(path, "rt", encoding=self.encoding, errors="replace", newline="") as stream:
+        scratch = mkdtemp()
+        weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
+        self.path = _in_utf8(path, layout.encoding, Path(scratch, "copy.txt"))
+        with _open(self.path, "rt", encoding="utf-8-sig", newline="") as stream:
             lines = list(islice(stream, layout.skip_rows, layout.skip_rows + SEARCHED_ROWS))
         if lines and "\0" in lines[0]:
             raise UnicodeError
@@ -52,8 +52,8 @@ class TextFile:
             batches = arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
-                    column_names=fields, skip_rows=self.lines_above, encoding=self.encoding,
-                    block_size=PART_BYTES, use_threads=False,
+                    column_names=fields, skip_rows=self.lines_above, block_size=PART_BYTES,
+                    use_threads=False,
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.separator, newlines_in_values=True,
@@ -76,6 +76,27 @@ class TextFile:
             start, *more = cell.splitlines()
             if more and more[0].count(self.separator) == len(self.names) - 1:
                 raise ValueError(f"the quotation mark before {start[:40]!r} is never closed")
+
+
+def _open(path: Path, mode: str, **options: Any) -> Any:
+    return gzip.open(path, mode, **options) if is_gzip(path) else path.open(mode, **options)
+
+
+def _in_utf8(path: Path, encoding: str | None, spare: Path) -> Path:
+    """The file itself if it is valid UTF-8, or a copy at ``spare`` if it has another encoding.
+
+    pyarrow can decode as it reads, but calls Python from a thread of its own to do so, and that
+    hangs a program that stops early.
+    """
+    with _open(path, "rb") as stream:
+        marked = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    encoding = codecs.lookup(encoding or ("utf-16" if marked else "utf-8")).name
+    with (
+        _open(path, "rt", encoding=encoding, newline="") as source,
+        open(os.devnull if encoding == "utf-8" else spare, "w", encoding="utf-8", newline="") as to,
+    ):
+        shutil.copyfileobj(source, to)
+    return path if encoding == "utf-8" else spare
 
 
 def _split(lines: list[str], separator: str) -> Any:
