@@ -21,6 +21,28 @@ local({
     do.call(getExportedValue("grf", name), symbols, envir = list2env(arguments))
   }
 
+  refuse <- function(...) {
+    stop("This forest holds the out-of-bag estimates of causaldecide's default learner, for ",
+         "grf's summaries. Its trees are only a part of that learner, so this call would mislead. ",
+         "Use the learner's own predict() or variable_importance(), or fit with preset = \"grf\".",
+         call. = FALSE)
+  }
+  environment(refuse) <- baseenv()
+
+  # Stands in for the trees. grf's compiled code turns them into a list before it does anything
+  # else, which runs the binding. That holds even in a session that never loaded this package.
+  withheld_trees <- function() {
+    trees <- new.env(parent = emptyenv())
+    makeActiveBinding("trees", refuse, trees)
+    structure(trees, class = c("causaldecide_withheld", "environment"))
+  }
+  registerS3method("[[", "causaldecide_withheld", refuse)
+  registerS3method("print", "causaldecide_estimates", function(x, ...) {
+    cat("A grf", class(x)[1], "with causaldecide's out-of-bag estimates for", NROW(x$Y.orig),
+        "rows, and without trees.\n")
+    invisible(x)
+  })
+
   functions <- list(
     about = function() {
       list(r_version = paste(R.version$major, R.version$minor, sep = "."), r_home = R.home(),
@@ -32,6 +54,22 @@ local({
       if (kind == "multi_arm_causal_forest") arguments$W <- factor(arguments$W)
       hold(call_with(kind, arguments))
     },
+    without_trees = function(kind, fields, features) {
+      colnames(fields$X.orig) <- unlist(features)
+      if (kind == "multi_arm_causal_forest") {
+        fields$W.orig <- factor(fields$W.orig) # nolint: object_name_linter.
+        columns <- c("Y.orig", "Y.hat")
+        fields[columns] <- lapply(fields[columns], as.matrix)
+      }
+      fields$predictions <- as.matrix(fields$predictions)
+      fields[c("debiased.error", "excess.error")] <- NA_real_
+      fields[c("_ci_group_size", "_num_trees", "ci.group.size", "seed")] <- 2
+      fields[c("equalize.cluster.weights", "has.missing.values")] <- list(FALSE, anyNA(fields$X))
+      fields[["_num_variables"]] <- ncol(fields$X.orig)
+      fields[["_root_nodes"]] <- withheld_trees()
+      hold(structure(fields, class = c(kind, "causaldecide_estimates", "grf")))
+    },
+    scores = function(held) as.double(grf::get_scores(held$forest)),
     merge = function(shards) {
       forests <- lapply(unname(shards), function(held) held$forest)
       hold(grf::merge_forests(forests, compute.oob.predictions = FALSE))
