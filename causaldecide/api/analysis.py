@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide import reporting, targeting
+from causaldecide.api.decide import decide
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
@@ -17,8 +18,8 @@ from causaldecide.core.errors import warn
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
 from causaldecide.data.study import Study
-from causaldecide.decision.costs import CostBenefit
-from causaldecide.decision.decide import check_limits, decide
+from causaldecide.decision.costs import CostBenefit, compile_payoff
+from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
@@ -60,7 +61,8 @@ class Analysis:
         return self._per_row(self.judged.data, self.settings.budget, self.settings.capacity)
 
     def _per_row(self, rows: pd.DataFrame, budget: Any, capacity: Any) -> dict[str, float | None]:
-        (most, money), count = check_limits(capacity, budget), max(len(rows), 1)
+        limits, count = Limits.of_list(budget, capacity, self.study.labels[1:]), max(len(rows), 1)
+        most, money = limits.capacity, limits.budget
         units = count
         if (unit := self.settings.unit) is not None:
             ids = read_groups(column(rows, unit, "unit"), "unit", self.study.encoder.missing)
@@ -98,7 +100,7 @@ class Analysis:
         rows = self.study.data if frame is None else as_frame(frame, "frame")
         own = self.settings
         options = {"budget": own.budget, "capacity": own.capacity, "unit": own.unit} | options
-        self.costs.values(rows, self.study.encoder.missing)
+        compile_payoff(self.costs, self.study.labels[1:], rows, self.study.encoder.missing)
         limits = self._per_row(rows, options["budget"], options["capacity"])
         estimates = self.learner.predict(rows, options.get("level", 0.95))
         decisions = decide(estimates, self.costs, **{"data": rows} | options)

@@ -4,6 +4,7 @@ from typing import Any
 
 from causaldecide import bridge
 from causaldecide.api.analysis import Analysis
+from causaldecide.api.evaluate import evaluate
 from causaldecide.api.fitting import fit_and_predict, name_learners
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.core.errors import warn
@@ -11,8 +12,8 @@ from causaldecide.core.seeds import as_seed
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit, check_costs
-from causaldecide.decision.decide import check_limits
-from causaldecide.evaluation.evaluate import check_cost_columns, evaluate
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.judging import check_cost_columns
 from causaldecide.learners import CausalForest, TLearner
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import seeded
@@ -57,8 +58,7 @@ def analyze(
     >>> analyze(sim.study(), sim.costs, learner=cd.TLearner()).recommendation
     'target'
     """
-    check_limits(capacity, budget)
-    check_study(study)
+    Limits.of_list(budget, capacity, check_study(study).labels[1:])
     if unit is not None and study.cluster is None:
         study = study.with_cluster(unit)
     if test is not None and not isinstance(test, Study):

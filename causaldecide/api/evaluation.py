@@ -1,6 +1,6 @@
 """`Evaluation`: held-out profit of every rule, with intervals."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.core.display import notebook_html
-from causaldecide.core.errors import InputError, check_choice, check_number, listing
-from causaldecide.decision.costs import CostBenefit, check_costs
-from causaldecide.evaluation import policies, sensitivity, tables
+from causaldecide.core.errors import InputError, check_choice, check_level, check_number, listing
+from causaldecide.decision.costs import Costs, check_costs, cost_columns
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation import arms, policies, sensitivity, tables
+from causaldecide.evaluation.judging import Request, check_cost_columns, make_rules, make_sample
 from causaldecide.evaluation.rules import Rule
-from causaldecide.evaluation.sample import Sample
+from causaldecide.evaluation.spend import spend_table
 from causaldecide.evaluation.verdict import Verdict, judge
 
 
@@ -34,19 +36,18 @@ class Evaluation:
         The outcome scores, for reuse.
     """
 
-    def __init__(
-        self,
-        sample: Sample,
-        rules: list[Rule],
-        estimates: dict[str, pd.DataFrame],
-        notes: list[str],
-        scores: Any,
-        own_scores: bool,
-        again: Callable[..., "Evaluation"],
-    ) -> None:
-        self.sample, self.rules, self.notes, self.scores = sample, rules, notes, scores
-        self.estimates, self.own_scores, self._again = estimates, own_scores, again
-        self.n_rows, self.costs, self.level = len(sample), sample.costs, sample.sampling.level
+    def __init__(self, request: Request) -> None:
+        check_cost_columns(request.study, request.costs)
+        self.own_scores, self.request = request.scores is None, request.with_scores()
+        self.sample = make_sample(self.request)
+        self.rules = make_rules(self.request, self.sample)
+        self.notes = [note for own in request.estimates.values() for note in own.notes]
+        self.n_rows, self.costs, self.level = len(self.sample), request.costs, request.level
+        self.scores = self.request.scores
+
+    @cached_property
+    def estimates(self) -> dict[str, pd.DataFrame]:
+        return {name: own.table for name, own in self.request.estimates.items()}
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -61,63 +62,103 @@ class Evaluation:
         return self._table(self._summary.copy())
 
     def curve(self, shares: Any = None) -> pd.DataFrame:
-        """Profit from treating the top ``shares``, with pointwise and simultaneous intervals."""
+        """Profit from treating the top ``shares``, with pointwise and simultaneous intervals.
+
+        With several arms, each row gets the arm that scores best for it.
+        """
         return self._curves(self.sample.profit, shares, "profit")
+
+    def spend_curve(self, spends: Any = None) -> pd.DataFrame:
+        """Profit under each budget per row in ``spends``, with intervals and a band as in `curve`.
+
+        The ECP ranker shares the budget out among rows and arms as `decide` does. Once every
+        worthwhile offer is paid for, the curve is flat.
+        """
+        return self._table(spend_table(self.rules, spends))
 
     def qini_curve(self, shares: Any = None) -> pd.DataFrame:
         """Like `curve`, in extra outcomes per row (avoided ones, if outcome 1 is bad)."""
         return self._curves(self.sample.wanted_outcomes, shares, "outcomes")
 
     def _curves(self, gain: Any, shares: Any, value: str) -> pd.DataFrame:
-        at = tables.check_shares(shares)
+        at = tables.check_points("shares", shares)
         found = [tables.curve_table(rule, gain, at, value) for rule in self.rules]
         return self._table(pd.concat(found, ignore_index=True))
 
     def positives_by_arm(self, shares: Any = None) -> pd.DataFrame:
         """Positive outcomes per row among the top ``shares``, if treated and if not (Figure 3)."""
-        at, weights = tables.check_shares(shares), self.sample.sampling.weights
-        arms = {"treated": 1, "control": 0}
-        cells = {name: weights * self.sample.scores.cell(1, w) for name, w in arms.items()}
-        found = [
-            pd.DataFrame(
-                r.names | {"share": at} | {k: r.ranking.curve(v, at) for k, v in cells.items()}
+        at, sample, found = tables.check_points("shares", shares), self.sample, []
+        treated, extra = sample.treated_outcomes, sample.outcomes
+        for rule in self.rules:
+            top, gap = (rule.ranking.curve(rule.of_choice(g).per_row, at) for g in (treated, extra))
+            found.append(
+                pd.DataFrame(rule.names | {"share": at, "treated": top, "control": top - gap})
             )
-            for r in self.rules
-        ]
         return self._table(pd.concat(found, ignore_index=True))
 
     def near_best(self) -> pd.DataFrame:
         """The shares, in steps of 0.01, that the data cannot tell from the most profitable."""
         return self._table(
-            [r.names | {"share": s} for r in self.rules for s in r.curve.shares[r.curve.near_best]]
+            [r.names | {"share": s} for r in self.rules for s in r.curve.points[r.curve.near_best]]
         )
 
-    def compare(self) -> pd.DataFrame:
-        """Paired differences, ``first`` less ``second``. Rules are named ``learner:ranker``."""
-        return self._table(tables.comparison_table(self.rules))
+    def compare(self, *, share: Any = None, budget_per_row: float | None = None) -> pd.DataFrame:
+        """Paired differences, ``first`` less ``second``. Rules are named ``learner:ranker``.
+
+        Each rule's ``policy_profit`` is also set against ``treat_none`` and ``treat_all``, which is
+        the best single arm for everyone. With several arms, also against ``only:<arm>``, targeting
+        with that arm alone; ``one_arm``, the best of those; and ``random``, a random list of equal
+        spend. Intervals allow for the best rival being chosen on noise.
+
+        Under limits, as in `policy`, ``random`` takes the place of ``treat_all``.
+        """
+        return self._table(tables.comparison_table(self.rules, self.limits(share, budget_per_row)))
 
     def treat_all(self) -> pd.DataFrame:
-        """The ``profit`` and ``spend`` of treating everyone, and the ``average_effect``."""
+        """The ``profit`` and ``spend`` of treating everyone, and the ``average_effect``.
+
+        With several arms there are rows for each, named in ``arm``.
+        """
         s = self.sample
         gains = {"profit": s.profit, "spend": s.spend, "average_effect": s.outcomes}
+        rows = [
+            {"arm": label, "metric": name} | s.sampling.interval(gain.statistic(s.everyone(arm)))
+            for arm, label in enumerate(s.offers)
+            for name, gain in gains.items()
+        ]
+        return self._table(rows).drop(columns=["arm"] * (len(s.offers) == 1))
+
+    def arms(
+        self, learner: str | None = None, *, share: Any = None, budget_per_row: float | None = None
+    ) -> pd.DataFrame:
+        """What each arm contributes to the ECP rule, under the limits of `policy`.
+
+        The metrics are the ``share`` of rows that get the arm, with their ``spend`` and ``profit``;
+        ``adds``, the profit that would be lost if the arm were dropped and the rest shared out
+        again; and the profit of targeting with it ``alone``. An arm that adds nothing can go.
+        """
         return self._table(
-            [{"metric": name} | s.sampling.interval(g.statistic(1.0)) for name, g in gains.items()]
+            arms.contributions(self.rule(learner), self.limits(share, budget_per_row))
         )
 
-    def policy(
-        self, *, share: float | None = None, budget_per_row: float | None = None
-    ) -> pd.DataFrame:
+    def limits(self, share: Any = None, budget_per_row: float | None = None) -> Limits:
+        """The checked limits of `policy`."""
+        return Limits.per_row(budget_per_row, share, self.sample.offers)
+
+    def policy(self, *, share: Any = None, budget_per_row: float | None = None) -> pd.DataFrame:
         """Each rule held to at most ``share`` of the rows and ``budget_per_row`` of spend.
+
+        ``share`` may be a dict by arm, with the overall one under ``"total"``.
 
         The metrics are ``share``, ``profit``, ``spend`` and ``extra_outcomes``; ``random_profit``
         and ``random_extra_outcomes`` of a random list of equal spend; and ``profit_over_random``.
         """
-        limits, interval = _limits(share, budget_per_row), self.sample.sampling.interval
+        limits, interval = self.limits(share, budget_per_row), self.sample.sampling.interval
         return self._table(
             [
                 rule.names | {"metric": metric} | interval(statistic)
                 for rule in self.rules
-                for metric, statistic in policies.policy_statistics(rule, *limits).items()
+                for metric, statistic in policies.policy_statistics(rule, limits).items()
             ]
         )
 
@@ -134,11 +175,11 @@ class Evaluation:
         self,
         learner: str | None = None,
         *,
-        share: float | None = None,
+        share: Any = None,
         budget_per_row: float | None = None,
     ) -> Verdict:
         """Whether to target, treat all or treat none, with the figures behind it."""
-        return judge(self.rule(learner), *_limits(share, budget_per_row))
+        return judge(self.rule(learner), self.limits(share, budget_per_row))
 
     def confusion_matrix(
         self, learner: str | None = None, ranker: str | None = None, *, share: float | None = None
@@ -147,26 +188,37 @@ class Evaluation:
         top ``share`` is treated."""
         rule = self.rule(learner, ranker)
         if share is None:
-            return self._cells(rule.treat)
-        return self._cells(rule.ranking.exposure(check_number("share", share, 0, 1)))
+            return self._cells(rule.policy)
+        top = rule.ranking.exposure(check_number("share", share, 0, 1))
+        return self._cells(top[None] if rule.choice is None else rule.choice * top)
 
     def effect_matrix(
         self, learner: str | None = None, ranker: str | None = None, *, share: float | None = None
     ) -> pd.DataFrame:
         """`confusion_matrix` less that of treating nobody (Eq. 8)."""
-        return self.confusion_matrix(learner, ranker, share=share) - self._cells(0.0)
+        return self.confusion_matrix(learner, ranker, share=share) - self._cells(
+            0 * self.rule(learner, ranker).policy
+        )
 
-    def _cells(self, treated: Any) -> pd.DataFrame:
-        scores, weights = self.sample.scores, self.sample.sampling.weights
-        got = (weights * (1.0 - treated), weights * treated)
-        cells = [[got[w] @ scores.cell(y, w) for w in (0, 1)] for y in (0, 1)]
-        return pd.DataFrame(cells).rename_axis(index="outcome", columns="treatment")
+    def _cells(self, policy: Any) -> pd.DataFrame:
+        scores, study = self.sample.scores, self.sample.study
+        if not study.family.bounded:
+            raise InputError(
+                f"These matrices count outcomes 0 and 1, but {study.outcome!r} is an amount."
+            )
+        got = self.sample.sampling.weights * np.vstack([1 - policy.sum(axis=0), policy])
+        cells = [
+            [own @ scores.mean(arm, 1 - y, 2 * y - 1) for arm, own in enumerate(got)]
+            for y in (0, 1)
+        ]
+        table = pd.DataFrame(cells, columns=study.labels if study.n_arms > 2 else None)
+        return table.rename_axis(index="outcome", columns="treatment")
 
     def cost_sensitivity(
         self,
         learner: str | None = None,
         *,
-        share: float | None = None,
+        share: Any = None,
         budget_per_row: float | None = None,
         draws: int = 200,
         random_state: Any = 0,
@@ -180,8 +232,8 @@ class Evaluation:
         profit of keeping today's list.
         """
         found = sensitivity.scenarios(ranges, draws, random_state)
-        limits = _limits(share, budget_per_row)
-        return self._table(sensitivity.under_costs(self.rule(learner), found, *limits))
+        limits = self.limits(share, budget_per_row)
+        return self._table(sensitivity.under_costs(self.rule(learner), found, limits))
 
     def break_even(self, learner: str | None = None, ranker: str | None = None) -> pd.DataFrame:
         """The cost of a contact at which the rule's present list, or everyone, earns nothing."""
@@ -190,8 +242,6 @@ class Evaluation:
     def confounding_sensitivity(self) -> pd.DataFrame:
         """By what factor a hidden cause must shift the odds of treatment to erase each rule's
         profit (``erases_estimate``), or the lower end of its interval (``erases_interval``)."""
-        if self.sample.revenue is not None:
-            raise InputError("The bounds need a binary outcome. Evaluate without revenue=.")
         rows = []
         for rule in self.rules:
             found = self.sample.sampling.interval(rule.statistic("policy_profit"))
@@ -200,17 +250,17 @@ class Evaluation:
             rows.append(rule.names | found | strengths)
         return self._table(rows)
 
-    def with_costs(self, costs: CostBenefit) -> "Evaluation":
+    def with_costs(self, costs: Costs) -> "Evaluation":
         """The same estimates judged under other costs. No learner is refitted."""
-        stale = self.own_scores and check_costs(costs).columns != self.costs.columns
-        return self._redo(costs, scores=None if stale else self.scores, level=self.level)
+        stale = self.own_scores and cost_columns(check_costs(costs)) != cost_columns(self.costs)
+        return self._redo(costs=check_costs(costs), scores=None if stale else self.scores)
 
     def with_level(self, level: float) -> "Evaluation":
         """The same evaluation with intervals at another level."""
-        return self._redo(self.costs, scores=self.scores, level=level)
+        return self._redo(level=check_level(level))
 
-    def _redo(self, costs: CostBenefit, **options: Any) -> "Evaluation":
-        result = self._again(costs, **options)
+    def _redo(self, **changes: Any) -> "Evaluation":
+        result = Evaluation(replace(self.request, **changes))
         result.own_scores, result.notes = self.own_scores, list(self.notes)
         return result
 
@@ -251,10 +301,3 @@ class Evaluation:
     def __repr__(self) -> str:
         table = self._summary.to_string(index=False, float_format="{:.4g}".format)
         return "\n".join([self.description, table, *(f"Note: {note}" for note in self.notes)])
-
-
-def _limits(share: Any, budget_per_row: Any) -> tuple[float, float]:
-    return (
-        np.inf if share is None else check_number("share", share, 0, 1),
-        np.inf if budget_per_row is None else check_number("budget_per_row", budget_per_row, 0),
-    )

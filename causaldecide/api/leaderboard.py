@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.fitting import name_learners
 from causaldecide.core.errors import InputError, check_choice, check_level
 from causaldecide.core.seeds import as_seed
 from causaldecide.data.study import Study, check_study
-from causaldecide.decision.costs import CostBenefit, check_costs
-from causaldecide.evaluation.evaluate import check_cost_columns, evaluate
+from causaldecide.decision.costs import Costs, check_costs, cost_columns
+from causaldecide.evaluation.judging import check_cost_columns
 from causaldecide.evaluation.rules import Rule
-from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import cross_predict_each
@@ -28,7 +28,7 @@ _METRICS = {"dr_loss": 1, "policy_profit": -1}
 def leaderboard(
     study: Study,
     learners: Any,
-    costs: CostBenefit,
+    costs: Costs,
     *,
     by: str = "dr_loss",
     folds: Any = 5,
@@ -69,7 +69,7 @@ def leaderboard(
     # Nuisance fits are shared under an integer seed.
     seed = as_seed(random_state)
     scores = outcome_scores(
-        study.with_covariates(costs.columns),
+        study.with_covariates(cost_columns(costs)),
         outcome_model=outcome_model,
         propensity_model=propensity_model,
         random_state=seed,
@@ -95,9 +95,10 @@ def _named(learners: Any) -> dict[str, Learner]:
 
 def _dr_loss(rule: Rule) -> Statistic:
     """The mean of ``(score - ite) ** 2 - score ** 2``, in which the scores' own noise cancels."""
-    sampling = rule.sample.sampling
-    cross = rule.sample.outcomes.statistic(-2 * rule.ite)
-    square = Gain(sampling.weights, sampling).statistic(rule.ite**2)
+    sample = rule.sample
+    judged = (1.0 if sample.eligible is None else sample.eligible) / len(sample.offers)
+    cross = sample.outcomes.statistic(-2 * judged * rule.means.effect)
+    square = sample.sampling.mean((judged * rule.means.effect**2).sum(axis=0))
     estimate, influence = cross.estimate + square.estimate, cross.influence + square.influence
     return replace(cross, estimate=estimate, influence=influence)
 
@@ -105,7 +106,7 @@ def _dr_loss(rule: Rule) -> Statistic:
 class Leaderboard:
     """The result of `leaderboard`.
 
-    ``dr_loss`` is the mean squared error of a learner's effects, less that of predicting no effect
+    ``dr_loss`` is the mean squared error of a learner's effects, over all arms, less that of predicting no effect
     at all: lower is better, and below 0 is better than nothing. ``policy_profit`` is the profit
     per row of treating where ``ecp > 0``. The winner's own figures run a little high for having
     won.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from causaldecide.api.evaluate import evaluate
 from causaldecide.api.fitting import fit_and_predict
 from causaldecide.core import parallel
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
-from causaldecide.evaluation.evaluate import evaluate
 
 if TYPE_CHECKING:
     from causaldecide.api.analysis import Analysis

@@ -8,6 +8,7 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Ints, group_sums
 from causaldecide.core.errors import InputError, check_choice, check_count
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.data.family import MAX_STRATA
 from causaldecide.data.study import Study
 
 MAX_FOLDS = 100
@@ -25,13 +26,16 @@ def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
         units = "rows" if study.clusters is None else f"clusters in {study.cluster!r}"
         raise InputError(f"{count} folds need more than the study's {study.n_clusters} {units}.")
     rng = np.random.default_rng(derive_seeds(random_state, 1))
-    w, y = study.w, study.y
+    w, y = study.arm, study.y
     if study.clusters is not None:
         sizes = np.bincount(study.clusters)
-        w, y = (np.round(group_sums(study.clusters, v) / sizes) for v in (w, y))
+        w, y = (group_sums(study.clusters, v) / sizes for v in (w, y))
+    strata = (np.round(w).astype(np.int16) * MAX_STRATA + study.family.fold_strata(y)).astype(
+        np.uint8
+    )
     # Dealing a shuffled deck, sorted by stratum, spreads every stratum evenly.
     shuffled = rng.permutation(len(w))
-    order = shuffled[np.argsort((2 * w + y).astype(np.int8)[shuffled], kind="stable")]
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
     fold = np.empty(len(w), dtype=np.int8)
     fold[order] = np.resize(rng.permutation(count), len(w))
     return fold if study.clusters is None else fold[study.clusters]

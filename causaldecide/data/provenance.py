@@ -7,7 +7,7 @@ estimates, and ``fitted`` for a learner's predictions; the others are short hash
 names and of the training rows.
 
 ``row_key`` is eight times a hash of the row's covariates, plus what the training data held for
-that row: 0 if it was not there, else ``1 + 2 * treatment + outcome``.
+that row: 0 if it was not there, else a digit for its arm and outcome.
 """
 
 import hashlib
@@ -113,7 +113,7 @@ def _recognised(study: Study, seen: Ints) -> bool:
     if len(cells) == 0:
         return False
     agreeing = int((cells == seen[seen > 0]).sum())
-    chance = float((np.bincount(_cells(study), minlength=5) / len(study))[cells].mean())
+    chance = float((np.bincount(_cells(study), minlength=8) / len(study))[cells].mean())
     surprise = bdtrc(agreeing - 1, len(cells), chance)
     if agreeing == len(cells):
         return bool(surprise < 1e-4)
@@ -122,7 +122,11 @@ def _recognised(study: Study, seen: Ints) -> bool:
 
 
 def _cells(study: Study) -> Ints:
-    return (1 + 2 * study.w + study.y).astype(np.int8)
+    """A digit from 1 to 6 for each row's arm and outcome. An amount gives one bit of its hash."""
+    bit = (
+        study.y if study.family.bounded else pd.util.hash_array(study.y.astype(np.float32) + 0) % 2
+    )
+    return (1 + 2 * (study.arm % 3) + bit).astype(np.int8)
 
 
 def _short(hashes: Hashes) -> Ints:

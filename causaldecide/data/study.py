@@ -11,7 +11,8 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.display import notebook_html
 from causaldecide.core.errors import InputError, listing
 from causaldecide.data import columns
-from causaldecide.data.coding import Arms, code_arms, code_outcome
+from causaldecide.data.assignment import read_propensities
+from causaldecide.data.coding import Arms, code_arms, code_outcome, count_arms
 from causaldecide.data.encoding import Encoder, Hashes
 from causaldecide.data.frames import align, as_frame, column, is_polars
 
@@ -20,7 +21,7 @@ _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 
 
 class Study:
-    """A trial or an observational study with a binary treatment and a binary outcome.
+    """A trial or an observational study of one or more treatments against a control.
 
     Parameters
     ----------
@@ -28,11 +29,18 @@ class Study:
     outcome, treatment : column names
     covariates : list of column names
         Only what was known before treatment. The list may be empty.
-    treated, control, positive : labels
-        Needed unless the column is 0/1 or boolean. Rows of other arms are left out. Case and
-        stray spaces do not matter.
-    propensity : None, "randomized", number or column name
-        The chance of treatment: estimated, constant, or known.
+    treated, control : labels
+        Needed unless the column is 0/1, yes/no or treatment/control. ``control`` alone takes every
+        other label as an arm. ``treated`` is a label or a list, and leaves other arms out. Case
+        and stray spaces do not matter.
+    positive : label
+        The binary outcome that counts as 1, unless that is plain.
+    outcome_type : None, "binary" or "amount"
+        An amount is money, a count or a measurement. By default two values are binary and more
+        than five numbers an amount.
+    propensity : None, "randomized", number, column name or dict
+        The chance of treatment: estimated, constant, or known. With several arms, a dict of
+        numbers or columns by arm. A row whose chance of an arm is 0 is not eligible for it.
     cluster : column name
         Groups that were assigned together or whose outcomes move together.
     weights : column name
@@ -43,11 +51,13 @@ class Study:
     Attributes
     ----------
     data : DataFrame
-        The rows of the two arms, with every column.
+        The rows of the arms compared, with every column.
     arms : DataFrame
-        Each arm's role, rows, events and outcome rate.
-    y, w, x : arrays
-        Outcome, treatment and encoded covariates.
+        Each arm's role, rows and outcomes.
+    labels : list
+        The arms compared, control first.
+    y, arm, w, x : arrays
+        Outcome, place in ``labels``, whether treated at all, and encoded covariates.
 
     Examples
     --------
@@ -69,7 +79,8 @@ class Study:
         treated: Any = None,
         control: Any = None,
         positive: Any = None,
-        propensity: float | str | None = None,
+        outcome_type: str | None = None,
+        propensity: Any = None,
         cluster: Any = None,
         weights: Any = None,
         missing: Any = None,
@@ -84,19 +95,22 @@ class Study:
         codes = frozenset(map(columns.label, self.missing))
 
         arms = code_arms(column(frame, treatment, "treatment"), treated, control, codes)
-        self._used: Bools = (arms.codes == arms.treated) | (arms.codes == arms.control)
-        y = code_outcome(column(frame, outcome, "outcome"), positive, codes, self._used)
+        arm = arms.arm
+        self._used: Bools = arm >= 0
+        observed = column(frame, outcome, "outcome")
+        y, self.family = code_outcome(observed, positive, outcome_type, codes, self._used)
         self.covariates = _covariate_names(covariates, outcome, treatment)
-        self.arms = _count_arms(arms, y)
+        self.arms = count_arms(arms, y, self.family)
+        self.labels: list[Any] = [arms.names[code] for code in arms.compared]
         self._source_index = frame.index
         self._by_position = is_polars(data)
         self.data = frame.copy(deep=not _COPY_ON_WRITE) if self._used.all() else frame[self._used]
         self.y: Floats = y[self._used]
-        self.w: Floats = (arms.codes[self._used] == arms.treated).astype(np.float64)
+        self.arm: Ints = arm[self._used]
         self.encoder = Encoder.learn(self.data, self.covariates, codes)
         self.clusters: Ints | None = None if cluster is None else self._read_clusters()
         self.row_weights: Floats | None = None if weights is None else self._read_weights()
-        self.known_propensity: Floats | float | None = self._read_propensity()
+        self.known_propensities = read_propensities(self)
         self._cache: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
@@ -105,6 +119,40 @@ class Study:
     @property
     def index(self) -> pd.Index:
         return self.data.index
+
+    @property
+    def n_arms(self) -> int:
+        """The control counts as one."""
+        return len(self.labels)
+
+    @property
+    def arm_names(self) -> list[str]:
+        """What a message calls each arm, as in "the treated rows"."""
+        return (
+            ["control", "treated"] if self.n_arms == 2 else ["control", *map(repr, self.labels[1:])]
+        )
+
+    @property
+    def outcome_type(self) -> str:
+        return self.family.name
+
+    @property
+    def w(self) -> Floats:
+        return self.remember("w", lambda: (self.arm > 0).astype(np.float64))
+
+    @property
+    def known_propensity(self) -> Floats | float | None:
+        """The declared chance of being treated at all."""
+        if self.known_propensities is None:
+            return None
+        treated = self.known_propensities[1:].sum(axis=0)
+        return float(treated[0]) if len(treated) == 1 else treated
+
+    @property
+    def eligible(self) -> Bools | None:
+        """Which rows could have had each treated arm, with axes (arm, row); None if all could."""
+        known = self.known_propensities
+        return None if known is None or known.all() else known[1:] > 0
 
     @property
     def x(self) -> Floats:
@@ -139,7 +187,7 @@ class Study:
         """An id column as group numbers."""
         return columns.read_groups(column(self.data, name, role), role, self.encoder.missing)
 
-    def align(self, table: Any, name: str) -> Any:
+    def align(self, table: Any, name: str, by_position: bool = False) -> Any:
         """Return the study's rows of a table, series or array, dropping excluded arms.
 
         pandas objects are matched by index; Polars objects and arrays by position.
@@ -153,7 +201,7 @@ class Study:
             else:
                 raise InputError(f"{name} must have one value per row of the study.")
         # A Polars study has no labels of its own, so a plain 0, 1, 2... means position.
-        plain = self._by_position and table.index.equals(pd.RangeIndex(len(table)))
+        plain = by_position or (self._by_position and table.index.equals(pd.RangeIndex(len(table))))
         if labelled and not plain and not table.index.equals(self._source_index):
             return align(table, self.index, name)
         if len(table) not in (len(self), len(self._used)):
@@ -165,18 +213,43 @@ class Study:
 
     def subset(self, rows: Bools) -> "Study":
         """Some rows, with the same encoding and nothing that was fitted on the others."""
-        part = self._with(data=self.data[rows], y=self.y[rows], w=self.w[rows])
+        part = self._with(data=self.data[rows], y=self.y[rows], arm=self.arm[rows])
         part._source_index, part._used = part.index, np.ones(len(part), dtype=bool)
         part._cache = {k: self._cache[k][rows] for k in ("x", "row_hashes") if k in self._cache}
         if self.clusters is not None:
             part.clusters = pd.factorize(self.clusters[rows])[0]
         if self.row_weights is not None:
             part.row_weights = self.row_weights[rows] / self.row_weights[rows].mean()
-        if isinstance(self.known_propensity, np.ndarray):
-            part.known_propensity = self.known_propensity[rows]
-        names = list(self.arms.index[:2])
-        part.arms = _count_arms(Arms((1 - part.w).astype(int), names, 0, 1), part.y)
-        return part
+        if self.known_propensities is not None and self.known_propensities.shape[1] > 1:
+            part.known_propensities = self.known_propensities[:, rows]
+        return part._recounted()
+
+    def rows_of_pair(self, arm: int) -> Bools:
+        """The rows of one treated arm, and the control rows that could have had it."""
+        rows = (self.arm == 0) | (self.arm == arm)
+        return rows if (eligible := self.eligible) is None else rows & eligible[arm - 1]
+
+    def pair(self, arm: int) -> "Study":
+        """The two-arm study of `rows_of_pair`."""
+
+        def make() -> Study:
+            part = self.subset(self.rows_of_pair(arm))
+            part.arm, part.labels = (
+                (part.arm > 0).astype(np.int8),
+                [self.labels[0], self.labels[arm]],
+            )
+            part.control, part.treated = part.labels
+            if part.known_propensities is not None:
+                both = part.known_propensities[[0, arm]]
+                part.known_propensities = both / both.sum(axis=0)
+            return part._recounted()
+
+        return self if self.n_arms == 2 else self.remember(("pair", arm), make)
+
+    def _recounted(self) -> "Study":
+        arms = Arms(self.arm, self.labels, list(range(self.n_arms)))
+        self.arms = count_arms(arms, self.y, self.family)
+        return self
 
     def with_covariates(self, names: Iterable[Any]) -> "Study":
         """The same rows with more covariates."""
@@ -200,7 +273,8 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """The keyword arguments that made this study, to read another frame the same way."""
         names = "outcome treatment covariates treated control positive propensity cluster weights"
-        return {name: getattr(self, name) for name in [*names.split(), "missing"]}
+        found = {name: getattr(self, name) for name in [*names.split(), "missing", "outcome_type"]}
+        return found | ({"treated": self.labels[1:]} if self.n_arms > 2 else {})
 
     def _with(self, **changes: Any) -> "Study":
         other = copy.copy(self)
@@ -212,8 +286,8 @@ class Study:
 
     def _read_clusters(self) -> Ints:
         clusters = self.groups(self.cluster, "cluster")
-        for arm, name in ((1, "treated"), (0, "control")):
-            if np.ptp(clusters[self.w == arm]) == 0:
+        for arm, name in reversed(list(enumerate(self.arm_names))):
+            if np.ptp(clusters[self.arm == arm]) == 0:
                 raise InputError(
                     f"All {name} rows lie in one cluster of {self.cluster!r}, so the effect "
                     "cannot be told from that cluster's own level. Each arm needs several."
@@ -230,33 +304,17 @@ class Study:
         # Rounded, so that rescaled weights give the very same forests.
         return (weights / weights.mean()).astype(np.float32).astype(np.float64)
 
-    def _read_propensity(self) -> Floats | float | None:
-        given: Any = self.propensity
-        if given is None:
-            return None
-        if isinstance(given, str) and given == "randomized":
-            return float(np.average(self.w, weights=self.row_weights))
-        if isinstance(given, int | float | np.number):
-            values, source = np.full(1, float(given)), f"propensity={given}"
-        else:
-            values, source = self.numbers(given, "propensity"), f"The propensity column {given!r}"
-        if (bad := ~((values > 0) & (values < 1))).any():
-            rows = f" in {bad.sum():,} rows" if len(values) > 1 else ""
-            raise InputError(
-                f"{source} is not strictly between 0 and 1{rows} (found {listing(values[bad], 3)})."
-                " Without overlap no effect can be estimated: keep only rows that could have "
-                "been in either arm."
-            )
-        return float(values[0]) if len(values) == 1 else values
-
     def facts(self) -> dict[str, str]:
         """The design in words, for display."""
-        assignment = {None: "estimated from the covariates", "randomized": "constant (randomized)"}
+        assignment = {
+            "None": "estimated from the covariates",
+            "randomized": "constant (randomized)",
+        }
         facts = {
             "Outcome": str(self.outcome),
             "Treatment": str(self.treatment),
             "Covariates": listing(self.covariates, 20) or "none",
-            "Propensity": assignment.get(self.propensity, f"known: {self.propensity!r}"),  # type: ignore[arg-type]
+            "Propensity": assignment.get(str(self.propensity), f"known: {self.propensity!r}"),
         }
         if self.cluster is not None:
             facts["Clusters"] = f"{self.n_clusters:,} in {self.cluster!r}"
@@ -292,23 +350,6 @@ def _covariate_names(covariates: Any, outcome: Any, treatment: Any) -> list[Any]
                 "covariate or a cost. Use only what was known before treatment."
             )
     return list(dict.fromkeys(sorted(names, key=str) if isinstance(covariates, set) else names))
-
-
-def _count_arms(arms: Arms, y: Floats) -> pd.DataFrame:
-    count = len(arms.names)
-    others = [i for i in range(count) if i not in (arms.treated, arms.control)]
-    order = [arms.treated, arms.control, *others]
-    events = np.bincount(arms.codes[y == 1], minlength=count)
-    known = np.bincount(arms.codes[~np.isnan(y)], minlength=count)
-    return pd.DataFrame(
-        {
-            "role": ["treated", "control"] + ["excluded"] * len(others),
-            "rows": np.bincount(arms.codes, minlength=count)[order],
-            "events": events[order],
-            "rate": (events / np.where(known > 0, known, np.nan))[order],
-        },
-        index=pd.Index([arms.names[i] for i in order], name="arm"),
-    )
 
 
 def check_study(study: Any) -> Study:

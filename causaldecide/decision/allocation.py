@@ -1,136 +1,77 @@
-"""Choosing whom to treat under a capacity, a budget, or both.
+"""`allocate`: the one routine that shares out the limits, for `decide` and for `evaluate`.
 
-The budget makes this a knapsack. Items are taken in order of profit per unit of spend, and the
-choice near the margin, where that order can be wrong, is then solved exactly.
+It may split a row, or a group of tied rows, between arms. `evaluate` judges that policy as it is,
+and `decide` rounds it to whole rows.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, milp
 
-from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Floats
+from causaldecide.decision.limits import Limits
+from causaldecide.decision.prices import priced_policy, usage
+from causaldecide.decision.steps import Steps
 
-_CORE = 100
-_NODE_LIMIT = 500
-_NEGLIGIBLE_GAP = 1e-6
+BUDGET, CAPACITY = 0, 1
 
 
-def shadow_prices(
-    value: Floats, spend: Floats, size: Any, capacity: float, budget: float
-) -> tuple[float, float]:
-    """What one more unit of budget, and of capacity, would earn if items could be split.
+@dataclass(frozen=True)
+class Allocation:
+    """``policy`` is how much of each treated arm each row gets, with axes (arm, row).
 
-    ``value``, ``spend`` and ``size`` are each item's profit, use of budget and use of capacity.
+    ``prices`` are what one more unit of each limit would earn. ``steps`` rank the rows along the
+    limit numbered ``along``, which is `BUDGET` or `CAPACITY`.
     """
-    worthwhile = value > 0
-    value, spend = value[worthwhile], spend[worthwhile]
-    size = size[worthwhile] if np.ndim(size) else size
 
-    def fill(per_spend: float) -> tuple[float, float]:
-        """The price of a place, and the spend on the items that are worth more than it."""
-        net = (value - per_spend * spend) / size
-        per_place = _first_left_out(net, size, capacity)
-        return per_place, float(spend @ (net > per_place))
-
-    per_place, spent = fill(0)
-    if spent <= _with_rounding(budget):
-        return 0.0, per_place
-    ratios = value[spend > 0] / spend[spend > 0]
-    low, high = 1e-6 * float(ratios.min()), float(ratios.max())
-    while high > low * (1 + 1e-9):
-        middle = float(np.sqrt(low * high))
-        low, high = (low, middle) if fill(middle)[1] <= budget else (middle, high)
-    return high, fill(high)[0]
+    policy: Floats
+    prices: Floats
+    steps: Steps
+    along: int
 
 
-def _first_left_out(net: Floats, size: Any, capacity: float) -> float:
-    """The best positive score that finds no place, or 0."""
-    if np.sum((net > 0) * size) <= capacity:
-        return 0.0
-    if np.ndim(size) == 0:
-        return float(-np.partition(-net, int(capacity / size))[int(capacity / size)])
-    order = np.argsort(-net)
-    return float(net[order[min(len(prefix(order, size, capacity)), len(net) - 1)]])
+def allocate(
+    value: Floats, spend: Floats, size: Any, limits: Limits, walk: bool = False
+) -> Allocation:
+    """Give each row the arm with the most ``value - price * spend``, at prices that meet the limits.
+
+    ``value`` and ``spend`` have axes (treated arm, row), and a row counts ``size`` times. An arm
+    whose value is not above 0 is never given. With ``walk``, rows instead get their best arm in
+    order of value until a limit is reached, which is the paper's rule (Eq. 34).
+    """
+    most = limits.vector(len(value))
+    if walk:
+        return _walk(value, spend, size, most)
+    for along in (CAPACITY, BUDGET)[: 1 + int(np.isfinite(limits.budget))]:
+        steps = _steps(value, spend, along)
+        taken, price = steps.fill(size, most[along])
+        policy = steps.policy(taken, value.shape)
+        others = np.arange(len(most)) != along
+        if (usage(policy, spend, size) <= most * (1 + 1e-9))[others].all():
+            return Allocation(policy, price * ~others, steps, along)
+    sizes = np.broadcast_to(size, value.shape[1]).astype(np.float64)
+    policy, prices = priced_policy(value, spend, sizes, most)
+    along = BUDGET if prices[BUDGET] > 0 else CAPACITY
+    net = value - prices[2:, None] - (along == BUDGET) * prices[CAPACITY]
+    return Allocation(policy, prices, _steps(net, spend, along), along)
 
 
-def priority(value: Floats, spend: Floats, size: Any, prices: tuple[float, float]) -> Floats:
-    """The score whose top is the best choice at these prices; -inf for items never taken."""
-    per_spend, per_place = prices
-    if per_spend == 0:
-        return np.where(value > 0, value / size, -np.inf)
-    net = value - per_place * size
-    return np.where(value > 0, net / np.maximum(spend, 1e-12 * spend.max()), -np.inf)
+def _steps(value: Floats, spend: Floats, along: int) -> Steps:
+    return Steps.along_hull(value, spend) if along == BUDGET else Steps.to_best_arm(value)
 
 
-def descending(score: Floats) -> Ints:
-    """Positions with a score above -inf, best first; ties keep their order."""
-    positions = np.flatnonzero(score > -np.inf)
-    return positions[np.argsort(-score[positions], kind="stable")]
-
-
-def prefix(order: Ints, use: Floats, limit: float) -> Ints:
-    """The longest start of ``order`` within ``limit``."""
-    return order[: np.searchsorted(np.cumsum(use[order]), _with_rounding(limit), side="right")]
-
-
-def _with_rounding(limit: float) -> float:
-    """Three contacts at 0.1 fit a budget of 0.3, although their binary sum is a hair more."""
-    return limit * (1 + 1e-12)
-
-
-def in_order(order: Ints, spend: Floats, capacity: float, budget: float) -> Bools:
-    """Walk down a ranking until a limit is reached: the paper's rule (Eq. 34)."""
-    chosen = np.zeros(len(spend), dtype=bool)
-    chosen[prefix(order[: int(min(capacity, len(order)))], spend, budget)] = True
-    return chosen
-
-
-def optimal(value: Floats, spend: Floats, capacity: float, budget: float) -> tuple[Bools, float]:
-    """The most profitable choice, and the LP bound that no choice can beat."""
-    by_value = descending(np.where(value > 0, value, -np.inf))
-    unlimited = in_order(by_value, spend, capacity, np.inf)
-    if spend[unlimited].sum() <= _with_rounding(budget):
-        return unlimited, float(value[unlimited].sum())
-    per_spend, per_place = prices = shadow_prices(value, spend, 1.0, capacity, budget)
-    chosen = in_order(descending(priority(value, spend, 1.0, prices)), spend, capacity, budget)
-    reduced = value - per_spend * spend - per_place
-    paid = per_spend * budget + per_place * min(capacity, len(value))
-    bound = float(np.maximum(reduced, 0).sum() + paid)
-    if bound - value[chosen].sum() > _NEGLIGIBLE_GAP * bound and np.ptp(spend[by_value]) > 0:
-        chosen = _solve_margin(value, spend, capacity, budget, chosen, reduced)
-    papers = in_order(by_value, spend, capacity, budget)
-    return max(chosen, papers, key=lambda rows: value[rows].sum()), bound
-
-
-def _solve_margin(
-    value: Floats, spend: Floats, capacity: float, budget: float, chosen: Bools, reduced: Floats
-) -> Bools:
-    """Solve exactly for the items nearest the margin on each side, keeping the rest as they are."""
-    possible = (value > 0) & (spend <= _with_rounding(budget))
-    sides = [np.flatnonzero(possible & side) for side in (chosen, ~chosen)]
-    core = np.concatenate([s[np.argsort(np.abs(reduced[s]), kind="stable")[:_CORE]] for s in sides])
-    if len(core) == 0:
-        return chosen
-    fixed = chosen.copy()
-    fixed[core] = False
-    scale = spend[core].max() or 1.0
-    uses = np.array([spend[core] / scale, np.ones(len(core))])
-    # The solver's tolerance is relative to the core's profit, and ours to the whole.
-    gap = _NEGLIGIBLE_GAP * (1 + value[fixed].sum() / value[core].sum())
-    # The solver may overshoot a limit by its tolerance; then it gets a slightly smaller one.
-    for margin in (0, 1e-5):
-        limits = [(budget - spend[fixed].sum()) / scale - margin, capacity - fixed.sum()]
-        solved = milp(
-            -value[core] / value[core].max(),
-            integrality=np.ones(len(core)),
-            bounds=Bounds(0, 1),
-            constraints=LinearConstraint(uses, ub=limits),
-            options={"node_limit": _NODE_LIMIT, "mip_rel_gap": gap},
+def _walk(value: Floats, spend: Floats, size: Any, most: Floats) -> Allocation:
+    """Once an arm is full, the rows that wanted it are passed over."""
+    places = Steps.to_best_arm(value)
+    room: Any = 1.0
+    if np.isfinite(most[2:]).any():
+        room = sum(
+            places.fill(size, own, 1.0 * (places.end == a))[0] for a, own in enumerate(most[2:], 1)
         )
-        if solved.x is not None:
-            better = fixed.copy()
-            better[core] = solved.x > 0.5
-            if spend[better].sum() <= _with_rounding(budget):
-                return max(chosen, better, key=lambda rows: value[rows].sum())
-    return chosen
+    steps, along, taken = places, CAPACITY, places.fill(size, most[CAPACITY], room)[0]
+    if np.isfinite(most[BUDGET]):
+        money = Steps.to_best_arm(value, spend)
+        if (affordable := money.fill(size, most[BUDGET], room)[0]).sum() < taken.sum():
+            steps, along, taken = money, BUDGET, affordable
+    return Allocation(steps.policy(taken, value.shape), np.zeros(len(most)), steps, along)

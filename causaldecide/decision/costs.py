@@ -1,19 +1,24 @@
 """`CostBenefit`: what each outcome is worth under each treatment."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.display import notebook_html
-from causaldecide.core.errors import InputError, check_number, listing
+from causaldecide.core.errors import InputError, check_choice, check_number, listing
+from causaldecide.core.spelling import argument, call, kind_of
+from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.frames import as_frame, column
 from causaldecide.decision import boundary
-from causaldecide.decision.values import RowValues
+from causaldecide.decision.payoff import Line, Payoff, Plane
 
 Entry = float | str | tuple[float | str, ...]
+ENTRIES = ("b11", "b10", "b01", "b00", "c11", "c10", "c01", "c00")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -22,6 +27,9 @@ class CostBenefit:
 
     Each entry is a number, the name of a column of per-row values known before treatment, or a
     tuple of those, which are added. Costs are written as positive amounts.
+
+    For an amount the table is read linearly: ``b01`` is the benefit of a treated row whose outcome
+    is 0, and ``b11 - b01`` that of each unit. So ``campaign(value=0.4)`` is a margin of 40%.
 
     Examples
     --------
@@ -40,14 +48,17 @@ class CostBenefit:
     c10: Entry = 0
     c01: Entry = 0
     c00: Entry = 0
+    want: str | None = None
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            object.__setattr__(self, field.name, _tidy(field.name, getattr(self, field.name)))
-        if not any(asdict(self).values()):
+        for name, entry in self.entries.items():
+            object.__setattr__(self, name, _tidy(name, entry))
+        if self.want is not None:
+            check_choice("want", self.want, ("more", "fewer"))
+        if not any(self.entries.values()):
             raise InputError(
                 "All benefits and costs are zero, so no decision is better than another. "
-                "To count positive outcomes alone, use CostBenefit(b11=1, b10=1)."
+                f"To count outcomes alone, use {call('CostBenefit.outcomes', want='more')}."
             )
 
     @classmethod
@@ -64,99 +75,117 @@ class CostBenefit:
         loss, contact = _tidy("loss", loss), _tidy("contact", contact)
         return cls(b01=loss, b00=loss, c11=contact, c01=contact)
 
-    def replace(self, **entries: Entry) -> "CostBenefit":
-        """A copy with some entries changed.
+    @classmethod
+    def outcomes(cls, want: str = "more", threshold: Entry = 0) -> "CostBenefit":
+        """Count outcomes and not money, where ``"more"`` or ``"fewer"`` of them are wanted.
 
-        ``contact`` moves ``c11`` and ``c01`` together, and ``value`` sets ``b11`` and ``b10``.
+        ``threshold`` is the least effect worth treating for: 1 over the largest acceptable number
+        needed to treat. Profit is then outcomes gained, or prevented, beyond the threshold.
+
+        Examples
+        --------
+        >>> round(CostBenefit.outcomes("fewer", threshold=0.02).ecp(ite=-0.05, p11=0.2), 6)
+        0.03
+        """
+        threshold = _tidy("threshold", threshold)
+        if check_choice("want", want, ("more", "fewer")) == "more":
+            return cls(b11=1, b10=1, c11=threshold, c01=threshold, want=want)
+        return cls(b01=1, b00=1, c11=threshold, c01=threshold, want=want)
+
+    @property
+    def entries(self) -> dict[str, Entry]:
+        return {name: getattr(self, name) for name in ENTRIES}
+
+    def replace(self, **entries: Entry) -> "CostBenefit":
+        """A copy with some entries changed. ``value`` sets ``b11`` and ``b10``.
+
+        ``contact`` is what a treated row costs whatever its outcome, the lesser of ``c11`` and
+        ``c01``. Changing it moves both.
+
+        Examples
+        --------
+        >>> CostBenefit(b00=200, b01=200, c11=1, c01=11).replace(contact=20).c01
+        30.0
         """
         if "value" in entries:
             entries = dict.fromkeys(("b11", "b10"), entries.pop("value")) | entries
         if "contact" in entries:
-            incentive = list(_terms(self.c11))
-            for term in _terms(self.c01):
-                if not isinstance(term, str):
-                    incentive.append(-term)
-                elif term in incentive:
-                    incentive.remove(term)
-            contact = entries.pop("contact")
-            entries = {"c01": contact, "c11": (*_terms(contact), *incentive)} | entries
-        names = [field.name for field in fields(self)]
-        if unknown := [name for name in entries if name not in names]:
+            contact = _terms(_tidy("contact", entries.pop("contact")))
+            entries = {k: (*contact, *rest) for k, rest in self._beyond_contact().items()} | entries
+        if unknown := [name for name in entries if name not in ENTRIES]:
             raise InputError(
-                f"{listing(unknown)} is not one of {listing([*names, 'contact', 'value'], 10)}."
+                f"{listing(unknown)} is not one of {listing([*ENTRIES, 'contact', 'value'], 10)}."
             )
-        return replace(self, **entries)
+        changes: dict[str, Any] = entries
+        return replace(self, **changes)
+
+    def _beyond_contact(self) -> dict[str, list[Any]]:
+        """The terms of ``c11`` and ``c01`` that remain when the cost of contact is taken out."""
+        terms = {name: _terms(getattr(self, name)) for name in ("c11", "c01")}
+        named = {k: Counter(t for t in own if isinstance(t, str)) for k, own in terms.items()}
+        amount = {k: sum(t for t in own if not isinstance(t, str)) for k, own in terms.items()}
+        shared, least = named["c11"] & named["c01"], min(amount.values())
+        rest = {k: [*(named[k] - shared).elements(), amount[k] - least] for k in terms}
+        if all(any(own) for own in rest.values()):
+            raise InputError(
+                f"The cost of contact is the lesser of c11 ({_spell(self.c11)}) and c01 "
+                f"({_spell(self.c01)}), and which that is may differ by row. Change c11 and c01.",
+                argument="contact",
+            )
+        return rest
 
     @property
     def columns(self) -> list[str]:
         """The columns that per-row entries name."""
-        terms = [term for entry in asdict(self).values() for term in _terms(entry)]
+        terms = [term for entry in self.entries.values() for term in _terms(entry)]
         return list(dict.fromkeys(term for term in terms if isinstance(term, str)))
 
-    def values(self, data: Any = None, missing: frozenset[str] = frozenset()) -> RowValues:
-        """The entries as numbers, reading per-row ones from ``data``."""
-        if self.columns and data is None:
-            raise InputError(
-                f"These costs vary by row (columns {listing(self.columns)}), so this needs the "
-                "rows: pass data=, a frame with those columns."
-            )
-        read = {
-            name: read_complete_numbers(column(as_frame(data), name, "cost"), "cost", missing)
-            for name in self.columns
-        }
-        found: dict[str, Any] = {
-            name: sum(read[term] if isinstance(term, str) else term for term in _terms(entry))
-            for name, entry in asdict(self).items()
-        }
-        for name in ("c11", "c01", "c10", "c00"):
-            if negative := np.count_nonzero(found[name] < 0):
-                raise InputError(
-                    f"Costs are positive amounts, but {name} ({_spell(getattr(self, name))}) is "
-                    f"negative in {negative:,} rows. Drop the minus sign, or enter a benefit."
-                )
-        return RowValues(**found)
+    def plane(self, data: Any = None) -> Plane:
+        """Profit as a plane over ``ite`` and ``p11``, reading per-row entries from ``data``."""
+        parts = astuple(compile_payoff(self, None, data).plane)
+        return Plane(*(own.item() if own.size == 1 else own.ravel() for own in parts))
 
     def ecp(self, ite: Any, p11: Any, data: Any = None) -> Any:
         """Expected causal profit, in money (Eq. 18)."""
-        return self.values(data).ecp(ite, p11)
+        return self.plane(data).ecp(ite, p11)
 
     def distance(self, ite: Any, p11: Any, data: Any = None) -> Any:
         """Signed distance to the boundary (Eq. 32), positive on the side that is treated."""
-        return boundary.distance(self.values(data), ite, p11)
+        return boundary.distance(self.plane(data), ite, p11)
 
     def boundary(self, p11: Any, data: Any = None) -> Any:
         """The ``ite`` at which treating breaks even (Eq. 22); NaN if the boundary is vertical."""
-        gamma, delta = boundary.line(self.values(data))
+        gamma, delta = boundary.line(self.plane(data))
         return gamma + delta * np.asarray(p11)
 
     def treatment_set(self) -> Any:
         """Corners ``(p11, ite)`` of the part of the feasible set that is treated."""
-        return boundary.treatment_set(self.values())
+        return boundary.treatment_set(self.plane())
 
     @property
     def gamma(self) -> float:
         """The boundary's intercept; NaN if the outcome has no value among the untreated."""
-        return float(boundary.line(self.values())[0])
+        return float(boundary.line(self.plane())[0])
 
     @property
     def delta(self) -> float:
         """The boundary's slope; NaN where `gamma` is."""
-        return float(boundary.line(self.values())[1])
+        return float(boundary.line(self.plane())[1])
 
     @property
     def threshold(self) -> float:
         """The ordinary cost-sensitive threshold on P11 (Eq. 5): the boundary at ``ite = 0``."""
-        return boundary.threshold(self.values())
+        return boundary.threshold(self.plane())
 
     @property
     def profitability_condition(self) -> bool:
         """Whether any row at all could be worth treating (Theorem 2)."""
-        return boundary.profitable(self.values())
+        return boundary.profitable(self.plane())
 
     @property
     def bonus_condition(self) -> bool:
         """Whether a row with a negative ``ite`` could be worth treating (Theorem 3)."""
-        return boundary.bonus(self.values())
+        return boundary.bonus(self.plane())
 
     def to_frame(self) -> pd.DataFrame:
         """The labelled 2x2 table."""
@@ -186,7 +215,7 @@ def _spell(entry: Entry) -> str:
 def _tidy(name: str, entry: Any) -> Entry:
     if not isinstance(entry, tuple) and np.ndim(entry) > 0:
         raise InputError(
-            f"{name} must be a number or a column name; found {type(entry).__name__}. "
+            f"{name} must be a number or a column name; found {kind_of(entry)}. "
             "Put per-row values in a column of the data, and give its name."
         )
     names = [term for term in _terms(entry) if isinstance(term, str)]
@@ -199,10 +228,80 @@ def _tidy(name: str, entry: Any) -> Entry:
     return amount
 
 
-def check_costs(costs: Any) -> CostBenefit:
-    if not isinstance(costs, CostBenefit):
+Costs = CostBenefit | Mapping[Any, CostBenefit]
+
+
+def each_of(costs: Costs) -> list[CostBenefit]:
+    return list(costs.values()) if isinstance(costs, Mapping) else [costs]
+
+
+def check_costs(costs: Any) -> Costs:
+    """One `CostBenefit` for all arms, or a dict of them by arm whose untreated cells agree."""
+    tables = each_of(costs)
+    if wrong := [own for own in tables or [costs] if not isinstance(own, CostBenefit)]:
+        example = call("CostBenefit.campaign", value=100, contact=2)
         raise InputError(
-            f"costs must be a CostBenefit; found {type(costs).__name__}. "
-            "For example: CostBenefit.campaign(value=100, contact=2)."
+            f"costs must be a CostBenefit, or one for each arm; found {kind_of(wrong[0])}. "
+            f"For example: {example}.",
+            argument="costs",
         )
+    for name in ("b10", "b00", "c10", "c00", "want"):
+        if len(found := {getattr(own, name) for own in tables}) > 1:
+            raise InputError(
+                f"The arms share one control, so their costs must agree on {name}; found "
+                f"{listing(sorted(found, key=str))}. Put what only one arm earns or gives away in "
+                "its b11, c11 or incentive.",
+                argument="costs",
+            )
     return costs
+
+
+def cost_columns(costs: Costs) -> list[str]:
+    return list(dict.fromkeys(name for own in each_of(costs) for name in own.columns))
+
+
+def replace_costs(costs: Costs, **entries: Entry) -> Costs:
+    """`CostBenefit.replace` for every arm."""
+    if isinstance(costs, Mapping):
+        return {arm: own.replace(**entries) for arm, own in costs.items()}
+    return costs.replace(**entries)
+
+
+def compile_payoff(
+    costs: Costs,
+    labels: Sequence[Any] | None,
+    data: Any = None,
+    missing: frozenset[str] = frozenset(),
+) -> Payoff:
+    """The costs as numbers, for the treated arms in ``labels`` (None for a single, unnamed one)."""
+    if isinstance(costs, Mapping):
+        tables = by_arm(costs, labels or (), "costs")
+    else:
+        tables = [costs] * len(labels or [0])
+    names = cost_columns(dict(enumerate(tables)))
+    if names and data is None:
+        raise InputError(
+            f"These costs vary by row (columns {listing(names)}), so this needs the rows: pass "
+            f"{argument('data')}, a frame with those columns.",
+            argument="data",
+        )
+    read = {
+        n: read_complete_numbers(column(as_frame(data), n, "cost"), "cost", missing) for n in names
+    }
+
+    def number(table: CostBenefit, name: str) -> Any:
+        entry = getattr(table, name)
+        found = sum(read[term] if isinstance(term, str) else term for term in _terms(entry))
+        if name[0] == "c" and (negative := np.count_nonzero(found < 0)):
+            raise InputError(
+                f"Costs are positive amounts, but {name} ({_spell(entry)}) is negative in "
+                f"{negative:,} rows. Drop the minus sign, or enter a benefit."
+            )
+        return found
+
+    def line(letter: str) -> Line:
+        arms = [(tables[0], 0), *((table, 1) for table in tables)]
+        zero, one = ([number(table, f"{letter}{y}{w}") for table, w in arms] for y in (0, 1))
+        return Line.by_arm(zero, [b - a for a, b in zip(zero, one, strict=True)])
+
+    return Payoff(line("b"), line("c"))

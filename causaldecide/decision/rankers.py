@@ -3,20 +3,21 @@
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
-from causaldecide.decision.values import RowValues
+from causaldecide.decision.means import Means
+from causaldecide.decision.payoff import Payoff
 
 RANKERS = ("ite", "ecp")
 
 
-def ranker_score(ranker: str, values: RowValues, ite: Floats, p11: Floats) -> Floats:
-    """Expected causal profit, or the effect on the outcome that is wanted."""
-    if ranker == "ite":
-        return values.direction * ite
-    ecp = values.ecp(ite, p11)
-    # A row that breaks even exactly must not be treated on a rounding error.
-    noise = 1e-13 * (np.abs(values.intercept) + np.abs(values.stake * ite))
-    return np.where(np.abs(ecp) <= noise, 0.0, ecp)
+def ranker_scores(ranker: str, payoff: Payoff, means: Means) -> Floats:
+    """Expected causal profit, or the effect on the outcome that is wanted, by (treated arm, row)."""
+    return payoff.direction * means.effect if ranker == "ite" else payoff.ecp(means)
 
 
 def unit_totals(per_row: Floats, unit: Ints | None) -> Floats:
-    return per_row if unit is None else group_sums(unit, per_row)
+    """Sums by unit along the last axis."""
+    if unit is None:
+        return per_row
+    if per_row.ndim == 1:
+        return group_sums(unit, per_row)
+    return np.array([group_sums(unit, own) for own in per_row])

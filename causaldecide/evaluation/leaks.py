@@ -7,6 +7,7 @@ from scipy.special import betaln
 
 from causaldecide.core.arrays import Floats, group_sums
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument
 from causaldecide.data.study import Study
 
 _LOG_SURPRISE = np.log(1e-6)
@@ -48,13 +49,20 @@ def giveaway(values: Floats, target: Floats, strict: bool = False) -> str | None
 
 def refuse_leak(study: Study, values: Floats, what: str, rows: Any = slice(None)) -> None:
     """Values that weigh or choose rows must predate treatment, or the gain shown is false."""
-    for target, role, name in (
-        (study.y, "outcome", study.outcome),
-        (study.w, "treatment", study.treatment),
-    ):
-        if found := giveaway(values, target[rows], strict=role == "outcome"):
+    y, arm = study.y[rows], study.arm[rows]
+    # Money that was spent gives away a mostly zero amount as it does a binary outcome.
+    targets = [
+        (1.0 * (y != 0), "outcome", study.outcome),
+        (1.0 * (arm > 0), "treatment", study.treatment),
+    ]
+    if study.n_arms > 2 and study.eligible is None:
+        targets += [
+            (1.0 * (arm == a), "treatment", study.treatment) for a in range(1, study.n_arms)
+        ]
+    for target, role, name in targets:
+        if found := giveaway(values, target, strict=role == "outcome"):
             raise InputError(
                 f"{what} gives away the {role}: {name!r} is {found}. It seems to have been "
                 "recorded after treatment. Use values known beforehand; to judge on money that "
-                "was observed afterwards, pass that column as revenue=."
+                f"was observed afterwards, pass that column as {argument('revenue')}."
             )

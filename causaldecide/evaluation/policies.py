@@ -1,13 +1,15 @@
-"""Rules under a capacity or a budget, and at a cut-off chosen on other rows."""
+"""A rule held to a budget or to capacities, and a rule at a cut-off chosen on other rows."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
-from causaldecide.decision.allocation import priority, shadow_prices
+from causaldecide.core.arrays import Bools, Floats, group_sums
+from causaldecide.decision.allocation import BUDGET, allocate
+from causaldecide.decision.limits import Limits
+from causaldecide.decision.steps import Steps
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.curves import GRID
 from causaldecide.inference.gains import Gain
@@ -17,60 +19,132 @@ from causaldecide.inference.ranking import Ranking
 _PARTS = 5
 
 
-def policy_statistics(rule: Rule, share: float, budget_per_row: float) -> dict[str, Statistic]:
-    """The constrained rule, beside a random list of equal spend. Limits may be infinite."""
-    sample = rule.sample
-    measure = _constrained(rule, share, budget_per_row)
-    spend, outcomes = sample.spend, sample.outcomes
+def rows_by_fold(rule: Rule) -> list[Any]:
+    if rule.fold is None:
+        return [np.arange(len(rule.sample))]
+    return [np.flatnonzero(rule.fold == k) for k in np.flatnonzero(np.bincount(rule.fold))]
+
+
+@dataclass(frozen=True)
+class RankedSteps:
+    """The `Steps` of all folds, each fold ranked apart. ``steps.row`` counts the sample's rows.
+
+    By fold, ``use`` is what all its steps take of the limit per unit of the fold's weight, and
+    ``worthwhile`` the share of that which is worth taking.
+    """
+
+    steps: Steps
+    ranking: Ranking
+    use: Floats
+    worthwhile: Floats
+
+    @classmethod
+    def of(cls, rule: Rule, by_fold: list[Steps]) -> "RankedSteps":
+        sample, folds = rule.sample, rows_by_fold(rule)
+        moved = [replace(own, row=rows[own.row]) for own, rows in zip(by_fold, folds, strict=True)]
+        steps = Steps(
+            *(
+                np.concatenate(parts)
+                for parts in zip(*(vars(own).values() for own in moved), strict=True)
+            )
+        )
+        fold = np.repeat(np.arange(len(folds)), [len(own.row) for own in by_fold])
+        use = steps.use * sample.places[steps.row]
+        totals = group_sums(fold, use)
+        weights = np.array([sample.sampling.weights[rows].sum() for rows in folds])
+        worthwhile = group_sums(fold, use * (steps.priority > -np.inf)) / totals
+        return cls(steps, Ranking.of(steps.priority, use, fold), totals / weights, worthwhile)
+
+    def gains(self, gain: Gain) -> Floats:
+        """What each step adds."""
+        steps = self.steps
+        before = np.where(steps.start > 0, gain.weighted[steps.start - 1, steps.row], 0)
+        return gain.weighted[steps.end - 1, steps.row] - before
+
+
+@dataclass(frozen=True)
+class Limited:
+    """A rule under limits per row. Each fold is given the limits, and is allocated as `decide` would.
+
+    A fold's cut-off comes from its scores, not its outcomes, but it is still an estimate.
+    ``shares`` says where it falls along the ``ranked`` steps, and ``binding`` whether a limit set it.
+    """
+
+    rule: Rule
+    policy: Floats
+    learned: bool
+    ranked: RankedSteps | None = None
+    shares: Floats | None = None
+    binding: Bools | None = None
+
+    @classmethod
+    def of(cls, rule: Rule, limits: Limits) -> "Limited":
+        if not limits:
+            return cls(rule, rule.policy, rule.learned)
+        sample, scores, spend = rule.sample, rule.scores(), rule.spend()
+        policy, steps, allowed = np.empty(scores.shape), [], []
+        for rows in rows_by_fold(rule):
+            weight, places = sample.sampling.weights[rows].sum(), sample.places[rows]
+            own = limits.scaled(weight, places.sum())
+            found = allocate(
+                scores[:, rows], spend[:, rows], places, own, walk=rule.ranker != "ecp"
+            )
+            policy[:, rows] = found.policy
+            steps.append(found.steps)
+            allowed.append((own.budget if found.along == BUDGET else own.capacity) / weight)
+        ranked = RankedSteps.of(rule, steps)
+        shares = np.array(allowed) / ranked.use
+        learned = rule.learned and min(limits.budget, limits.capacity) > 0
+        return cls(
+            rule,
+            policy,
+            learned,
+            ranked,
+            np.minimum(shares, ranked.worthwhile),
+            shares < ranked.worthwhile,
+        )
+
+    def measure(self, gain: Gain) -> Statistic:
+        if self.ranked is None:
+            return gain.statistic(self.policy, learned=self.learned)
+        by_step = self.ranked.ranking.cutoff_influence(
+            self.ranked.gains(gain), self.shares, self.binding
+        )
+        return gain.statistic(self.policy, group_sums(self.ranked.steps.row, by_step), self.learned)
+
+    @cached_property
+    def profit(self) -> Statistic:
+        return self.measure(self.rule.sample.profit)
+
+    def at_random(self, gain: Gain) -> Statistic:
+        """A random list of equal spend, which gives the arms in the same proportions."""
+        mixture, fraction = self._random_list
+        return replace(gain.statistic(mixture).scaled_by(fraction), learned=self.rule.learned)
+
+    @cached_property
+    def _random_list(self) -> tuple[Any, Statistic]:
+        """A policy that treats all who may be, and the fraction of it that the same spend buys."""
+        sample = self.rule.sample
+        given = self.policy @ sample.size + 1e-300
+        mixture = sum(part * sample.everyone(arm) for arm, part in enumerate(given / given.sum()))
+        gain = spend if (spend := sample.spend).statistic(mixture).estimate > 0 else sample.treated
+        whole = gain.statistic(mixture)
+        return mixture, self.measure(gain).over(whole) if whole.estimate > 0 else whole
+
+
+def policy_statistics(rule: Rule, limits: Limits) -> dict[str, Statistic]:
+    """The rule under limits, beside a random list of equal spend."""
+    sample, limited = rule.sample, Limited.of(rule, limits)
+    outcomes = sample.outcomes
     found = {
-        "share": measure(Gain(sample.size, sample.sampling)),
-        "profit": measure(sample.profit),
-        "spend": measure(spend),
-        "extra_outcomes": measure(outcomes),
+        "share": limited.measure(sample.treated),
+        "profit": limited.profit,
+        "spend": limited.measure(sample.spend),
+        "extra_outcomes": limited.measure(outcomes),
+        "random_profit": limited.at_random(sample.profit),
+        "random_extra_outcomes": limited.at_random(outcomes),
     }
-    whole_spend = spend.statistic(1.0)
-    fraction = found["spend"].over(whole_spend) if whole_spend.estimate > 0 else found["share"]
-    for name, gain in (("profit", sample.profit), ("extra_outcomes", outcomes)):
-        random = gain.statistic(1.0).scaled_by(fraction)
-        found[f"random_{name}"] = replace(random, learned=rule.learned)
     return found | {"profit_over_random": found["profit"] - found["random_profit"]}
-
-
-def _constrained(rule: Rule, share: float, budget: float) -> Callable[[Gain], Statistic]:
-    """Each fold is given the limits, and its cut-off comes from its scores, not its outcomes."""
-    sample, score = rule.sample, rule.score()
-    if np.isinf(share) and np.isinf(budget):
-        return lambda gain: gain.statistic(rule.treat.astype(np.float64), learned=rule.learned)
-    weights, places = sample.sampling.weights, sample.size
-    spend = sample.by_unit(np.broadcast_to(sample.values.spend(rule.p11), len(sample)))
-    # A unit's totals are spread over its rows in proportion to their places.
-    per_place = (weights / sample.by_unit(np.ones(len(sample)))).sum()
-    spend = spend * places * per_place
-    spend = np.maximum(spend, 1e-12 * (spend.mean() or 1.0))
-    fold = np.zeros(len(sample), dtype=np.int8) if rule.fold is None else rule.fold
-    order, use = np.where(score > 0, score, -np.inf), np.empty(len(sample))
-    limits = []
-    for k in np.unique(fold):
-        rows = np.flatnonzero(fold == k)
-        most, money = share * places[rows].sum(), budget * weights[rows].sum()
-        if rule.ranker == "ecp" and np.isfinite(budget):
-            items = score[rows] * places[rows] * per_place, spend[rows], places[rows]
-            found = priority(*items, shadow_prices(*items, most, money))
-            # Rounded, so that the rows of a unit, or of a tie, stay tied.
-            order[rows] = found.astype(np.float32)
-        ranked = rows[np.argsort(-order[rows])]
-        by_money = np.searchsorted(np.cumsum(spend[ranked]), money)
-        tighter = by_money < np.searchsorted(np.cumsum(places[ranked]), most)
-        use[rows] = spend[rows] if tighter else places[rows]
-        limits.append((money if tighter else most) / use[rows].sum())
-    ranking = Ranking.of(order, use, fold)
-    wanted = [
-        part.edges[-2] if np.isneginf(order[fold == k]).any() else 1.0
-        for part, k in zip(ranking.parts, np.unique(fold), strict=True)
-    ]
-    shares, binding = np.minimum(limits, wanted), np.less(limits, wanted)
-    learned = rule.learned and min(share, budget) > 0
-    return lambda gain: ranking.top(gain, shares, binding, learned)
 
 
 def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
@@ -82,11 +156,8 @@ def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
     sample, ranking = rule.sample, rule.ranking
     if len(ranking.parts) < 2:
         ranking = Ranking.of(rule.score(), sample.size, sample.sampling.blocks % _PARTS)
-    found: Any = zip(ranking.parts, ranking.cumulatives(sample.profit.weighted), strict=True)
-    so_far = np.cumsum([np.interp(GRID, part.edges, own) for part, own in found], axis=0)
+    curves = zip(ranking.parts, ranking.cumulatives(rule.profit.per_row), strict=True)
+    so_far = np.cumsum([np.interp(GRID, part.edges, own) for part, own in curves], axis=0)
     shares = GRID[so_far[:-1].argmax(axis=1)]
-    total = ranking.top(sample.profit, np.r_[0.0, shares])
-    later = Gain(sample.sampling.weights, sample.sampling).statistic(
-        1.0 * (ranking.part_of_row > 0)
-    )
-    return total.over(later), shares
+    total = ranking.top(rule.profit, np.r_[0.0, shares])
+    return total.over(sample.sampling.mean(1.0 * (ranking.part_of_row > 0))), shares

@@ -10,10 +10,12 @@ from scipy.special import expit, logit
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.errors import InputError
 from causaldecide.data import provenance
+from causaldecide.data.family import BINARY
 from causaldecide.data.folds import make_folds, training_rows
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.estimates import estimate_columns, read_means
+from causaldecide.decision.means import Means
 from causaldecide.nuisance.scores import Scores, outcome_scores
 
 
@@ -43,14 +45,14 @@ class Recalibration:
     ) -> "Recalibration":
         """Fit on every row that has held-out estimates."""
         _, found, row_scores = _read(study, estimates, scores, random_state)
-        return _fit(study, found, row_scores, ~np.isnan(found.ite))
+        return _fit(study, found, row_scores, ~np.isnan(found.effect[0]))
 
     def apply(self, estimates: Any) -> pd.DataFrame:
         """Return the table with new ``ite``, ``p11`` and ``p10``. The learner's standard errors do
         not describe these, and are dropped."""
         table = as_frame(estimates, "estimates")
-        found = Estimates.read(table)
-        return _replace(table, *self._map(found.ite, found.p11))
+        found = read_means([table], BINARY)
+        return _replace(table, *self._map(found.effect[0], found.treated[0]))
 
     def _map(self, ite: Floats, p11: Floats) -> tuple[Floats, Floats]:
         index = self.p11_intercept + self.p11_slope * _log_odds(p11)
@@ -73,13 +75,13 @@ def recalibrate(
     NaN; ``"kfold"`` keeps every row.
     """
     table, found, row_scores = _read(study, estimates, scores, random_state)
-    scored = ~np.isnan(found.ite)
+    scored = ~np.isnan(found.effect[0])
     fold = make_folds(study, table.get("fold", folds), random_state)
     ite, p11 = np.full((2, len(study)), np.nan)
     for k, train in training_rows(fold, scheme).items():
         if (rows := (fold == k) & scored).any() and (train & scored).any():
             lines = _fit(study, found, row_scores, train & scored)
-            ite[rows], p11[rows] = lines._map(found.ite[rows], found.p11[rows])
+            ite[rows], p11[rows] = lines._map(found.effect[0][rows], found.treated[0][rows])
     if np.isnan(ite).all():
         raise InputError("Recalibration needs estimates in at least two folds. Use more folds.")
     result = _replace(table, ite, p11).assign(fold=fold.astype(int))
@@ -88,20 +90,20 @@ def recalibrate(
     return result
 
 
-def _read(study: Study, estimates: Any, scores: Any, seed: Any) -> tuple[Any, Estimates, Scores]:
+def _read(study: Study, estimates: Any, scores: Any, seed: Any) -> tuple[Any, Means, Scores]:
     as_frame(estimates, "estimates")
     table = check_study(study).align(estimates, "estimates")
-    found = Estimates.read(table)
+    found = read_means([table], BINARY)
     provenance.verify(study, table, "the estimates table")
     scores = outcome_scores(study, random_state=seed) if scores is None else scores
     return table, found, Scores.read(study, study.align(scores, "scores"))
 
 
-def _fit(study: Study, found: Estimates, scores: Scores, rows: Bools) -> Recalibration:
+def _fit(study: Study, found: Means, scores: Scores, rows: Bools) -> Recalibration:
     from sklearn.linear_model import LinearRegression, LogisticRegression
 
     own, weights = scores.take(rows), study.unit_weights[rows]
-    treated = own.w == 1
+    treated = own.arm == 1
     if len(np.unique(own.y[treated])) < 2:
         raise InputError(
             f"The {treated.sum():,} treated rows to recalibrate on do not have both outcomes. "
@@ -109,8 +111,8 @@ def _fit(study: Study, found: Estimates, scores: Scores, rows: Bools) -> Recalib
         )
     # A negative slope would turn noise into a reversed ranking; then the line is flat instead.
     effect = LinearRegression(positive=True)
-    effect.fit(found.ite[rows, None], own.cell(1, 1) - own.cell(1, 0), weights)
-    index = _log_odds(found.p11[rows][treated, None])
+    effect.fit(found.effect[0][rows, None], own.effect(), weights)
+    index = _log_odds(found.treated[0][rows][treated, None])
     inverse = (weights * own.inverse_weight(1))[treated]
     rate = LogisticRegression(C=100).fit(index, own.y[treated], inverse / inverse.mean())
     intercept, slope = rate.intercept_[0], rate.coef_[0, 0]
@@ -126,4 +128,6 @@ def _log_odds(p: Floats) -> Floats:
 def _replace(table: pd.DataFrame, ite: Floats, p11: Floats) -> pd.DataFrame:
     stale = [f"{name}_{part}" for name in ("ite", "p11") for part in ("se", "low", "high")]
     kept = table.drop(columns=[*stale, "ite_p11_cov"], errors="ignore")
-    return kept.assign(**Estimates(ite, p11).columns(0.95))
+    return kept.assign(
+        **{k: v[0] for k, v in estimate_columns(Means(ite, p11), BINARY, 0.95).items()}
+    )

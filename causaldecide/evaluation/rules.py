@@ -1,15 +1,19 @@
 """A rule under test: a learner's estimates with a ranker, or the user's own score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.decision.rankers import ranker_score
+from causaldecide.decision.means import Means
+from causaldecide.decision.prices import policy_of
+from causaldecide.decision.rankers import ranker_scores
+from causaldecide.decision.steps import best_arm
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.curves import GRID, Curve
+from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
 
@@ -18,14 +22,19 @@ OWN_RULE = "rule"
 
 @dataclass(frozen=True)
 class Rule:
-    """For the user's own rule, ``ranker`` is `OWN_RULE` and ``ite`` holds the score."""
+    """Each row's *choice* is its arm of highest score, and it is treated if that score is above 0.
+
+    Curves by share, and the metrics made from them, go down the rows in order of that score and
+    give each its choice. For the user's own rule, ``ranker`` is `OWN_RULE` and ``means.effect``
+    holds the scores. ``arms`` are the treated arms on offer, counted from 0; None is all.
+    """
 
     learner: str
     ranker: str
     sample: Sample
-    ite: Floats
-    p11: Floats
+    means: Means
     fold: Ints | None = None
+    arms: tuple[int, ...] | None = None
 
     @property
     def label(self) -> str:
@@ -39,33 +48,74 @@ class Rule:
     def learned(self) -> bool:
         return self.ranker != OWN_RULE
 
-    def score(self) -> Floats:
-        if not self.learned:
-            return self.sample.by_unit(self.ite)
-        return self.sample.by_unit(
-            ranker_score(self.ranker, self.sample.values, self.ite, self.p11)
+    def offering(self, arms: Any) -> "Rule":
+        """The same rule with only these arms to give."""
+        return replace(self, arms=tuple(arms))
+
+    def scores(self) -> Floats:
+        """With axes (treated arm, row), and -inf where the arm is not to be had."""
+        sample, allowed = self.sample, self.sample.eligible
+        found = (
+            ranker_scores(self.ranker, sample.payoff, self.means)
+            if self.learned
+            else self.means.effect
         )
+        if self.arms is not None:
+            offered = np.isin(np.arange(len(found)), self.arms)[:, None]
+            allowed = offered if allowed is None else offered & allowed
+        return sample.by_unit(found if allowed is None else np.where(allowed, found, -np.inf))
+
+    def score(self) -> Floats:
+        """The score of each row's choice."""
+        return self.scores().max(axis=0)
+
+    def spend(self) -> Floats:
+        """The spend that the rule expects, with axes (treated arm, row). Like `scores`, by unit."""
+        return self.sample.by_unit(self.sample.payoff.spend(self.means))
+
+    @cached_property
+    def choice(self) -> Bools | None:
+        """With axes (treated arm, row). None where there is one arm, open to all."""
+        if len(self.sample.offers) == 1 and self.sample.eligible is None:
+            return None
+        scores = self.scores()
+        return policy_of(best_arm(scores) + 1, len(scores)) & (scores > -np.inf)
 
     @cached_property
     def treat(self) -> Bools:
         return self.score() > 0
 
+    @property
+    def policy(self) -> Floats:
+        """How much of each treated arm each row gets, with no limit."""
+        return 1.0 * (self.treat[None] if self.choice is None else self.choice & self.treat)
+
+    def of_choice(self, gain: Gain) -> Gain:
+        """The gain from giving each row its choice."""
+        return gain.of_choice(self.choice)
+
+    @cached_property
+    def profit(self) -> Gain:
+        return self.of_choice(self.sample.profit)
+
     @cached_property
     def ranking(self) -> Ranking:
         return Ranking.of(self.score(), self.sample.size, self.fold)
 
+    def ranks_like(self, other: "Rule") -> bool:
+        return self.ranking.same_as(other.ranking) and np.array_equal(self.choice, other.choice)  # type: ignore[arg-type]
+
     @cached_property
     def peak(self) -> tuple[float, float]:
-        return self.ranking.peak(self.sample.profit.weighted)
+        return self.ranking.peak(self.profit.per_row)
 
     @cached_property
     def curve(self) -> Curve:
         """On the grid, and at the peak, which ties can put between grid points."""
-        return Curve.of(self.ranking, self.sample.profit, np.union1d(GRID, [self.peak[1]]))
+        return Curve.of(self.ranking, self.profit, np.union1d(GRID, [self.peak[1]]))
 
     def statistic(self, metric: str) -> Statistic:
-        profit = self.sample.profit
         if metric == "policy_profit":
-            return profit.statistic(self.treat.astype(np.float64), learned=self.learned)
-        gain = self.sample.wanted_outcomes if metric == "qini" else profit
+            return self.sample.profit.statistic(self.policy, learned=self.learned)
+        gain = self.of_choice(self.sample.wanted_outcomes) if metric == "qini" else self.profit
         return self.ranking.area(gain, over_random=metric != "ap")

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.data.family import AMOUNT
 from causaldecide.data.study import Study
-from causaldecide.decision.costs import CostBenefit
-from causaldecide.decision.values import RowValues
+from causaldecide.decision.costs import Costs, compile_payoff
+from causaldecide.decision.payoff import Line, Payoff
+from causaldecide.decision.rankers import unit_totals
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Sampling
 from causaldecide.nuisance import cross_fitting
@@ -20,78 +22,120 @@ from causaldecide.nuisance.scores import Scores
 class Sample:
     """``rows`` picks from the study; all arrays cover those rows only.
 
-    ``revenue`` holds observed money, and its expectation under treatment and under control.
+    ``eligible`` has axes (treated arm, row), and is None if every row may have every arm.
+    ``revenue`` scores money that was observed, which then takes the place of the assumed benefits.
     """
 
     study: Study
     rows: Any
     scores: Scores
     sampling: Sampling
-    costs: CostBenefit
+    costs: Costs
     units: Ints | None = None
-    revenue: Floats | None = None
+    revenue: Scores | None = None
+    eligible: Bools | None = None
 
     def __len__(self) -> int:
         return len(self.scores.y)
 
+    @property
+    def offers(self) -> list[Any]:
+        """The labels of the treated arms."""
+        return self.study.labels[1:]
+
     @cached_property
-    def values(self) -> RowValues:
-        values = self.costs.values(self.study.data, self.study.encoder.missing).take(self.rows)
-        return values if self.units is None else values.sharing_contact(self.units)
+    def payoff(self) -> Payoff:
+        study = self.study
+        payoff = compile_payoff(self.costs, self.offers, study.data, study.encoder.missing).take(
+            self.rows
+        )
+        return payoff if self.units is None else payoff.sharing_contact(self.units)
+
+    @cached_property
+    def places(self) -> Floats:
+        """Each row's weight, split among the rows of its unit. It sums to the units per row."""
+        weights = self.sampling.weights
+        return weights if self.units is None else weights / group_sums(self.units, None)[self.units]
 
     @cached_property
     def size(self) -> Floats:
         """Each row's part of a capacity, which counts units where there are any. Sums to 1."""
-        if self.units is None:
-            return self.sampling.weights
-        size = self.sampling.weights / group_sums(self.units, None)[self.units]
-        return size / size.sum()
+        return self.places if self.units is None else self.places / self.places.sum()
 
     def by_unit(self, per_row: Floats) -> Floats:
         """Give every row its unit's total."""
-        return per_row if self.units is None else group_sums(self.units, per_row)[self.units]
+        return per_row if self.units is None else unit_totals(per_row, self.units)[..., self.units]
+
+    def everyone(self, arm: int) -> Any:
+        """The policy that gives one treated arm, counted from 0, to all who may have it."""
+        policy = np.eye(len(self.offers))[arm, :, None]
+        return policy if self.eligible is None else policy * self.eligible
+
+    def line(self, fixed: Any, per_outcome: Any, control: bool = True) -> Line:
+        """The same worth for every arm or, without ``control``, for the treated ones alone."""
+        arms = [float(control)] + [1.0] * len(self.offers)
+        return Line.by_arm([own * fixed for own in arms], [own * per_outcome for own in arms])
+
+    def gain(self, *terms: tuple[Scores, Line]) -> Gain:
+        """The gain from each arm, when each scored column is worth a line."""
+
+        def worth(arm: int) -> Any:
+            parts = [own.mean(arm, line.fixed[arm], line.per_outcome[arm]) for own, line in terms]
+            return sum(parts[1:], parts[0])
+
+        control, weighted = worth(0), np.empty((len(self.offers), len(self)))
+        for arm, own in enumerate(weighted, 1):
+            np.multiply(worth(arm) - control, self.sampling.weights, out=own)
+        if not self.scores.adjusted:
+            return Gain(weighted, self.sampling, groups=self.scores.arm)
+        unseen = None if self._scarce is None else sum(self._unseen(*term) for term in terms)
+        return Gain(weighted, self.sampling, unseen)
 
     @cached_property
-    def _poor_overlap(self) -> Bools | None:
-        poor = cross_fitting.poor_overlap(self.study, self.scores.propensity)
-        return poor if poor.any() else None
+    def _scarce(self) -> Bools | None:
+        scarce = cross_fitting.scarce_arms(self.study, self.scores.propensity)
+        return scarce if scarce.any() else None
 
-    def gain(self, v11: Any, v01: Any, v10: Any, v00: Any) -> Gain:
-        """The gain from treating when the four cells are worth this much."""
-        return Gain.of_cells((v11, v01, v10, v00), self.scores, self.sampling, self._poor_overlap)
+    def _unseen(self, scores: Scores, line: Line) -> Any:
+        """The variance that rows would have added, had they been in an arm that they seldom get."""
+        family = self.study.family if scores is self.scores else AMOUNT
+        missed = self._scarce & (scores.arm != np.arange(self.study.n_arms)[:, None])
+        variance = line.per_outcome**2 * family.variance(scores.expected, scores.y)
+        by_arm = missed * variance / np.maximum(scores.propensity, 1e-12) * self.sampling.weights**2
+        return by_arm[1:] + by_arm[0]
 
     @cached_property
     def profit(self) -> Gain:
-        v, scores = self.values, self.scores
-        assumed = self.gain(*v.net)
         if self.revenue is None:
-            return assumed
-        observed, as_treated, as_control = self.revenue
-        treated, control = (
-            scores.mean(
-                w, observed - zero - (one - zero) * scores.y, money - zero - (one - zero) * mu
-            )
-            for w, money, one, zero, mu in (
-                (1, as_treated, v.c11, v.c01, scores.mu11),
-                (0, as_control, v.c10, v.c00, scores.mu10),
-            )
+            return self.gain((self.scores, self.payoff.value))
+        return self.gain(
+            (self.revenue, self.line(0.0, 1.0)),
+            (self.scores, self.line(0.0, 0.0) - self.payoff.cost),
         )
-        unseen = None if assumed.unseen is None else assumed.unseen / self.sampling.weights**2
-        return Gain.between(treated, control, scores, self.sampling, unseen)
 
     @property
     def wanted_outcomes(self) -> Gain:
-        """Outcomes valued at 1, or at -1 where outcome 1 is the bad one."""
-        return self.gain(self.values.direction, 0, self.values.direction, 0)
+        """Outcomes valued at 1, or at -1 where fewer are wanted."""
+        return self.gain((self.scores, self.line(0.0, self.payoff.direction)))
 
     @property
     def outcomes(self) -> Gain:
-        return self.gain(1, 0, 1, 0)
+        return self.gain((self.scores, self.line(0.0, 1.0)))
+
+    @property
+    def treated_outcomes(self) -> Gain:
+        """The mean outcome under each treated arm, and not its difference from the control."""
+        return self.gain((self.scores, self.line(0.0, 1.0, control=False)))
 
     @property
     def spend(self) -> Gain:
-        return self.gain(self.values.c11, self.values.c01, 0, 0)
+        return self.gain((self.scores, self.payoff.spending))
 
-    def share(self, exposure: Any) -> float:
+    @property
+    def treated(self) -> Gain:
+        """Under a policy, the share of rows or units that are treated."""
+        return Gain(np.broadcast_to(self.size, (len(self.offers), len(self))), self.sampling)
+
+    def share(self, policy: Any) -> float:
         """The share of rows, or of units, that are treated."""
-        return float(np.clip((self.size * exposure).sum(), 0, 1))
+        return float(np.clip((self.size * policy).sum(), 0, 1))

@@ -1,6 +1,6 @@
 """How profit depends on the costs assumed, and on confounding that was not measured."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import product
 from math import prod
@@ -13,9 +13,14 @@ from scipy.optimize import brentq
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_count, check_number
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.spelling import argument
+from causaldecide.decision.costs import replace_costs
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.arms import single_arms
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.verdict import judge
 from causaldecide.inference.gains import Gain
+from causaldecide.nuisance.scores import Scores
 
 MAX_SCENARIOS = 10_000
 MAX_CONFOUNDING = 100.0
@@ -24,9 +29,7 @@ MAX_CONFOUNDING = 100.0
 def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[dict[str, float]]:
     """Every combination of listed values; with any distribution among them, random draws."""
     if not ranges:
-        raise InputError(
-            "Name the costs to vary, such as contact=[5, 10, 15] or b11=norm(120, 10)."
-        )
+        raise InputError(f"Name the costs to vary, such as {argument('contact', [5, 10, 15])}.")
     lists = {
         name: [check_number(name, value) for value in np.atleast_1d(given).tolist()]
         for name, given in ranges.items()
@@ -48,22 +51,20 @@ def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[
     return pd.DataFrame(drawn).to_dict("records")
 
 
-def under_costs(
-    rule: Rule, found: list[dict[str, Any]], share: float, budget: float
-) -> list[dict[str, Any]]:
+def under_costs(rule: Rule, found: list[dict[str, Any]], limits: Limits) -> list[dict[str, Any]]:
     """For each scenario, the rule decided afresh, and today's list kept."""
-    today, rows = judge(rule, share, budget).exposure, []
+    today, rows = judge(rule, limits).policy, []
     for changes in found:
-        sample = replace(rule.sample, costs=rule.sample.costs.replace(**changes))
-        verdict = judge(replace(rule, sample=sample), share, budget)
+        sample = replace(rule.sample, costs=replace_costs(rule.sample.costs, **changes))
+        verdict = judge(replace(rule, sample=sample), limits)
         rows.append(
             {
                 **changes,
                 "recommendation": verdict.recommendation,
                 "share": verdict.share,
-                "changed": sample.share(np.abs(verdict.exposure - today)),
+                "changed": sample.share(np.abs(verdict.policy - today).max(axis=0)),
                 **verdict.profit,
-                "unchanged_list": float(sample.profit.weighted @ today),
+                "unchanged_list": float((sample.profit.weighted * today).sum()),
                 "treat_all": verdict.everyone["estimate"],
             }
         )
@@ -71,48 +72,80 @@ def under_costs(
 
 
 def break_even(rule: Rule) -> list[dict[str, Any]]:
-    """The cost of contact at which the rule's list, and treating all, would earn nothing."""
+    """The mean cost of contact at which the rule's list, and the best single arm, earn nothing."""
     sample, rows = rule.sample, []
-    contact = np.minimum(sample.values.c11, sample.values.c01) * sample.sampling.weights
+    contact = sample.payoff.contact * sample.sampling.weights
     before_contact = replace(sample.profit, weighted=sample.profit.weighted + contact)
-    units = np.ones(len(sample)) / sample.by_unit(np.ones(len(sample)))
-    contacts = Gain(sample.sampling.weights * units, sample.sampling)
-    for name, exposure in (("targeted", 1.0 * rule.treat), ("treat_all", 1.0)):
-        count = contacts.statistic(exposure)
+    contacts = Gain(np.broadcast_to(sample.places, contact.shape), sample.sampling)
+    best = int(np.argmax([own.estimate for own in single_arms(sample)]))
+    for name, policy in (("targeted", rule.policy), ("treat_all", sample.everyone(best))):
+        count = contacts.statistic(policy)
         row = rule.names | {"list": name}
         if count.estimate > 0:
-            row["contact"] = float((contact * exposure).sum() / count.estimate)
-            row |= sample.sampling.interval(before_contact.statistic(exposure).over(count))
+            row["contact"] = float((contact * policy).sum() / count.estimate)
+            row |= sample.sampling.interval(before_contact.statistic(policy).over(count))
         rows.append(row)
     return rows
 
 
-def confounding_bias(rule: Rule, strength: float) -> float:
-    """The most that hidden confounding could have added to the rule's profit.
+def confounding_bias(rule: Rule) -> Callable[[float], float]:
+    """The most that hidden confounding of a given strength could have added to the rule's profit.
 
-    In Tan's (2006) marginal sensitivity model, an unmeasured cause changes the odds of treatment
-    by at most the factor ``strength``. The bounds are sharp for a binary outcome.
+    In Tan's (2006) marginal sensitivity model, an unmeasured cause changes the odds of an arm by at
+    most the factor ``strength``. It acts on the rows that were not in that arm.
     """
-    sample, rows = rule.sample, rule.treat
-    scores, values = sample.scores.take(rows), sample.values.take(rows)
-    treated = _overstatement(scores.mu11, values.treated_stake, strength) * (1 - scores.propensity)
-    control = _overstatement(scores.mu10, -values.stake, strength) * scores.propensity
-    return float(sample.sampling.weights[rows] @ (treated + control))
+    sample, policy = rule.sample, rule.policy
+    scores, line = sample.scores, sample.payoff.value
+    if sample.revenue is not None:
+        scores, line = sample.revenue, sample.line(0.0, 1.0)
+    # The control's mean is subtracted from the profit.
+    stakes = line.per_outcome * np.vstack([-policy.sum(axis=0), policy])
+    stakes *= sample.sampling.weights * (1 - scores.propensity)
+    binary = sample.study.family.bounded and sample.revenue is None
+    bias = _binary_bias if binary else _amount_bias
+    by_arm = [bias(scores, arm, own) for arm, own in enumerate(stakes)]
+    if sample.revenue is not None:
+        costs = sample.payoff.cost.per_outcome * np.vstack([policy.sum(axis=0), -policy])
+        costs *= sample.sampling.weights * (1 - scores.propensity)
+        bias = _binary_bias if sample.study.family.bounded else _amount_bias
+        by_arm += [bias(sample.scores, arm, own) for arm, own in enumerate(costs)]
+    return lambda strength: sum(own(strength) for own in by_arm)
 
 
-def _overstatement(p: Floats, stake: Any, strength: float) -> Floats:
-    """How much less ``stake * p`` could be among the rows of the other arm."""
-    lowest = np.maximum(p / strength, 1 - strength * (1 - p))
-    highest = np.minimum(p * strength, 1 - (1 - p) / strength)
-    return np.maximum(stake * (p - lowest), stake * (p - highest))
+def _binary_bias(scores: Scores, arm: int, stakes: Floats) -> Callable[[float], float]:
+    """These bounds are sharp."""
+    p, stakes = scores.expected[arm][stakes != 0], stakes[stakes != 0]
+
+    def bias(strength: float) -> float:
+        lowest = np.maximum(p / strength, 1 - strength * (1 - p))
+        highest = np.minimum(p * strength, 1 - (1 - p) / strength)
+        return float(np.maximum(stakes * (p - lowest), stakes * (p - highest)).sum())
+
+    return bias
+
+
+def _amount_bias(scores: Scores, arm: int, stakes: Floats) -> Callable[[float], float]:
+    """The worst case weighs the arm's unfavourable residuals most (Dorn and Guo, 2023).
+
+    One quantile of the residuals serves for all rows, which can only overstate the bias.
+    """
+    weights = np.abs(stakes) * scores.inverse_weight(arm)
+    rows = np.flatnonzero(weights)
+    if len(rows) == 0:
+        return lambda strength: 0.0
+    residuals = np.sign(stakes[rows]) * (scores.y - scores.expected[arm])[rows]
+    order, total = np.argsort(residuals), np.abs(stakes).sum()
+    residuals, weights = residuals[order], weights[rows][order] / weights.sum()
+    residuals = residuals - weights @ residuals
+    shares, sums = (np.r_[0, np.cumsum(own)] for own in (weights, weights * residuals))
+    return lambda s: float(-total * (s - 1 / s) * np.interp(1 / (1 + s), shares, sums))
 
 
 def strength_to_erase(rule: Rule, profit: float) -> float:
     """1 if there is no gain to erase; infinite if no strength up to the limit does it."""
     if profit <= 0:
         return 1.0
-    if confounding_bias(rule, MAX_CONFOUNDING) < profit:
+    bias = confounding_bias(rule)
+    if bias(MAX_CONFOUNDING) < profit:
         return np.inf
-    return float(
-        brentq(lambda s: confounding_bias(rule, s) - profit, 1, MAX_CONFOUNDING, xtol=1e-4)
-    )
+    return float(brentq(lambda s: bias(s) - profit, 1, MAX_CONFOUNDING, xtol=1e-4))

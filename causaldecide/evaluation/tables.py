@@ -8,13 +8,16 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, listing
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.arms import rivals
+from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.curves import GRID, Curve
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import INTERVAL_COLUMNS
 
 METRICS = ("ap", "ap_over_random", "mp", "mp_share", "policy_profit", "qini")
-MAX_SHARES = 2001
+MAX_POINTS = 2001
 
 
 def _row(*values: Any) -> dict[str, float]:
@@ -24,12 +27,12 @@ def _row(*values: Any) -> dict[str, float]:
 def summary_rows(rule: Rule) -> list[dict[str, Any]]:
     curve, (height, share) = rule.curve, rule.peak
     low, high = curve.maximum_interval()
-    near, redrawn = curve.shares[curve.near_best], curve.redrawn()
+    near, redrawn = curve.points[curve.near_best], curve.redrawn()
     # The true best share may lie anywhere short of the first grid point that was ruled out.
     first, last = max(near[0] - GRID[1] / 2, 0), min(near[-1] + GRID[1] / 2, 1)
     found = {
         "mp": _row(height, redrawn.max(axis=0).std(), min(low, height), max(high, height)),
-        "mp_share": _row(share, curve.shares[redrawn.argmax(axis=0)].std(), first, last),
+        "mp_share": _row(share, curve.points[redrawn.argmax(axis=0)].std(), first, last),
     }
     interval = rule.sample.sampling.interval
     return [
@@ -38,54 +41,68 @@ def summary_rows(rule: Rule) -> list[dict[str, Any]]:
     ]
 
 
-def check_shares(shares: Any) -> Floats:
-    if shares is None:
+def check_points(name: str, points: Any, most: float = 1.0) -> Floats:
+    """Where a curve is to be read; by default, shares in steps of 0.01."""
+    if points is None:
         return GRID
-    found = pd.to_numeric(pd.Series(np.atleast_1d(shares)), errors="coerce").to_numpy(np.float64)
-    if not 0 < len(found) <= MAX_SHARES or not ((found >= 0) & (found <= 1)).all():
+    found = pd.to_numeric(pd.Series(np.atleast_1d(points)), errors="coerce").to_numpy(np.float64)
+    if (
+        not 0 < len(found) <= MAX_POINTS
+        or not (np.isfinite(found) & (found >= 0) & (found <= most)).all()
+    ):
+        allowed = f"between 0 and {most:g}" if np.isfinite(most) else "of at least 0"
         raise InputError(
-            f"shares must be 1 to {MAX_SHARES:,} numbers between 0 and 1; "
-            f"found {listing(np.atleast_1d(shares), 4)}."
+            f"{name} must be 1 to {MAX_POINTS:,} numbers {allowed}; "
+            f"found {listing(np.atleast_1d(points), 4)}.",
+            argument=name,
         )
     return found
 
 
-def curve_table(rule: Rule, gain: Gain, shares: Floats, value: str) -> pd.DataFrame:
-    whole = rule.curve if gain is rule.sample.profit else Curve.of(rule.ranking, gain, GRID)
-    on_grid = np.isin(shares, whole.shares).all()
-    curve = whole if on_grid else Curve.of(rule.ranking, gain, np.unique(shares))
-    (low, high), (band_low, band_high) = map(curve.interval, (gain.sampling.z, whole.band_z))
+def curve_columns(curve: Curve, whole: Curve, points: Floats, value: str) -> dict[str, Floats]:
+    """A curve at some of its points, with the band that holds along the ``whole`` of it."""
+    (low, high), (band_low, band_high) = map(curve.interval, (curve.sampling.z, whole.band_z))
     columns = {value: curve.profit, "std_error": np.sqrt(curve.errors.variance)}
     columns |= {"conf_low": low, "conf_high": high, "band_low": band_low, "band_high": band_high}
-    at = np.searchsorted(curve.shares, shares)
-    return pd.DataFrame(rule.names | {"share": shares} | {k: v[at] for k, v in columns.items()})
+    at = np.searchsorted(curve.points, points)
+    return {name: values[at] for name, values in columns.items()}
 
 
-def comparison_table(rules: list[Rule]) -> pd.DataFrame:
-    sample, pairs = rules[0].sample, _pairs(rules)
-    interval, rows = sample.sampling.interval, []
+def curve_table(rule: Rule, gain: Gain, shares: Floats, value: str) -> pd.DataFrame:
+    own = rule.of_choice(gain)
+    whole = rule.curve if gain is rule.sample.profit else Curve.of(rule.ranking, own, GRID)
+    on_grid = np.isin(shares, whole.points).all()
+    curve = whole if on_grid else Curve.of(rule.ranking, own, np.unique(shares))
+    return pd.DataFrame(rule.names | {"share": shares} | curve_columns(curve, whole, shares, value))
 
-    def add(first: Rule, second: str, metric: str, found: dict[str, float]) -> None:
-        rows.append({"first": first.label, "second": second, "metric": metric} | found)
 
-    for metric in ("ap", "ap_over_random", "policy_profit", "qini"):
-        found = {id(rule): rule.statistic(metric) for rule in rules}
-        for first, second in pairs:
-            same = first.ranking.same_as(second.ranking) and (first.treat == second.treat).all()
-            difference = (
-                _row(0, 0, 0, 0) if same else interval(found[id(first)] - found[id(second)])
-            )
-            add(first, second.label, metric, difference)
+def comparison_table(rules: list[Rule], limits: Limits) -> pd.DataFrame:
+    """Under limits only ``policy_profit`` is compared, since the other metrics ignore them."""
+    rows = []
+    for metric in (
+        ("policy_profit",) if limits else ("ap", "ap_over_random", "policy_profit", "qini")
+    ):
+        rows += _differences(rules, metric, limits)
         if metric == "policy_profit":
-            everyone = sample.profit.statistic(1.0)
-            for rule in rules:
-                add(rule, "treat_all", metric, interval(found[id(rule)] - everyone))
-                add(rule, "treat_none", metric, interval(found[id(rule)]))
-    for first, second in pairs:
-        add(first, second.label, "mp", _maximum_difference(first, second))
-    table = pd.DataFrame(rows)
+            rows += [
+                (r.label, name, metric, found) for r in rules for name, found in rivals(r, limits)
+            ]
+    if not limits:
+        rows += [(a.label, b.label, "mp", _maximum_difference(a, b)) for a, b in _pairs(rules)]
+    table = pd.DataFrame({"first": a, "second": b, "metric": m} | found for a, b, m, found in rows)
     order = np.argsort(pd.factorize(table["first"] + "\0" + table["second"])[0], kind="stable")
     return table.iloc[order].reset_index(drop=True)
+
+
+def _differences(rules: list[Rule], metric: str, limits: Limits) -> list[tuple[Any, ...]]:
+    found = {id(r): Limited.of(r, limits).profit if limits else r.statistic(metric) for r in rules}
+    rows = []
+    for first, second in _pairs(rules):
+        same = not limits and first.ranks_like(second) and (first.treat == second.treat).all()
+        difference = found[id(first)] - found[id(second)]
+        interval = _row(0, 0, 0, 0) if same else first.sample.sampling.interval(difference)
+        rows.append((first.label, second.label, metric, interval))
+    return rows
 
 
 def _pairs(rules: list[Rule]) -> list[tuple[Rule, Rule]]:
@@ -98,7 +115,7 @@ def _pairs(rules: list[Rule]) -> list[tuple[Rule, Rule]]:
 
 
 def _maximum_difference(first: Rule, second: Rule) -> dict[str, float]:
-    if first.ranking.same_as(second.ranking):
+    if first.ranks_like(second):
         return _row(0, 0, 0, 0)
     one, other, difference = first.curve, second.curve, first.peak[0] - second.peak[0]
     spread = (one.redrawn().max(axis=0) - other.redrawn().max(axis=0)).std()

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.evaluation.policies import policy_statistics
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.arms import largest, over_best, single_arms
+from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 
 Interval = dict[str, float]
@@ -27,7 +29,12 @@ class Verdict:
     everyone: Interval
     constrained: bool
     level: float
-    exposure: Any = field(repr=False, compare=False)
+    policy: Any = field(repr=False, compare=False)
+
+    @property
+    def exposure(self) -> Any:
+        """How much each judged row is treated, with whichever arm."""
+        return self.policy.sum(axis=0)
 
     @property
     def headline(self) -> str:
@@ -69,19 +76,17 @@ def spell(interval: Interval, times: float = 1) -> str:
     return f"{middle:z,.{digits}f} ({low:z,.{digits}f} to {high:z,.{digits}f})"
 
 
-def judge(rule: Rule, share: float = np.inf, budget_per_row: float = np.inf) -> Verdict:
+def judge(rule: Rule, limits: Limits) -> Verdict:
     """Targeting must be shown to beat both simple choices. Failing that, one of those is advised
     only if it is shown to beat the other."""
-    sample, constrained = rule.sample, bool(np.isfinite(min(share, budget_per_row)))
-    everyone = sample.profit.statistic(1.0)
-    if constrained:
-        found = policy_statistics(rule, share, budget_per_row)
-        targeted, rival = found["profit"], found["random_profit"]
-    else:
-        targeted, rival = rule.statistic("policy_profit"), everyone
-    profit, untargeted, advantage, whole = map(
-        sample.sampling.interval, (targeted, rival, targeted - rival, everyone)
+    sample, limited = rule.sample, Limited.of(rule, limits)
+    sampling, singles = sample.sampling, single_arms(sample)
+    rivals = [limited.at_random(sample.profit)] if limits else singles
+    profit, advantage = (
+        sampling.interval(limited.profit),
+        over_best(sampling, limited.profit, rivals),
     )
+    untargeted, whole = largest(sampling, rivals), largest(sampling, singles)
     if profit["conf_low"] > 0 and advantage["conf_low"] > 0:
         recommendation = "target"
     elif whole["conf_low"] > 0:
@@ -90,6 +95,6 @@ def judge(rule: Rule, share: float = np.inf, budget_per_row: float = np.inf) -> 
         recommendation = "target" if profit["conf_low"] > 0 else "treat_none"
     else:
         recommendation = "undecided"
-    treated, level = sample.share(targeted.exposure), sample.sampling.level
+    treated, level = sample.share(limited.policy), sample.sampling.level
     figures = (profit, untargeted, advantage, whole)
-    return Verdict(recommendation, treated, *figures, constrained, level, targeted.exposure)
+    return Verdict(recommendation, treated, *figures, bool(limits), level, limited.policy)

@@ -19,50 +19,29 @@ _WIDE_TIE = 0.003
 
 @dataclass(frozen=True)
 class Curve:
-    """A curve at ``shares``, with each block's influence on it (axes: block, share)."""
+    """A curve at ``points``, with each block's influence on it (axes: block, point)."""
 
-    shares: Floats
+    points: Floats
     profit: Floats
     influence: Floats
     errors: Errors
     sampling: Sampling
 
     @classmethod
-    def of(cls, ranking: Ranking, gain: Gain, shares: Floats) -> "Curve":
-        """Rows between neighbouring shares act alike, so only their sums by block are needed."""
-        sampling, noise = gain.sampling, gain.noise
-        bin_of_tie, exposures, moves, count = [], [], [], 0
-        profit = np.zeros(len(shares))
-        for part, own in zip(ranking.parts, ranking.cumulatives(gain.weighted), strict=True):
-            profit += np.interp(shares, part.edges, own)
-            cuts = _cuts(part.edges, shares)
-            exposures.append(overlap(part.edges[cuts][:, None], shares))
-            moves.append(part.slope(own, shares) / part.size * (shares - exposures[-1]))
-            numbers = np.arange(count, count := count + len(cuts) - 1, dtype=np.int32)
-            bin_of_tie.append(np.repeat(numbers, np.diff(cuts)))
-        bins, exposure = np.concatenate(bin_of_tie)[ranking.tie], np.vstack(exposures)
-        blocks = sampling.n_blocks
-        cell = sampling.blocks.astype(np.int64) * count + bins
+    def of(
+        cls, ranking: Ranking, gain: Gain, points: Floats, shares: Any = None, most: Any = 1.0
+    ) -> "Curve":
+        """The gain from the top of each fold.
 
-        def by_block(values: Floats, response: Floats) -> Any:
-            sums = group_sums(cell, values, blocks * count).reshape(blocks, count)
-            return sums.astype(np.float32) @ response.astype(np.float32)
-
-        influence = by_block(gain.weighted, exposure) + by_block(ranking.size, np.vstack(moves))
-        mean = group_sums(bins, gain.weighted, count) @ exposure
-        influence = influence - np.outer(group_sums(sampling.blocks, sampling.weights), mean)
-        if gain.arm_shift is not None:
-            scale = group_sums(bins, gain.arm_scale, count) @ exposure
-            influence -= np.outer(group_sums(sampling.blocks, gain.arm_shift), scale)
-        variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
-        if noise.unseen is not None:
-            variance += group_sums(bins, noise.unseen, count) @ exposure**2
-        events = noise.of_rows.through(exposure, group_sums(bins, None, count)[:, None])
-        if sampling.clusters is not None:
-            treated = _cluster_bins(sampling.clusters, bins, count) @ exposure
-            events = events.or_larger(noise.of_clusters.through(treated))
-        errors = Errors(variance, upward_share(influence), events)
-        return cls(shares, profit, influence, errors, sampling)
+        ``points`` are shares, unless ``shares`` says what share each is in every fold (first axis).
+        A fold goes no further than its share in ``most``.
+        """
+        shares = np.broadcast_to(
+            points if shares is None else shares, (len(ranking.parts), len(points))
+        )
+        bins = _Bins.of(ranking, gain, shares, np.broadcast_to(most, len(shares)))
+        influence = bins.influence(gain, ranking.size)
+        return cls(points, bins.heights, influence, bins.errors(gain, influence), gain.sampling)
 
     @cached_property
     def draws(self) -> Floats:
@@ -129,6 +108,74 @@ class Curve:
         coverage = 0.5 + self.sampling.level / 2
         events = self.sampling.z**2 * np.sqrt(self.errors.events.jump.max()) / 2
         return float(np.hypot(self._overshoot(other, other.near_best, coverage).max(), events))
+
+
+@dataclass(frozen=True)
+class _Bins:
+    """Rows between neighbouring points of a curve act alike, so only their sums are needed.
+
+    With axes (bin, point), ``exposure`` is how much of a bin is treated, and ``pull`` what a unit
+    of its size does to the curve by moving the cut-off.
+    """
+
+    of_row: Ints
+    exposure: Floats
+    pull: Floats
+    heights: Floats
+
+    @classmethod
+    def of(cls, ranking: Ranking, gain: Gain, shares: Floats, most: Floats) -> "_Bins":
+        bin_of_tie, exposures, pulls, count = [], [], [], 0
+        heights = np.zeros(shares.shape[1])
+        for part, own, asked, last in zip(
+            ranking.parts, ranking.cumulatives(gain.per_row), shares, most, strict=True
+        ):
+            at = np.minimum(asked, last)
+            heights += np.interp(at, part.edges, own)
+            cuts = _cuts(part.edges, at)
+            exposures.append(overlap(part.edges[cuts][:, None], at))
+            pulls.append((asked <= last) * part.slope(own, at) / part.size * (at - exposures[-1]))
+            numbers = np.arange(count, count := count + len(cuts) - 1, dtype=np.int32)
+            bin_of_tie.append(np.repeat(numbers, np.diff(cuts)))
+        return cls(
+            np.concatenate(bin_of_tie)[ranking.tie], np.vstack(exposures), np.vstack(pulls), heights
+        )
+
+    def sums(self, values: Any) -> Floats:
+        return group_sums(self.of_row, values, len(self.exposure))
+
+    def influence(self, gain: Gain, size: Floats) -> Floats:
+        """With axes (block, point)."""
+        sampling, count = gain.sampling, len(self.exposure)
+        cell = sampling.blocks.astype(np.int64) * count + self.of_row
+
+        def by_block(values: Floats, response: Floats) -> Any:
+            sums = group_sums(cell, values, sampling.n_blocks * count).reshape(-1, count)
+            return sums.astype(np.float32) @ response.astype(np.float32)
+
+        influence = by_block(gain.per_row, self.exposure) + by_block(size, self.pull)
+        groups: Any = (
+            [True]
+            if gain.groups is None
+            else (gain.groups == g for g in range(gain.groups.max() + 1))
+        )
+        for rows in groups:
+            weights = group_sums(sampling.blocks, sampling.weights * rows)
+            influence = influence - np.outer(
+                weights / weights.sum(), self.sums(gain.per_row * rows) @ self.exposure
+            )
+        return influence
+
+    def errors(self, gain: Gain, influence: Floats) -> Errors:
+        noise, clusters, blocks = gain.noise, gain.sampling.clusters, len(influence)
+        variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
+        if gain.unseen is not None:
+            variance += self.sums(gain.unseen[0]) @ self.exposure**2
+        events = noise.of_rows.through(self.exposure, self.sums(None)[:, None])
+        if clusters is not None:
+            treated = _cluster_bins(clusters, self.of_row, len(self.exposure)) @ self.exposure
+            events = events.or_larger(noise.of_clusters.through(treated))
+        return Errors(variance, upward_share(influence), events)
 
 
 def _cluster_bins(clusters: Ints, bins: Ints, count: int) -> Floats:

@@ -1,91 +1,94 @@
-"""What treating each row adds, as a per-row score: money, outcomes or spend."""
+"""What giving each row each arm adds, as a per-row score: money, outcomes or spend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.inference.intervals import Noise, Sampling, Statistic
-from causaldecide.nuisance.scores import Scores
 
 
 @dataclass(frozen=True)
 class Gain:
     """``weighted`` is each row's weight times its score, so that it sums to the mean.
 
-    The paper's estimator divides by each arm's observed size. ``arm_shift`` and ``arm_scale``
-    carry that into the influence: a sum with exposure h loses ``arm_shift * (arm_scale @ h)``.
+    Its axes are (treated arm, row); a plain vector is one arm. A *policy* has the same axes, or
+    broadcasts to them, and says how much of each arm each row gets.
+
+    ``unseen`` is as in `Noise`. ``groups`` are rows whose total weight the estimate holds fixed:
+    the paper's estimator divides by each arm's observed size. A gain made by `of_choice` keeps its
+    ``source``, and marks in ``chosen`` which of that gain's arms each row stands for.
     """
 
     weighted: Floats
     sampling: Sampling
     unseen: Floats | None = None
-    arm_shift: Floats | None = None
-    arm_scale: Floats | None = None
+    groups: Ints | None = None
+    source: "Gain | None" = None
+    chosen: Bools | None = None
 
-    @classmethod
-    def between(
-        cls, treated: Floats, control: Any, scores: Scores, sampling: Sampling, unseen: Any = None
-    ) -> "Gain":
-        """From scores for each row's value under treatment and under control."""
-        weights = sampling.weights
-        weighted = weights * (treated - control)
-        if scores.adjusted:
-            return cls(weighted, sampling, None if unseen is None else weights**2 * unseen)
-        share = scores.propensity
-        scale = weights * (treated / share + control / (1 - share))
-        return cls(weighted, sampling, None, weights * (scores.w - share), scale)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weighted", np.atleast_2d(self.weighted))
 
-    @classmethod
-    def of_cells(
-        cls,
-        worth: tuple[Any, Any, Any, Any],
-        scores: Scores,
-        sampling: Sampling,
-        poor: Bools | None,
-    ) -> "Gain":
-        """``worth`` values the cells 11, 01, 10 and 00. ``poor`` marks rows of poor overlap."""
-        v11, v01, v10, v00 = worth
-        treated, control = (
-            scores.mean(w, zero + (one - zero) * scores.y, zero + (one - zero) * mu)
-            for w, one, zero, mu in ((1, v11, v01, scores.mu11), (0, v10, v00, scores.mu10))
+    @property
+    def per_row(self) -> Floats:
+        """``weighted``, for a gain with one arm."""
+        (only,) = self.weighted
+        return only
+
+    def of_choice(self, chosen: Bools | None) -> "Gain":
+        """The gain with one arm in which each row stands for its ``chosen`` one, if it has any."""
+        if chosen is None:
+            return self
+        unseen = None if self.unseen is None else _over_arms(self.unseen * chosen)[None]
+        return Gain(
+            _over_arms(self.weighted * chosen), self.sampling, unseen, self.groups, self, chosen
         )
-        unseen = None
-        if poor is not None:
-            e = scores.propensity
-            as_treated = (v11 - v01) ** 2 * scores.mu11 * (1 - scores.mu11) / e * (1 - scores.w)
-            as_control = (v10 - v00) ** 2 * scores.mu10 * (1 - scores.mu10) / (1 - e) * scores.w
-            unseen = poor * np.where(e < np.mean(scores.w), as_treated, as_control)
-        return cls.between(treated, control, scores, sampling, unseen)
 
     @cached_property
     def noise(self) -> Noise:
-        return self.sampling.noise(self._influence(1.0, self.weighted.sum(), None), self.unseen)
+        """That of the arm whose events are largest."""
+        if self.source is not None:
+            return self.source.noise
+        each = [self.sampling.noise(self._centred(own.copy())) for own in self.weighted]
+        return replace(max(each, key=lambda own: own.of_clusters.jump), unseen=self.unseen)
 
     def statistic(
-        self, exposure: Any, cutoff: Floats | None = None, learned: bool = False
+        self, policy: Any, cutoff: Floats | None = None, learned: bool = False
     ) -> Statistic:
-        """The mean gain when each row is treated to the extent ``exposure``.
+        """The mean gain under a policy.
 
-        ``cutoff`` is each row's influence through where the cut-off falls.
+        ``cutoff`` is each row's influence through where the policy's cut-off falls.
         """
-        estimate = float((self.weighted * exposure).sum())
-        influence = self._influence(exposure, estimate, cutoff)
-        return Statistic(estimate, influence, exposure, self.noise, learned)
-
-    def among(self, rows: Bools, exposure: Any = 1.0) -> Statistic:
-        """The mean gain within a group of rows."""
-        inside = rows.astype(np.float64)
-        share = Gain(self.sampling.weights, self.sampling).statistic(inside)
-        return self.statistic(inside * exposure).over(share)
-
-    def _influence(self, exposure: Any, estimate: float, cutoff: Floats | None) -> Floats:
-        influence = self.weighted * exposure
-        influence -= self.sampling.weights * estimate
-        if self.arm_shift is not None:
-            influence -= self.arm_shift * (self.arm_scale * exposure).sum()
+        contributions = _over_arms(self.weighted * policy)
+        estimate = float(contributions.sum())
+        influence = self._centred(contributions)
         if cutoff is not None:
             influence += cutoff
-        return influence
+        if self.chosen is not None:
+            policy = self.chosen * policy
+        elif len(self.weighted) > 1:
+            policy = np.broadcast_to(policy, self.weighted.shape)
+        return Statistic(estimate, influence, policy, self.noise, learned)
+
+    def among(self, rows: Bools, policy: Any = 1.0) -> Statistic:
+        """The mean gain within a group of rows."""
+        inside = rows.astype(np.float64)
+        return self.statistic(inside * policy).over(self.sampling.mean(inside))
+
+    def _centred(self, contributions: Floats) -> Floats:
+        """Each row's influence on the sum of the contributions, which are overwritten."""
+        weights, groups = self.sampling.weights, self.groups
+        if groups is None:
+            contributions -= weights * contributions.sum()
+        else:
+            contributions -= (
+                weights * (group_sums(groups, contributions) / group_sums(groups, weights))[groups]
+            )
+        return contributions
+
+
+def _over_arms(values: Floats) -> Floats:
+    return values[0] if len(values) == 1 else values.sum(axis=0)

@@ -69,7 +69,7 @@ class Noise:
 
 @dataclass(frozen=True)
 class Statistic:
-    """``exposure`` is how much of each row's score enters. ``learned`` marks a rule that might
+    """``exposure`` is how much of each row's score enters, with axes (treated arm, row). ``learned`` marks a rule that might
     treat rows unlike any seen, so that treating none here is not certainty."""
 
     estimate: float
@@ -162,18 +162,28 @@ class Sampling:
         of_clusters = of_rows if self.clusters is None else Events.among(self.totals(influence))
         return Noise(of_rows, of_clusters, unseen)
 
+    def mean(self, values: Floats) -> Statistic:
+        """The mean of something known for every row."""
+        contributions = self.weights * values
+        influence = contributions - self.weights * contributions.sum()
+        noise = Noise(*[Events(0.0, 0.0)] * 2)
+        return Statistic(float(contributions.sum()), influence, values, noise)
+
     def interval(self, statistic: Statistic) -> dict[str, float]:
-        noise, h = statistic.noise, np.broadcast_to(statistic.exposure, len(self.weights))
+        noise, by_arm = statistic.noise, np.atleast_2d(statistic.exposure)
+        by_arm = np.broadcast_to(by_arm, (len(by_arm), len(self.weights)))
+        h = by_arm.reshape(-1)
         squares, totals = h * h, self.totals(statistic.influence)
         variance = totals @ totals * self.count / max(self.count - 1, 1)
         if noise.unseen is not None:
-            variance += squares @ noise.unseen
+            variance += squares @ noise.unseen.ravel()
         if squares.sum() <= 1e-20:
             events = Events(0.0, noise.of_clusters.jump * statistic.learned)
         else:
             events = noise.of_rows.through(h)
             if self.clusters is not None:
-                shares = self.totals(h) / group_sums(self.clusters, None)
+                sizes = group_sums(self.clusters, None)
+                shares = np.concatenate([self.totals(own) / sizes for own in by_arm])
                 events = events.or_larger(noise.of_clusters.through(shares))
         errors = Errors(variance, upward_share(totals), events)
         found = (statistic.estimate, np.sqrt(variance), *errors.around(statistic.estimate, self.z))

@@ -113,7 +113,7 @@ class Ranking:
         exposure = self._by_row([_middles(part.edges) for part in self.parts])
         np.subtract(0.5 if over_random else 1.0, exposure, out=exposure)
         # One more row at some rank moves every cut-off below it; in sum that is the curve's height.
-        found = zip(self.parts, self.cumulatives(gain.weighted), strict=True)
+        found = zip(self.parts, self.cumulatives(gain.per_row), strict=True)
         moved = self._by_row([part.centred(_middles(own)) for part, own in found])
         del found
         moved *= self.size
@@ -125,19 +125,29 @@ class Ranking:
         pairs = zip(self.parts, shares, strict=True)
         return self._by_row([overlap(part.edges, share) for part, share in pairs])
 
-    def top(self, gain: Gain, shares: Any, binding: Any = True, learned: bool = False) -> Statistic:
-        """The gain from treating the top. Where ``binding``, the cut-off was set by the share, and
-        so is itself estimated; elsewhere the score alone sets it."""
+    def top(self, gain: Gain, shares: Any) -> Statistic:
+        """The gain from treating the top ``shares``."""
+        return gain.statistic(self.exposure(shares), self.cutoff_influence(gain.per_row, shares))
+
+    def cutoff_influence(self, weighted: Floats, shares: Any, binding: Any = True) -> Floats:
+        """Each row's pull on the sum over the top, through where the cut-off falls.
+
+        Where ``binding``, the share sets the cut-off, which is then an estimate. Elsewhere the
+        score alone sets it.
+        """
         shares, binding = (np.broadcast_to(v, len(self.parts)) for v in (shares, binding))
-        exposure = self.exposure(shares)
         margins = [
             part.slope(own, np.array([share]))[0] / part.size * bound
             for part, own, share, bound in zip(
-                self.parts, self.cumulatives(gain.weighted), shares, binding, strict=True
+                self.parts, self.cumulatives(weighted), shares, binding, strict=True
             )
         ]
-        moved = np.array(margins)[self.part_of_row] * (shares[self.part_of_row] - exposure)
-        return gain.statistic(exposure, self.size * moved, learned)
+        part_of_row = self.part_of_row
+        return (
+            self.size
+            * np.array(margins)[part_of_row]
+            * (shares[part_of_row] - self.exposure(shares))
+        )
 
     @cached_property
     def part_of_row(self) -> Ints:

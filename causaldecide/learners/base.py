@@ -13,7 +13,8 @@ from causaldecide.core.errors import InputError, check_level
 from causaldecide.data.frames import as_frame
 from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.estimates import estimate_columns, estimates_table
+from causaldecide.decision.means import Means
 from causaldecide.nuisance import cross_fitting
 
 _BATCH_ROWS = 100_000
@@ -32,7 +33,7 @@ class Learner(BaseEstimator):
     def _fit(self, study: Study) -> None:
         raise NotImplementedError
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         """Estimates for one batch of encoded rows, which may hold NaN (see `Encoder.fill`)."""
         raise NotImplementedError
 
@@ -50,7 +51,7 @@ class Learner(BaseEstimator):
             cross_fitting.require_overlap(study, getattr(self, "random_state", 0))
 
     def _train(self, study: Study) -> Self:
-        self.encoder_ = study.encoder
+        self.encoder_, self.family_, self.labels_ = study.encoder, study.family, study.labels
         self._fit(study)
         return self
 
@@ -64,20 +65,26 @@ class Learner(BaseEstimator):
         rows = frame.data if isinstance(frame, Study) else as_frame(frame, "frame")
         columns = self._columns(rows, check_level(level))
         columns |= self.training_.mark(self.encoder_, rows)
-        return pd.DataFrame(columns, index=rows.index, copy=False)
+        return estimates_table(columns, rows.index, self.labels_)
 
     def _columns(self, rows: pd.DataFrame, level: float) -> dict[str, Any]:
+        """The table's columns, with axes (treated arm, row)."""
         n, width = len(rows), len(self.encoder_.features)
         if n == 0:
-            example = self._estimate(np.zeros((1, width)), level).columns(level)
-            return {name: values[:0] for name, values in example.items()}
+            example = estimate_columns(
+                self._estimate(np.zeros((1, width)), level), self.family_, level
+            )
+            return {name: values[:, :0] for name, values in example.items()}
         compact = self.encoder_.read(rows)
         parts = list(batches(n, min(_BATCH_ROWS, _BATCH_CELLS // width)))
         columns: dict[str, Any] = {}
         for part in parallel.progress(parts, len(parts), "Predicting"):
-            found = self._estimate(self.encoder_.expand(compact, part), level).columns(level)
+            means = self._estimate(self.encoder_.expand(compact, part), level)
+            found = estimate_columns(means, self.family_, level)
             for name, values in found.items():
-                columns.setdefault(name, np.empty(n, dtype=values.dtype))[part] = values
+                columns.setdefault(name, np.empty((len(values), n), dtype=values.dtype))[
+                    :, part
+                ] = values
         return columns
 
     def _check_fitted(self) -> None:

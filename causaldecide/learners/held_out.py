@@ -14,6 +14,7 @@ from causaldecide.core.errors import InputError, TooFewRowsError
 from causaldecide.data import provenance
 from causaldecide.data.folds import make_folds, training_rows
 from causaldecide.data.study import Study, check_study
+from causaldecide.decision.estimates import estimates_table
 from causaldecide.learners.base import Learner, check_learner
 
 
@@ -60,9 +61,9 @@ def cross_predict_each(
     fold = make_folds(study, folds, random_state)
     plan = training_rows(fold, scheme)
     for k, rows in plan.items():
-        if np.ptp(study.w[rows]) == 0:
+        if not np.bincount(study.arm[rows], minlength=study.n_arms).all():
             raise InputError(
-                f"The {rows.sum():,} rows that train the model for fold {k} are all in one arm. "
+                f"The {rows.sum():,} rows that train the model for fold {k} are all in one arm, or lack one. "
                 "Use fewer folds, or labels that put both arms in every fold."
             )
     mark = provenance.mark(
@@ -73,12 +74,15 @@ def cross_predict_each(
     tables = {}
     for i, name in enumerate(learners):
         columns = {
-            c: np.full(len(study), np.nan if c != "clipped" else False) for c in results[0][i]
+            c: np.full((study.n_arms - 1, len(study)), np.nan if c != "clipped" else False)
+            for c in results[0][i]
         }
         for k, result in zip(plan, results, strict=True):
             for c, values in result[i].items():
-                columns[c][fold == k] = values
-        tables[name] = pd.DataFrame(columns | {"fold": fold.astype(int)} | mark, index=study.index)
+                columns[c][:, fold == k] = values
+        tables[name] = estimates_table(
+            columns | {"fold": fold.astype(int)} | mark, study.index, study.labels
+        )
     return tables
 
 

@@ -5,7 +5,6 @@ trained on other rows can.
 """
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import joblib
@@ -14,7 +13,7 @@ import numpy as np
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, TooFewRowsError
-from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance.estimators import check_estimator
@@ -33,7 +32,7 @@ _FEWEST_TO_JUDGE = 100
 class CrossFit:
     """A model per fold, and each row's probabilities from the model that did not see it.
 
-    ``held_out`` has axes (arm, row): treated then control for outcomes, one line for propensity.
+    ``held_out`` has axes (arm, row): the control first for outcomes, one line for propensity.
     """
 
     models: DefaultModels | UserModels
@@ -71,6 +70,22 @@ def propensity(study: Study, model: Any = None, folds: Any = None, random_state:
     _refuse_no_overlap(study, estimate)
     low, high = overlap_limits(study)
     return np.clip(estimate, low / 10, 1 - (1 - high) / 10)
+
+
+def propensities(
+    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+) -> Floats:
+    """Each row's chance of each arm, with axes (arm, row) and the control first."""
+    if study.known_propensities is not None:
+        return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
+    treated = propensity(study, model, folds, random_state)
+    return np.array([1 - treated, treated])
+
+
+def scarce_arms(study: Study, chances: Floats) -> Bools:
+    """Where a row had almost no chance of an arm for which it was eligible; axes (arm, row)."""
+    shares = np.bincount(study.arm) / len(study)
+    return (chances < np.minimum(0.02, shares / 10)[:, None]) & (chances > 0)
 
 
 def overlap_limits(study: Study) -> tuple[float, float]:
@@ -116,7 +131,7 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     folds = min(5, study.n_clusters) if folds is None else folds
-    seed = int(random_state) if isinstance(random_state, Integral) else 0
+    seed = 0 if random_state is None else as_seed(random_state)
 
     def fit() -> CrossFit:
         fold = make_folds(study, folds, seed)

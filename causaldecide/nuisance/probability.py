@@ -41,14 +41,14 @@ class DefaultModels:
         return found
 
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
-        """Probabilities with axes (fold, arm, row)."""
+        """Means with axes (fold, arm, row), the control first."""
         found = self.additive(x, folds)
         filled, arms = self.encoder.fill(x), found.shape[1]
         for p, trees in zip(found, self.trees[folds], strict=False):
             for a in range(arms):
                 step = trees.predict(_boosting_inputs(filled, p[a], 1 - a))
                 p[a] = np.clip(p[a] + p[a] * (1 - p[a]) * step, p[a] / 10, 1 - (1 - p[a]) / 10)
-        return found
+        return found[:, ::-1]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class UserModels:
         return len(self.fitted)
 
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
-        """Probabilities with axes (fold, arm, row)."""
+        """Means with axes (fold, arm, row), the control first."""
         return np.array([[model.probability(x) for model in own] for own in self.fitted[folds]])
 
 
@@ -71,7 +71,7 @@ def fit_user_models(
     def fit(rows: Any) -> FittedEstimator:
         return FittedEstimator.fit(estimator, study, target, seed=seed, rows=rows)
 
-    arms: list[Any] = [study.w == 1, study.w == 0] if by_arm else [True]
+    arms: list[Any] = [study.arm == a for a in range(study.n_arms)] if by_arm else [True]
     return UserModels([[fit((fold != k) & arm) for arm in arms] for k in range(fold.max() + 1)])
 
 

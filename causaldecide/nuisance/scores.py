@@ -1,21 +1,21 @@
-"""Outcome scores: per row, an unbiased score for each outcome-by-treatment cell."""
+"""Outcome scores: for every row and arm, an unbiased score of the mean outcome under that arm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.errors import InputError, check_choice, listing, warn
-from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.seeds import as_seed
+from causaldecide.core.spelling import call
 from causaldecide.data import provenance
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.study import Study, check_study
 from causaldecide.nuisance import cross_fitting
 
 METHODS = ("dr", "paper")
-_MODEL_COLUMNS = ("mu11", "mu10", "propensity")
 
 
 def outcome_scores(
@@ -29,14 +29,17 @@ def outcome_scores(
 ) -> pd.DataFrame:
     """Return the scores table, to pass to `evaluate` as ``scores``.
 
-    ``s11``, ``s01``, ``s10`` and ``s00`` score the chance of each outcome (first digit) under each
-    treatment (second digit). ``mu11``, ``mu10`` and ``propensity`` are the models behind them.
+    For each arm, ``score_<label>`` scores the mean outcome under it, and ``expected_<label>`` and
+    ``propensity_<label>`` are the models behind that. With two arms and a binary outcome the columns
+    have the paper's names: ``s11``, ``s01``, ``s10`` and ``s00`` score the chance of each outcome
+    (first digit) under each treatment (second digit), from ``mu11``, ``mu10`` and ``propensity``.
 
     Parameters
     ----------
     method : "dr" or "paper"
         Cross-fitted doubly robust (AIPW) scores, or the paper's, which assume random assignment.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, or a regressor for an amount.
 
     Examples
     --------
@@ -47,103 +50,147 @@ def outcome_scores(
     """
     check_study(study)
     if check_choice("method", method, METHODS) == "paper":
-        found = Scores.unadjusted(study.y, study.w, study.unit_weights)
+        found = Scores.unadjusted(study.y, study.arm, study.unit_weights)
     else:
-        derive_seeds(random_state, 1)
-        chance = cross_fitting.propensity(study, propensity_model, folds, random_state)
-        mu11, mu10 = cross_fitting.outcome_fit(study, outcome_model, folds, random_state).held_out
-        found = Scores(study.y, study.w, mu11, mu10, chance, adjusted=True)
-        if poor := cross_fitting.poor_overlap(study, chance).sum():
-            low, high = cross_fitting.overlap_limits(study)
+        found = Scores.cross_fitted(
+            study, outcome_model, propensity_model, folds, as_seed(random_state)
+        )
+        if poor := cross_fitting.scarce_arms(study, found.propensity).any(axis=0).sum():
             warn(
-                f"Poor overlap: {poor:,} of {len(study):,} rows have a chance of treatment below "
-                f"{low:.3g} or above {high:.3g}. None is dropped, and intervals are wider for "
-                "them. Consider limiting the study to rows that could have been in either arm."
+                f"Poor overlap: {poor:,} of {len(study):,} rows had almost no chance of one arm. "
+                "None is dropped, and intervals are wider for them. Consider limiting the study "
+                "to rows that could have been in any arm."
             )
-    columns = {f"s{y}{w}": found.cell(y, w) for w in (1, 0) for y in (1, 0)}
-    columns |= {name: getattr(found, name) for name in _MODEL_COLUMNS}
-    columns |= provenance.mark(method, study.encoder, study.row_hashes)
+    columns = found.columns(study) | provenance.mark(method, study.encoder, study.row_hashes)
     return pd.DataFrame(columns, index=study.index, copy=False)
+
+
+def _column_names(study: Study) -> list[list[Any]]:
+    """Of each arm's score, expected outcome and propensity."""
+    if study.n_arms == 2 and study.family.bounded:
+        return [["s10", "s11"], ["mu10", "mu11"], [None, "propensity"]]
+    return [
+        [f"{part}_{arm}" for arm in study.labels] for part in ("score", "expected", "propensity")
+    ]
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Outcomes, treatments and the held-out models from which every score follows."""
+    """One observed column, each row's arm, and the held-out models from which its scores follow.
+
+    ``expected`` and ``propensity`` have axes (arm, row), the control first.
+    """
 
     y: Floats
-    w: Floats
-    mu11: Floats
-    mu10: Floats
+    arm: Ints
+    expected: Floats
     propensity: Floats
-    adjusted: bool
+    adjusted: bool = True
 
     @classmethod
-    def unadjusted(cls, y: Floats, w: Floats, weights: Floats) -> "Scores":
+    def cross_fitted(
+        cls,
+        study: Study,
+        outcome_model: Any = None,
+        propensity_model: Any = None,
+        folds: Any = None,
+        random_state: Any = 0,
+    ) -> "Scores":
+        chances = cross_fitting.propensities(study, propensity_model, folds, random_state)
+        expected = cross_fitting.outcome_fit(study, outcome_model, folds, random_state).held_out
+        return cls(study.y, study.arm, expected, chances)
+
+    @classmethod
+    def unadjusted(cls, y: Floats, arm: Ints, weights: Floats) -> "Scores":
         """The paper's: each arm's own rows, divided by that arm's share."""
-        arms = w.astype(np.int8)
-        sizes = group_sums(arms, weights)
-        control, treated = group_sums(arms, weights * y) / sizes
-        constants = (treated, control, sizes[1] / sizes.sum())
-        mu11, mu10, share = (np.broadcast_to(value, len(y)) for value in constants)
-        return cls(y, w, mu11, mu10, share, adjusted=False)
+        sizes = group_sums(arm, weights)
+        constants = group_sums(arm, weights * y) / sizes, sizes / sizes.sum()
+        means, shares = (np.broadcast_to(own[:, None], (len(own), len(y))) for own in constants)
+        return cls(y, arm, means, shares, adjusted=False)
+
+    def columns(self, study: Study) -> dict[str, Floats]:
+        scored, *modelled = _column_names(study)
+        found = {}
+        for arm in reversed(range(study.n_arms)):
+            found[scored[arm]] = self.mean(arm)
+            if scored[arm] == f"s1{arm}":
+                found[f"s0{arm}"] = self.mean(arm, 1.0, -1.0)
+        for names, values in zip(modelled, (self.expected, self.propensity), strict=True):
+            found |= {
+                name: own for name, own in zip(names[::-1], values[::-1], strict=True) if name
+            }
+        return found
 
     @classmethod
     def read(cls, study: Study, table: pd.DataFrame) -> "Scores":
         """Read a table from `outcome_scores`, aligned with the study, and check that it fits."""
-        if absent := [c for c in ("s11", "s10", *_MODEL_COLUMNS, "origin") if c not in table]:
-            raise InputError(f"scores lacks {listing(absent)}. Make it with outcome_scores(study).")
+        names, remedy = _column_names(study), f"Make it with {call('outcome_scores', 'study')}."
+        needed = [name for own in names for name in own if name] + ["origin"]
+        if absent := [name for name in needed if name not in table]:
+            raise InputError(f"scores lacks {listing(absent)}. {remedy}", argument="scores")
         provenance.verify(study, table, "scores")
-        mu11, mu10, chance = (read_complete_numbers(table[c], "scores") for c in _MODEL_COLUMNS)
+        expected, chances = (
+            [read_complete_numbers(table[name], "scores") for name in own if name]
+            for own in names[1:]
+        )
+        chances = chances if len(chances) > 1 else [1 - chances[0], chances[0]]
         adjusted = not str(table["origin"].iloc[0]).startswith("paper")
-        found = cls(study.y, study.w, mu11, mu10, chance, adjusted)
-        for w in (1, 0):
-            if not np.abs(found.cell(1, w) - table[f"s1{w}"].to_numpy()).max() < 1e-6:
+        found = cls(study.y, study.arm, np.array(expected), np.array(chances), adjusted)
+        tolerance = 1e-6 * np.abs(study.y).max()
+        for arm, name in enumerate(names[0]):
+            if not np.abs(found.mean(arm) - table[name].to_numpy()).max() < tolerance:
                 raise InputError(
-                    "scores was made for other outcomes or treatments than this study's. "
-                    "Make it with outcome_scores(study)."
+                    f"scores was made for other outcomes or treatments than this study's. {remedy}",
+                    argument="scores",
                 )
         return found
 
     def take(self, rows: Any) -> "Scores":
-        mu11, mu10, chance = self.mu11[rows], self.mu10[rows], self.propensity[rows]
-        return Scores(self.y[rows], self.w[rows], mu11, mu10, chance, self.adjusted)
+        models = self.expected[:, rows], self.propensity[:, rows]
+        return Scores(self.y[rows], self.arm[rows], *models, self.adjusted)
 
-    def inverse_weight(self, w: int) -> Floats:
-        return self.w / self.propensity if w else (1 - self.w) / (1 - self.propensity)
+    def inverse_weight(self, arm: int) -> Floats:
+        return (self.arm == arm) / np.maximum(self.propensity[arm], 1e-300)
 
-    def mean(self, w: int, observed: Floats, expected: Any) -> Floats:
-        """The score for the mean of anything observed, had everyone been given treatment ``w``."""
+    def mean(self, arm: int, fixed: Any = 0.0, per_outcome: Any = 1.0) -> Floats:
+        """The score for the mean of ``fixed + per_outcome * y``, had everyone been given ``arm``."""
         if not self.adjusted:
-            return self.inverse_weight(w) * observed
-        return expected + self.inverse_weight(w) * (observed - expected)
+            return self.inverse_weight(arm) * (fixed + per_outcome * self.y)
+        expected = self.expected[arm]
+        return fixed + per_outcome * (expected + self.inverse_weight(arm) * (self.y - expected))
 
-    def cell(self, y: int, w: int) -> Floats:
-        mu = self.mu11 if w else self.mu10
-        return self.mean(w, self.y, mu) if y else self.mean(w, 1 - self.y, 1 - mu)
+    def effect(self, arm: int = 1) -> Floats:
+        return self.mean(arm) - self.mean(0)
+
+    def of_column(self, study: Study, name: Any, rows: Any, random_state: int) -> "Scores":
+        """The scores of another column observed after treatment. These cover the study's ``rows``."""
+        observed = study.numbers(name, "revenue")
+        if not self.adjusted:
+            return Scores.unadjusted(observed[rows], self.arm, study.unit_weights[rows])
+        key = ("expected column", name, random_state)
+        expected = study.remember(key, lambda: _follow_outcome(study, observed, random_state))
+        return replace(self, y=observed[rows], expected=expected[:, rows])
 
 
-def expected_revenue(study: Study, name: Any, random_state: int) -> Floats:
-    """Cross-fitted revenue under treatment and under control, with axes (arm, row).
+def _follow_outcome(study: Study, observed: Floats, random_state: int) -> Floats:
+    """Cross-fitted expectations of a column that moves with the outcome, with axes (arm, row).
 
-    Within each arm it is a ridge regression on the chance of outcome 1, alone and times each
+    Within each arm this is a ridge regression on the expected outcome, alone and times each
     covariate.
     """
-
-    def fit() -> Floats:
-        outcome = cross_fitting.outcome_fit(study, None, None, random_state)
-        x = study.encoder.fill(study.x)
-        x = np.clip((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), -4, 4)
-        penalty = np.diag(np.r_[1e-6, 1e-2, np.full(x.shape[1], 100.0)])
-        rows = [np.flatnonzero(outcome.fold == k) for k in range(outcome.fold.max() + 1)]
-        observed, found = study.numbers(name, "revenue"), np.empty((2, len(study)))
-        for a, chance in enumerate(outcome.held_out):
-            design = np.column_stack([np.ones(len(x)), chance, x * chance[:, None] / chance.mean()])
-            weighted = design * (study.unit_weights * (study.w == 1 - a))[:, None]
-            grams = np.array([weighted[own].T @ design[own] for own in rows])
-            moments = np.array([observed[own] @ weighted[own] for own in rows])
-            for own, gram, moment in zip(rows, grams, moments, strict=True):
-                others = grams.sum(axis=0) - gram + penalty, moments.sum(axis=0) - moment
-                found[a, own] = design[own] @ np.linalg.solve(*others)
-        return found
-
-    return study.remember(("revenue", name, random_state), fit)
+    outcome = cross_fitting.outcome_fit(study, None, None, random_state)
+    x = study.encoder.fill(study.x)
+    x = np.clip((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), -4, 4)
+    penalty = np.diag(np.r_[1e-6, 1e-2, np.full(x.shape[1], 100.0)])
+    rows = [np.flatnonzero(outcome.fold == k) for k in range(outcome.fold.max() + 1)]
+    found = np.empty(outcome.held_out.shape)
+    for arm, mean in enumerate(outcome.held_out):
+        relative = mean / max(np.abs(mean).mean(), 1e-300)
+        design = np.column_stack([np.ones(len(x)), mean, x * relative[:, None]])
+        weighted = design * (study.unit_weights * (study.arm == arm))[:, None]
+        grams = np.array([weighted[own].T @ design[own] for own in rows])
+        moments = np.array([observed[own] @ weighted[own] for own in rows])
+        for own, gram, moment in zip(rows, grams, moments, strict=True):
+            others = grams.sum(axis=0) - gram + penalty, moments.sum(axis=0) - moment
+            found[arm, own] = design[own] @ np.linalg.solve(*others)
+    return found

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from causaldecide.decision.limits import Limits
 from causaldecide.core.errors import InputError, check_number
 from causaldecide.evaluation.policies import policy_statistics
 from causaldecide.evaluation.rules import Rule
@@ -37,7 +38,7 @@ def qini(ax: Axes, subject: Subject, compare: str | None = "rankers") -> None:
     ax.axvline(
         share, color=style.INK, linewidth=0.8, linestyle=":", label=f"Cut-off: treat {share:.0%}"
     )
-    what = "Avoided" if np.mean(sample.values.direction) < 0 else "Extra"
+    what = "Avoided" if np.mean(sample.payoff.direction) < 0 else "Extra"
     style.finish(ax, _SHARE, (f"{what} outcomes per row", "share"))
 
 
@@ -55,7 +56,7 @@ def _curves(ax: Axes, subject: Subject, gain: Gain, compare: str | None) -> None
         )
     shown = [first, *(rule for rule in choices[compare] if rule is not first)]
     for number, rule in enumerate(shown):
-        heights = rule.ranking.curve(gain.weighted, GRID)
+        heights = rule.ranking.curve(rule.of_choice(gain).per_row, GRID)
         look = style.series(number, zorder=3 if rule is first else 2)
         ax.plot(GRID, heights, label=_name(rule, shown), **look)
     own = curve_table(first, gain, GRID, "height")
@@ -94,14 +95,14 @@ def budget(ax: Axes, subject: Subject, budgets: Any = None) -> None:
     rule, (share, given) = subject.rule, subject.limits.values()
     sample, count = rule.sample, len(rule.sample.study)
     if budgets is None:
-        spend = sample.values.spend(rule.p11) * sample.sampling.weights
+        spend = sample.payoff.spend(rule.means)[0] * sample.sampling.weights
         most = max(1.15 * (spend @ rule.treat), 0.2 * spend.sum(), 1.05 * (given or 0))
         budgets = count * np.linspace(0, min(most, spend.sum()), _STEPS)
         budgets = budgets if given is None else np.r_[budgets, count * given]
     amounts = np.unique([check_number("budgets", b, 0) for b in np.ravel(budgets).tolist()])
     rows = []
     for amount in amounts:
-        found = policy_statistics(rule, np.inf if share is None else share, amount / count)
+        found = policy_statistics(rule, subject.evaluation.limits(share, amount / count))
         random = {"random": found["random_profit"].estimate}
         rows.append(sample.sampling.interval(found["profit"]) | random)
     totals = count * pd.DataFrame(rows)
@@ -118,8 +119,8 @@ def costs(ax: Axes, subject: Subject, **ranges: Any) -> None:
     """Profit as one cost or benefit varies: by default, the cost of a contact."""
     if len(ranges) > 1:
         raise InputError("The plot varies one entry at a time, such as contact=[5, 10, 15].")
-    values = subject.rule.sample.costs.values(subject.rule.sample.study.data)
-    contact = float(np.mean(np.minimum(values.c11, values.c01)))
+    sample = subject.rule.sample
+    contact = float(np.mean(sample.payoff.contact))
     if not ranges:
         typical = contact or float(np.abs(subject.rule.score()).mean()) or 1.0
         ranges = {"contact": np.linspace(0, 2 * typical, _STEPS)}
@@ -130,7 +131,7 @@ def costs(ax: Axes, subject: Subject, **ranges: Any) -> None:
     if not subject.verdict.constrained:
         others["treat_all"] = "Treating everyone"
     _profits(ax, subject, table[name], table, others)
-    today = contact if name == "contact" else np.mean(getattr(values, name, values.b11))
+    today = contact if name == "contact" else np.mean(sample.payoff.benefit.per_outcome)
     ax.axvline(today, color=style.INK, linewidth=0.8, linestyle=":", label="As assumed")
     label = {"contact": "Cost of a contact", "value": "Value of outcome 1"}.get(name, name)
     style.finish(ax, (f"{label} (money)", "number"), PROFIT)

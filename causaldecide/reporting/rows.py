@@ -11,8 +11,10 @@ from causaldecide.core.arrays import Floats, z_value
 from causaldecide.data.frames import as_frame
 from causaldecide.decision import boundary as geometry
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.decision.means import Estimates
-from causaldecide.decision.values import RowValues
+from causaldecide.decision.means import Means
+from causaldecide.decision.payoff import Plane
+from causaldecide.decision.estimates import read_means
+from causaldecide.data.family import BINARY
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
 from causaldecide.targeting.bands import FEWEST_ROWS
@@ -28,28 +30,28 @@ def boundary(
     """The (P11, ite) plane, as in the paper's Figures 1 and 2."""
     if isinstance(subject.result, CostBenefit) or estimates is not None:
         table = None if estimates is None else as_frame(estimates, "estimates")
-        values = subject.costs.values(table)
-        found = None if table is None else Estimates.read(table)
+        values = subject.costs.plane(table)
+        found = None if table is None else read_means([table], BINARY)
     else:
-        values, found = subject.rule.sample.values, subject.estimates
-    varying = any(np.ndim(entry) for entry in vars(values).values())
-    values = RowValues(**{name: float(np.mean(entry)) for name, entry in vars(values).items()})
+        values, found = subject.rule.sample.payoff.plane, subject.estimates
+    varying = any(np.size(entry) > 1 for entry in vars(values).values())
+    values = Plane(**{name: float(np.mean(entry)) for name, entry in vars(values).items()})
     _plane(ax, values, "Break-even, at mean costs" if varying else "Break-even")
-    if found is not None and len(rows := np.flatnonzero(~np.isnan(found.ite))):
+    if found is not None and len(rows := np.flatnonzero(~np.isnan(found.effect[0]))):
         view = _view(found, rows, values) if zoom else np.array([[0.0, 1.0], [-1.0, 1.0]])
         if points:
             some = np.random.default_rng(0).permutation(rows)[:_MOST_POINTS]
             look: Any = {"s": 7, "color": style.BLUE, "alpha": 0.4, "linewidths": 0}
-            ax.scatter(found.p11[some], found.ite[some], label="Rows", **look)
+            ax.scatter(found.treated[0][some], found.effect[0][some], label="Rows", **look)
         else:
-            _density(ax, found.p11[rows], found.ite[rows], view)
-        _ellipses(ax, found, rows[np.argsort(values.ecp(found.ite, found.p11)[rows])])
+            _density(ax, found.treated[0][rows], found.effect[0][rows], view)
+        _ellipses(ax, found, rows[np.argsort(values.ecp(found.effect[0], found.treated[0])[rows])])
         ax.set(xlim=view[0], ylim=view[1])
     style.finish(ax, ("Chance of outcome 1 if treated (P11)", "share"), ("Effect (ite)", "share"))
     ax.grid(False)
 
 
-def _plane(ax: Axes, values: RowValues, label: str) -> None:
+def _plane(ax: Axes, values: Plane, label: str) -> None:
     outside = np.array([[[0, 0], [0, 1], [1, 1]], [[0, -1], [1, -1], [1, 0]]])
     for corners, name in zip(outside, ("Impossible", None), strict=True):
         ax.add_patch(Polygon(corners, color=style.FAINT, linewidth=0, label=name, zorder=0))
@@ -61,17 +63,17 @@ def _plane(ax: Axes, values: RowValues, label: str) -> None:
     if values.stake != 0:
         gamma, delta = geometry.line(values)
         ax.plot([0, 1], [gamma, gamma + delta], **line)
-    elif values.p11_slope != 0:
+    elif values.slope != 0:
         ax.axvline(geometry.threshold(values), **line)
     style.zero_line(ax)
     ax.set(xlim=(0, 1), ylim=(-1, 1))
 
 
-def _view(found: Estimates, rows: Any, values: RowValues) -> Floats:
+def _view(found: Means, rows: Any, values: Plane) -> Floats:
     """Round limits that hold nearly all rows, their uncertainty, and the boundary beside them."""
-    view = np.quantile([found.p11[rows], found.ite[rows]], [0.002, 0.998], axis=1).T
-    for ends, se in zip(view, (found.p11_se, found.ite_se), strict=True):
-        ends += np.array([-2, 2]) * (0 if se is None else np.nan_to_num(np.median(se[rows])))
+    view = np.quantile([found.treated[0][rows], found.effect[0][rows]], [0.002, 0.998], axis=1).T
+    for ends, se in zip(view, (found.treated_se, found.effect_se), strict=True):
+        ends += np.array([-2, 2]) * (0 if se is None else np.nan_to_num(np.median(se[0, rows])))
     gamma, delta = geometry.line(values)
     if np.isfinite(level := gamma + delta * view[0].mean()):
         view[1] = min(view[1, 0], level), max(view[1, 1], level)
@@ -91,18 +93,18 @@ def _density(ax: Axes, p11: Floats, ite: Floats, view: Floats) -> None:
     ax.fill([], [], color=style.BLUE, label="Rows (darker: more)")
 
 
-def _ellipses(ax: Axes, found: Estimates, ranked: Any) -> None:
+def _ellipses(ax: Axes, found: Means, ranked: Any) -> None:
     """A typical row's 95% region in the bottom, middle and top fifth by profit."""
-    if found.ite_se is None or found.p11_se is None or len(ranked) < 5:
+    if found.effect_se is None or found.treated_se is None or len(ranked) < 5:
         return
     turn, radius = np.linspace(0, 2 * np.pi, 60), np.sqrt(-2 * np.log(0.05))
     for number, rows in enumerate(np.array_split(ranked, 5)[::2]):
-        across, up = (np.median(se[rows]) for se in (found.p11_se, found.ite_se))
-        covariance = 0 if found.ite_p11_cov is None else np.median(found.ite_p11_cov[rows])
+        across, up = (np.median(se[0, rows]) for se in (found.treated_se, found.effect_se))
+        covariance = 0 if found.covariance is None else np.median(found.covariance[0, rows])
         lag = np.arccos(np.clip(covariance / max(across * up, 1e-300), -1, 1))
         ax.plot(
-            found.p11[rows].mean() + radius * across * np.cos(turn),
-            found.ite[rows].mean() + radius * up * np.cos(turn - lag),
+            found.treated[0][rows].mean() + radius * across * np.cos(turn),
+            found.effect[0][rows].mean() + radius * up * np.cos(turn - lag),
             color=style.INK, linewidth=0.9, zorder=3,
             label=None if number else "Typical row's 95% region",
         )  # fmt: skip
@@ -111,7 +113,7 @@ def _ellipses(ax: Axes, found: Estimates, ranked: Any) -> None:
 def ecp(ax: Axes, subject: Subject) -> None:
     """Expected causal profit in order, with the mean interval of each slice of rows."""
     sample, found = subject.rule.sample, subject.estimates
-    value, weights = sample.values.ecp(found.ite, found.p11), sample.sampling.weights
+    value, weights = sample.payoff.ecp(found)[0], sample.sampling.weights
     order = np.argsort(-value)
     count = int(np.clip(len(order) // FEWEST_ROWS, 1, 100))
     starts = np.arange(count) * len(order) // count
@@ -123,8 +125,8 @@ def ecp(ax: Axes, subject: Subject) -> None:
 
     middle = means(value)
     ax.stairs(middle, edges, baseline=None, label="Estimate", zorder=3, **style.series(0))
-    if found.ite_se is not None and found.p11_se is not None:
-        errors = means(sample.values.ecp_se(found.ite_se, found.p11_se, found.ite_p11_cov))
+    if found.effect_se is not None and found.treated_se is not None:
+        errors = means(sample.payoff.ecp_se(found)[0])
         reach = z_value(sample.sampling.level) * errors
         ax.stairs(
             middle + reach, edges, baseline=middle - reach, fill=True, color=style.BLUE, alpha=0.16,

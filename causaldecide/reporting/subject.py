@@ -10,7 +10,7 @@ from causaldecide.api.analysis import Analysis
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.core.errors import InputError
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.verdict import Verdict
@@ -73,7 +73,7 @@ class Subject:
         return f"{100 * self.evaluation.level:g}%"
 
     @cached_property
-    def estimates(self) -> Estimates:
+    def estimates(self) -> Means:
         """The judged rows' estimates, with their uncertainty if the learner gave any."""
         rule, result = self.rule, self.evaluation
         if not rule.learned:
@@ -83,4 +83,4 @@ class Subject:
             table[name].to_numpy(np.float64)[result.sample.rows] if name in table else None
             for name in ("ite_se", "p11_se", "ite_p11_cov")
         ]
-        return Estimates(rule.ite, rule.p11, errors[0], errors[1], errors[2])
+        return Means(rule.means.effect, rule.means.treated, errors[0], errors[1], errors[2])

@@ -12,10 +12,10 @@ import numpy as np
 
 import causaldecide
 from causaldecide.api.analysis import Analysis
+from causaldecide.api.evaluate import evaluate
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, warn
 from causaldecide.core.files import check_source, replacing
-from causaldecide.evaluation.evaluate import evaluate
 from causaldecide.storage.archive import Reader, UnpicklingError, Writer
 
 FORMAT = 1

@@ -17,7 +17,8 @@ from causaldecide.core.display import notebook_html
 from causaldecide.core.errors import check_count
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
-from causaldecide.decision.rankers import ranker_score, unit_totals
+from causaldecide.decision.means import Means
+from causaldecide.decision.rankers import unit_totals
 from causaldecide.evaluation.policies import policy_statistics
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.verdict import spell
@@ -137,8 +138,8 @@ def rule_tree(analysis: "Analysis", depth: int = 3) -> RuleTree:
     sample = model.sample
     bands, codes = _banded(analysis)
     judged = held_out_rule(analysis, bands, codes, depth)
-    limits = [np.inf if limit is None else limit for limit in analysis.limits.values()]
-    tree, full = (policy_statistics(rule, *limits) for rule in (judged, model))
+    limits = analysis.evaluation.limits(**analysis.limits)
+    tree, full = (policy_statistics(rule, limits) for rule in (judged, model))
     found = {
         "rule_tree": (tree["share"].estimate, replace(tree["profit"], learned=True)),
         "full_model": (full["share"].estimate, full["profit"]),
@@ -150,13 +151,13 @@ def rule_tree(analysis: "Analysis", depth: int = 3) -> RuleTree:
     )
 
     rows = _some(np.arange(len(sample)))
-    ite, p11 = model.ite[rows], model.p11[rows]
+    ite, p11 = model.means.effect[0][rows], model.means.treated[0][rows]
     if analysis.test is None:
         positions = np.arange(len(sample.study))[sample.rows][rows]
         ite, p11 = analysis.learner.predict(sample.study.data.iloc[positions])[
             ["ite", "p11"]
         ].T.values
-    ecp = ranker_score("ecp", sample.values.take(rows), ite, p11)
+    ecp = sample.payoff.take(rows).ecp(Means(ite, p11))[0]
     share = verdict.share if verdict.constrained else None
     leaves = _grow(bands, codes[:, rows], ecp, p11, sample.sampling.weights[rows], share, depth)
     unit, missing = analysis.settings.unit, sample.study.encoder.missing
@@ -177,7 +178,7 @@ def held_out_rule(analysis: "Analysis", bands: list[Bands], codes: Ints, depth: 
     """Every judged row scored by its own fold's tree."""
     model, verdict = analysis.evaluation.rule(), analysis.verdict
     sample, weights = model.sample, model.sample.sampling.weights
-    ecp = ranker_score("ecp", sample.values, model.ite, model.p11)
+    ecp = sample.payoff.ecp(model.means)[0]
     fold = np.zeros(len(sample), dtype=np.int8) if model.fold is None else model.fold
     scored = np.empty((len(sample), 2))
     for k in np.flatnonzero(np.bincount(fold)):
@@ -185,11 +186,17 @@ def held_out_rule(analysis: "Analysis", bands: list[Bands], codes: Ints, depth: 
         rows = _some(own)
         share = verdict.exposure[own].mean() if verdict.constrained else None
         leaves = _grow(
-            bands, codes[:, rows], ecp[rows], model.p11[rows], weights[rows], share, depth
+            bands,
+            codes[:, rows],
+            ecp[rows],
+            model.means.treated[0][rows],
+            weights[rows],
+            share,
+            depth,
         )
         means = np.array([(leaf.ecp, leaf.p11) for leaf in leaves])
         scored[own] = means[_leaf_of(leaves, codes[:, own])]
-    return Rule("rule_tree", OWN_RULE, sample, scored[:, 0], scored[:, 1], model.fold)
+    return Rule("rule_tree", OWN_RULE, sample, Means(*scored.T), model.fold)
 
 
 def _some(rows: Ints) -> Ints:

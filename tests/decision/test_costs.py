@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.decision import FEASIBLE_SET, is_feasible
+from causaldecide.decision.boundary import FEASIBLE_SET, is_feasible
 
 NAMES = ["b11", "b10", "b01", "b00", "c11", "c10", "c01", "c00"]
 amounts = st.integers(0, 30)

@@ -1,4 +1,4 @@
-"""Estimates must belong to the rows they are judged on, and must not have seen them."""
+"""Means must belong to the rows they are judged on, and must not have seen them."""
 
 import io
 

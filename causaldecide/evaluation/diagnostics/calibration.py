@@ -17,8 +17,8 @@ def calibration(rule: Rule) -> pd.DataFrame:
     sample, rows = rule.sample, []
     weights = sample.sampling.weights
     for quantity, values, gain in (
-        ("p11", rule.p11, sample.gain(1, 0, 0, 0)),
-        ("ite", rule.ite, sample.outcomes),
+        ("p11", rule.means.treated[0], sample.treated_outcomes),
+        ("ite", rule.means.effect[0], sample.outcomes),
     ):
         edges = np.unique(np.quantile(values, np.arange(1, GROUPS) / GROUPS))
         group = np.searchsorted(edges, values)
@@ -34,7 +34,7 @@ def calibration(rule: Rule) -> pd.DataFrame:
 def heterogeneity(rule: Rule) -> dict[str, Any]:
     """The Qini area of ranking by ``ite``, and a one-sided test that it is above zero."""
     sample = rule.sample
-    ranking = Ranking.of(rule.ite, sample.sampling.weights, rule.fold)
+    ranking = Ranking.of(rule.means.effect[0], sample.sampling.weights, rule.fold)
     found = sample.sampling.interval(ranking.area(sample.outcomes, over_random=True))
     p_value = ndtr(-found["estimate"] / found["std_error"]) if found["std_error"] > 1e-15 else 1.0
     return {"learner": rule.learner} | found | {"p_value": float(p_value)}

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.core.display import notebook_html
 from causaldecide.core.errors import listing, warn
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit
 from causaldecide.evaluation.diagnostics import calibration, design_checks
-from causaldecide.evaluation.evaluate import evaluate
 from causaldecide.nuisance import cross_fitting
 
 FEW_EVENTS = 50
@@ -98,7 +98,9 @@ def diagnose(study: Study, estimates: Any = None, *, random_state: Any = 0) -> D
     if rules:
         sample = result.sample
         histograms = [
-            design_checks.histogram_by_arm(r.p11, sample.scores.w, sample.sampling.weights)
+            design_checks.histogram_by_arm(
+                r.means.treated[0], sample.scores.arm, sample.sampling.weights
+            )
             for r in rules
         ]
         by_learner = pd.concat(histograms, keys=[r.learner for r in rules], names=["learner"])

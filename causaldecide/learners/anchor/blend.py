@@ -125,4 +125,4 @@ def _columns(logits: DefaultModels, x: Floats) -> Floats:
 
 
 def _effect_and_level(by_arm: Floats, share: float) -> tuple[Floats, Floats]:
-    return by_arm[0] - by_arm[1], share * by_arm[0] + (1 - share) * by_arm[1]
+    return by_arm[1] - by_arm[0], share * by_arm[1] + (1 - share) * by_arm[0]

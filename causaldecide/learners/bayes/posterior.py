@@ -11,7 +11,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, spread, start
 from causaldecide.learners.meta.adjusted import Chance
@@ -96,7 +96,7 @@ class BayesianLearner(Learner):
             # Rounded, so that a last-bit difference between batches cannot cross a split.
             return filled, self.chance_.predict(x).round(9)
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         kind = getattr(import_extra("stochtree", "bayes", self), self._model_name)
         models = [kind() for _ in self.chains_]
         for model, chain in zip(models, self.chains_, strict=True):
@@ -107,11 +107,9 @@ class BayesianLearner(Learner):
             draws = [self._probits(model, filled[rows], chance[rows]) for model in models]
             p11, p10 = ndtr(np.concatenate(draws, axis=2))
             found[:, rows] = _summarise(p11 - p10, p11, level)
-        names = ("ite_low", "ite_high", "p11_low", "p11_high")
+        names = ("effect_low", "effect_high", "treated_low", "treated_high")
         ite, p11, ite_se, p11_se, covariance = found[:5]
-        return Estimates(
-            ite, p11, ite_se, p11_se, covariance, dict(zip(names, found[5:], strict=True))
-        )
+        return Means(ite, p11, ite_se, p11_se, covariance, dict(zip(names, found[5:], strict=True)))
 
 
 def _chain(kind: Any, options: dict[str, Any], general: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from causaldecide.bridge import Forest
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.blend import Anchor, fit_anchor
 from causaldecide.learners.forest.errors import ErrorModel, ForestParts, Part
 from causaldecide.learners.forest.plain import ForestInputs, split_importance
@@ -92,9 +92,9 @@ class AnchoredRecipe:
         )
         return ForestParts(effect, level, self.anchor.share)
 
-    def estimate(self, x: Floats, threads: int, variance: bool) -> Estimates:
+    def estimate(self, x: Floats, threads: int, variance: bool) -> Means:
         parts = self.parts(x, threads)
-        return self.errors.estimates(parts) if variance else Estimates(parts.ite, parts.p11)
+        return self.errors.estimates(parts) if variance else Means(parts.ite, parts.p11)
 
     def out_of_bag(self, threads: int) -> Forest:
         """The causal forest as grf's summaries need it: whole effects, and the plain ``Y.hat``."""

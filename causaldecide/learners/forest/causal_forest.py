@@ -19,7 +19,7 @@ from causaldecide.core.errors import (
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.anchored import AnchoredRecipe
 from causaldecide.learners.forest.plain import ForestInputs, PlainRecipe
@@ -140,7 +140,7 @@ class CausalForest(Learner):
         if modelled or preset == "default" or study.known_propensity is not None:
             w_hat = cross_fitting.propensity(study, self.propensity_model, random_state=seed)
         if self.outcome_model is not None and w_hat is not None:
-            p11, p10 = cross_fitting.outcome_fit(
+            p10, p11 = cross_fitting.outcome_fit(
                 study, self.outcome_model, random_state=seed
             ).held_out
             y_hat = w_hat * p11 + (1 - w_hat) * p10
@@ -149,7 +149,7 @@ class CausalForest(Learner):
         self.recipe_ = PlainRecipe.fit(given) if preset == "grf" else AnchoredRecipe.fit(given)
         self.x_ = study.x
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         return self.recipe_.estimate(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
 
     def _out_of_bag(self) -> bridge.Forest:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causaldecide.core.arrays import Floats
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.blend import Opinions
 from causaldecide.learners.forest.plain import arm_variances
 
@@ -73,7 +73,7 @@ class ErrorModel:
         p11 = level + (1 - share) * effect
         return cls(rows, _noise(p11, p11 - effect, share)[:2].mean(axis=1))
 
-    def estimates(self, parts: ForestParts) -> Estimates:
+    def estimates(self, parts: ForestParts) -> Means:
         effect_noise, level_noise, shared = _noise(parts.p11, parts.p11 - parts.ite, parts.share)
         ite = self._variance(parts.effect, effect_noise, 0)
         level = self._variance(parts.level, level_noise, 1)
@@ -85,7 +85,7 @@ class ErrorModel:
         treated = (rest * effect_noise + shared) / effect_noise
         stretch = np.sqrt(np.maximum(ite * np.minimum(2 * treated, 1) / p11, 1))
         covariance = stretch * (covariance + rest * ite)
-        return Estimates(parts.ite, parts.p11, np.sqrt(ite), stretch * np.sqrt(p11), covariance)
+        return Means(parts.ite, parts.p11, np.sqrt(ite), stretch * np.sqrt(p11), covariance)
 
     def _variance(self, part: Part, noise: Floats, which: int) -> Floats:
         # Small studies shrink real effects away, and in large ones bias outlasts noise.

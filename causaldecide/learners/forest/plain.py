@@ -11,7 +11,7 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 
 
 @dataclass(frozen=True)
@@ -76,17 +76,17 @@ class PlainRecipe:
     def inputs(self, x: Floats) -> tuple[Floats, Floats]:
         return x, x
 
-    def estimate(self, x: Floats, threads: int, variance: bool) -> Estimates:
+    def estimate(self, x: Floats, threads: int, variance: bool) -> Means:
         ite, ite_variance = self.effect.predict(x, threads, variance)
         p11, p11_variance = self.level.predict(x, threads, variance)
         if absent := np.count_nonzero(~np.isfinite(ite + p11)):
             raise InputError(f"grf gave no estimate for {absent:,} rows. Use more trees or rows.")
         if not variance:
-            return Estimates(ite, p11)
+            return Means(ite, p11)
         # The treated rows' noise enters both; this is the correlation if both weigh rows alike.
         as_treated, as_control = arm_variances(p11, p11 - ite, self.share)
         covariance = np.sqrt(ite_variance * p11_variance * as_treated / (as_treated + as_control))
-        return Estimates(ite, p11, np.sqrt(ite_variance), np.sqrt(p11_variance), covariance)
+        return Means(ite, p11, np.sqrt(ite_variance), np.sqrt(p11_variance), covariance)
 
     def out_of_bag(self, threads: int) -> Forest:
         return self.effect

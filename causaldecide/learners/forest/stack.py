@@ -11,7 +11,7 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.blend import fit_anchor
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
@@ -73,7 +73,7 @@ class Stack(Learner):
         chance = cross_fitting.propensity(
             study, forest.propensity_model, random_state=forest.random_state
         )
-        (p11, p10), weights = outcome.held_out, study.unit_weights
+        (p10, p11), weights = outcome.held_out, study.unit_weights
         y_left, w_left = study.y - p10 - chance * (p11 - p10), study.w - chance
         self.anchor_, effects, _ = fit_anchor(study, chance, forest.random_state)
         self.constant_ = float(weights @ (y_left * w_left) / (weights @ w_left**2))
@@ -94,11 +94,11 @@ class Stack(Learner):
         rest = 1 - sum(fixed.values())
         self.weights_ = {name: fixed.get(name) or rest * found[name] for name in PRIOR_WEIGHTS}
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)
         effects = self.anchor_.predict(x)[0]
         members = {
-            "forest": forest.ite,
+            "forest": forest.effect,
             "shapes": effects.shapes,
             "logit": effects.logit,
             "boosting": np.mean([trees.predict(filled) for trees in self.boosting_], axis=0),
@@ -106,7 +106,9 @@ class Stack(Learner):
         }
         ite = sum(weight * members[name] for name, weight in self.weights_.items())
         return replace(
-            forest, ite=ite, p11=forest.p11 + (1 - self.anchor_.share) * (ite - forest.ite)
+            forest,
+            effect=ite,
+            treated=forest.treated + (1 - self.anchor_.share) * (ite - forest.effect),
         )
 
 

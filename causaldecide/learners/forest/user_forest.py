@@ -18,10 +18,12 @@ from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data import provenance
+from causaldecide.data.family import BINARY
 from causaldecide.data.folds import count_split, make_folds, training_rows
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.estimates import estimate_columns, estimates_table
+from causaldecide.decision.means import Means
 from causaldecide.learners.forest.plain import PlainRecipe
 from causaldecide.learners.forest.user_forest_inputs import (
     are_training_rows,
@@ -51,7 +53,7 @@ def forest_estimates(
     else:
         x, made = forest_matrix(own, frame), "ite is the grf forest's prediction for these rows."
     found = recipe.estimate(x, parallel.thread_count(None), variance)
-    return _table(found.columns(0.95), index, f"{made} {_P11}")
+    return _table(estimate_columns(found, BINARY, 0.95), index, f"{made} {_P11}")
 
 
 def _held_out(own: AdoptedForest, study: Study, random_state: Any) -> pd.DataFrame:
@@ -78,7 +80,7 @@ def _held_out(own: AdoptedForest, study: Study, random_state: Any) -> pd.DataFra
     found = _recipe(own).estimate(x, parallel.thread_count(None), variance=False)
     mark = provenance.mark("fitted", study.encoder, study.row_hashes)
     made = f"The grf forest was trained on other rows than the study's, and is judged as is. {_P11}"
-    return _table(found.columns(0.95) | mark, study.index, made)
+    return _table(estimate_columns(found, BINARY, 0.95) | mark, study.index, made)
 
 
 def _recoded(own: AdoptedForest, study: Study) -> bool:
@@ -110,18 +112,18 @@ def _regrown(own: AdoptedForest, study: Study, random_state: Any) -> pd.DataFram
     jobs = [partial(_one_fold, own, rows, fold == k) for k, rows in plan.items()]
     ite, p11 = np.full((2, len(study)), np.nan)
     for k, found in zip(plan, parallel.run(jobs, "Regrowing the forest"), strict=True):
-        ite[fold == k], p11[fold == k] = found.ite, found.p11
+        ite[fold == k], p11[fold == k] = found.effect[0], found.treated[0]
     mark = provenance.mark("sequential", study.encoder, study.row_hashes)
     made = (
         "The grf forest was trained on rows of this study, so what is judged is its recipe: for "
         f"each of {len(plan)} folds, a forest with its settings ({own.forest.trees:,} trees) was "
         f"regrown on the earlier folds, with Y.hat estimated there anew. {_P11}"
     )
-    columns = Estimates(ite, p11).columns(0.95) | {"fold": fold.astype(int)} | mark
+    columns = estimate_columns(Means(ite, p11), BINARY, 0.95) | {"fold": fold.astype(int)} | mark
     return _table(columns, study.index, made)
 
 
-def _one_fold(own: AdoptedForest, train: Bools, test: Bools) -> Estimates:
+def _one_fold(own: AdoptedForest, train: Bools, test: Bools) -> Means:
     w_hat = None if own.w_hat is None else own.w_hat[train]
     effect = _grow(own, "causal_forest", train, W=own.w[train], W_hat=w_hat)
     recipe = PlainRecipe(effect, _grow(own, "regression_forest", train & (own.w == 1)), 0.5)
@@ -166,6 +168,6 @@ class _OutOfBag(Forest):
 
 
 def _table(columns: dict[str, Any], index: pd.Index, made: str) -> pd.DataFrame:
-    table = pd.DataFrame(columns, index=index)
+    table = estimates_table(columns, index, [0, 1])
     table.attrs["made"] = [made]
     return table

@@ -18,7 +18,7 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints, effective_size, z_value
 from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 
 _EVENTS_PER_COEFFICIENT = 5
 _LARGEST_SE = 3.0
@@ -65,7 +65,7 @@ class LogitPair:
     coefficients: Floats
     covariance: Floats
 
-    def estimate(self, filled: Floats, level: float) -> Estimates:
+    def estimate(self, filled: Floats, level: float) -> Means:
         x = self.design.matrix(filled)
         k = x.shape[1]
         index, control = x @ self.coefficients[:k], x @ self.coefficients[k:]
@@ -77,11 +77,9 @@ class LogitPair:
         d1, d0 = p11 * (1 - p11), p10 * (1 - p10)
         ite_variance = np.maximum(d1**2 * v11 - 2 * d1 * d0 * v10 + d0**2 * v00, 0)
         reach = z_value(level) * np.sqrt(v11)
-        bounds = {"p11_low": expit(index - reach), "p11_high": expit(index + reach)}
+        bounds = {"treated_low": expit(index - reach), "treated_high": expit(index + reach)}
         covariance = d1**2 * v11 - d1 * d0 * v10
-        return Estimates(
-            p11 - p10, p11, np.sqrt(ite_variance), d1 * np.sqrt(v11), covariance, bounds
-        )
+        return Means(p11 - p10, p11, np.sqrt(ite_variance), d1 * np.sqrt(v11), covariance, bounds)
 
 
 def fit_logits(

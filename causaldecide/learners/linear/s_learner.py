@@ -7,7 +7,7 @@ import numpy as np
 from causaldecide.core.arrays import Floats
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.linear.logit import Design, LogitPair, fit_logits
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, is_linear
@@ -92,8 +92,8 @@ class SLearner(Learner):
             columns |= {f"{self.treatment_}:{name}": w * values for name, values in named}
         return columns
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
             return self.logits_.estimate(self.encoder_.fill(x), level)
         p11, p10 = (self.model_.probability(x, self._treatment_columns(x, w)) for w in (1.0, 0.0))
-        return Estimates(p11 - p10, p11)
+        return Means(p11 - p10, p11)

@@ -5,7 +5,7 @@ from typing import Any
 from causaldecide.core.arrays import Floats
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.linear.logit import Design, LogitPair, fit_logits
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator
@@ -59,8 +59,8 @@ class TLearner(Learner):
             for rows, seed in zip(arms.values(), derive_seeds(self.random_state, 2), strict=True)
         ]
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
             return self.logits_.estimate(self.encoder_.fill(x), level)
         p11, p10 = (model.probability(x) for model in self.models_)
-        return Estimates(p11 - p10, p11)
+        return Means(p11 - p10, p11)

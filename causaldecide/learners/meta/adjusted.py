@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import start
 from causaldecide.learners.meta.effect_model import EffectModel, fit_effect_model
@@ -40,11 +40,11 @@ class EffectLearner(Learner):
     def _kept_models(self, study: Study) -> DefaultModels | UserModels:
         models = self._outcome(study).models
         if isinstance(models, UserModels):
-            return UserModels([arms[:1] for arms in models.fitted])
+            return UserModels([arms[1:] for arms in models.fitted])
         return models
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
-        return Estimates(self.effect_.predict(x), self.outcome_.predict(x)[:, 0].mean(axis=0))
+    def _estimate(self, x: Floats, level: float) -> Means:
+        return Means(self.effect_.predict(x), self.outcome_.predict(x)[:, -1].mean(axis=0))
 
     def _outcome(self, study: Study) -> cross_fitting.CrossFit:
         return cross_fitting.outcome_fit(study, self.outcome_model, random_state=self.random_state)
@@ -55,15 +55,14 @@ class EffectLearner(Learner):
         )
 
     def _scores(self, study: Study) -> Scores:
-        chance = self._chance(study)
-        mu11, mu10 = self._outcome(study).held_out
-        return Scores(study.y, study.w, mu11, mu10, chance, adjusted=True)
+        options = self.outcome_model, self.propensity_model, None, self.random_state
+        return Scores.cross_fitted(study, *options)
 
 
 def residuals(scores: Scores) -> tuple[Floats, Floats]:
     """Outcome and treatment, each less its held-out expectation (Robinson, 1988)."""
-    e = scores.propensity
-    return scores.y - e * scores.mu11 - (1 - e) * scores.mu10, scores.w - e
+    expected = (scores.propensity * scores.expected).sum(axis=0)
+    return scores.y - expected, scores.arm - scores.propensity[1]
 
 
 class MetaLearner(EffectLearner):

@@ -31,5 +31,5 @@ class DRLearner(MetaLearner):
 
     def _fit_effect(self, study: Study, seed: int) -> Any:
         scores = self._scores(study)
-        e, target = scores.propensity, scores.cell(1, 1) - scores.cell(1, 0)
+        e, target = scores.propensity[1], scores.effect()
         return self._regress(study, target, seed, precision=e * (1 - e))

@@ -89,7 +89,7 @@ class EffectProjection(MetaLearner):
         teacher = seeded(chosen, self.random_state)
         if teacher.get_params().get("n_jobs", 0) is None:
             teacher.set_params(n_jobs=self.n_jobs)
-        effect = teacher.fit(study)._columns(study.data, 0.95)["ite"]
+        effect = teacher.fit(study)._columns(study.data, 0.95)["ite"][0]
         if self.estimator is None:
             return LinearEffect.fit(study, effect)
         return self._regress(study, effect, seed)

@@ -54,7 +54,7 @@ class ModifiedCovariate(MetaLearner):
 
     def _fit_effect(self, study: Study, seed: int) -> Any:
         augment, scores = check_flag("augment", self.augment), self._scores(study)
-        y, e = study.y - augment * (scores.mu11 + scores.mu10) / 2, scores.propensity
+        y, e = study.y - augment * scores.expected.mean(axis=0), scores.propensity[1]
         weights = scores.inverse_weight(1) + scores.inverse_weight(0)
         target = 2 * (2 * study.w - 1) * y
         return self._regress(study, target, seed, weights=weights, precision=e * (1 - e))

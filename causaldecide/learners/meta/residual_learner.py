@@ -4,7 +4,7 @@ from typing import Any
 
 from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.meta.adjusted import MetaLearner
 
 
@@ -33,11 +33,13 @@ class ResidualLearner(MetaLearner):
     """
 
     def _fit_effect(self, study: Study, seed: int) -> Any:
-        return self._regress(study, study.y - self._scores(study).mu10, seed, rows=study.w == 1)
+        return self._regress(
+            study, study.y - self._scores(study).expected[0], seed, rows=study.w == 1
+        )
 
     def _kept_models(self, study: Study) -> Any:
         return self._outcome(study).models
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         ite = self.effect_.predict(x)
-        return Estimates(ite, self.outcome_.predict(x)[:, 1].mean(axis=0) + ite)
+        return Means(ite, self.outcome_.predict(x)[:, 0].mean(axis=0) + ite)

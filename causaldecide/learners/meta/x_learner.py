@@ -58,7 +58,7 @@ class XLearner(MetaLearner):
         chance, treated = self._blending(study, seed), study.w == 1
         if self.outcome_model is None:
             outcome = self._outcome(study)
-            self.outcome_, other_arm = outcome.models, np.where(treated, *outcome.held_out[::-1])
+            self.outcome_, other_arm = outcome.models, np.where(treated, *outcome.held_out)
         else:
             other_arm = np.empty(len(study))
             models = [self._once(study, "outcome_model", seed, r) for r in (treated, ~treated)]

@@ -15,7 +15,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count, check_number
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
-from causaldecide.decision.means import Estimates
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, standardiser, start
 from causaldecide.nuisance.probability import information_weights
@@ -133,12 +133,12 @@ class NetworkLearner(Learner):
         kept = (tensor.numpy() for tensor in best)
         return {name: [next(kept) for _ in block] for name, block in blocks.items()}
 
-    def _estimate(self, x: Floats, level: float) -> Estimates:
+    def _estimate(self, x: Floats, level: float) -> Means:
         filled, found = self.encoder_.fill(x), np.empty((2, len(x)))
         for rows in batches(len(x), 2048):
             arms = self._logits(self.blocks_, self.basis_.expand(filled[rows]), _elu)[:2]
             found[:, rows] = expit(self.offset_ + np.array(arms)).mean(axis=1)
-        return Estimates(found[0] - found[1], found[0])
+        return Means(found[0] - found[1], found[0])
 
 
 def _initial(widths: list[int], count: int, rng: np.random.Generator) -> list[Any]:

@@ -12,8 +12,7 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import check_choice, check_count
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
-from causaldecide.decision.costs import CostBenefit
-from causaldecide.evaluation.sample import Sample
+from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
@@ -88,7 +87,7 @@ class CausalTree(EffectLearner):
             outcome, treatment = residuals(scores)
             target, weights = outcome / treatment, weights * treatment**2
         else:
-            target = transformed_outcome(study, scores.propensity)
+            target = transformed_outcome(study, scores.propensity[1])
         fold = make_folds(study, min(10, study.n_clusters), seed)
         grower = _Grower(study, Bins.of(study), model, target, weights, fold)
 
@@ -198,6 +197,6 @@ def _leaf_effects(study: Study, scores: Scores, leaves: list[_Leaf], rows: Bools
     """A row per leaf, with the `INTERVAL_COLUMNS`."""
     part = study.subset(rows)
     sampling = Sampling(part.unit_weights / part.unit_weights.sum(), part.clusters, 0.95, 0, 0)
-    gain = Sample(study, rows, scores.take(rows), sampling, CostBenefit(b11=1, b10=1)).outcomes
+    gain = Gain(sampling.weights * scores.effect()[rows], sampling)
     found = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
     return np.clip(pd.DataFrame(found).to_numpy(), -1, 1)

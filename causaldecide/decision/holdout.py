@@ -1,0 +1,41 @@
+"""Keeping back a random share of a list, so that the campaign can be measured."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Bools
+from causaldecide.core.errors import InputError, check_number
+from causaldecide.core.seeds import as_seed
+from causaldecide.data.encoding import mix
+
+
+def check_holdout(holdout: Any) -> float:
+    if not 0 <= check_number("holdout", holdout) < 1:
+        raise InputError(
+            f"holdout is a share from 0 to below 1, such as 0.1; found {holdout}.",
+            argument="holdout",
+        )
+    return float(holdout)
+
+
+def fingerprint(frame: pd.DataFrame) -> int:
+    """A number that differs between files, but not with how a column is stored."""
+    hashes = _hashes(frame.index.to_flat_index().to_series())
+    for _, values in frame.items():
+        hashes = mix(hashes, _hashes(values))
+    return int(mix(hashes, np.arange(len(frame), dtype=np.uint64)).sum())
+
+
+def _hashes(values: pd.Series) -> Any:
+    if pd.api.types.is_numeric_dtype(values):
+        return pd.util.hash_array(values.to_numpy(np.float64, na_value=np.nan))
+    return pd.util.hash_array(values.astype("string").to_numpy(object, na_value=""))
+
+
+def hold_out(chosen: Bools, share: float, random_state: Any, file: int) -> Bools:
+    """Which of the chosen to keep back. Each ``file``, a `fingerprint`, has draws of its own."""
+    return chosen & (
+        np.random.default_rng([as_seed(random_state), file]).random(len(chosen)) < share
+    )

@@ -1,0 +1,82 @@
+"""Several arms: the best single one, and what each adds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.policies import Limited
+from causaldecide.evaluation.rules import Rule
+from causaldecide.evaluation.sample import Sample
+from causaldecide.inference.intervals import Sampling, Statistic
+
+Interval = dict[str, float]
+
+
+def single_arms(sample: Sample) -> list[Statistic]:
+    """The profit of giving each treated arm to all who may have it."""
+    return [sample.profit.statistic(sample.everyone(arm)) for arm in range(len(sample.offers))]
+
+
+def largest(sampling: Sampling, statistics: Sequence[Statistic]) -> Interval:
+    """An interval for the largest of several true values, although which it is rests on noise.
+
+    The upper end only has to hold for the truly largest. The lower end must hold for all at once.
+    """
+    plain = [sampling.interval(own) for own in statistics]
+    best = max(plain, key=lambda own: own["estimate"])
+    if len(plain) == 1:
+        return best
+    strict = replace(sampling, level=1 - (1 - sampling.level) / len(plain))
+    return best | {
+        "conf_low": max(strict.interval(own)["conf_low"] for own in statistics),
+        "conf_high": max(own["conf_high"] for own in plain),
+    }
+
+
+def over_best(sampling: Sampling, profit: Statistic, rivals: Sequence[Statistic]) -> Interval:
+    """``profit`` less the best of its rivals."""
+    lead = largest(sampling, [rival - profit for rival in rivals])
+    mirrored = {"estimate": "estimate", "conf_low": "conf_high", "conf_high": "conf_low"}
+    return lead | {name: 0.0 - lead[other] for name, other in mirrored.items()}
+
+
+def _with_arms(rule: Rule, arms: Any, limits: Limits) -> Statistic:
+    return Limited.of(rule.offering(arms), limits).profit
+
+
+def rivals(rule: Rule, limits: Limits) -> Iterator[tuple[str, Interval]]:
+    """The rule's profit less that of each simpler way to use the arms."""
+    sample, limited = rule.sample, Limited.of(rule, limits)
+    sampling, profit = sample.sampling, limited.profit
+    if not limits:
+        yield "treat_all", over_best(sampling, profit, single_arms(sample))
+    yield "treat_none", sampling.interval(profit)
+    if limits or len(sample.offers) > 1:
+        yield "random", sampling.interval(profit - limited.at_random(sample.profit))
+    if len(sample.offers) > 1:
+        alone = [_with_arms(rule, [arm], limits) for arm in range(len(sample.offers))]
+        for label, own in zip(sample.offers, alone, strict=True):
+            yield f"only:{label}", sampling.interval(profit - own)
+        yield "one_arm", over_best(sampling, profit, alone)
+
+
+def contributions(rule: Rule, limits: Limits) -> Iterator[dict[str, Any]]:
+    """See `Evaluation.arms`."""
+    sample, limited = rule.sample, Limited.of(rule, limits)
+    arms, spend = np.arange(len(sample.offers)), sample.spend
+    for arm, label in enumerate(sample.offers):
+        own = limited.policy * (arms == arm)[:, None]
+        found = {
+            "share": sample.treated.statistic(own),
+            "spend": spend.statistic(own),
+            "profit": sample.profit.statistic(own, learned=rule.learned),
+            "adds": limited.profit - _with_arms(rule, arms[arms != arm], limits),
+            "alone": _with_arms(rule, [arm], limits),
+        }
+        for metric, statistic in found.items():
+            yield (
+                rule.names | {"arm": label, "metric": metric} | sample.sampling.interval(statistic)
+            )

@@ -1,0 +1,255 @@
+"""Checking that estimates may be judged on a study, and setting them up as rules."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.errors import InputError, listing
+from causaldecide.core.spelling import argument
+from causaldecide.data import provenance
+from causaldecide.data.coding import by_arm
+from causaldecide.data.columns import label, read_complete_numbers, read_labels
+from causaldecide.data.folds import MAX_FOLDS, count_split
+from causaldecide.data.frames import as_frame, column, is_polars
+from causaldecide.data.study import Study
+from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
+from causaldecide.decision.estimates import is_long, read_means, split_by_arm
+from causaldecide.decision.lists import read_eligible
+from causaldecide.decision.means import Means
+from causaldecide.evaluation.leaks import refuse_leak
+from causaldecide.evaluation.rules import OWN_RULE, Rule
+from causaldecide.evaluation.sample import Sample
+from causaldecide.inference.intervals import Sampling
+from causaldecide.nuisance.scores import Scores, outcome_scores
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One learner's estimates for the study's rows. ``parts`` has a table for each treated arm."""
+
+    parts: list[pd.DataFrame]
+    means: Means
+    notes: list[str]
+
+    @classmethod
+    def read(cls, study: Study, table: Any, what: str) -> "HeldOut":
+        frame = as_frame(table, what)
+        if study.n_arms == 2 and not (len(frame) > len(study) and is_long(frame)):
+            parts = [study.align(table if is_polars(table) else frame, what)]
+        else:
+            found = by_arm(split_by_arm(frame, what), study.labels[1:], what)
+            parts = [study.align(part, what, by_position=frame.index.is_unique) for part in found]
+        notes = [note for part in parts for note in provenance.verify(study, part, what)]
+        means = read_means(parts, study.family, what)
+        return cls(parts, means, [*frame.attrs.get("made", []), *dict.fromkeys(notes)])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Aligned with the study: each row's lines together, in the order of its arms."""
+        if len(self.parts) == 1:
+            return self.parts[0]
+        lines = np.arange(self.means.effect.size).reshape(self.means.effect.shape)
+        return pd.concat(self.parts).iloc[lines.T.ravel()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is to be judged, and how. `causaldecide.evaluate` describes the fields."""
+
+    study: Study
+    estimates: dict[str, HeldOut]
+    costs: Costs
+    rankers: list[str]
+    policies: Mapping[str, Any]
+    method: str
+    scores: Any
+    unit: Any
+    revenue: Any
+    eligible: Any
+    draws: int
+    level: float
+    seed: int
+
+    @property
+    def modelled(self) -> Study:
+        """Per-row values may be related to the outcome and to the arm, so the models see them."""
+        return self.study.with_covariates(cost_columns(self.costs))
+
+    def with_scores(self) -> "Request":
+        if self.scores is not None or self.method == "paper":
+            return self
+        scores = outcome_scores(self.modelled, folds=None, random_state=self.seed)
+        return replace(self, scores=scores)
+
+
+def check_cost_columns(study: Study, costs: Costs) -> None:
+    for name in cost_columns(costs):
+        refuse_leak(study, study.numbers(name, "cost"), f"The cost column {name!r}")
+    compile_payoff(costs, study.labels[1:], study.data, study.encoder.missing)
+
+
+def make_sample(request: Request) -> Sample:
+    """The rows that every table scores, with their outcome scores."""
+    study, eligible = request.study, _eligible(request)
+    rows = _scored_rows(study, [own.means for own in request.estimates.values()], eligible)
+    sampling, units = _sampling(request, rows)
+    scores = (
+        None
+        if request.method == "paper"
+        else Scores.read(study, study.align(request.scores, "scores"))
+    )
+    if scores is None or not scores.adjusted:
+        scores = Scores.unadjusted(study.y[rows], study.arm[rows], sampling.weights)
+    else:
+        scores = scores.take(rows)
+    money = None
+    if request.revenue is not None:
+        money = scores.of_column(request.modelled, request.revenue, rows, request.seed)
+    sample = Sample(study, rows, scores, sampling, request.costs, units, money)
+    # A unit may have an arm only if all its rows may.
+    return (
+        sample
+        if eligible is None
+        else replace(sample, eligible=sample.by_unit(1.0 * ~eligible[:, rows]) == 0)
+    )
+
+
+def make_rules(request: Request, sample: Sample) -> list[Rule]:
+    rules = []
+    for name, own in request.estimates.items():
+        means, fold = own.means.take(sample.rows), _folds(sample, own.parts[0], name, request.unit)
+        if sample.eligible is not None:
+            means = replace(
+                means, effect=np.nan_to_num(means.effect), treated=np.nan_to_num(means.treated)
+            )
+        rules += [Rule(name, ranker, sample, means, fold) for ranker in request.rankers]
+    for name, policy in request.policies.items():
+        means = Means(_policy_scores(sample, name, policy), sample.scores.expected[1:])
+        rules.append(Rule(str(name), OWN_RULE, sample, means))
+    return rules
+
+
+def _eligible(request: Request) -> Bools | None:
+    study = request.study
+    given = read_eligible(request.eligible, study.data, study.labels[1:])
+    if given is None:
+        return study.eligible
+    if study.n_arms == 2:
+        refuse_leak(study, 1.0 * given[0], "Eligibility")
+    return given if study.eligible is None else given & study.eligible
+
+
+def _scored_rows(study: Study, found: list[Means], eligible: Bools | None) -> Any:
+    scored = np.ones(len(study), dtype=bool)
+    for own in found:
+        absent = np.isnan(own.effect)
+        scored &= ~(absent if eligible is None else absent & (eligible | absent.all(axis=0))).any(
+            axis=0
+        )
+    counts = np.bincount(study.arm[scored], minlength=study.n_arms)
+    if counts.min() < 2:
+        by_name = " and ".join(
+            f"{counts[a]:,} {study.arm_names[a]}" for a in reversed(range(study.n_arms))
+        )
+        raise InputError(
+            f"The estimates score {by_name} rows of the study's {len(study):,}. Judging them needs "
+            f"rows of {'both arms' if study.n_arms == 2 else 'every arm'}."
+        )
+    return slice(None) if scored.all() else scored
+
+
+def _sampling(request: Request, rows: Any) -> tuple[Sampling, Ints | None]:
+    study = request.study
+    clusters = None if study.clusters is None else pd.factorize(study.clusters[rows])[0]
+    units = None if request.unit is None else _units(study, request.unit, rows, clusters)
+    clusters = units if clusters is None else clusters
+    if clusters is not None and clusters.max() < 1:
+        raise InputError("The scored rows all lie in one cluster, so no interval can be given.")
+    weights = study.unit_weights[rows]
+    return Sampling(
+        weights / weights.sum(), clusters, request.level, request.draws, request.seed
+    ), units
+
+
+def _units(study: Study, unit: Any, rows: Any, clusters: Ints | None) -> Ints:
+    """The scored rows' units, each of which must be whole and lie in one cluster."""
+    everyone, scored = study.groups(unit, "unit"), np.zeros(len(study), dtype=np.int8)
+    scored[rows] = 1
+    if split := count_split(everyone, scored):
+        raise _split_error(split, "units", unit)
+    units = pd.factorize(everyone[rows])[0]
+    if clusters is not None and (split := count_split(units, clusters)):
+        raise InputError(
+            f"{split:,} units of {unit!r} span several clusters of {study.cluster!r}. "
+            f"Name as {argument('cluster')} a column that keeps each unit whole.",
+            column=unit,
+        )
+    return units
+
+
+def _split_error(count: int, groups: str, name: Any) -> InputError:
+    return InputError(
+        f"The folds split {count:,} {groups} of {name!r}, so models have seen outcomes from the "
+        f"{groups} they are judged on. Build the study with {argument('cluster', name)} and "
+        "cross-predict again.",
+        column=name,
+    )
+
+
+def _folds(sample: Sample, table: pd.DataFrame, name: Any, unit: Any) -> Ints | None:
+    """Scores of different folds need not share a scale, so each fold is ranked apart."""
+    if "fold" not in table.columns:
+        return None
+    fold, labels = pd.factorize(column(table, "fold", "fold").to_numpy()[sample.rows], sort=True)
+    if (fold < 0).any() or len(labels) > MAX_FOLDS:
+        raise InputError(
+            f"Column 'fold' of the estimates {name!r} must give every scored row one of at most "
+            f"{MAX_FOLDS} labels; found {len(labels):,} labels and {(fold < 0).sum():,} missing.",
+            column="fold",
+        )
+    clusters, named = sample.sampling.clusters, sample.study.cluster
+    if clusters is not None and (split := count_split(clusters, fold)):
+        raise _split_error(split, *(("units", unit) if named is None else ("clusters", named)))
+    return fold.astype(np.int8)
+
+
+def _policy_scores(sample: Sample, name: Any, policy: Any) -> Floats:
+    """The user's own rule as a score for each treated arm and row."""
+    study, what = sample.study, f"The policy {name!r}"
+    if np.ndim(policy) == 0 and (
+        not isinstance(policy, str) or (study.n_arms > 2 and policy not in study.data)
+    ):
+        values = pd.Series([policy], name=name).repeat(len(sample))
+    else:
+        values = column(study.data, policy, "policy") if isinstance(policy, str) else policy
+        values = study.align(values, f"the policy {name!r}")
+        if not isinstance(values, pd.Series):
+            raise InputError(
+                f"{what} must be one column, with a value for each row.", argument="policies"
+            )
+        values = values.iloc[sample.rows].rename(name)
+    scores = (
+        read_complete_numbers(values, "policy")[None]
+        if study.n_arms == 2
+        else _given_arms(study, values, what)
+    )
+    for own in scores:
+        refuse_leak(study, own, what, sample.rows)
+    return scores
+
+
+def _given_arms(study: Study, values: pd.Series, what: str) -> Floats:
+    codes, spellings = read_labels(values)
+    keys = [label(own) for own in study.labels]
+    if (codes < 0).any() or not set(spellings) <= set(keys):
+        raise InputError(
+            f"{what} must give every row one of the arms {listing(study.labels, 21)}; found "
+            f"{listing(spellings.values())} and {(codes < 0).sum():,} missing.",
+            argument="policies",
+        )
+    arm = np.array([keys.index(key) for key in spellings])[codes]
+    return 1.0 * (arm == np.arange(1, study.n_arms)[:, None])
