@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import check_choice, check_count
+from causaldecide.core.seeds import as_seed
+from causaldecide.data.family import AMOUNT, BINARY
 from causaldecide.data.study import Study
+from causaldecide.datasets.arm_worlds import ARM_WORLDS, ArmWorld
 from causaldecide.datasets.worlds import WORLDS, World
-from causaldecide.decision.costs import CostBenefit
+from causaldecide.decision.costs import CostBenefit, Costs
+from causaldecide.decision.estimates import estimate_columns, estimates_table
+from causaldecide.decision.means import Means
 
 
 @dataclass(frozen=True)
@@ -20,16 +26,18 @@ class Simulation:
     ----------
     data : DataFrame
         Covariates ``x1, x2, ...``, then ``treated``, ``outcome`` and, if clustered, ``cluster``.
+        With several arms, ``treated`` holds their labels, and ``control`` is the control's.
     truth : DataFrame
-        ``ite``, ``p11``, ``p10`` and ``propensity``: a valid estimates table.
-    costs : CostBenefit
+        A valid estimates table, with the ``propensity`` too.
+    costs : CostBenefit, or a dict of them by arm
         Costs under which some rows are worth treating and some are not.
     """
 
     data: pd.DataFrame
     truth: pd.DataFrame
-    costs: CostBenefit
+    costs: Costs
     covariates: list[str]
+    control: Any = None
 
     def study(self, **options: Any) -> Study:
         """Return the rows as a `Study`; ``options`` are its keyword arguments."""
@@ -39,23 +47,29 @@ class Simulation:
             "covariates": self.covariates,
             "cluster": "cluster" if "cluster" in self.data else None,
         }
+        if self.control is not None:
+            roles |= {"control": self.control, "treated": list(self.truth["arm"].cat.categories)}
+        if AMOUNT.treated in self.truth:
+            roles["outcome_type"] = AMOUNT.name
         return Study(self.data, **(roles | options))
 
 
 def simulate(
-    world: str | World = "smooth",
+    world: str | World | ArmWorld = "smooth",
     n: int = 10_000,
     *,
     n_covariates: int = 12,
     random_state: int | None = 0,
 ) -> Simulation:
-    """Simulate a campaign whose probabilities are known.
+    """Simulate a campaign whose true effects are known.
 
     Parameters
     ----------
     world : str or World
         A key of `WORLDS`: ``"smooth"``, ``"step"``, ``"rare"`` (85% treated), ``"confounded"``,
-        ``"constant"`` (no heterogeneity), ``"clustered"``, and others.
+        ``"constant"`` (no heterogeneity), ``"clustered"``, and others. Or a key of `ARM_WORLDS`:
+        ``"offers"``, ``"equal_offers"`` and ``"chosen_offers"`` (confounded) have three offers;
+        ``"spend"`` (1% buy), ``"offers_spend"``, ``"measurement"`` and ``"counts"`` have amounts.
     n, n_covariates : int
         Rows, and covariates (at least 5; in most worlds the rest are noise).
 
@@ -64,11 +78,43 @@ def simulate(
     >>> simulate("step", 1000).data.shape
     (1000, 14)
     """
-    if not isinstance(world, World):
-        world = WORLDS[check_choice("world", world, WORLDS)]
+    if not isinstance(world, World | ArmWorld):
+        known: dict[str, World | ArmWorld] = {**WORLDS, **ARM_WORLDS}
+        world = known[check_choice("world", world, known)]
     n, n_covariates = check_count("n", n, 1), check_count("n_covariates", n_covariates, 5)
-    rng = np.random.default_rng(random_state)
-    x = world.covariates(rng.standard_normal((n_covariates, n)))
+    rng = np.random.default_rng(as_seed(random_state))
+    normal, names = (
+        rng.standard_normal((n_covariates, n)),
+        [f"x{j + 1}" for j in range(n_covariates)],
+    )
+    if isinstance(world, ArmWorld):
+        return _with_arms(world, normal, names, rng)
+    return _two_arms(world, world.covariates(normal), names, rng)
+
+
+def _with_arms(
+    world: ArmWorld, x: Floats, names: list[str], rng: np.random.Generator
+) -> Simulation:
+    means, chances, n = np.array(world.surface(x)), world.propensities(x), x.shape[1]
+    arm = (np.cumsum(chances, axis=0)[:-1] < rng.random(n)).sum(axis=0)
+    labels, several = ["none", *world.contacts], len(world.contacts) > 1
+    data = pd.DataFrame(x.T, columns=names, copy=False).assign(
+        treated=pd.Categorical.from_codes(arm, labels) if several else arm.astype(np.int8),
+        outcome=world.draw(means[arm, np.arange(n)], rng),
+    )
+    columns = estimate_columns(Means.of_arms(means), BINARY if world.binary else AMOUNT, 0.95)
+    columns.pop("clipped", None)
+    truth = estimates_table(columns | {"propensity": chances[1:]}, data.index, labels)
+    costs = {
+        k: CostBenefit.campaign(value=world.value, contact=c) for k, c in world.contacts.items()
+    }
+    if several:
+        return Simulation(data, truth, costs, names, labels[0])
+    return Simulation(data, truth, costs[labels[1]], names)
+
+
+def _two_arms(world: World, x: Floats, names: list[str], rng: np.random.Generator) -> Simulation:
+    n = x.shape[1]
     p11, p10, propensity = world.surface(x)
     columns = {}
     shock: Any
@@ -82,9 +128,9 @@ def simulate(
     p = np.where(treated, p11, p10)
     # The shock has mean zero on the probability scale, so p11 and p10 stay the truth.
     outcome = rng.random(n) < p + shock * p * (1 - p)
-    names = [f"x{j + 1}" for j in range(n_covariates)]
     data = pd.DataFrame(x.T, columns=names, copy=False).assign(
         treated=treated.astype(np.int8), outcome=outcome.astype(np.int8), **columns
     )
     truth = pd.DataFrame({"ite": p11 - p10, "p11": p11, "p10": p10, "propensity": propensity})
-    return Simulation(data, truth, CostBenefit(**world.costs), names)
+    costs: dict[str, Any] = dict(world.costs)
+    return Simulation(data, truth, CostBenefit(**costs), names)
