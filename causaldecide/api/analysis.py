@@ -13,7 +13,6 @@ from causaldecide.api.decide import decide
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
-from causaldecide.core.display import notebook_html
 from causaldecide.core.errors import warn
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
@@ -168,7 +167,7 @@ class Analysis:
         save(self, path)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return reporting.analysis_html(self)
 
     def __repr__(self) -> str:
         serious = [f"Warning: {message}" for message in self.diagnostics.messages("serious")]

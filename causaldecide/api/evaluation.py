@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.display import notebook_html
+from causaldecide import reporting
 from causaldecide.core.errors import InputError, check_choice, check_level, check_number, listing
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
 from causaldecide.decision.limits import Limits
@@ -266,9 +266,7 @@ class Evaluation:
 
     def plot(self, kind: str = "profit", *, ax: Any = None, **options: Any) -> Any:
         """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes."""
-        from causaldecide.reporting import plot
-
-        return plot(self, kind, ax=ax, **options)
+        return reporting.plot(self, kind, ax=ax, **options)
 
     def rule(self, learner: str | None = None, ranker: str | None = None) -> Rule:
         """Look up one rule."""
@@ -296,7 +294,7 @@ class Evaluation:
         )
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return reporting.evaluation_html(self)
 
     def __repr__(self) -> str:
         table = self._summary.to_string(index=False, float_format="{:.4g}".format)

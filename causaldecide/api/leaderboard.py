@@ -10,6 +10,7 @@ import pandas as pd
 from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.fitting import name_learners
+from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import InputError, check_choice, check_level
 from causaldecide.core.seeds import as_seed
 from causaldecide.data.study import Study, check_study
@@ -176,7 +177,8 @@ class Leaderboard:
         return pd.DataFrame(rows, columns=["first", "second", "metric", *INTERVAL_COLUMNS])
 
     def _repr_html_(self) -> str:
-        return str(self.summary().to_html(index=False, float_format="{:.4g}".format))
+        notes = [Alert("Note", note) for note in self.evaluation.notes]
+        return display(f"Leaderboard by {self.by}: {self.best} leads", self.summary(), *notes)
 
     def __repr__(self) -> str:
         table = self.summary().to_string(index=False, float_format="{:.4g}".format)

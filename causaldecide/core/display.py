@@ -1,9 +1,63 @@
-"""The link from results to their notebook display, which loads only when a notebook asks."""
+"""How results look in a notebook. Jinja2 loads on first use, and escapes all text."""
 
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral, Real
 from typing import Any
 
+import pandas as pd
 
-def notebook_html(result: Any) -> str:
-    from causaldecide.reporting.notebook import html
 
-    return html(result)
+@dataclass(frozen=True)
+class Alert:
+    """A message set apart, after a ``word`` such as "Note". A "Warning" stands out most."""
+
+    word: str
+    message: str
+
+
+def display(title: str, *blocks: str | dict[str, Any] | pd.DataFrame | Alert | None) -> str:
+    """An HTML fragment for ``_repr_html_``, whose styles reach nothing outside it.
+
+    A string is a paragraph, a dict a list of named facts, and a data frame a table, with its index
+    unless that only counts the rows. None is left out.
+
+    Examples
+    --------
+    >>> "<dt>Outcome</dt><dd>a &lt; b</dd>" in display("A study", {"Outcome": "a < b"})
+    True
+    """
+    template = environment(__package__).get_template("display.html")
+    return str(template.render(title=title, blocks=blocks))
+
+
+@cache
+def environment(package: str) -> Any:
+    """A Jinja2 environment with the ``templates`` of a package, and those beside this module."""
+    import jinja2
+
+    found = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(own) for own in (package, __package__)]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found.filters["number"] = number
+    found.tests["alert"] = lambda block: isinstance(block, Alert)
+    found.tests["labelled"] = _is_labelled
+    return found
+
+
+def _is_labelled(index: pd.Index) -> bool:
+    return index.name is not None or not pd.api.types.is_integer_dtype(index)
+
+
+def number(value: Any) -> Any:
+    """Counts in full, other numbers to four digits, a dash for a gap, and the rest as it is."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "\N{EN DASH}"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    whole = isinstance(value, Integral) or abs(value) >= 1000
+    return format(value, "z,.0f" if whole else "z.4g").replace("-", "\N{MINUS SIGN}")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.core.display import notebook_html
+from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, listing
 from causaldecide.data import columns
 from causaldecide.data.assignment import read_propensities
@@ -323,7 +323,7 @@ class Study:
         return facts
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return display(f"Study of {len(self):,} rows", self.facts(), self.arms)
 
     def __repr__(self) -> str:
         facts = [f"{name}: {value}" for name, value in self.facts().items()]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.display import notebook_html
+from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, check_choice, check_number, listing
 from causaldecide.core.spelling import argument, call, kind_of
 from causaldecide.data.coding import by_arm
@@ -198,7 +198,15 @@ class CostBenefit:
         )
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return display("Benefits and costs", self.to_frame(), self._break_even())
+
+    def _break_even(self) -> str | None:
+        if self.columns or np.isnan(self.gamma):
+            return None
+        sign = "-" if self.delta < 0 else "+"
+        line = f"ite = {self.gamma:z.4g} {sign} {abs(self.delta):.4g} * p11"
+        hopeless = "" if self.profitability_condition else " No row could be worth treating."
+        return f"For a binary outcome, treating breaks even where {line}.{hopeless}"
 
     def __repr__(self) -> str:
         return f"CostBenefit\n{self.to_frame().to_string()}"

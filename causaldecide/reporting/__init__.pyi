@@ -1,3 +1,5 @@
+from .notebook import analysis_html as analysis_html
+from .notebook import evaluation_html as evaluation_html
 from .plots import KINDS as KINDS
 from .plots import plot as plot
 from .report import write_report as write_report

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from causaldecide.decision.limits import Limits
 from causaldecide.core.errors import InputError, check_number
 from causaldecide.evaluation.policies import policy_statistics
 from causaldecide.evaluation.rules import Rule

@@ -4,12 +4,11 @@ import base64
 import io
 import warnings
 from functools import cache
-from numbers import Integral, Real
 from typing import Any
 
-import jinja2
 import pandas as pd
 
+from causaldecide.core import display
 from causaldecide.reporting import wording
 
 
@@ -18,16 +17,9 @@ def render(template: str, **context: Any) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def _environment() -> Any:
+    environment = display.environment(__package__)
     environment.filters |= {
-        "number": number,
         "share": "{:.0%}".format,
         "rounded": wording.rounded,
         "trait_name": wording.trait_name,
@@ -35,16 +27,6 @@ def _environment() -> jinja2.Environment:
     environment.tests["absent"] = pd.isna
     environment.globals |= {"picture": picture, "scale": scale}
     return environment
-
-
-def number(value: Any) -> Any:
-    """Counts in full, other numbers to four digits, and anything else as it is."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        return value
-    if pd.isna(value):
-        return "\N{EN DASH}"
-    whole = isinstance(value, Integral) or abs(value) >= 1000
-    return format(value, "z,.0f" if whole else "z.4g").replace("-", "\N{MINUS SIGN}")
 
 
 def scale(intervals: Any) -> Any:

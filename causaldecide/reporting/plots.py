@@ -65,17 +65,6 @@ def plot(
     except TypeError:
         known = listing(["ax", "learner", *list(signature.parameters)[2:]])
         raise InputError(f"The {kind!r} plot takes {known}; found {listing(options)}.") from None
-    if ax is not None:
-        if not isinstance(ax, Axes):
-            raise InputError(f"ax must be one matplotlib Axes; found {type(ax).__name__}.")
-        draw(ax, subject, **options)
-        return ax
-    from matplotlib import pyplot
-
-    figure, ax = pyplot.subplots(figsize=style.SIZE, layout="constrained")
-    try:
-        draw(ax, subject, **options)
-    except BaseException:
-        pyplot.close(figure)
-        raise
-    return ax
+    with style.canvas(ax) as axes:
+        draw(axes, subject, **options)
+    return axes

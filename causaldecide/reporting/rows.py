@@ -8,13 +8,13 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.patches import Polygon
 
 from causaldecide.core.arrays import Floats, z_value
+from causaldecide.data.family import BINARY
 from causaldecide.data.frames import as_frame
 from causaldecide.decision import boundary as geometry
 from causaldecide.decision.costs import CostBenefit
+from causaldecide.decision.estimates import read_means
 from causaldecide.decision.means import Means
 from causaldecide.decision.payoff import Plane
-from causaldecide.decision.estimates import read_means
-from causaldecide.data.family import BINARY
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
 from causaldecide.targeting.bands import FEWEST_ROWS

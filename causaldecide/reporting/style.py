@@ -1,11 +1,16 @@
 """The one look of all plots: Okabe and Ito's colour-blind-safe palette, money and shares."""
 
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import kind_of
 
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
@@ -23,6 +28,24 @@ def _number(value: float, _: Any) -> str:
 
 
 _FORMATS = {"number": _number, "share": lambda value, at: f"{_number(100 * value, at)}%"}
+
+
+@contextmanager
+def canvas(ax: Any) -> Iterator[Axes]:
+    """The user's axes, or those of a new pyplot figure, which is closed if drawing fails."""
+    if ax is not None:
+        if not isinstance(ax, Axes):
+            raise InputError(f"ax must be one matplotlib Axes; found {kind_of(ax)}.", argument="ax")
+        yield ax
+        return
+    from matplotlib import pyplot
+
+    figure, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
+    try:
+        yield ax
+    except BaseException:
+        pyplot.close(figure)
+        raise
 
 
 def series(number: int, **changes: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.core.display import notebook_html
+from causaldecide.core.display import display
 from causaldecide.core.errors import check_count
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
@@ -118,7 +118,7 @@ class RuleTree:
         return pd.DataFrame({"rule": at + 1, "ecp": ecp, "treat": score > 0}, rows.index)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        return display("Rules", self.rules, self.instructions, self.profit)
 
     def __repr__(self) -> str:
         lines = [

@@ -9,7 +9,7 @@ import pandas as pd
 
 from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
-from causaldecide.core.display import notebook_html
+from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import listing, warn
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit
@@ -59,7 +59,9 @@ class Diagnostics:
             warn(message)
 
     def _repr_html_(self) -> str:
-        return notebook_html(self)
+        words = dict(zip(_SEVERITIES, ("Warning", "Caution", "Note"), strict=True))
+        found = [Alert(words[row.severity], row.message) for row in self.findings.itertuples()]
+        return display("Diagnostics", *(found or ["No check found a problem."]), self.overlap)
 
     def __repr__(self) -> str:
         lines = [
