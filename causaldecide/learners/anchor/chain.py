@@ -1,0 +1,174 @@
+"""One Markov chain: sweeps over the terms, with the priors' scales and the form drawn between."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from causaldecide.core.arrays import Floats, Ints, batches
+from causaldecide.learners.anchor import columns, moves, prior, scales
+from causaldecide.learners.anchor.basis import Dictionary
+from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.link import Link
+from causaldecide.learners.anchor.state import NONE, Counts, Design, Draw, Terms
+from causaldecide.learners.anchor.training import Rows
+from causaldecide.learners.anchor.working import Working
+
+_MOST_FREE, _SPARE_SLOTS = 160, 16
+_FEW_COVARIATES = 16
+OPT = {}
+
+
+class Chain:
+    """The first ``fixed`` slots hold the intercepts and lines. Those up to ``size`` are free."""
+
+    def __init__(self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, seed: int):
+        self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
+        self.working, self.form = Working(rows, bins, link), int(np.argmax(link.form_priors))
+        loadings, chances = prior.arm_patterns(rows.shares)
+        self.prior = prior.Prior(chances, **OPT)
+        self.by_row = loadings.astype(np.float32).take(rows.arm, axis=1)
+        sizes = len(dictionary.prior), len(bins), len(chances)
+        self.counts = Counts(*(np.zeros(n, np.int64) for n in sizes))
+        ends = np.searchsorted(rows.arm, np.arange(rows.n_arms + 1))
+        spans = np.array([ends[np.flatnonzero(own)[[0, -1]] + [0, 1]] for own in loadings])
+        self.evidence, promise = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
+        self.design = Design(rows.bins, self.working.y, self.by_row.copy(), spans, promise)
+        self.slopes = np.ones((2, len(rows)), np.float32)
+        fixed, self.groups = scales.fixed_terms(bins, dictionary, len(loadings))
+        self.fixed = self.size = len(fixed)
+        self.terms = self._start_with(fixed)
+        self.fixed_variance = np.repeat([prior.INTERCEPT_SD**2, 0.1**2], [2, len(fixed) - 2])
+
+    def _start_with(self, fixed: Ints) -> Terms:
+        terms = Terms.empty(len(fixed) + _MOST_FREE, len(self.rows))
+        terms.part_variance[:] = prior.TERM_SD**2
+        for slot, (factor, pattern) in enumerate(fixed):
+            terms.active[slot], terms.factors[slot, 0], terms.pattern[slot] = True, factor, pattern
+            column, loading = terms.columns[slot], self.by_row[pattern]
+            if factor == NONE:
+                column[:] = loading
+            else:
+                columns.multiply(self.dictionary, self.rows.bins, terms.factors[slot], column)
+                terms.centre[slot], terms.scale[slot] = columns.standardise(column, loading)
+        return terms
+
+    def warm_up(self, steps: int, sweeps: int) -> None:
+        """Find the posterior, and meanwhile tune the proposals and learn the variance function."""
+        for _ in range(3):
+            self._relinearise(choose_form=False)
+            self._follow(self._draw_coefficients(), 1.0)
+        for step in range(steps):
+            if step in (0, steps // 2, steps - 1):
+                self.working.learn_variance()
+            self._relinearise(choose_form=step % 3 == 2)
+            self._make_room()
+            if step % 3 == 0 and len(self.evidence) > _FEW_COVARIATES:
+                self._screen()
+            self._step(sweeps, pace=0.6 if step < steps - 3 else 0.3)
+
+    def sample(self, steps: int, sweeps: int) -> list[Draw]:
+        found = []
+        for step in range(steps):
+            if step % 3 == 0:
+                self._relinearise(choose_form=True)
+            sizes, terms, at = self._step(sweeps, pace=0.25), self.terms, self._active
+            chosen = terms.factors[at], terms.pattern[at], terms.centre[at]
+            found.append(Draw(self.form, *chosen, sizes * terms.scale[at]))
+        return found
+
+    def _step(self, sweeps: int, pace: float) -> Floats:
+        """Update everything once, and return the coefficients drawn."""
+        self._solve()
+        given = self.dictionary, self.prior, self.counts, self.design, self.terms
+        for local in (False, True) * sweeps:
+            moves.sweep(*given, self.fixed, self.size, local, self.rng)
+        for group in self.groups:
+            old = self.fixed_variance[group.slots.start]
+            new = scales.draw_group_variance(self.terms, self.size, group, old, self.rng)
+            self.fixed_variance[group.slots] = new
+        sizes = self._draw_coefficients()
+        self._follow(sizes, pace)
+        free = self._active[self.fixed :]
+        scales.draw_term_variances(self.terms, free, sizes[self.fixed :], self.rng)
+        return sizes
+
+    @property
+    def _active(self) -> Ints:
+        return np.flatnonzero(self.terms.active)
+
+    def _make_room(self) -> None:
+        """The number of slots does not change the prior, but terms are born in the spare ones."""
+        spare = _SPARE_SLOTS + 3 * (self.rows.n_arms - 2)
+        wanted = self.fixed + int(1.4 * self.counts.pattern.sum()) + spare
+        self.size = min(max(self.size, wanted), len(self.terms.active))
+
+    def _factorise(self, gram: Floats) -> tuple[float, Floats]:
+        """Of the posterior precision: half the log determinant, and the inverse Cholesky factor."""
+        terms, free = self.terms, self._active[self.fixed :]
+        variances = terms.spread[free] * terms.part_variance[terms.parts(free)]
+        # The last part is of the size of single precision's error in the inner products.
+        diagonal = 1 / np.append(self.fixed_variance, variances) + 1e-5 * gram.diagonal()
+        root = np.linalg.cholesky(gram + np.diag(diagonal))
+        return np.log(root.diagonal()).sum(), lapack.dtrtri(root, lower=1)[0]
+
+    def _solve(self) -> None:
+        terms, active = self.terms, self._active
+        _, inverse_root = self._factorise(terms.gram[np.ix_(active, active)])
+        terms.covariance[np.ix_(active, active)] = covariance = inverse_root.T @ inverse_root
+        terms.mean[active] = covariance @ terms.score[active]
+
+    def _draw_coefficients(self) -> Floats:
+        active = self._active
+        _, inverse_root = self._factorise(self.terms.gram[np.ix_(active, active)])
+        half = inverse_root @ self.terms.score[active]
+        return (half + self.rng.standard_normal(len(half))) @ inverse_root
+
+    def _follow(self, sizes: Floats, pace: float) -> None:
+        active = self._active
+        by_part = np.zeros((2, active[-1] + 1), np.float32)
+        by_part[self.terms.parts(active), active] = sizes
+        baseline, effect = (own @ self.terms.columns[: len(own)] for own in by_part)
+        self.working.follow(self.form, baseline / self.slopes[0], effect / self.slopes[1], pace)
+
+    def _relinearise(self, choose_form: bool) -> None:
+        """Renew the working likelihood, and if asked draw the form of the mean given the terms."""
+        terms, active, chances = self.terms, self._active, self.working.link.form_priors
+        root, options = self.working.root_precision(self.form), []
+        for form in np.flatnonzero(chances).tolist() if choose_form else [self.form]:
+            response, slopes = self.working.linearise(form, root)
+            gram, score = self._inner_products(response, slopes / self.slopes)
+            log_root, inverse_root = self._factorise(gram)
+            fit = np.sum((inverse_root @ score) ** 2) - np.sum(response.astype(float) ** 2)
+            log_chance = fit / 2 - log_root + np.log(chances[form]) + self.rng.gumbel()
+            options.append((log_chance, form, response, slopes, gram, score))
+        _, self.form, response, slopes, gram, score = max(options, key=lambda own: own[0])
+        terms.gram[np.ix_(active, active)], terms.score[active] = gram, score
+        ratios, self.slopes = slopes / self.slopes, slopes
+        for slot, part in zip(active, terms.parts(active), strict=True):
+            terms.columns[slot] *= ratios[part]
+        np.multiply(self.by_row, slopes[1], out=self.design.multiplier)
+        self.design.multiplier[prior.BASELINE] = slopes[0]
+        self.design = self.design._replace(response=response)
+
+    def _inner_products(self, response: Any, ratios: Any) -> tuple[Floats, Floats]:
+        """The Gram matrix and scores that the columns would have, times their part's ratios."""
+        active = self._active
+        gram, score = np.zeros((len(active), len(active))), np.zeros(len(active))
+        for rows in batches(len(response), 2048):
+            x = self.terms.columns[active, rows]
+            x *= ratios[self.terms.parts(active), rows]
+            gram += x @ x.T
+            score += x @ response[rows]
+        return gram, score
+
+    def _screen(self) -> None:
+        """Among many covariates, try more often those that could explain what is left."""
+        design, count = self.design, len(self.evidence)
+        residual = np.empty_like(design.response)
+        self._solve()
+        columns.residuals(design, self.terms, self.size, residual)
+        for pattern in (prior.BASELINE, prior.TREATED):
+            found = moves.screen(self.dictionary, design, pattern, residual)
+            self.evidence = np.maximum(self.evidence, found / (found + count))
+        design.promise[:] = 0.3 / count + 0.7 * self.evidence / self.evidence.sum()

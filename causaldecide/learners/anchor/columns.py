@@ -1,0 +1,140 @@
+"""Compiled linear algebra: a term's column, and the posterior as one term leaves or enters."""
+
+from math import log, sqrt
+from typing import Any
+
+import numba
+import numpy as np
+
+from causaldecide.learners.anchor.basis import Dictionary
+from causaldecide.learners.anchor.state import NONE, Design, Terms
+
+# Sums may be reordered, so that they use vector instructions.
+compiled = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
+)
+# Added to a term's variance before scaling, so that a term for a few rows is not stretched.
+VARIANCE_FLOOR = 0.02
+
+
+@compiled
+def dot(a: Any, b: Any) -> float:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return float(total)
+
+
+@compiled
+def multiply(dictionary: Dictionary, bins: Any, factors: Any, out: Any) -> None:
+    """The product of some factors in every row."""
+    table = np.empty(256, np.float32)
+    for i in range(len(out)):
+        out[i] = 1
+    for f in factors:
+        if f != NONE:
+            j = dictionary.covariate[f]
+            count, own = dictionary.first[j + 1] - dictionary.first[j], bins[j]
+            for b in range((dictionary.start[j + 1] - dictionary.start[j]) // count):
+                table[b] = dictionary.values[
+                    dictionary.start[j] + b * count + f - dictionary.first[j]
+                ]
+            for i in range(len(out)):
+                out[i] *= table[own[i]]
+
+
+@compiled
+def standardise(product: Any, multiplier: Any) -> tuple[float, float]:
+    """Turn a product of factors into a column, and return its centre and scale."""
+    total = np.float32(0)
+    for i in range(len(product)):
+        total += product[i]
+    centre = np.float32(total / len(product))
+    variance = max(dot(product, product) / len(product) - centre**2, 0.0)
+    scale = np.float32(1 / sqrt(variance + VARIANCE_FLOOR))
+    for i in range(len(product)):
+        product[i] = (product[i] - centre) * scale * multiplier[i]
+    return float(centre), float(scale)
+
+
+@compiled
+def residuals(design: Design, terms: Terms, size: int, out: Any) -> None:
+    """What the posterior mean leaves of the response."""
+    for i in range(len(out)):
+        out[i] = design.response[i]
+    for t in range(size):
+        if terms.active[t]:
+            low, high = design.rows[terms.pattern[t], 0], design.rows[terms.pattern[t], 1]
+            left, column, mean = out[low:high], terms.columns[t, low:high], np.float32(terms.mean[t])
+            for i in range(len(left)):
+                left[i] -= mean * column[i]
+
+
+@compiled
+def cross(design: Design, terms: Terms, column: Any, pattern: int, slot: int, out: Any) -> float:
+    """A column's inner products with the terms, and at ``slot`` with itself. Returns its score."""
+    for t in range(len(out)):
+        low = max(design.rows[pattern, 0], design.rows[terms.pattern[t], 0])
+        high = min(design.rows[pattern, 1], design.rows[terms.pattern[t], 1])
+        out[t] = dot(column[low:high], terms.columns[t, low:high]) if terms.active[t] else 0.0
+    out[slot] = dot(column, column)
+    return dot(column, design.response)
+
+
+@compiled
+def _add_outer(terms: Terms, vector: Any, to_covariance: float, to_mean: float) -> None:
+    for t in range(len(vector)):
+        if vector[t] != 0:
+            terms.mean[t] += to_mean * vector[t]
+            line, times = terms.covariance[t], to_covariance * vector[t]
+            for u in range(len(vector)):
+                line[u] += times * vector[u]
+
+
+@compiled
+def remove(terms: Terms, slot: int, size: int) -> None:
+    """Condition the posterior on this coefficient being zero."""
+    own = np.empty(size)
+    for t in range(size):
+        own[t] = terms.covariance[slot, t]
+    _add_outer(terms, own, -1 / own[slot], -terms.mean[slot] / own[slot])
+    for t in range(size):
+        terms.covariance[slot, t] = terms.covariance[t, slot] = 0
+    terms.active[slot], terms.mean[slot] = False, 0
+
+
+@compiled
+def _partial(terms: Terms, slot: int, inner: Any, score: float) -> tuple[Any, float, float]:
+    """A column's regression on the terms, and the information and score that they leave it."""
+    slopes, information = np.empty(len(inner)), inner[slot]
+    for t in range(len(inner)):
+        total, line = 0.0, terms.covariance[t]
+        if terms.active[t]:
+            for u in range(len(inner)):
+                total += line[u] * inner[u]
+        slopes[t] = total
+        information -= total * inner[t]
+        score -= terms.mean[t] * inner[t]
+    return slopes, information, score
+
+
+@compiled
+def log_bayes_factor(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> float:
+    """For adding a column whose coefficient has this prior variance."""
+    _, information, left = _partial(terms, slot, inner, score)
+    precision = max(information, 0.0) + 1 / variance
+    if precision < 1e-4 * inner[slot]:
+        # Single precision cannot tell this column from a sum of the others.
+        return -1e30
+    return (left * left / precision - log(precision * variance)) / 2
+
+
+@compiled
+def add(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> None:
+    slopes, information, left = _partial(terms, slot, inner, score)
+    precision = max(information, 0.0) + 1 / variance
+    slopes[slot] = -1
+    _add_outer(terms, slopes, 1 / precision, -left / precision)
+    for t in range(len(inner)):
+        terms.gram[slot, t] = terms.gram[t, slot] = inner[t]
+    terms.active[slot], terms.score[slot] = True, score

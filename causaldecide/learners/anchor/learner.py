@@ -1,0 +1,82 @@
+"""The anchor as a learner of its own."""
+
+from typing import Any
+
+import pandas as pd
+
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError
+from causaldecide.core.seeds import as_seed
+from causaldecide.core.spelling import literal
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Means
+from causaldecide.learners.anchor.fitting import FULL, LIGHT, LONG, fit_anchor
+from causaldecide.learners.anchor.training import Training
+from causaldecide.learners.base import Learner
+from causaldecide.nuisance import cross_fitting
+
+EFFORTS = {"light": LIGHT, "full": FULL, "long": LONG}
+
+
+class Anchor(Learner):
+    """A Bayesian regression on lines, steps, curves and their products. It needs no R.
+
+    It takes any number of arms, and binary outcomes or amounts. Intervals are the posterior's, so
+    they include doubt about which covariates matter and in what shape. `CausalForest` starts from it.
+
+    Parameters
+    ----------
+    effort : "full", "light" or "long"
+        How long to sample. ``"light"`` takes under half of the time, and its intervals are rougher.
+        ``"long"`` takes about ten times as long.
+    propensity_model : classifier, optional
+        For the chance of each arm, where the study does not declare it.
+    n_jobs : int, optional
+        Threads for the chains. Every core by default. Results do not depend on it.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> trial = cd.datasets.simulate("step", 3000, random_state=1)
+    >>> anchor = cd.Anchor().fit(trial.study())
+    >>> anchor.variable_importance().index[0]
+    'x2'
+    """
+
+    def __init__(
+        self,
+        *,
+        effort: str = "full",
+        propensity_model: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.effort, self.propensity_model = effort, propensity_model
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def _fit(self, study: Study) -> None:
+        if not isinstance(self.effort, str) or self.effort not in EFFORTS:
+            raise InputError(
+                f"effort must be one of {', '.join(map(literal, EFFORTS))}; "
+                f"found {literal(self.effort)}.",
+                argument="effort",
+            )
+        threads, seed = parallel.thread_count(self.n_jobs), as_seed(self.random_state)
+        chances = cross_fitting.propensities(study, self.propensity_model, random_state=seed)
+        self.model_ = fit_anchor(Training.of(study, chances), seed, EFFORTS[self.effort], threads)
+
+    def _estimate(self, x: Floats, level: float) -> Means:
+        return self.model_.predict(x)
+
+    def variable_importance(self) -> pd.Series:
+        """Each covariate's share of the variation in the effects, largest first.
+
+        Effects are measured on the model's own scale, which for a binary outcome is mostly the log
+        odds. The shares describe the model, not causes.
+        """
+        self._check_fitted()
+        names = self.encoder_.names
+        shares = pd.Series(self.model_.importance[0, : len(names)], names, name="importance")
+        return shares.sort_values(ascending=False, kind="stable")

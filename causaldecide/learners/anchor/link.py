@@ -1,0 +1,78 @@
+"""From the baseline and the effects to the mean outcome."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats
+
+# The forms of the mean: effects act through the link; they are added after it; there is no link.
+LINKED, ADDED, LINEAR = 0, 1, 2
+_FORM_PRIORS = {"logit": (0.6, 0.4, 0.0), "log": (0.5, 0.0, 0.5), "identity": (0.0, 0.0, 1.0)}
+_LARGEST = 30
+
+
+@dataclass(frozen=True)
+class Link:
+    """Where the linear predictor is 0, the mean is ``centre`` and rises by ``slope`` per unit.
+
+    For an amount, a unit is half a standard deviation, which is what one log odds is at even odds.
+    With a logit or log link, means lie between 0 and ``highest``.
+    """
+
+    name: str
+    centre: float
+    slope: float
+    highest: float
+
+    @classmethod
+    def of(cls, name: str, y: Floats, weights: Floats) -> "Link":
+        centre = float(np.average(y, weights=weights))
+        if name == "logit":
+            centre = (centre * len(y) + 0.5) / (len(y) + 1)
+            return cls(name, centre, centre * (1 - centre), 1.0)
+        half = float(np.sqrt(np.average((y - centre) ** 2, weights=weights))) / 2
+        if name == "log" and np.ptp(y) > 0:
+            return cls(name, centre, min(half, centre), float(y.max()))
+        return cls("identity", centre, max(half, 1e-12 * abs(centre)) or 1e-12, float(y.max()))
+
+    @property
+    def form_priors(self) -> tuple[float, float, float]:
+        return _FORM_PRIORS[self.name]
+
+    def curve(self, predictor: Any) -> Any:
+        """The inverse link, as the mean's distance from ``centre`` in units of ``slope``."""
+        if self.name == "identity":
+            return predictor
+        if self.name == "log":
+            rate = self.slope / self.centre
+            return np.expm1(np.minimum(rate * predictor, _LARGEST)) / rate
+        change = np.exp(np.minimum(predictor, _LARGEST)) - 1
+        return change / (1 + self.centre * change)
+
+    def predictor(self, scaled: Any) -> Any:
+        """The inverse of `curve`."""
+        if self.name == "log":
+            rate = self.slope / self.centre
+            return np.log1p(rate * scaled) / rate
+        return np.log1p(scaled / (1 - self.centre * scaled)) if self.name == "logit" else scaled
+
+    def gradient(self, scaled: Any) -> Any:
+        """The slope of `curve` where it has this value."""
+        if self.name == "logit":
+            return (1 + (1 - self.centre) * scaled) * (1 - self.centre * scaled)
+        return 1 + self.slope / self.centre * scaled if self.name == "log" else np.ones_like(scaled)
+
+    def inside(self, scaled: Any, margin: float) -> Any:
+        """Kept from the mean's bounds by this share of the way to ``centre``."""
+        if self.name == "identity":
+            return scaled
+        reach = (1 - margin) / self.slope
+        return np.clip(scaled, -reach * self.centre, reach * (self.highest - self.centre))
+
+    def combine(self, form: int, baseline: Any, effect: Any) -> Any:
+        """The scaled mean, as in `curve`."""
+        if form == LINKED:
+            return self.curve(baseline + effect)
+        return (self.curve(baseline) if form == ADDED else baseline) + effect

@@ -1,0 +1,59 @@
+"""The prior. README.md gives the formulas; sizes are in log odds, or in the link's like units."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats
+
+# Places among the `arm_patterns`.
+BASELINE, TREATED, FIRST_ARM = 0, 1, 4
+
+
+class Prior(NamedTuple):
+    """Which terms there are. Pairs are for the baseline and for the effects.
+
+    The number of terms is negative binomial, with ``shape`` and ``decay``. ``degree`` is the chance
+    of 0 to 3 factors. Patterns, covariates and factors are drawn from Polya urns, which start with
+    ``new_pattern``, ``new_covariate`` and ``new_factor`` balls: what is in use is likelier again.
+    """
+
+    patterns: Any
+    shape: tuple[float, float] = (2.0, 2.0)
+    decay: tuple[float, float] = (0.8, 0.8)
+    degree: tuple[float, float, float, float] = (0.0, 0.5, 0.38, 0.12)
+    new_pattern: float = 4.0
+    new_covariate: float = 8.0
+    new_factor: float = 3.0
+
+
+# The Student t prior of a free term's coefficient, and the typical scale of that prior.
+DEGREES_OF_FREEDOM = 4.0
+TERM_SD = np.array([0.2, 0.15])
+TERM_SD_SHAPE = 2.0
+# The mean's intercept, and the effect that the arms have in common.
+INTERCEPT_SD = 2.0
+# A group of lines, or of the arms' own intercepts, shares one of these standard deviations.
+GROUP_SDS = np.geomspace(0.004, 2.048, 19)
+LINE_SD, ARM_SD = np.array([0.1, 0.02]), 0.3
+# How far the log of an arm's mean over its geometric mean may stray from the other arms'.
+SMEARING_SD = 0.1
+
+
+def group_log_prior(typical: float) -> Floats:
+    """A Cauchy density for the logarithm of a group's standard deviation."""
+    return -np.log1p((np.log(GROUP_SDS / typical) / 1.5) ** 2)
+
+
+def arm_patterns(shares: Floats) -> tuple[Floats, Floats]:
+    """The ways in which a term may load on the arms, with axes (pattern, arm), and their priors.
+
+    In order: the baseline, every treated arm, the same centred, the control alone, and with several
+    treated arms each of those alone.
+    """
+    arms = len(shares)
+    treated, alone = np.arange(arms) > 0, np.eye(arms)[: arms if arms > 2 else 1]
+    loadings = np.vstack([np.ones(arms), treated, treated - shares[1:].sum(), alone])
+    if arms == 2:
+        return loadings, np.array([1, 0.65, 0.25, 0.1])
+    return loadings, np.array([1, 0.3, 0.05, 0.03, *np.full(arms - 1, 0.62 / (arms - 1))])

@@ -1,0 +1,88 @@
+"""A fitted regression: posterior draws of sums of terms, in the compact form that predicts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.learners.anchor.basis import Dictionary
+from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.link import Link
+from causaldecide.learners.anchor.state import NONE, Draw
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Factor ``f`` is ``values[start[f] + bin]`` of ``covariate[f]``; factor 0 is the constant 1.
+
+    A row of ``terms`` is a line and three factors, and has a coefficient in ``sizes``. The line is
+    ``pattern * draws + draw``. ``loadings`` has axes (pattern, arm), and ``forms`` one per draw.
+    """
+
+    link: Link
+    forms: Ints
+    loadings: Floats
+    values: Any
+    start: Ints
+    covariate: Ints
+    terms: Any
+    sizes: Floats
+
+    @classmethod
+    def of(cls, draws: list[Draw], dictionary: Dictionary, link: Link, loadings: Floats) -> "Regression":
+        draws = sorted(draws, key=lambda draw: draw.form)
+        lines = np.concatenate([d.patterns * len(draws) + k for k, d in enumerate(draws)])
+        factors, centres, sizes = (
+            np.concatenate([getattr(d, name) for d in draws])
+            for name in ("factors", "centres", "sizes")
+        )
+        used, numbers = np.unique(np.append(NONE, factors), return_inverse=True)
+        # Centring a term moves its line's constant.
+        products = np.column_stack([lines, np.sort(numbers[1:].reshape(factors.shape))])
+        terms, same = np.unique(
+            np.vstack([products, products * [1, 0, 0, 0]]), axis=0, return_inverse=True
+        )
+        tables = [np.ones(1, np.float32), *map(dictionary.table, used[1:])]
+        return cls(
+            link,
+            np.array([draw.form for draw in draws]),
+            loadings,
+            np.concatenate(tables),
+            np.cumsum([0, *map(len, tables)]),
+            np.append(0, dictionary.covariate[used[1:]]),
+            terms.astype(np.int32),
+            np.bincount(same, np.append(sizes, -sizes * centres)),
+        )
+
+    def importance(self, bins: Bins) -> Floats:
+        """Variance due to each covariate, in the effects and the baseline, on the link's scale.
+
+        Covariates and terms are taken as independent, and a term's variance is shared equally among
+        its factors.
+        """
+        moments = np.ones((2, len(self.covariate)))
+        for f, j in list(enumerate(self.covariate))[1:]:
+            table = self.values[self.start[f] : self.start[f + 1]]
+            moments[:, f] = np.array([table, table**2]) @ bins.share[bins.of(j)]
+        factors, pattern = self.terms[:, 1:], self.terms[:, 0] // len(self.forms)
+        first, second = moments[:, factors].prod(axis=2)
+        variance = self.sizes**2 * (second - first**2).clip(0) / len(self.forms)
+        shares = (factors > 0) * (variance / (factors > 0).sum(axis=1).clip(1))[:, None]
+        contrasts = self.loadings[:, 1:] - self.loadings[:, :1]
+        reach = np.array([np.mean(contrasts**2, axis=1), self.loadings[:, 0] ** 2])[:, pattern]
+        owners = self.covariate[factors].ravel()
+        return np.array([group_sums(owners, (shares * r[:, None]).ravel(), len(bins)) for r in reach])
+
+    def draws(self, bins: Any) -> Floats:
+        """Draws of the mean, with axes (arm, draw, row)."""
+        from causaldecide.learners.anchor import loops
+
+        sums = np.zeros((len(self.loadings), len(self.forms), bins.shape[1]))
+        lines = sums.reshape(-1, bins.shape[1])
+        loops.add_terms(bins, self.values, self.start, self.covariate, self.terms, self.sizes, lines)
+        means = np.tensordot(self.loadings[1:].T, sums[1:], 1)
+        for form in np.unique(self.forms):
+            own = slice(*np.searchsorted(self.forms, [form, form + 1]))
+            means[:, own] = self.link.combine(form, sums[0, own], means[:, own])
+        return self.link.centre + self.link.slope * self.link.inside(means, 0)

@@ -1,0 +1,62 @@
+"""The working likelihood: a Gaussian one that matches the true one near the current fit."""
+
+from typing import Any
+
+import numpy as np
+
+from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.link import ADDED, LINEAR, LINKED, Link
+from causaldecide.learners.anchor.noise import relative_variance, tempered_precision
+from causaldecide.learners.anchor.training import Rows
+
+# Shares of the way from a bound to the overall mean. No row is trusted to lie nearer than this.
+_MARGIN, _VARIANCE_MARGIN = 0.002, {LINKED: 0.002, ADDED: 0.1, LINEAR: 0.1}
+_LEAST_NOISE = 1e-3
+
+
+class Working:
+    """Follows a chain's draws of the means. All means are scaled as in `Link.curve`.
+
+    The link is replaced by a line through its average over recent draws, not by its tangent. Else
+    the draws' spread would inflate a rare outcome's mean.
+    """
+
+    def __init__(self, rows: Rows, bins: Bins, link: Link) -> None:
+        self.rows, self.bins, self.link = rows, bins, link
+        self.y = ((rows.y - link.centre) / link.slope).astype(np.float32)
+        # Axes: (mean or its linear predictor, with effects or baseline alone, row).
+        self.recent = np.zeros((2, 2, len(rows)), np.float32)
+        self.residual, self.uneven = self.y, np.ones(len(rows))
+
+    def follow(self, form: int, baseline: Any, effect: Any, pace: float) -> None:
+        """Move the running averages towards a draw."""
+        link = self.link
+        means = np.array([link.combine(form, baseline, own) for own in (effect, 0)])
+        self.residual = self.y - means[0]
+        means = link.inside(means, _MARGIN)
+        self.recent += pace * (np.array([means, link.predictor(means)]) - self.recent)
+
+    def learn_variance(self) -> None:
+        if self.link.name != "logit":
+            mean = self.link.centre + self.link.slope * self.recent[0, 0].astype(float)
+            self.uneven = relative_variance(self.rows, self.bins, mean, self.residual)
+
+    def root_precision(self, form: int) -> Any:
+        link = self.link
+        if link.name == "logit":
+            mean = link.inside(self.recent[0, 0], _VARIANCE_MARGIN[form])
+            variance = link.gradient(mean) / link.slope
+        else:
+            noise = np.average(self.residual**2 / self.uneven, weights=self.rows.weights)
+            variance = np.maximum(self.uneven * noise, _LEAST_NOISE)
+        precision = tempered_precision(self.rows, variance, self.residual)
+        return np.sqrt(precision, dtype=np.float32).clip(1e-6)
+
+    def linearise(self, form: int, root: Any) -> tuple[Any, Any]:
+        """The response, and the slopes for baseline and effects, all times the root precision."""
+        if form == LINEAR:
+            return root * self.y, np.array([root, root])
+        mean, predictor = self.recent[:, int(form == ADDED)]
+        slope = self.link.gradient(mean)
+        slopes = [root * slope, root if form == ADDED else root * slope]
+        return root * (self.y - mean + slope * predictor), np.array(slopes)
