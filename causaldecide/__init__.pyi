@@ -16,6 +16,7 @@ from .evaluation.diagnostics.diagnose import diagnose as diagnose
 from .evaluation.recalibration import Recalibration as Recalibration
 from .evaluation.recalibration import recalibrate as recalibrate
 from .learners import BART as BART
+from .learners import Anchor as Anchor
 from .learners import BayesianCausalForest as BayesianCausalForest
 from .learners import CausalBoosting as CausalBoosting
 from .learners import CausalForest as CausalForest

@@ -1,3 +1,4 @@
+from .anchor.learner import Anchor as Anchor
 from .base import Learner as Learner
 from .bayes.bart import BART as BART
 from .bayes.bayesian_causal_forest import BayesianCausalForest as BayesianCausalForest

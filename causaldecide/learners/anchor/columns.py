@@ -65,7 +65,11 @@ def residuals(design: Design, terms: Terms, size: int, out: Any) -> None:
     for t in range(size):
         if terms.active[t]:
             low, high = design.rows[terms.pattern[t], 0], design.rows[terms.pattern[t], 1]
-            left, column, mean = out[low:high], terms.columns[t, low:high], np.float32(terms.mean[t])
+            left, column, mean = (
+                out[low:high],
+                terms.columns[t, low:high],
+                np.float32(terms.mean[t]),
+            )
             for i in range(len(left)):
                 left[i] -= mean * column[i]
 

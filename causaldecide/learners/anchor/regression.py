@@ -30,7 +30,9 @@ class Regression:
     sizes: Floats
 
     @classmethod
-    def of(cls, draws: list[Draw], dictionary: Dictionary, link: Link, loadings: Floats) -> "Regression":
+    def of(
+        cls, draws: list[Draw], dictionary: Dictionary, link: Link, loadings: Floats
+    ) -> "Regression":
         draws = sorted(draws, key=lambda draw: draw.form)
         lines = np.concatenate([d.patterns * len(draws) + k for k, d in enumerate(draws)])
         factors, centres, sizes = (
@@ -72,7 +74,9 @@ class Regression:
         contrasts = self.loadings[:, 1:] - self.loadings[:, :1]
         reach = np.array([np.mean(contrasts**2, axis=1), self.loadings[:, 0] ** 2])[:, pattern]
         owners = self.covariate[factors].ravel()
-        return np.array([group_sums(owners, (shares * r[:, None]).ravel(), len(bins)) for r in reach])
+        return np.array(
+            [group_sums(owners, (shares * r[:, None]).ravel(), len(bins)) for r in reach]
+        )
 
     def draws(self, bins: Any) -> Floats:
         """Draws of the mean, with axes (arm, draw, row)."""
@@ -80,7 +84,9 @@ class Regression:
 
         sums = np.zeros((len(self.loadings), len(self.forms), bins.shape[1]))
         lines = sums.reshape(-1, bins.shape[1])
-        loops.add_terms(bins, self.values, self.start, self.covariate, self.terms, self.sizes, lines)
+        loops.add_terms(
+            bins, self.values, self.start, self.covariate, self.terms, self.sizes, lines
+        )
         means = np.tensordot(self.loadings[1:].T, sums[1:], 1)
         for form in np.unique(self.forms):
             own = slice(*np.searchsorted(self.forms, [form, form + 1]))

@@ -63,7 +63,8 @@ class Training:
         shares = group_sums(self.arm, weights, self.n_arms)[:, None] / weights.sum()
         inverse = shares / np.maximum(self.propensity, _LEAST_OVERLAP * shares + 1e-12)
         own = np.take_along_axis(inverse, self.arm[None].astype(np.intp), 0)[0]
-        weights = weights * own / (shares * inverse).sum(axis=0)
+        possible = shares * (self.propensity > 0)
+        weights = weights * own * possible.sum(axis=0) / (possible * inverse).sum(axis=0)
         return weights / weights.mean()
 
 
