@@ -1,23 +1,32 @@
-"""What every learner shares: checks, encoding, batches, clipping and the estimates table."""
+"""What every learner shares: checks, seeds, arms, batches, clipping and the estimates table."""
 
-from typing import Any, Self
+import copy
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, batches
-from causaldecide.core.errors import InputError, check_level
+from causaldecide.core.errors import InputError, check_level, listing
+from causaldecide.core.seeds import as_seed
+from causaldecide.core.spelling import call, kind_of
+from causaldecide.data.columns import label
 from causaldecide.data.frames import as_frame
 from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
+from causaldecide.learners.adapter import fit_pairs, join_pairs
 from causaldecide.nuisance import cross_fitting
 
 _BATCH_ROWS = 100_000
+_THREADED_BATCH_ROWS = 20_000
 _BATCH_CELLS = 10_000_000
 
 
@@ -26,8 +35,23 @@ class UnfittedError(InputError, NotFittedError):
 
 
 class Learner(BaseEstimator):
-    """A subclass stores its parameters in ``__init__``, and writes `_fit` and `_estimate`."""
+    """A subclass stores its parameters in ``__init__``, and writes `_fit` and `_estimate`.
 
+    Attributes
+    ----------
+    handles_arms : bool
+        Whether `_fit` takes a study of several arms. If not, a copy of the learner is fitted to
+        each treated arm and the control, and kept in ``pairs_``.
+    predicts_in_threads : bool
+        Whether `_estimate` may be run on several batches at once, and gains by it.
+    seed_ : int or None
+        ``random_state`` as one integer, from which all parts of the fit take their seeds.
+    training_ : TrainingRecord
+        Lets `evaluate` refuse in-sample estimates. An exported learner has none.
+    """
+
+    handles_arms: ClassVar[bool] = False
+    predicts_in_threads: ClassVar[bool] = False
     training_: TrainingRecord
 
     def _fit(self, study: Study) -> None:
@@ -40,65 +64,150 @@ class Learner(BaseEstimator):
     def fit(self, study: Study) -> Self:
         """Fit on all rows of the study."""
         self._require_overlap(check_study(study))
-        # A failed refit must not leave new parts beside old ones.
-        self.__dict__.pop("training_", None)
         self._train(study).training_ = TrainingRecord.of(study)
         return self
 
     def _require_overlap(self, study: Study) -> None:
         # A learner with a propensity model of its own checks overlap when it fits that.
         if getattr(self, "propensity_model", None) is None:
-            cross_fitting.require_overlap(study, getattr(self, "random_state", 0))
+            # A copy of a generator gives the draw that `_train` is about to take.
+            cross_fitting.require_overlap(study, copy.deepcopy(getattr(self, "random_state", 0)))
 
     def _train(self, study: Study) -> Self:
+        """`fit` without the check of overlap and the record of rows."""
+        self._forget()
+        state = getattr(self, "random_state", None)
+        self.seed_ = None if state is None else as_seed(state)
         self.encoder_, self.family_, self.labels_ = study.encoder, study.family, study.labels
-        self._fit(study)
+        try:
+            if self._in_pairs():
+                self.pairs_ = fit_pairs(lambda pair: self._unfitted()._train(pair), study)
+            else:
+                self._fit(study)
+        except BaseException:
+            self._forget()
+            raise
         return self
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _unfitted(self) -> Self:
+        own = clone(self)
+        return own if self.seed_ is None else own.set_params(random_state=self.seed_)
+
+    def _in_pairs(self) -> bool:
+        return len(self.labels_) > 2 and not self.handles_arms
+
+    def _means(self, x: Floats, level: float) -> Means:
+        """`_estimate`, for any number of arms."""
+        if self._in_pairs():
+            return join_pairs([pair._estimate(x, level) for pair in self.pairs_])
+        return self._estimate(x, level)
+
+    def for_arm(self, arm: Any) -> Self:
+        """The fitted two-arm learner that compares one treated arm with the control.
+
+        Examples
+        --------
+        >>> import causaldecide as cd
+        >>> study = cd.datasets.simulate("offers", 2000, n_covariates=5).study()
+        >>> len(cd.CausalTree().fit(study).for_arm(study.labels[1]).labels_)
+        2
+        """
+        self._check_fitted()
+        known = [label(own) for own in self.labels_[1:]]
+        if label(arm) not in known:
+            raise InputError(
+                f"There is no treated arm {arm!r}; the arms are {listing(self.labels_[1:])}.",
+                argument="arm",
+            )
+        if len(known) == 1:
+            return self
+        if self.handles_arms:
+            raise InputError(
+                f"{type(self).__name__} fits all arms together, so it has no learner for one arm. "
+                "Take that arm's lines of the estimates table."
+            )
+        pair = copy.copy(self.pairs_[known.index(label(arm))])
+        if hasattr(self, "training_"):
+            pair.training_ = self.training_
+        return pair
+
+    def _table_by_arm(self, table: Callable[[Self], pd.DataFrame]) -> pd.DataFrame:
+        """A two-arm learner's table, or all pairs' tables with an ``arm`` column."""
+        self._check_fitted()
+        if not self._in_pairs():
+            return table(self)
+        tables = {pair.labels_[1]: table(pair) for pair in self.pairs_}
+        return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)
 
     def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates table for a frame (or `Study`) that has the covariates.
 
-        Columns are ``ite``, ``p11`` and ``p10``; standard errors, intervals at ``level`` and
-        ``ite_p11_cov`` if the learner has them; ``clipped``; and the mark ``origin``, ``row_key``.
+        The columns are ``ite`` and the means with and without treatment: ``p11`` and ``p10``, or
+        ``mean_treated`` and ``mean_control`` for an amount. Standard errors and intervals at
+        ``level`` follow if the learner has them, and then the mark ``origin``, ``row_key``. With
+        several arms each row has a line per treated arm, named in ``arm``.
         """
         self._check_fitted()
         rows = frame.data if isinstance(frame, Study) else as_frame(frame, "frame")
         columns = self._columns(rows, check_level(level))
-        columns |= self.training_.mark(self.encoder_, rows)
+        if hasattr(self, "training_"):
+            columns |= self.training_.mark(self.encoder_, rows)
         return estimates_table(columns, rows.index, self.labels_)
 
     def _columns(self, rows: pd.DataFrame, level: float) -> dict[str, Any]:
         """The table's columns, with axes (treated arm, row)."""
         n, width = len(rows), len(self.encoder_.features)
+
+        def estimate(x: Floats) -> dict[str, Any]:
+            return estimate_columns(self._means(x, level), self.family_, level)
+
         if n == 0:
-            example = estimate_columns(
-                self._estimate(np.zeros((1, width)), level), self.family_, level
-            )
-            return {name: values[:, :0] for name, values in example.items()}
+            return {name: own[:, :0] for name, own in estimate(np.zeros((1, width))).items()}
         compact = self.encoder_.read(rows)
-        parts = list(batches(n, min(_BATCH_ROWS, _BATCH_CELLS // width)))
-        columns: dict[str, Any] = {}
-        for part in parallel.progress(parts, len(parts), "Predicting"):
-            means = self._estimate(self.encoder_.expand(compact, part), level)
-            found = estimate_columns(means, self.family_, level)
-            for name, values in found.items():
-                columns.setdefault(name, np.empty((len(values), n), dtype=values.dtype))[
-                    :, part
-                ] = values
+        size = _THREADED_BATCH_ROWS if self.predicts_in_threads else _BATCH_ROWS
+        parts = list(batches(n, min(size, _BATCH_CELLS // width)))
+        if len(parts) == 1:
+            found = estimate(self.encoder_.expand(compact, parts[0]))
+            return {name: np.array(values) for name, values in found.items()}
+        return self._gather(lambda part: estimate(self.encoder_.expand(compact, part)), parts)
+
+    def _gather(
+        self, estimate: Callable[[slice], dict[str, Any]], parts: list[slice]
+    ) -> dict[str, Any]:
+        threaded, columns = self.predicts_in_threads, {}
+        threads = parallel.thread_count(getattr(self, "n_jobs", None)) if threaded else 1
+        run = joblib.Parallel(threads, backend="threading", return_as="generator")
+        with parallel.one_thread() if threaded else nullcontext():
+            done = parallel.progress(
+                run(map(joblib.delayed(estimate), parts)), len(parts), "Predicting"
+            )
+            for part, found in zip(parts, done, strict=True):
+                for name, values in found.items():
+                    if name not in columns:
+                        columns[name] = np.empty((len(values), parts[-1].stop), values.dtype)
+                    columns[name][:, part] = values
         return columns
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
-            raise UnfittedError(f"This {type(self).__name__} is not fitted. Call fit(study) first.")
+            raise UnfittedError(
+                f"This {type(self).__name__} is not fitted. Call {call('fit', 'study')} first."
+            )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "training_")
+        return hasattr(self, "encoder_")
 
 
 def check_learner(learner: Any, argument: str = "learner") -> Learner:
     if not isinstance(learner, Learner):
+        found = f"the class {learner.__name__}" if isinstance(learner, type) else kind_of(learner)
         raise InputError(
-            f"{argument} must be a learner, such as CausalForest() or TLearner(classifier); "
-            f"found {learner!r}."
+            f"{argument} must be a learner, such as {call('CausalForest')} or "
+            f"{call('TLearner', 'estimator')}; found {found}.",
+            argument=argument,
         )
     return learner

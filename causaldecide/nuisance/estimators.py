@@ -26,6 +26,26 @@ def check_estimator(estimator: Any, argument: str, method: str = "predict_proba"
         )
 
 
+def check_outcome_model(estimator: Any, study: Study, argument: str) -> None:
+    """A binary outcome needs a classifier, and an amount a regressor."""
+    check_estimator(estimator, argument, "predict_proba" if study.family.bounded else "predict")
+    if not study.family.bounded and classifies(estimator):
+        raise InputError(
+            f"The outcome {study.outcome!r} is an amount, so {argument} must be a regressor; found "
+            f"the classifier {type(estimator).__name__}.",
+            argument=argument,
+        )
+
+
+def classifies(estimator: Any) -> bool:
+    kinds = [getattr(part, "_estimator_type", None) for part in (estimator, final_step(estimator))]
+    return hasattr(estimator, "predict_proba") or "classifier" in kinds
+
+
+def final_step(estimator: Any) -> Any:
+    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
+
+
 def _parts(estimator: Any) -> list[Any]:
     return [estimator, *estimator.get_params().values()]
 
@@ -58,13 +78,14 @@ class FittedEstimator:
         seed: int,
         rows: Any = slice(None),
         weights: Floats | None = None,
-        classify: bool = True,
+        classify: bool | None = None,
         extra: dict[Any, Any] | None = None,
         n_jobs: int | None = None,
     ) -> "FittedEstimator":
         """Fit on ``rows``. ``target``, ``weights`` and ``extra`` cover the whole study, whose own
         weights multiply ``weights``."""
         target = target[rows]
+        classify = hasattr(estimator, "predict_proba") if classify is None else classify
         if classify and np.ptp(target) == 0:
             # Classifiers refuse a single class; half an event keeps the rate off 0 and 1.
             return cls(None, study.encoder, (target.sum() + 0.5) / (len(target) + 1))
@@ -93,6 +114,12 @@ class FittedEstimator:
         if self.constant is not None:
             return np.full(len(x), self.constant)
         return np.asarray(self.estimator.predict_proba(self._inputs(x, extra))[:, 1], np.float64)
+
+    def mean(self, x: Floats, extra: dict[Any, Any] | None = None) -> Floats:
+        """A classifier's chance of a 1, or a regressor's prediction."""
+        if self.constant is not None or hasattr(self.estimator, "predict_proba"):
+            return self.probability(x, extra)
+        return self.predict(x, extra)
 
     def predict(self, x: Floats, extra: dict[Any, Any] | None = None) -> Floats:
         return np.asarray(self.estimator.predict(self._inputs(x, extra)), np.float64).ravel()

@@ -9,28 +9,34 @@ from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
-from causaldecide.learners.linear.logit import Design, LogitPair, fit_logits
-from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, is_linear
+from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
+from causaldecide.nuisance.estimators import FittedEstimator, check_outcome_model, is_linear
 
 
 class SLearner(Learner):
-    """Model all rows at once, then predict each as treated and as not.
+    """Model all rows at once, then predict each under every arm.
 
     Parameters
     ----------
-    estimator : scikit-learn classifier or pipeline, optional
-        By default a statsmodels logit, which gives delta-method intervals. A pipeline that picks
-        columns by name finds the treatment, as 0/1, under the study's name for it.
+    estimator : scikit-learn estimator or pipeline, optional
+        A classifier for a binary outcome, a regressor for an amount. By default a statsmodels
+        regression, whose intervals hold only as far as its form is right. A pipeline that picks
+        columns by name finds the treatment, as 0/1, under the study's name for it; with several
+        arms, under ``"name=label"`` for each treated arm.
     interactions : bool, optional
-        Add treatment-by-covariate products, without which a logit's effect cannot change sign.
+        Add treatment-by-covariate products, without which a regression's effect cannot change sign.
         By default linear models get them, and others find their own.
+    link : None, "logit", "identity" or "log"
+        For the default regression. A binary outcome gets a logit. An amount gets least squares
+        ("identity"), or a Poisson regression ("log") if it is never negative and is zero in at
+        least a twentieth of the rows. Errors for amounts allow for unequal variances.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 
     Attributes
     ----------
     results_ : statsmodels results
-        For the logit.
+        For the default regression.
 
     Examples
     --------
@@ -40,32 +46,37 @@ class SLearner(Learner):
     ['treated:x4', 'treated:x5']
     """
 
+    handles_arms = True
+    predicts_in_threads = True
+
     def __init__(
         self,
         estimator: Any = None,
         *,
         interactions: bool | None = None,
+        link: str | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.interactions = interactions
+        self.link = link
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def _fit(self, study: Study) -> None:
         self.treatment_ = study.treatment
         if self.estimator is None:
-            self._fit_logit(study)
+            self._fit_regression(study)
             return
-        check_estimator(self.estimator, "estimator")
+        check_outcome_model(self.estimator, study, "estimator")
         self.model_ = FittedEstimator.fit(
             self.estimator,
             study,
             study.y,
-            seed=derive_seeds(self.random_state, 1)[0],
+            seed=derive_seeds(self.seed_, 1)[0],
             n_jobs=self.n_jobs,
-            extra=self._treatment_columns(study.x, study.w),
+            extra=self._treatment_columns(study.x, study.arm),
         )
 
     def _interacts(self) -> bool:
@@ -73,27 +84,37 @@ class SLearner(Learner):
             return self.estimator is None or is_linear(self.estimator)
         return bool(self.interactions)
 
-    def _fit_logit(self, study: Study) -> None:
-        design = Design.learn(study)
+    def _arm_columns(self) -> list[Any]:
+        """The name of each treated arm's 0/1 column."""
+        if len(self.labels_) == 2:
+            return [self.treatment_]
+        return [f"{self.treatment_}={label}" for label in self.labels_[1:]]
+
+    def _fit_regression(self, study: Study) -> None:
+        link, design = choose_link(study, self.link), learn_design(study)
         x = design.matrix(study.encoder.fill(study.x))
         k = x.shape[1]
         crossed = k if self._interacts() else 1
-        names = [f"{study.treatment}:{name}" for name in design.names[1:crossed]]
-        both = np.hstack([x, x[:, :crossed] * study.w[:, None]])
-        part = (slice(None), both, [*design.names, str(study.treatment), *names])
-        (self.results_,), coefficients, covariance = fit_logits(study, [part])
-        to_arms = np.block([[np.eye(k), np.eye(k, crossed)], [np.eye(k), np.zeros((k, crossed))]])
-        self.logits_ = LogitPair(design, to_arms @ coefficients, to_arms @ covariance @ to_arms.T)
+        blocks, names = [x], list(design.names)
+        for arm, own in enumerate(self._arm_columns(), 1):
+            blocks.append(x[:, :crossed] * (study.arm == arm)[:, None])
+            names += [str(own), *(f"{own}:{name}" for name in design.names[1:crossed])]
+        shared = np.tile(np.eye(k), (study.n_arms, 1))
+        added = np.kron(np.eye(study.n_arms)[:, 1:], np.eye(k, crossed))
+        part, to_arms = Part(slice(None), np.hstack(blocks), names), np.hstack([shared, added])
+        (self.results_,), self.regressions_ = fit_parts(study, design, link, [part], to_arms)
 
-    def _treatment_columns(self, x: Floats, w: Any) -> dict[Any, Any]:
-        columns = {self.treatment_: w}
+    def _treatment_columns(self, x: Floats, arms: Any) -> dict[Any, Any]:
+        columns, crossed = {}, []
         if self._interacts():
-            named = zip(self.encoder_.filled_features, self.encoder_.fill(x).T, strict=True)
-            columns |= {f"{self.treatment_}:{name}": w * values for name, values in named}
+            crossed = list(zip(self.encoder_.filled_features, self.encoder_.fill(x).T, strict=True))
+        for arm, own in enumerate(self._arm_columns(), 1):
+            columns[own] = given = (arms == arm) * 1.0
+            columns |= {f"{own}:{name}": given * values for name, values in crossed}
         return columns
 
     def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
-            return self.logits_.estimate(self.encoder_.fill(x), level)
-        p11, p10 = (self.model_.probability(x, self._treatment_columns(x, w)) for w in (1.0, 0.0))
-        return Means(p11 - p10, p11)
+            return self.regressions_.estimate(self.encoder_.fill(x), level)
+        columns = (self._treatment_columns(x, arm) for arm in range(len(self.labels_)))
+        return Means.of_arms(np.array([self.model_.mean(x, own) for own in columns]))

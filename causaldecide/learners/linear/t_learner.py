@@ -2,29 +2,38 @@
 
 from typing import Any
 
-from causaldecide.core.arrays import Floats
+import numpy as np
+from scipy import sparse
+
+from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
-from causaldecide.learners.linear.logit import Design, LogitPair, fit_logits
-from causaldecide.nuisance.estimators import FittedEstimator, check_estimator
+from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
+from causaldecide.nuisance.estimators import FittedEstimator, check_outcome_model
 
 
 class TLearner(Learner):
-    """Model the treated and the control rows apart, and subtract.
+    """Model each arm's rows apart, and subtract the control's model.
 
     Parameters
     ----------
-    estimator : scikit-learn classifier or pipeline, optional
-        By default a statsmodels logit, which gives delta-method intervals.
+    estimator : scikit-learn estimator or pipeline, optional
+        A classifier for a binary outcome, a regressor for an amount. By default a statsmodels
+        regression, whose intervals hold only as far as its form is right.
+    link : None, "logit", "identity" or "log"
+        For the default regression. A binary outcome gets a logit. An amount gets least squares
+        ("identity"), or a Poisson regression ("log") if it is never negative and is zero in at
+        least a twentieth of the rows. Errors for amounts allow for unequal variances.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 
     Attributes
     ----------
     results_ : dict
-        For the logit, the statsmodels results under ``"treated"`` and ``"control"``.
+        The statsmodels results under ``"treated"`` and ``"control"``, or with several arms under
+        their labels.
 
     Examples
     --------
@@ -35,32 +44,46 @@ class TLearner(Learner):
     ['const', 'x1']
     """
 
+    handles_arms = True
+    predicts_in_threads = True
+
     def __init__(
-        self, estimator: Any = None, *, random_state: Any = None, n_jobs: int | None = None
+        self,
+        estimator: Any = None,
+        *,
+        link: str | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
+        self.link = link
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def _fit(self, study: Study) -> None:
-        arms = {"treated": study.w == 1, "control": study.w == 0}
+        arms = [study.arm == arm for arm in range(study.n_arms)]
         if self.estimator is None:
-            design = Design.learn(study)
-            x = design.matrix(study.encoder.fill(study.x))
-            results, *pair = fit_logits(study, [(r, x[r], design.names) for r in arms.values()])
-            self.results_ = dict(zip(arms, results, strict=True))
-            self.logits_ = LogitPair(design, *pair)
+            self._fit_regressions(study, arms)
             return
-        check_estimator(self.estimator, "estimator")
+        check_outcome_model(self.estimator, study, "estimator")
+        *treated, control = derive_seeds(self.seed_, study.n_arms)
         self.models_ = [
             FittedEstimator.fit(
                 self.estimator, study, study.y, seed=seed, rows=rows, n_jobs=self.n_jobs
             )
-            for rows, seed in zip(arms.values(), derive_seeds(self.random_state, 2), strict=True)
+            for rows, seed in zip(arms, [control, *treated], strict=True)
         ]
+
+    def _fit_regressions(self, study: Study, arms: list[Bools]) -> None:
+        link, design = choose_link(study, self.link), learn_design(study)
+        x = design.matrix(study.encoder.fill(study.x))
+        parts = [Part(rows, x[rows], design.names) for rows in arms]
+        same = sparse.eye_array(len(arms) * x.shape[1])
+        results, self.regressions_ = fit_parts(study, design, link, parts, same)
+        names = ["control", "treated"] if study.n_arms == 2 else study.labels
+        self.results_ = dict(zip(names, results, strict=True))
 
     def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
-            return self.logits_.estimate(self.encoder_.fill(x), level)
-        p11, p10 = (model.probability(x) for model in self.models_)
-        return Means(p11 - p10, p11)
+            return self.regressions_.estimate(self.encoder_.fill(x), level)
+        return Means.of_arms(np.array([model.mean(x) for model in self.models_]))

@@ -47,15 +47,13 @@ class EffectLearner(Learner):
         return Means(self.effect_.predict(x), self.outcome_.predict(x)[:, -1].mean(axis=0))
 
     def _outcome(self, study: Study) -> cross_fitting.CrossFit:
-        return cross_fitting.outcome_fit(study, self.outcome_model, random_state=self.random_state)
+        return cross_fitting.outcome_fit(study, self.outcome_model, random_state=self.seed_)
 
     def _chance(self, study: Study) -> Floats:
-        return cross_fitting.propensity(
-            study, self.propensity_model, random_state=self.random_state
-        )
+        return cross_fitting.propensity(study, self.propensity_model, random_state=self.seed_)
 
     def _scores(self, study: Study) -> Scores:
-        options = self.outcome_model, self.propensity_model, None, self.random_state
+        options = self.outcome_model, self.propensity_model, None, self.seed_
         return Scores.cross_fitted(study, *options)
 
 

@@ -74,7 +74,7 @@ class XLearner(MetaLearner):
 
     def _blending(self, study: Study, seed: int) -> Chance:
         if self.propensity_model is None or isinstance(study.known_propensity, float):
-            return Chance.learn(study, None, self.random_state)
+            return Chance.learn(study, None, self.seed_)
         model = self._once(study, "propensity_model", seed, slice(None))
         seen = model.probability(study.x[:: -(-len(study) // _OVERLAP_SAMPLE)])
         if cross_fitting.poor_overlap(study, seen).mean() > cross_fitting.NO_OVERLAP_SHARE / 2:

@@ -1,0 +1,45 @@
+"""Several arms for a method that knows two: each treated arm is compared with the control."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from causaldecide.core.errors import InputError
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Means
+
+T = TypeVar("T")
+
+
+def fit_pairs(fit: Callable[[Study], T], study: Study) -> list[T]:
+    """Fit on each treated arm, together with the control rows that could have had it."""
+    fitted = []
+    for arm, label in enumerate(study.labels[1:], 1):
+        try:
+            fitted.append(fit(study.pair(arm)))
+        except InputError as error:
+            error.args = (f"Comparing {label!r} with the control: {error}",)
+            raise
+    return fitted
+
+
+def join_pairs(pairs: Sequence[Means]) -> Means:
+    """Keep each pair's effect, and give all arms the average of the pairs' control means.
+
+    A treated mean moves with its control mean, and so does its interval.
+    """
+
+    def stacked(name: str) -> Any:
+        found = [getattr(pair, name) for pair in pairs]
+        return None if found[0] is None else np.vstack(found)
+
+    apart = Means(stacked("effect"), stacked("treated"))
+    treated = apart.control + apart.effect
+    bounds = {
+        name: np.vstack([(pair.bounds or {})[name] for pair in pairs])
+        + (treated - apart.treated if name.startswith("treated") else 0)
+        for name in pairs[0].bounds or {}
+    }
+    errors = map(stacked, ("effect_se", "treated_se", "covariance"))
+    return Means(apart.effect, treated, *errors, bounds)

@@ -1,0 +1,96 @@
+"""The columns of a linear model, and the predictions of one such model per arm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from causaldecide.core.arrays import Floats, Ints, z_value
+from causaldecide.data.study import Study
+from causaldecide.decision.means import Means
+from causaldecide.learners.common import fences
+
+
+@dataclass(frozen=True)
+class Design:
+    """A constant and the covariates that vary, in their own units unless those are extreme.
+
+    Each covariate is first held between ``low`` and ``high``, which only wild values reach.
+    """
+
+    columns: Ints
+    center: Floats
+    scale: Floats
+    names: list[str]
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def learn(cls, study: Study) -> "Design":
+        x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
+        columns = np.array(study.encoder.independent_columns(), dtype=np.int64)
+        columns = columns[np.ptp(x, axis=0)[columns] > 0]
+        low, high = fences(x[:, columns])
+        x = np.clip(x[:, columns], low, high)
+        size = np.abs(x).max(axis=0)
+        mean, sd = x.mean(axis=0), (x / size).std(axis=0) * size
+        extreme = (np.abs(mean) > 1e3 * sd) | (sd > 1e4) | (sd < 1e-4)
+        labels = [
+            names[j] + " (standardised)" * bool(e) for j, e in zip(columns, extreme, strict=True)
+        ]
+        scale = np.where(extreme, sd, 1.0)
+        return cls(columns, mean * extreme, scale, ["const", *labels], low, high)
+
+    def matrix(self, filled: Floats) -> Floats:
+        x = np.ones((len(filled), len(self.names)), order="F")
+        x[:, 1:] = (
+            np.clip(filled[:, self.columns], self.low, self.high) - self.center
+        ) / self.scale
+        return x
+
+
+def mean_and_slope(link: str, index: Floats) -> tuple[Floats, Floats]:
+    """The mean at a linear index, and its derivative. That is also the model's variance, up to a
+    constant."""
+    if link == "identity":
+        return index, np.ones_like(index)
+    mean = expit(index) if link == "logit" else np.exp(index)
+    return mean, mean * (1 - mean) if link == "logit" else mean
+
+
+@dataclass(frozen=True)
+class ArmRegressions:
+    """``coefficients`` has axes (arm, term), the control first. ``covariance`` is that of all of
+    them, arm after arm. No linear index goes above ``ceiling``."""
+
+    design: Design
+    link: str
+    coefficients: Floats
+    covariance: Floats
+    ceiling: float
+
+    def estimate(self, filled: Floats, level: float) -> Means:
+        """Errors are by the delta method."""
+        x, (arms, k) = self.design.matrix(filled), self.coefficients.shape
+        blocks = self.covariance.reshape(arms, k, arms, k)
+
+        def between(a: int, b: int) -> Floats:
+            block = blocks[a, :, b]
+            return np.einsum("ij,ij->i", x @ block, x) if block.any() else np.zeros(len(x))
+
+        index = np.minimum(self.coefficients @ x.T, self.ceiling)
+        mean, slope = mean_and_slope(self.link, index)
+        index_variance = np.maximum([between(a, a) for a in range(arms)], 0)
+        variance = slope**2 * index_variance
+        with_control = slope[1:] * slope[0] * [between(a, 0) for a in range(1, arms)]
+        effect_variance = np.maximum(variance[1:] - 2 * with_control + variance[0], 0)
+        reach = z_value(level) * np.sqrt(index_variance[1:])
+        ends = {"treated_low": index[1:] - reach, "treated_high": index[1:] + reach}
+        return Means(
+            mean[1:] - mean[0],
+            mean[1:],
+            np.sqrt(effect_variance),
+            np.sqrt(variance[1:]),
+            variance[1:] - with_control,
+            {k: mean_and_slope(self.link, np.minimum(v, self.ceiling))[0] for k, v in ends.items()},
+        )

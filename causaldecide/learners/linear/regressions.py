@@ -1,0 +1,132 @@
+"""The regressions of one study, fitted together so that they have one covariance."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats, effective_size
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument, literal
+from causaldecide.data.study import Study
+from causaldecide.learners.linear.design import ArmRegressions, Design, mean_and_slope
+from causaldecide.learners.linear.fitting import Outcome, fit_regression
+
+MAX_COEFFICIENTS = 4002
+_ZEROS_FOR_LOG = 0.05
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one regression, with its matrix and the names of its columns."""
+
+    rows: Any
+    x: Floats
+    names: list[str]
+
+
+def choose_link(study: Study, link: Any) -> str:
+    """By default, amounts that stop at zero and often reach it get the log link."""
+    if study.family.bounded:
+        allowed = ["logit"]
+    else:
+        allowed = ["identity", "log"] if study.y.min() >= 0 and study.y.any() else ["identity"]
+    if link is None:
+        return allowed[-1 if (study.y == 0).mean() >= _ZEROS_FOR_LOG else 0]
+    if link not in allowed:
+        raise InputError(
+            f"{argument('link', link)} does not suit the outcome {study.outcome!r}, which takes "
+            f"{' or '.join(map(literal, allowed))}.",
+            argument="link",
+        )
+    return str(link)
+
+
+def learn_design(study: Study) -> Design:
+    count = study.n_arms * (1 + len(study.encoder.independent_columns()))
+    if count > MAX_COEFFICIENTS:
+        raise InputError(
+            f"A regression takes at most {MAX_COEFFICIENTS:,} coefficients over all arms; these "
+            f"covariates make {count:,}. Select fewer, or use another learner."
+        )
+    return Design.learn(study)
+
+
+def fit_parts(
+    study: Study, design: Design, link: str, parts: list[Part], to_arms: Any
+) -> tuple[list[Any], ArmRegressions]:
+    """Return each part's statsmodels results, and the model of every arm.
+
+    The matrix ``to_arms`` takes the parts' coefficients to the arms'.
+    """
+    weights = study.unit_weights * effective_size(study.unit_weights) / len(study)
+    weighted = study.row_weights is not None
+    outcome = Outcome(link, float(study.y.mean()), float(study.y.var()) or 1.0)
+    with parallel.one_thread():
+        results = [
+            fit_regression(
+                outcome, p.x, study.y[p.rows], weights[p.rows] if weighted else None, p.names
+            )
+            for p in parts
+        ]
+        if link == "logit" and not weighted and study.clusters is None:
+            covariance = linalg.block_diag(*[result.cov_params() for result in results])
+        else:
+            covariance = _sandwich(study, outcome, weights, parts, results)
+            _show_in_results(results, covariance)
+    coefficients = to_arms @ np.concatenate([result.params for result in results])
+    ceiling = float(np.log(study.y.max())) if link == "log" else np.inf
+    covariance = to_arms @ (to_arms @ covariance).T
+    by_arm = coefficients.reshape(study.n_arms, -1)
+    return results, ArmRegressions(design, link, by_arm, covariance, ceiling)
+
+
+def _sandwich(
+    study: Study, outcome: Outcome, weights: Floats, parts: list[Part], results: list[Any]
+) -> Floats:
+    """The robust covariance across all parts, but in no direction smaller than the model's own:
+    a sandwich collapses under separation, and where a few large outcomes hold the variance."""
+    clusters = np.arange(len(study)) if study.clusters is None else study.clusters
+    totals, roots = [], []
+    for part, result in zip(parts, results, strict=True):
+        scores, own = _scores(outcome, part.x, study.y[part.rows], weights[part.rows], result)
+        at, shape = (clusters[part.rows], np.arange(len(scores))), (study.n_clusters, len(scores))
+        roots.append(np.linalg.cholesky(own))
+        totals.append(sparse.csr_array((scores, at), shape) @ (part.x @ roots[-1]))
+    # Residuals shrink by the share of the clusters that the coefficients use up.
+    small_sample = study.n_clusters / max(study.n_clusters - len(results) - 1, 1)
+    stacked = np.hstack(totals)
+    inflation, directions = np.linalg.eigh(small_sample * stacked.T @ stacked)
+    root = linalg.block_diag(*roots) @ directions * np.sqrt(np.maximum(inflation, 1))
+    return root @ root.T
+
+
+def _scores(
+    outcome: Outcome, x: Floats, y: Floats, weights: Floats, result: Any
+) -> tuple[Floats, Floats]:
+    """Each row's residual as it enters the likelihood's slope, and the model's own covariance.
+
+    An amount's residuals are those of leaving the row out (HC3).
+    """
+    mean, slope = mean_and_slope(outcome.link, x @ result.params.to_numpy())
+    if outcome.link == "logit":
+        return weights * (y - mean), np.asarray(result.cov_params())
+    inverse = np.asarray(result.normalized_cov_params)
+    leverage = weights * slope * np.einsum("ij,ij->i", x @ inverse, x)
+    # Where the prior is needed, it also lends its variance to rows that show none of their own.
+    lent = max(outcome.dispersion / max(outcome.events(y), 1) * result.penalised, 0)
+    pearson = (weights * (y - mean) ** 2 / slope).sum() / max(len(y) - leverage.sum(), 1)
+    dispersion = max(pearson + lent, 1e-12 * outcome.dispersion)
+    return weights * (y - mean) / np.maximum(1 - leverage, 0.1) / dispersion, dispersion * inverse
+
+
+def _show_in_results(results: list[Any], covariance: Floats) -> None:
+    """statsmodels has no public way to hand a result its covariance, so its version is bounded."""
+    start = 0
+    for result in results:
+        at = slice(start, start := start + len(result.params))
+        result._results.cov_params_default = covariance[at, at]
+        result._results.cov_type = "sandwich"
+        result._results._cache.clear()
