@@ -69,14 +69,19 @@ class Noise:
 
 @dataclass(frozen=True)
 class Statistic:
-    """``exposure`` is how much of each row's score enters, with axes (treated arm, row). ``learned`` marks a rule that might
-    treat rows unlike any seen, so that treating none here is not certainty."""
+    """``exposure`` is how much of each row's score enters, with axes (treated arm, row).
+
+    ``learned`` marks a rule that might treat rows unlike any seen, so that treating none here is
+    not certainty. ``instability``, with axes (variant, row), is how ``influence`` moves when the
+    rule is learnt from other data. The squares of its clusters' totals add to the variance.
+    """
 
     estimate: float
     influence: Floats
     exposure: Any
     noise: Noise
     learned: bool = False
+    instability: Any = 0.0
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         return Statistic(
@@ -85,11 +90,12 @@ class Statistic:
             self.exposure - other.exposure,
             self.noise,
             self.learned or other.learned,
+            self.instability - other.instability,
         )
 
     def times(self, factor: float) -> "Statistic":
-        influence, exposure = factor * self.influence, factor * self.exposure
-        return Statistic(factor * self.estimate, influence, exposure, self.noise, self.learned)
+        scaled = ("estimate", "influence", "exposure", "instability")
+        return replace(self, **{name: factor * getattr(self, name) for name in scaled})
 
     def over(self, other: "Statistic") -> "Statistic":
         """A ratio, by the delta method."""
@@ -175,6 +181,8 @@ class Sampling:
         h = by_arm.reshape(-1)
         squares, totals = h * h, self.totals(statistic.influence)
         variance = totals @ totals * self.count / max(self.count - 1, 1)
+        if np.ndim(statistic.instability):
+            variance += sum(np.square(self.totals(own)).sum() for own in statistic.instability)
         if noise.unseen is not None:
             variance += squares @ noise.unseen.ravel()
         if squares.sum() <= 1e-20:
