@@ -62,7 +62,7 @@ def test_a_zero_can_be_named_as_treated_or_positive(frame, make_study):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("y", 2, "'y' must be binary.*2 in 7 rows"),
+        ("y", 2, "'y' has 3 values.*2 in 7 rows"),
         ("y", np.nan, "'y' is missing in 7 of 300"),
         ("w", np.nan, "'w' is missing in 7 of 300"),
         ("x", np.inf, "'x' has 7 infinite"),

@@ -1,5 +1,6 @@
 """Kevin Hillstrom's e-mail trial (MineThatData e-mail challenge, 2008)."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument
 
 URL = (
     "http://www.minethatdata.com/"
@@ -16,11 +18,8 @@ COLUMNS = [
     *("recency", "history_segment", "history", "mens", "womens", "zip_code", "newbie", "channel"),
     *("segment", "visit", "conversion", "spend"),
 ]
-ROWS_AND_VISITS = {
-    "Mens E-Mail": [21_307, 3_894],
-    "No E-Mail": [21_306, 2_262],
-    "Womens E-Mail": [21_387, 3_238],
-}
+# Of the parsed table, written out again in one fixed way.
+SHA256 = "8702ca0e49248b524b249ef75ff04ae0543efb6a0838f67549bb5112bb197858"
 
 
 def fetch_hillstrom(
@@ -33,7 +32,7 @@ def fetch_hillstrom(
 
     ``segment`` is the arm and ``visit`` the usual outcome. ``conversion`` and ``spend`` come after
     the e-mail, so they are not covariates. Copies differ in their line ends, so the file is
-    checked by its parsed content.
+    checked by a hash of its parsed content.
 
     Parameters
     ----------
@@ -60,7 +59,7 @@ def fetch_hillstrom(
     except OSError as error:
         raise InputError(
             f"Could not download {url} ({type(error).__name__}). "
-            "Get the file another way and pass it as path=."
+            f"Get the file another way and pass it as {argument('path')}."
         ) from error
     return _read(cached)
 
@@ -73,10 +72,10 @@ def _read(path: Any, source: Any = None) -> pd.DataFrame:
         raise InputError(f"{problem}: {error}") from error
     if list(frame.columns) != COLUMNS:
         raise InputError(f"{problem}: its columns differ. Remove it, or give another copy.")
-    counts = frame.groupby("segment")["visit"].agg(["size", "sum"]).T.to_dict("list")
-    if counts != ROWS_AND_VISITS or frame.isna().any(axis=None):
+    text = frame.to_csv(index=False, lineterminator="\n", float_format="%.2f")
+    if hashlib.sha256(text.encode()).hexdigest() != SHA256:
         raise InputError(
-            f"{problem}: it has {len(frame):,} rows, with rows and visits by arm {counts}, or "
-            "empty cells. Remove it, or give another copy."
+            f"{problem}: its {len(frame):,} rows differ from the published 64,000. Remove it, or "
+            "give another copy."
         )
     return frame

@@ -55,3 +55,22 @@ def test_hillstrom_is_downloaded_once_and_checked(server, tmp_path, hillstrom_fr
 
 def test_a_local_copy_serves(shared):
     assert len(fetch_hillstrom(shared / "data" / "hillstrom.csv.gz")) == 64_000
+
+
+def test_one_changed_cell_is_noticed(hillstrom_frame, tmp_path):
+    changed = hillstrom_frame.copy()
+    changed.loc[5, "history"] += 0.01
+    changed.to_csv(tmp_path / "changed.csv", index=False)
+    with pytest.raises(cd.InputError, match="differ from the published"):
+        fetch_hillstrom(tmp_path / "changed.csv")
+
+
+@pytest.mark.parametrize("world", cd.datasets.ARM_WORLDS)
+def test_the_truth_of_a_world_with_arms_is_its_mean(world):
+    sim = simulate(world, 60_000, n_covariates=5)
+    study = sim.study()
+    treated = sim.truth[study.family.treated].to_numpy().reshape(len(study), -1)
+    control = sim.truth[study.family.control].to_numpy()[:: study.n_arms - 1]
+    error = study.y - np.column_stack([control, treated])[np.arange(len(study)), study.arm]
+    cells = pd.Series(error).groupby([study.arm, sim.data["x2"] > 0])
+    assert (cells.mean() / cells.sem()).abs().max() < 4

@@ -2,12 +2,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 import causaldecide as cd
-from causaldecide.decision import allocation
 
 CAMPAIGN = cd.CostBenefit.campaign(value=10, contact=1, incentive=3)
 
@@ -53,24 +49,6 @@ def test_the_budget_is_a_knapsack():
     assert cd.decide(estimates, costs, budget=10)["treat"].tolist() == [False, True, True]
     papers = cd.decide(estimates, costs, budget=10, allocation="paper")
     assert papers["treat"].tolist() == [True, False, False]
-
-
-@given(st.integers(0, 10**6), st.sampled_from([5, 40, 400]), st.floats(0, 0.6), st.booleans())
-def test_the_solver_matches_milp(seed, n, tightness, capped):
-    rng = np.random.default_rng(seed)
-    value, spend = rng.normal(2, 3, n), rng.gamma(2, 2, n) * (rng.random(n) > 0.05)
-    budget, capacity = tightness * spend.sum(), rng.integers(n // 2) if capped else np.inf
-    chosen, bound = allocation.optimal(value, spend, capacity, budget)
-    limits = LinearConstraint([spend, np.ones(n)], ub=[budget, capacity])
-    exact, relaxed = (
-        -milp(-value, integrality=whole, bounds=Bounds(0, 1), constraints=limits).fun
-        for whole in (1, 0)
-    )
-    assert spend[chosen].sum() <= budget * (1 + 1e-12)
-    assert chosen.sum() <= capacity
-    assert (value[chosen] > 0).all()
-    assert value[chosen].sum() == pytest.approx(exact, rel=2e-4, abs=1e-6)
-    assert bound == pytest.approx(relaxed, rel=1e-4, abs=1e-6)
 
 
 def test_a_budget_met_exactly_is_not_lost_to_rounding():

@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 import causaldecide as cd
 from causaldecide.evaluation import sensitivity
 from causaldecide.evaluation.diagnostics import design_checks
+from causaldecide.nuisance.scores import Scores
 
 
 def simulate(world, n=4000, seed=0):
@@ -131,11 +132,22 @@ def test_the_break_even_cost_leaves_no_profit(result):
 def test_the_confounding_bound_solves_the_sensitivity_model(p, stake):
     # Reweight the two outcomes by factors in [1/2, 2] that keep the total at 1.
     worst = linprog([stake * p, 0], A_eq=[[p, 1 - p]], b_eq=[1], bounds=(0.5, 2)).fun
-    assert sensitivity._overstatement(p, stake, 2) == pytest.approx(stake * p - worst)
+    scores = Scores(np.zeros(1), np.zeros(1), np.array([[p]]), np.ones((1, 1)))
+    bias = sensitivity._binary_bias(scores, 0, np.array([stake]))
+    assert bias(2) == pytest.approx(stake * p - worst)
+
+
+@pytest.mark.parametrize("stake", [3.0, -3.0])
+def test_the_bound_for_an_amount_solves_it_too(stake, rng):
+    y = rng.lognormal(size=60)
+    worst = linprog(stake * y / 60, A_eq=[np.ones(60)], b_eq=[60], bounds=(0.5, 2)).fun
+    scores = Scores(y, np.zeros(60), np.full((1, 60), y.mean()), np.ones((1, 60)))
+    bias = sensitivity._amount_bias(scores, 0, np.full(60, stake / 60))
+    assert bias(2) == pytest.approx(stake * y.mean() - worst)
 
 
 def test_hidden_confounding_erases_the_interval_before_the_estimate(result):
     row = result.confounding_sensitivity().iloc[-1]
     assert 1 < row["erases_interval"] < row["erases_estimate"] < 3
-    bias = sensitivity.confounding_bias(result.rule(), row["erases_estimate"])
+    bias = sensitivity.confounding_bias(result.rule())(row["erases_estimate"])
     assert bias == pytest.approx(row["estimate"], rel=1e-3)

@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+
+import causaldecide as cd
+from causaldecide.decision.allocation import allocate
+from causaldecide.decision.limits import Limits
+from causaldecide.decision.lists import choose
+
+SEEDS = st.integers(0, 10**6)
+
+
+def optimum(value, spend, limits, whole, counts=None):
+    """One variable per arm and kind of row."""
+    arms, n = value.shape
+    counts = np.ones(n) if counts is None else counts
+    uses = np.vstack([spend.ravel(), np.ones(arms * n), np.repeat(np.eye(arms), n, axis=1)])
+    constraints = [
+        LinearConstraint(uses, ub=limits.vector(arms)),
+        LinearConstraint(sparse.hstack([sparse.eye(n)] * arms), ub=counts),
+    ]
+    return -milp(-value.ravel(), integrality=whole, bounds=Bounds(0), constraints=constraints).fun
+
+
+def random_limits(rng, spend, rows):
+    def sometimes(limit):
+        return limit if rng.random() < 0.6 else np.inf
+
+    by_arm = tuple(sometimes(rng.integers(rows // 3 + 1)) for _ in spend)
+    return Limits(
+        sometimes(rng.random() ** 3 * spend.mean() * rows),
+        sometimes(rng.integers(rows // 2 + 1)),
+        by_arm if len(spend) > 1 and rng.random() < 0.5 else (),
+    )
+
+
+def check_list(arm, value, spend, limits, best):
+    rows = np.flatnonzero(arm)
+    earned, spent = (own[arm[rows] - 1, rows] for own in (value, spend))
+    used = [spent.sum(), len(rows), *np.bincount(arm, minlength=len(value) + 1)[1:]]
+    assert (used <= limits.vector(len(value)) * (1 + 1e-12)).all()
+    assert (earned > 0).all()
+    assert earned.sum() == pytest.approx(best, rel=2e-4, abs=1e-6)
+
+
+@given(SEEDS, st.sampled_from([5, 40, 300]), st.sampled_from([1, 1, 2, 4]))
+def test_distinct_rows_match_an_exact_solver(seed, n, arms):
+    rng = np.random.default_rng(seed)
+    value = rng.normal(2, 3, (arms, n))
+    spend = rng.gamma(2, 2, (arms, n)) * (rng.random((arms, n)) > 0.05)
+    limits = random_limits(rng, spend, n)
+    check_list(
+        choose(value, spend, limits)[0], value, spend, limits, optimum(value, spend, limits, 1)
+    )
+    relaxed = (allocate(value, spend, 1.0, limits).policy * value).sum()
+    assert relaxed == pytest.approx(optimum(value, spend, limits, 0), rel=1e-6, abs=1e-6)
+
+
+@given(SEEDS, st.integers(1, 8), st.sampled_from([1, 1, 3]))
+def test_segments_match_an_exact_solver(seed, kinds, arms):
+    rng = np.random.default_rng(seed)
+    value, spend = (1.0 * rng.integers(low, 25, (arms, kinds)) for low in (-5, 0))
+    counts = rng.integers(1, 600, kinds)
+    limits = random_limits(rng, spend, rng.choice([40, counts.sum()]))
+    rows = rng.permutation(np.repeat(np.arange(kinds), counts))
+    arm = choose(value[:, rows], spend[:, rows], limits)[0]
+    check_list(
+        arm, value[:, rows], spend[:, rows], limits, optimum(value, spend, limits, 1, counts)
+    )
+
+
+@pytest.mark.parametrize("capacity", [None, 20])
+def test_a_capacity_that_just_fits_costs_nothing(capacity, capfd):
+    table = pd.DataFrame({"ite": [0.3, 0.1], "p11": 0.5, "cost": [7, 1]}).iloc[
+        [0] * 500 + [1] * 500
+    ]
+    costs = cd.CostBenefit.campaign(value=100, contact="cost")
+    decisions = cd.decide(table, costs, budget=20, capacity=capacity)
+    assert decisions["ecp"][decisions["treat"]].sum() == pytest.approx(180)
+    assert capfd.readouterr().out == ""
+
+
+def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):
+    value, spend = rng.normal(1, 2, (3, 40_000)), rng.gamma(2, 1, (3, 40_000))
+    limits = Limits(15_000, 14_000, (2000, np.inf, 6000))
+    found = allocate(value, spend, 1.0, limits)
+    # By weak duality, no policy beats this bound at any prices.
+    net = value - found.prices[0] * spend - found.prices[1] - found.prices[2:, None]
+    bound = np.maximum(net.max(axis=0), 0).sum() + found.prices @ np.nan_to_num(
+        limits.vector(3), posinf=0
+    )
+    check_list(choose(value, spend, limits)[0], value, spend, limits, bound)
+
+
+@pytest.mark.parametrize("ranker", ["ecp", "ite"])
+@pytest.mark.parametrize("world", ["step", "offers"])
+def test_evaluate_judges_the_list_that_decide_makes(world, ranker):
+    sim = cd.datasets.simulate(world, 2000, n_covariates=5)
+    capacity = {"total": 700, "call": 50} if world == "offers" else 700
+    share = {k: v / 2000 for k, v in capacity.items()} if world == "offers" else 0.35
+    result = cd.evaluate(sim.study(), sim.truth, sim.costs, rankers=ranker, method="paper")
+    judged = result.verdict(share=share, budget_per_row=1).exposure
+    listed = cd.decide(sim.truth, sim.costs, ranker=ranker, budget=2000, capacity=capacity)
+    whole = np.isin(judged, (0, 1))
+    assert (~whole).sum() <= 3 and abs(judged.sum() - listed["treat"].sum()) < 2
+    # Whole rows fill the last of a budget differently, by swapping a few at the margin.
+    assert np.abs(judged - listed["treat"])[whole].sum() <= (0 if ranker == "ite" else 4)
