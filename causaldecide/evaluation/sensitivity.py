@@ -75,15 +75,23 @@ def break_even(rule: Rule) -> list[dict[str, Any]]:
     """The mean cost of contact at which the rule's list, and the best single arm, earn nothing."""
     sample, rows = rule.sample, []
     contact = sample.payoff.contact * sample.sampling.weights
-    before_contact = replace(sample.profit, weighted=sample.profit.weighted + contact)
     contacts = Gain(np.broadcast_to(sample.places, contact.shape), sample.sampling)
     best = int(np.argmax([own.estimate for own in single_arms(sample)]))
     for name, policy in (("targeted", rule.policy), ("treat_all", sample.everyone(best))):
         count = contacts.statistic(policy)
         row = rule.names | {"list": name}
         if count.estimate > 0:
-            row["contact"] = float((contact * policy).sum() / count.estimate)
-            row |= sample.sampling.interval(before_contact.statistic(policy).over(count))
+            profit, paid = (
+                sample.profit.statistic(policy),
+                Gain(contact, sample.sampling).statistic(policy),
+            )
+            before_contact = replace(
+                profit,
+                estimate=profit.estimate + paid.estimate,
+                influence=profit.influence + paid.influence,
+            )
+            row["contact"] = paid.estimate / count.estimate
+            row |= sample.sampling.interval(before_contact.over(count))
         rows.append(row)
     return rows
 

@@ -97,7 +97,7 @@ def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):
 
 
 @pytest.mark.parametrize("ranker", ["ecp", "ite"])
-@pytest.mark.parametrize("world", ["step", "offers"])
+@pytest.mark.parametrize("world", ["smooth", "offers"])
 def test_evaluate_judges_the_list_that_decide_makes(world, ranker):
     sim = cd.datasets.simulate(world, 2000, n_covariates=5)
     capacity = {"total": 700, "call": 50} if world == "offers" else 700
