@@ -7,6 +7,7 @@ from .api.evaluate import evaluate as evaluate
 from .api.evaluation import Evaluation as Evaluation
 from .api.leaderboard import Leaderboard as Leaderboard
 from .api.leaderboard import leaderboard as leaderboard
+from .api.model import Model as Model
 from .core.errors import InputError as InputError
 from .core.errors import StatisticalWarning as StatisticalWarning
 from .data.study import Study as Study

@@ -1,0 +1,1 @@
+"""After the analysis: checking a new file, and forecasting, explaining and measuring its list."""

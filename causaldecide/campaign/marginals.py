@@ -1,0 +1,144 @@
+"""What each column looked like in the study, one column at a time and without any row.
+
+The drift check compares new files with these, and explanations draw their background from them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.data.columns import read_labels, read_numbers
+from causaldecide.data.covariates import Numeric
+from causaldecide.data.study import Study
+
+_POINTS = 64
+_ROWS_PER_POINT = 10
+_COARSE = 200
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A numeric column.
+
+    Attributes
+    ----------
+    blank : float
+        The share of rows without a value.
+    values, shares : arrays
+        The distribution of the rest: their distinct values or, if those are many, means of bins.
+    low, high : float
+        The range, widened and rounded so that ordinary new rows fall inside it.
+    usual : array
+        Values that many rows share.
+    coarse : bool
+        Whether it holds a few whole numbers, so that a segment may well share any one of them.
+    magnitude : array
+        The quartiles of the logarithm of the size of the values other than 0; empty if all are 0.
+    """
+
+    name: Any
+    blank: float
+    values: Floats
+    shares: Floats
+    low: float
+    high: float
+    usual: Floats
+    coarse: bool
+    magnitude: Floats
+
+    @classmethod
+    def of(cls, name: Any, numbers: Floats) -> "Numbers":
+        present = np.sort(numbers[~np.isnan(numbers)])
+        blank, none = 1 - len(present) / len(numbers), np.empty(0)
+        if len(present) == 0:
+            return cls(name, blank, none, none, -np.inf, np.inf, none, False, none)
+        distinct, counts = np.unique(present, return_counts=True)
+        points = int(np.clip(len(present) // _ROWS_PER_POINT, 1, _POINTS))
+        values, sizes = distinct, 1.0 * counts
+        if len(distinct) > points:
+            bins = np.arange(len(present)) * points // len(present)
+            sizes = group_sums(bins, None)
+            values = group_sums(bins, present) / sizes
+        usual = distinct[counts >= max(5, len(present) / 200)]
+        whole = bool((distinct == distinct.round()).all())
+        coarse = whole and distinct[-1] - distinct[0] <= _COARSE
+        shares, limits = sizes / len(present), _widened(present[0], present[-1])
+        return cls(name, blank, values, shares, *limits, usual, bool(coarse), magnitude(present))
+
+    @property
+    def mean(self) -> float:
+        return float(self.values @ self.shares) if len(self.values) else np.nan
+
+    @property
+    def deviation(self) -> float:
+        return float(np.sqrt((self.values - self.mean) ** 2 @ self.shares))
+
+    def at(self, places: Floats) -> Any:
+        """The values at these places, from 0 to 1, in the distribution. Blanks come last."""
+        return np.r_[self.values, np.nan][_positions(self, places)]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A categorical column: the share of blank rows, and the labels of the rest with their shares."""
+
+    name: Any
+    blank: float
+    values: list[Any]
+    shares: Floats
+
+    @classmethod
+    def of(cls, values: pd.Series, missing: frozenset[str]) -> "Labels":
+        codes, spellings = read_labels(values, missing)
+        counts = group_sums(codes[codes >= 0], None, len(spellings))
+        spelt = list(spellings.values())
+        order = sorted(range(len(spelt)), key=lambda k: (-counts[k], str(spelt[k])))
+        shares = counts[order] / max(counts.sum(), 1)
+        return cls(values.name, float((codes < 0).mean()), [spelt[k] for k in order], shares)
+
+    def at(self, places: Floats) -> Any:
+        """As `Numbers.at`."""
+        return np.array([*self.values, None], dtype=object)[_positions(self, places)]
+
+
+Marginal = Numbers | Labels
+
+
+def summarise(study: Study, cost_columns: Sequence[Any]) -> list[Marginal]:
+    """The covariates in the encoder's order, and then the other columns that the costs name."""
+    encoder, data = study.encoder, study.data
+    numeric = {own.name: isinstance(own, Numeric) for own in encoder.covariates}
+    numeric |= {name: True for name in cost_columns if name not in numeric}
+    return [
+        Numbers.of(name, read_numbers(data[name], encoder.missing))
+        if is_number
+        else Labels.of(data[name], encoder.missing)
+        for name, is_number in numeric.items()
+    ]
+
+
+def magnitude(numbers: Floats) -> Floats:
+    sizes = np.abs(numbers[numbers != 0])
+    return np.quantile(np.log10(sizes), [0.25, 0.5, 0.75]).round(2) if len(sizes) else np.empty(0)
+
+
+def _positions(marginal: Marginal, places: Floats) -> Any:
+    edges = np.cumsum(marginal.shares) * (1 - marginal.blank)
+    return np.minimum(np.searchsorted(edges, places), len(edges) - (marginal.blank == 0))
+
+
+def _widened(least: float, most: float) -> tuple[float, float]:
+    """By a tenth of the range. A column that keeps away from 0 is expected to go on doing so."""
+    room = (most - least) / 10 or abs(most) / 10
+    low = max(least - room, least / 1.5) if least > 0 else least - room
+    high = min(most + room, most / 1.5) if most < 0 else most + room
+    return _outward(low, least - low, np.floor), _outward(high, high - most, np.ceil)
+
+
+def _outward(bound: float, room: float, direction: Any) -> float:
+    step = 10 ** np.floor(np.log10(room)) / 10 if room else 1.0
+    return float(direction(bound / step) * step)
