@@ -13,14 +13,19 @@ from causaldecide.api.decide import decide
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
-from causaldecide.core.errors import warn
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import call, literal
+from causaldecide.core.words import Words
+from causaldecide.decision.means import Means
+from causaldecide.evaluation.effects import Effects
+from causaldecide.learners.held_out import point_estimates
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
 from causaldecide.data.study import Study
-from causaldecide.decision.costs import CostBenefit, compile_payoff
-from causaldecide.decision.limits import Limits
+from causaldecide.decision.costs import Costs
+from causaldecide.decision.limits import TOTAL, Limits
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
-from causaldecide.evaluation.verdict import Verdict
+from causaldecide.evaluation.verdict import Verdict, judge
 from causaldecide.learners.base import Learner
 
 
@@ -46,8 +51,14 @@ class Analysis:
     environment: Environment
 
     @property
-    def costs(self) -> CostBenefit:
-        return self.evaluation.costs
+    def costs(self) -> Any:
+        """None if the analysis was given none."""
+        return self.evaluation.costs if self.settings.priced else None
+
+    @property
+    def words(self) -> Words:
+        """What its texts call the rows, the outcome and profit."""
+        return self.evaluation.words
 
     @property
     def judged(self) -> Study:
@@ -55,71 +66,101 @@ class Analysis:
         return self.evaluation.sample.study
 
     @cached_property
-    def limits(self) -> dict[str, float | None]:
+    def limits(self) -> dict[str, Any]:
         """The budget and capacity per row, as `Evaluation.policy` takes them."""
-        return self._per_row(self.judged.data, self.settings.budget, self.settings.capacity)
-
-    def _per_row(self, rows: pd.DataFrame, budget: Any, capacity: Any) -> dict[str, float | None]:
-        limits, count = Limits.of_list(budget, capacity, self.study.labels[1:]), max(len(rows), 1)
-        most, money = limits.capacity, limits.budget
-        units = count
-        if (unit := self.settings.unit) is not None:
-            ids = read_groups(column(rows, unit, "unit"), "unit", self.study.encoder.missing)
-            units = ids.max(initial=0) + 1
+        own, study = self.settings, self.judged
+        limits = Limits.of_list(own.budget, own.capacity, study.labels[1:])
+        units = len(study) if own.unit is None else int(study.groups(own.unit, "unit").max()) + 1
+        named = [(TOTAL, limits.capacity), *zip(study.labels[1:], limits.by_arm, strict=False)]
+        shares = {name: most / units for name, most in named if most < units}
         return {
-            "share": most / units if most < units else None,
-            "budget_per_row": money / count if np.isfinite(money) else None,
+            "share": shares if shares.keys() - {TOTAL} else shares.get(TOTAL),
+            "budget_per_row": limits.budget / len(study) if np.isfinite(limits.budget) else None,
         }
 
     @cached_property
+    def deployed(self) -> Means:
+        """The fitted learner's estimates for the judged rows. Lists are made from these."""
+        if self.test is not None:
+            return self.evaluation.rule().means
+        return point_estimates(self.learner, self.study)
+
+    @cached_property
     def verdict(self) -> Verdict:
-        """The recommendation, with the held-out profits per row behind it."""
-        return self.evaluation.verdict(None, **self.limits)
+        """What to do, with its risk and the held-out profits behind it. It needs costs."""
+        self._require_costs("A verdict")
+        limits = self.evaluation.limits(**self.limits)
+        return judge(self.evaluation.rule(), limits, self.deployed)
 
     @property
     def recommendation(self) -> str:
-        """``"target"``, ``"treat_all"``, ``"treat_none"`` or ``"undecided"``."""
-        return self.verdict.recommendation
+        """The verdict's action where the data settle it, and else ``"undecided"``."""
+        return self.verdict.recommendation if self.settings.priced else "undecided"
+
+    @cached_property
+    def effects(self) -> Effects:
+        """Each arm's average effect on the outcome, and how much it varies between rows."""
+        return Effects.of(self.evaluation.rule())
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
         return diagnose(self.judged, self.evaluation, random_state=self.settings.random_state)
 
     def summary(self) -> pd.DataFrame:
-        """The evaluation's summary."""
-        return self.evaluation.summary()
+        """The evaluation's summary or, without costs, that of `effects`."""
+        return (self.evaluation if self.settings.priced else self.effects).summary()
 
-    def decide(self, frame: Any = None, **options: Any) -> pd.DataFrame:
-        """Decide for new rows, or for the study's own. ``options`` are those of `decide`.
+    @cached_property
+    def model(self) -> Any:
+        """The learner with its costs, action and forecast, and none of the study's rows."""
+        from causaldecide.api.model import Model
 
-        The result also has ``ite``, ``p11`` and ``p10``. Summing ``ecp`` over the chosen rows
-        overstates what they earn; ``attrs["profit"]`` has the total, with its interval, from the
-        held-out profit per row of the ECP rule under the same limits.
+        return Model.of(self)
+
+    def predict(self, frame: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """The learner's estimates for new rows, or for the study's own."""
+        return self.learner.predict(self._rows(frame), level)
+
+    def decide(self, frame: Any = None, action: str | None = None, **options: Any) -> pd.DataFrame:
+        """The list for new rows, or for the study's own. See `Model.decide`.
+
+        It follows the verdict's action. ``action="target"`` gives the targeting rule's list
+        whatever the verdict.
         """
-        rows = self.study.data if frame is None else as_frame(frame, "frame")
-        own = self.settings
-        options = {"budget": own.budget, "capacity": own.capacity, "unit": own.unit} | options
-        compile_payoff(self.costs, self.study.labels[1:], rows, self.study.encoder.missing)
-        limits = self._per_row(rows, options["budget"], options["capacity"])
-        estimates = self.learner.predict(rows, options.get("level", 0.95))
-        decisions = decide(estimates, self.costs, **{"data": rows} | options)
-        verdict = self.evaluation.verdict(None, **limits)
-        if verdict.recommendation != "target":
-            warn(f"{verdict.headline} This list is the targeting rule's all the same.")
-        for name in ("ite", "p11", "p10"):
-            decisions[name] = estimates[name].to_numpy()
-        plain = options.get("ranker", "ecp") == "ecp" and options["unit"] == own.unit
-        if plain and not options.get("cautious") and options.get("allocation") != "paper":
-            scale = len(rows) * (1 - options.get("holdout", 0))
-            decisions.attrs["profit"] = {name: scale * v for name, v in verdict.profit.items()}
-        return decisions
+        self._require_costs("A list")
+        own, rows, verdict = self.settings, self._rows(frame), self.verdict
+        usual = {"budget": own.budget, "capacity": own.capacity, "unit": own.unit, "data": rows}
+        usual |= {"eligible": own.eligible, "action": action or verdict.action, "arm": verdict.arm}
+        return decide(self.predict(rows), self.costs, **usual | options)
 
-    def with_costs(self, costs: CostBenefit) -> "Analysis":
+    def explain(self, frame: Any = None, **options: Any) -> pd.DataFrame:
+        """Each covariate's part in each row's expected profit. See `Model.explain`."""
+        return self.model.explain(self._rows(frame), **options)
+
+    def export(self, path: Any) -> Any:
+        """Write `model` as one small file for `causaldecide.load`. It holds no rows."""
+        return self.model.export(path)
+
+    def _rows(self, frame: Any) -> Any:
+        return self.study.data if frame is None else frame
+
+    def _require_costs(self, wanted: str) -> None:
+        if not self.settings.priced:
+            raise InputError(
+                f"{wanted} needs costs, and this analysis has none. Give it some with "
+                f"{call('with_costs', 'costs')}, which refits nothing. To count outcomes and not "
+                f"money, use {call('CostBenefit.outcomes', want='more')}, or {literal('fewer')}.",
+                argument="costs",
+            )
+
+    def with_costs(self, costs: Costs) -> "Analysis":
         """The same fitted learners under other costs."""
-        return replace(self, evaluation=self.evaluation.with_costs(costs))
+        settings = replace(self.settings, priced=True)
+        return replace(self, evaluation=self.evaluation.with_costs(costs), settings=settings)
 
     def cost_sensitivity(self, **ranges: Any) -> pd.DataFrame:
         """`Evaluation.cost_sensitivity` for the deciding learner, under this analysis's limits."""
+        self._require_costs("This")
         arguments: dict[str, Any] = self.limits | ranges
         return self.evaluation.cost_sensitivity(None, **arguments)
 
@@ -174,10 +215,10 @@ class Analysis:
         cautions = [*self.evaluation.notes, *self.diagnostics.messages("caution", "note")]
         return "\n".join(
             [
-                *self.verdict.lines(),
+                *(self.verdict if self.settings.priced else self.effects).lines(),
                 *serious,
-                f"{next(iter(self.held_out))} decides; it was judged on "
-                f"{self.evaluation.n_rows:,} rows that it had not seen.",
+                f"The model is {next(iter(self.held_out))}. It was judged on "
+                f"{self.words.count(self.evaluation.n_rows)}, each held out from its fitting.",
                 *(f"Note: {note}" for note in cautions),
             ]
         )

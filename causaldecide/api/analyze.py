@@ -1,89 +1,125 @@
 """`analyze`: the main job, composed of the four public steps."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from causaldecide import bridge
+from causaldecide import bridge, learners
 from causaldecide.api.analysis import Analysis
-from causaldecide.api.evaluate import evaluate
-from causaldecide.api.fitting import fit_and_predict, name_learners
+from causaldecide.api.fitting import fit_and_predict, judge_held_out, name_learners
 from causaldecide.api.settings import Environment, Settings
-from causaldecide.core.errors import warn
+from causaldecide.core.errors import InputError, warn
 from causaldecide.core.seeds import as_seed
+from causaldecide.core.spelling import argument, kind_of
+from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
-from causaldecide.decision.costs import CostBenefit, check_costs
+from causaldecide.decision.costs import CostBenefit, Costs, check_costs
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.lists import read_eligible
 from causaldecide.evaluation.judging import check_cost_columns
-from causaldecide.learners import CausalForest, TLearner
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import seeded
 
 
 def analyze(
     study: Study,
-    costs: CostBenefit,
+    costs: Costs | None = None,
     *,
     learner: Learner | None = None,
     compare: Any = None,
     test: Any = None,
     budget: float | None = None,
-    capacity: int | None = None,
+    capacity: Any = None,
     unit: Any = None,
+    eligible: Any = None,
     revenue: Any = None,
+    row_name: Any = None,
+    outcome_name: str | None = None,
+    currency: str | None = None,
     folds: Any = 5,
     random_state: Any = 0,
 ) -> Analysis:
-    """Fit a learner, judge it on held-out rows, and say whether to target.
+    """Fit a learner, judge it on held-out rows, and say whom to treat.
 
     Parameters
     ----------
+    costs : CostBenefit, or a dict of them by arm, optional
+        Without them the analysis is of effects alone, and has no verdict and no list.
     learner : Learner, optional
-        Decides. By default `CausalForest`, or the logit `TLearner` where grf is not installed.
+        Decides. By default `CausalForest`, or `Anchor` where R or grf cannot be started.
     compare : learner, list or dict of learners, optional
-        Judged beside it. By default the logit S- and T-learners; ``[]`` for none.
+        Judged beside it. By default the linear S- and T-learners; ``[]`` for none.
     test : DataFrame, optional
         Separate rows to judge on, in place of cross-prediction.
     budget, capacity : number, optional
         Limits for a list the size of the study (or of ``test``). The verdict is about the limited
-        list, and `Analysis.decide` applies them unless given others.
+        list, and `Analysis.decide` applies them unless given others. ``capacity`` may be a dict by
+        arm, with the overall one under ``"total"``.
     unit : column name, optional
         Rows that are treated together. It also serves as the cluster, if the study has none.
+    eligible : column name, or a dict of them by arm, optional
+        True where a row may be treated, or may have that arm. New files need these columns too.
     revenue : column name, optional
         Judge on this observed money in place of the assumed benefits.
+    row_name, outcome_name, currency : str, optional
+        The words of every text and plot, such as ``"patients"``, ``"deaths"`` and ``"$"``. An
+        irregular ``row_name`` is a pair, such as ``("mouse", "mice")``.
 
     Examples
     --------
     >>> import causaldecide as cd
     >>> sim = cd.datasets.simulate("smooth", 10_000)
-    >>> analyze(sim.study(), sim.costs, learner=cd.TLearner()).recommendation
+    >>> analyze(sim.study(), sim.costs, learner=cd.TLearner()).verdict.action
     'target'
     """
-    Limits.of_list(budget, capacity, check_study(study).labels[1:])
+    check_study(study)
     if unit is not None and study.cluster is None:
         study = study.with_cluster(unit)
     if test is not None and not isinstance(test, Study):
         test = Study(as_frame(test, "test"), **study.settings())
-    judged = study if test is None else test
-    check_cost_columns(judged, check_costs(costs))
-    if revenue is not None:
-        judged.numbers(revenue, "revenue")
-    seed = as_seed(random_state)
-    settings = Settings(budget, capacity, unit, revenue, folds, seed)
+    judged, seed = study if test is None else test, as_seed(random_state)
+    settings = Settings(
+        budget, capacity, unit, revenue, folds, seed, eligible, row_name, outcome_name, currency,
+        priced=costs is not None,
+    )  # fmt: skip
+    costs = CostBenefit.outcomes() if costs is None else check_costs(costs)
+    _check_before_fitting(judged, costs, settings)
 
-    notes = []
-    if learner is None and not bridge.available():
-        notes.append(
-            "grf is not installed, so the logit T-learner decides in place of the causal forest. "
-            f"Install it with: {bridge.INSTALL_LINE}"
-        )
-        warn(notes[0], UserWarning)
-        learner = TLearner()
-    learners = name_learners(CausalForest() if learner is None else check_learner(learner), compare)
-    fitted, held_out = fit_and_predict(learners, study, test, settings, seed)
+    deciding, notes = _default_learner() if learner is None else (check_learner(learner), [])
+    named = name_learners(deciding, compare)
+    fitted, held_out = fit_and_predict(named, study, test, settings, seed)
     if fitted is None:
-        fitted = seeded(next(iter(learners.values())), seed).fit(study)
-    result = evaluate(judged, held_out, costs, unit=unit, revenue=revenue, random_state=seed)
+        fitted = seeded(deciding, seed).fit(study)
+    result = judge_held_out(judged, held_out, costs, settings)
     result.notes[:0] = notes
-    analysis = Analysis(study, test, fitted, held_out, result, settings, Environment.now(learners))
+    analysis = Analysis(study, test, fitted, held_out, result, settings, Environment.now(named))
     analysis.diagnostics.warn()
     return analysis
+
+
+def _check_before_fitting(study: Study, costs: Costs, settings: Settings) -> None:
+    Words.of(*settings.names)
+    Limits.of_list(settings.budget, settings.capacity, study.labels[1:])
+    check_cost_columns(study, costs)
+    for name in ("budget", "capacity", "revenue"):
+        if not settings.priced and getattr(settings, name) is not None:
+            raise InputError(f"{argument(name)} needs {argument('costs')} too.", argument="costs")
+    if settings.revenue is not None:
+        study.numbers(settings.revenue, "revenue")
+    eligible = settings.eligible
+    for own in eligible.values() if isinstance(eligible, Mapping) else [eligible]:
+        if hasattr(own, "__len__") and not isinstance(own, str):
+            raise InputError(
+                f"{argument('eligible')} must name a column, so that it applies to new rows too; "
+                f"found {kind_of(own)}. Put the values in a column of the data.",
+                argument="eligible",
+            )
+    read_eligible(eligible, study.data, study.labels[1:])
+
+
+def _default_learner() -> tuple[Learner, list[str]]:
+    if (cause := bridge.why_unavailable()) is None:
+        return learners.CausalForest(), []
+    note = f"The logit T-learner decides in place of the causal forest. {cause}"
+    warn(note, UserWarning)
+    return learners.TLearner(), [note]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from causaldecide import reporting
 from causaldecide.core.errors import InputError, check_choice, check_level, check_number, listing
+from causaldecide.core.words import Words
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation import arms, policies, sensitivity, tables
@@ -44,6 +45,11 @@ class Evaluation:
         self.notes = [note for own in request.estimates.values() for note in own.notes]
         self.n_rows, self.costs, self.level = len(self.sample), request.costs, request.level
         self.scores = self.request.scores
+
+    @property
+    def words(self) -> Words:
+        """What its texts call the rows, the outcome and profit."""
+        return self.sample.words
 
     @cached_property
     def estimates(self) -> dict[str, pd.DataFrame]:

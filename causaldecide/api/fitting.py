@@ -5,8 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Settings
 from causaldecide.data.study import Study
+from causaldecide.decision.costs import Costs
+from causaldecide.decision.rankers import RANKERS
+from causaldecide.evaluation.judging import HeldOut, Request
 from causaldecide.learners import SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import cross_predict_each, seeded
@@ -40,3 +44,18 @@ def fit_and_predict(
         return None, cross_predict_each(learners, study, folds=settings.folds, random_state=seed)
     fitted = {name: seeded(one, seed).fit(study) for name, one in learners.items()}
     return next(iter(fitted.values())), {name: one.predict(test) for name, one in fitted.items()}
+
+
+def judge_held_out(
+    study: Study, held_out: Mapping[str, Any], costs: Costs, settings: Settings, scores: Any = None
+) -> Evaluation:
+    """`evaluate` as an analysis calls it. ``scores`` are ones that it made before, if any."""
+    tables = {k: HeldOut.read(study, t, f"the estimates table {k!r}") for k, t in held_out.items()}
+    request = Request(
+        study=study, estimates=tables, costs=costs, rankers=list(RANKERS), policies={}, method="dr",
+        scores=scores, unit=settings.unit, revenue=settings.revenue, eligible=settings.eligible,
+        draws=1000, level=0.95, seed=settings.random_state, names=settings.names,
+    )  # fmt: skip
+    result = Evaluation(request)
+    result.own_scores = True
+    return result

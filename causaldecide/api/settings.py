@@ -19,14 +19,23 @@ _LIBRARIES = {"sklearn": "scikit-learn"} | {
 
 @dataclass(frozen=True)
 class Settings:
-    """The options that an analysis was made with."""
+    """The options that an analysis was made with. ``priced`` is false if it was given no costs."""
 
     budget: float | None
-    capacity: int | None
+    capacity: Any
     unit: Any
     revenue: Any
     folds: Any
     random_state: int
+    eligible: Any = None
+    row_name: Any = None
+    outcome_name: str | None = None
+    currency: str | None = None
+    priced: bool = True
+
+    @property
+    def names(self) -> tuple[Any, Any, Any]:
+        return self.row_name, self.outcome_name, self.currency
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,7 @@ class Request:
     draws: int
     level: float
     seed: int
+    names: tuple[Any, Any, Any] = (None, None, None)
 
     @property
     def modelled(self) -> Study:
@@ -109,7 +110,7 @@ def make_sample(request: Request) -> Sample:
     money = None
     if request.revenue is not None:
         money = scores.of_column(request.modelled, request.revenue, rows, request.seed)
-    sample = Sample(study, rows, scores, sampling, request.costs, units, money)
+    sample = Sample(study, rows, scores, sampling, request.costs, units, money, names=request.names)
     # A unit may have an arm only if all its rows may.
     return (
         sample

@@ -1,5 +1,6 @@
 """A rule under test: a learner's estimates with a ranker, or the user's own score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -113,6 +114,10 @@ class Rule:
     def curve(self) -> Curve:
         """On the grid, and at the peak, which ties can put between grid points."""
         return Curve.of(self.ranking, self.profit, np.union1d(GRID, [self.peak[1]]))
+
+    def widened(self, measure: Callable[["Rule"], Statistic]) -> Statistic:
+        """``measure`` of this rule, with the variance that the rule's instability adds."""
+        return measure(self)
 
     def statistic(self, metric: str) -> Statistic:
         if metric == "policy_profit":

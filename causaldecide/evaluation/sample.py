@@ -7,15 +7,27 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.core.words import Words
 from causaldecide.data.family import AMOUNT
 from causaldecide.data.study import Study
-from causaldecide.decision.costs import Costs, compile_payoff
+from causaldecide.decision.costs import Costs, compile_payoff, each_of
 from causaldecide.decision.payoff import Line, Payoff
 from causaldecide.decision.rankers import unit_totals
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Sampling
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
+
+
+def words_for(
+    study: Study, costs: Costs, row: Any, outcome: Any, currency: Any, money: bool = False
+) -> Words:
+    """The user's names, with the outcome's column for a name where none is given."""
+    tables, binary = each_of(costs), study.family.bounded
+    if outcome is None:
+        outcome = f"“{study.outcome}”" + " events" * binary
+    want, net = None if money else tables[0].want, any(own.c01 for own in tables)
+    return Words.of(row, outcome, currency, want=want, binary=binary, net=net)
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,7 @@ class Sample:
     units: Ints | None = None
     revenue: Scores | None = None
     eligible: Bools | None = None
+    names: tuple[Any, Any, Any] = (None, None, None)
 
     def __len__(self) -> int:
         return len(self.scores.y)
@@ -42,6 +55,11 @@ class Sample:
     def offers(self) -> list[Any]:
         """The labels of the treated arms."""
         return self.study.labels[1:]
+
+    @property
+    def words(self) -> Words:
+        """``names`` are the user's for the rows, the outcome and the currency."""
+        return words_for(self.study, self.costs, *self.names, money=self.revenue is not None)
 
     @cached_property
     def payoff(self) -> Payoff:

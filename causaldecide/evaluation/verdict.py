@@ -1,27 +1,31 @@
-"""What to do, read from the held-out paired intervals."""
+"""What to do, how sure that is, and the held-out figures behind it."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from causaldecide.core.words import Interval, Words, percent
+from causaldecide.core.words import spell as spell
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.means import Means
 from causaldecide.evaluation.arms import largest, over_best, single_arms
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 
-Interval = dict[str, float]
-
 
 @dataclass(frozen=True)
 class Verdict:
-    """Profits are per row, against treating nobody.
+    """Profits are per row, against treating nobody."""
 
-    ``untargeted`` is treating everyone or, if ``constrained``, a random list of equal spend.
-    ``advantage`` is ``profit`` less that, and ``everyone`` is always treating everyone.
-    """
-
+    action: str
+    arm: Any
     recommendation: str
+    chance_best: float
+    expected_loss: float
+    action_share: float
+    action_profit: Interval
     share: float
     profit: Interval
     untargeted: Interval
@@ -29,72 +33,55 @@ class Verdict:
     everyone: Interval
     constrained: bool
     level: float
+    words: Words
+    choices: pd.DataFrame = field(repr=False, compare=False)
     policy: Any = field(repr=False, compare=False)
+    action_policy: Any = field(repr=False, compare=False)
 
     @property
     def exposure(self) -> Any:
-        """How much each judged row is treated, with whichever arm."""
+        """How much the targeting rule treats each judged row, with whichever arm."""
         return self.policy.sum(axis=0)
 
     @property
     def headline(self) -> str:
-        if self.recommendation == "target":
-            rival = "a random list of equal spend" if self.constrained else "treating everyone"
-            return f"Target about {self.share:.0%} of rows: it beats {rival}, and treating nobody."
-        if self.recommendation == "treat_none":
-            return "Treat nobody: treating everyone loses money, and targeting shows no clear gain."
-        if self.recommendation == "undecided":
-            if self.profit["conf_low"] > 0:
-                return "Undecided: targeting earns money, but not clearly more than not targeting."
-            return "Undecided: the data do not show that treating earns money."
-        whom = "Treat as many as the limit allows" if self.constrained else "Treat everyone"
-        if self.advantage["conf_high"] < 0:
-            return f"{whom}: targeting loses to that."
-        return f"{whom}: it earns money, and targeting is not shown to do better."
+        return {
+            "target": f"Target about {percent(self.share)} of {self.words.rows}.",
+            "treat_all": "Treat everyone.",
+            "treat_none": "Treat nobody.",
+        }[self.action]
+
+    @property
+    def risk(self) -> str:
+        return f"The chance that this is the best choice is {percent(self.chance_best)}."
 
     def lines(self) -> list[str]:
-        rival = "A random list of equal spend" if self.constrained else "Treating everyone"
-        figures = {
-            f"Targeting {self.share:.0%} of rows": self.profit,
-            rival: self.untargeted,
-            "Gain from targeting": self.advantage,
-        }
-        return [
-            self.headline,
-            f"Held-out profit per row, with {100 * self.level:g}% intervals:",
-            *(f"  {name}: {spell(interval)}" for name, interval in figures.items()),
-        ]
+        return [self.headline, self.risk]
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
 
-def spell(interval: Interval, times: float = 1) -> str:
-    """Such as ``1.23 (0.80 to 1.66)``, with as many decimals as the interval's width warrants."""
-    middle, low, high = (times * interval[k] for k in ("estimate", "conf_low", "conf_high"))
-    digits = int(np.clip(1 - np.floor(np.log10((high - low) / 2)), 0, 8)) if high > low else 2
-    return f"{middle:z,.{digits}f} ({low:z,.{digits}f} to {high:z,.{digits}f})"
-
-
-def judge(rule: Rule, limits: Limits) -> Verdict:
-    """Targeting must be shown to beat both simple choices. Failing that, one of those is advised
-    only if it is shown to beat the other."""
+def judge(rule: Rule, limits: Limits, deployed: Means | None = None) -> Verdict:
     sample, limited = rule.sample, Limited.of(rule, limits)
     sampling, singles = sample.sampling, single_arms(sample)
     rivals = [limited.at_random(sample.profit)] if limits else singles
-    profit, advantage = (
-        sampling.interval(limited.profit),
-        over_best(sampling, limited.profit, rivals),
-    )
+    profit = sampling.interval(limited.profit)
+    advantage = over_best(sampling, limited.profit, rivals)
     untargeted, whole = largest(sampling, rivals), largest(sampling, singles)
-    if profit["conf_low"] > 0 and advantage["conf_low"] > 0:
-        recommendation = "target"
-    elif whole["conf_low"] > 0:
-        recommendation = "treat_all"
-    elif whole["conf_high"] < 0:
-        recommendation = "target" if profit["conf_low"] > 0 else "treat_none"
-    else:
-        recommendation = "undecided"
-    treated, level = sample.share(limited.policy), sample.sampling.level
-    figures = (profit, untargeted, advantage, whole)
-    return Verdict(recommendation, treated, *figures, bool(limits), level, limited.policy)
+    lists = [limited.profit, *([] if limits else singles), limited.profit.times(0)]
+    policies = [limited.policy, *([] if limits else [sample.everyone(a) + 0 * limited.policy for a in range(len(singles))]), 0 * limited.policy]
+    influence = np.array([sampling.totals(own.influence) for own in lists])
+    draws = np.random.default_rng(0).multivariate_normal([own.estimate for own in lists], influence @ influence.T, 4000)
+    best = int(np.argmax([own.estimate for own in lists]))
+    actions = ["target", *["treat_all"] * (len(lists) - 2), "treat_none"]
+    arms = [None, *sample.offers[: len(lists) - 2], None]
+    chances = np.bincount(draws.argmax(axis=1), minlength=len(lists)) / len(draws)
+    losses = (draws.max(axis=1, keepdims=True) - draws).mean(axis=0)
+    choices = pd.DataFrame({"action": actions, "arm": pd.Series(arms, dtype=object), "share": [sample.share(p) for p in policies], "chance_best": chances, "expected_loss": losses}).join(pd.DataFrame([sampling.interval(own) for own in lists]))
+    return Verdict(
+        actions[best], arms[best], actions[best] if chances[best] > 0.95 else "undecided",
+        float(chances[best]), float(losses[best]), sample.share(policies[best]), sampling.interval(lists[best]),
+        sample.share(limited.policy), profit, untargeted, advantage, whole, bool(limits), sampling.level,
+        sample.words, choices, limited.policy, policies[best],
+    )  # fmt: skip

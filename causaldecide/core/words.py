@@ -1,0 +1,182 @@
+"""The reader's own words for rows, the outcome and money, and figures spelt in them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument, literal
+
+Interval = dict[str, float]
+_ENDS = ("estimate", "conf_low", "conf_high")
+_IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
+
+
+@dataclass(frozen=True)
+class Words:
+    """What a text calls things. These are the user's text, so a page must escape them.
+
+    Attributes
+    ----------
+    row, rows : str
+        Such as "patient" and "patients".
+    outcome : str
+        What is counted, in the plural ("deaths"), or the amount ("spend").
+    currency : str
+        A sign or a code, or empty.
+    want : None, "more" or "fewer"
+        None where profit is money. Otherwise profit counts outcomes.
+    binary : bool
+        Whether the outcome is an event, and not an amount.
+    net : bool
+        Whether counted outcomes are net of a threshold for each row treated.
+
+    Examples
+    --------
+    >>> Words.of(currency="$").amount(-1234.5)
+    '-$1,234'
+    >>> Words.of("patients", "deaths", want="fewer").measure
+    'deaths prevented'
+    """
+
+    row: str = "row"
+    rows: str = "rows"
+    outcome: str = "events"
+    currency: str = ""
+    want: str | None = None
+    binary: bool = True
+    net: bool = False
+
+    @classmethod
+    def of(
+        cls, row_name: Any = None, outcome_name: Any = None, currency: Any = None, **kind: Any
+    ) -> "Words":
+        """From the arguments of `causaldecide.analyze`. ``kind`` are the remaining fields."""
+        row, rows = _both_numbers("row" if row_name is None else row_name)
+        outcome = "events" if outcome_name is None else _text("outcome_name", outcome_name)
+        sign = "" if currency is None else _text("currency", currency)
+        return cls(row, rows, outcome, sign, **kind)
+
+    @property
+    def money(self) -> bool:
+        return self.want is None
+
+    @property
+    def profit(self) -> str:
+        """The short name of what is maximised."""
+        return "profit" if self.money else "net benefit" if self.net else "benefit"
+
+    @property
+    def measure(self) -> str:
+        """What a figure of `profit` counts, as a heading or an axis says it."""
+        if self.money:
+            return "profit"
+        return self.change + (" beyond the threshold" if self.net else "")
+
+    @property
+    def change(self) -> str:
+        """A change of the outcome in the wanted direction."""
+        if self.want == "fewer":
+            return f"{self.outcome} prevented" if self.binary else f"reduction in {self.outcome}"
+        return f"extra {self.outcome}" if self.binary else f"increase in {self.outcome}"
+
+    @property
+    def per(self) -> int:
+        """For how many rows a figure is quoted, so that events are not tiny fractions."""
+        return 1000 if self.binary and not self.money else 1
+
+    @property
+    def per_rows(self) -> str:
+        """Such as "per customer", or "per 1,000 patients"."""
+        return f"per {self.row}" if self.per == 1 else f"per {self.per:,} {self.rows}"
+
+    def count(self, number: float) -> str:
+        return f"{number:,.0f} {self.row if round(number) == 1 else self.rows}"
+
+    def amount(self, value: float, digits: int | None = None) -> str:
+        """A figure of `profit` or of spend; by default whole, or to two significant digits."""
+        return self._in_currency(f"{value:z,.{_decimals(value) if digits is None else digits}f}")
+
+    def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
+        """`spell`, in the currency."""
+        return "{} ({} to {})".format(*map(self._in_currency, _ends(interval, times)))
+
+    def number_needed(self, effect: Mapping[str, float]) -> str:
+        """The number needed to treat, from the events gained or prevented per row treated.
+
+        Examples
+        --------
+        >>> Words().number_needed({"estimate": 0.05, "conf_low": -0.01, "conf_high": 0.11})
+        '20 (10 or more)'
+        """
+        middle, most, least = (
+            f"{math.ceil(round(1 / effect[end], 6)):,}" if effect[end] > 0 else None
+            for end in _ENDS
+        )
+        if middle is None:
+            return "none, as no benefit was seen"
+        return f"{middle} ({least} to {most})" if most else f"{middle} ({least} or more)"
+
+    def _in_currency(self, number: str) -> str:
+        if not (self.money and self.currency):
+            return number
+        if self.currency[-1].isalpha():
+            return f"{number} {self.currency}"
+        return "-" * number.startswith("-") + self.currency + number.removeprefix("-")
+
+
+def spell(interval: Mapping[str, float], times: float = 1) -> str:
+    """Such as ``1.23 (0.80 to 1.66)``, with as many decimals as the interval's width warrants."""
+    return "{} ({} to {})".format(*_ends(interval, times))
+
+
+def percent(share: float) -> str:
+    """A share in whole percent, which says 0% and 100% only where they are exact.
+
+    Examples
+    --------
+    >>> percent(0.998), percent(1.0), percent(0.314)
+    ('over 99%', '100%', '31%')
+    """
+    if 0 < share < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def _ends(interval: Mapping[str, float], times: float) -> list[str]:
+    ends = [times * interval[end] for end in _ENDS]
+    digits = _decimals((ends[2] - ends[1]) / 2) if ends[2] > ends[1] else 2
+    return [f"{end:z,.{digits}f}" for end in ends]
+
+
+def _decimals(size: float) -> int:
+    """Enough for two significant digits."""
+    if size == 0 or not math.isfinite(size):
+        return 0
+    return min(max(1 - math.floor(math.log10(abs(size))), 0), 8)
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"{argument(name)} must be some text; found {literal(value)}.", argument=name)
+    return " ".join(value.split())
+
+
+def _both_numbers(name: Any) -> tuple[str, str]:
+    """The singular and the plural, from both or from either by the usual rules of English."""
+    if isinstance(name, list | tuple) and len(name) == 2:
+        return _text("row_name", name[0]), _text("row_name", name[1])
+    word = _text("row_name", name)
+    for pair in _IRREGULAR.items():
+        if word in pair:
+            return pair
+    if word.endswith("ies"):
+        return word[:-3] + "y", word
+    if word.endswith(("sses", "shes", "ches", "xes")):
+        return word[:-2], word
+    if word.endswith(("ss", "us", "sh", "ch", "x")):
+        return word, word + "es"
+    if word.endswith("s"):
+        return word[:-1], word
+    return word, word[:-1] + "ies" if word[-1] == "y" and word[-2:-1] not in "aeiou" else word + "s"

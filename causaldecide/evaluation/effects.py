@@ -1,0 +1,114 @@
+"""What the treatment does to the outcome, whatever it costs: on average, and how much that varies."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.display import display
+from causaldecide.core.words import Words, spell
+from causaldecide.evaluation.rules import Rule
+from causaldecide.inference.intervals import Statistic
+from causaldecide.inference.ranking import Ranking
+
+
+@dataclass(frozen=True, repr=False)
+class Effects:
+    """Held-out effects on the outcome, each against the control.
+
+    Attributes
+    ----------
+    table : DataFrame
+        By ``arm``, these values of ``metric``: ``average_effect``; the effect in the
+        ``highest_quarter`` and the ``lowest_quarter`` by predicted effect; and ``spread``, the
+        first of those less the second.
+    """
+
+    table: pd.DataFrame
+    control: Any
+    level: float
+    words: Words
+
+    @classmethod
+    def of(cls, rule: Rule) -> "Effects":
+        sample = rule.sample
+        rows = [
+            {"arm": label, "metric": metric} | sample.sampling.interval(statistic)
+            for arm, label in enumerate(sample.offers)
+            for metric, statistic in _statistics(rule, arm).items()
+        ]
+        return cls(pd.DataFrame(rows), sample.study.labels[0], sample.sampling.level, sample.words)
+
+    def summary(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    @property
+    def headline(self) -> str:
+        """What each arm does on average, and whether that is shown to vary."""
+        return " ".join(self._sentence(*own) for own in self._by_arm())
+
+    def _by_arm(self) -> list[tuple[str, dict[Any, Any]]]:
+        arms = self.table.groupby("arm", sort=False)
+        return [
+            ("Treatment" if len(arms) == 1 else f"“{arm}”", own.set_index("metric").to_dict("index"))
+            for arm, own in arms
+        ]
+
+    def _sentence(self, name: str, found: dict[str, Any]) -> str:
+        words, average = self.words, found["average_effect"]
+        outcome = f"the rate of {words.outcome}" if words.binary else words.outcome
+        if average["conf_low"] > 0 or average["conf_high"] < 0:
+            does = f"{'raises' if average['estimate'] > 0 else 'lowers'} {outcome} on average"
+        else:
+            does = f"has no clear effect on {outcome} on average"
+        varies = "and its effect differs" if found["spread"]["conf_low"] > 0 else (
+            "and its effect is not shown to differ"
+        )
+        return f"{name} {does}, {varies} between {words.rows}."
+
+    def lines(self) -> list[str]:
+        words = self.words
+        unit, times = ("in percentage points", 100) if words.binary else (words.per_rows, 1)
+        names = {
+            "average_effect": "on average",
+            "highest_quarter": "in the quarter with the highest predicted effect",
+            "lowest_quarter": "in the quarter with the lowest",
+        }
+        lines = [
+            self.headline,
+            f"Effect on {words.outcome} {unit}, against “{self.control}”, "
+            f"with {100 * self.level:g}% intervals:",
+        ]
+        for name, found in self._by_arm():
+            lines += [f"  {name}, {text}: {spell(found[k], times)}" for k, text in names.items()]
+        return lines
+
+    def _repr_html_(self) -> str:
+        return display(self.headline, self.table)
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+
+def _statistics(rule: Rule, arm: int) -> dict[str, Statistic]:
+    """Among the rows that could have had the arm."""
+    sample, offer = rule.sample, rule.sample.everyone(arm)
+    gain = sample.outcomes.of_choice(np.broadcast_to(offer > 0, rule.means.effect.shape))
+    allowed = np.broadcast_to(offer[arm] > 0, len(sample))
+    size = sample.sampling.mean(1.0 * allowed)
+
+    def quarter(own: Rule, sign: int) -> Statistic:
+        score = np.where(allowed, sign * own.means.effect[arm], -np.inf)
+        ranking = Ranking.of(score, sample.sampling.weights, rule.fold)
+        share = size.estimate / 4
+        return ranking.top(gain, share).times(1 / share)
+
+    high, low = (rule.widened(partial(quarter, sign=sign)) for sign in (1, -1))
+    return {
+        "average_effect": gain.among(allowed),
+        "highest_quarter": high,
+        "lowest_quarter": low,
+        "spread": high - low,
+    }
