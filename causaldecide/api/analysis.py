@@ -9,24 +9,22 @@ import numpy as np
 import pandas as pd
 
 from causaldecide import reporting, targeting
-from causaldecide.api.decide import decide
 from causaldecide.api.evaluation import Evaluation
+from causaldecide.api.model import Model
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call, literal
 from causaldecide.core.words import Words
-from causaldecide.decision.means import Means
-from causaldecide.evaluation.effects import Effects
-from causaldecide.learners.held_out import point_estimates
-from causaldecide.data.columns import read_groups
-from causaldecide.data.frames import as_frame, column
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.limits import TOTAL, Limits
+from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
+from causaldecide.evaluation.effects import Effects
 from causaldecide.evaluation.verdict import Verdict, judge
 from causaldecide.learners.base import Learner
+from causaldecide.learners.held_out import point_estimates
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -111,11 +109,16 @@ class Analysis:
         return (self.evaluation if self.settings.priced else self.effects).summary()
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> Model:
         """The learner with its costs, action and forecast, and none of the study's rows."""
-        from causaldecide.api.model import Model
-
-        return Model.of(self)
+        own = self.settings
+        if not own.priced:
+            return Model.of(self.learner, self.study, None, words=self.words)
+        return Model.of(
+            self.learner, self.study, self.evaluation.rule(), action=self.verdict.action,
+            arm=self.verdict.best_arm, words=self.words, budget=own.budget, capacity=own.capacity,
+            unit=own.unit, eligible=own.eligible,
+        )  # fmt: skip
 
     def predict(self, frame: Any = None, level: float = 0.95) -> pd.DataFrame:
         """The learner's estimates for new rows, or for the study's own."""
@@ -127,11 +130,9 @@ class Analysis:
         It follows the verdict's action. ``action="target"`` gives the targeting rule's list
         whatever the verdict.
         """
-        self._require_costs("A list")
-        own, rows, verdict = self.settings, self._rows(frame), self.verdict
-        usual = {"budget": own.budget, "capacity": own.capacity, "unit": own.unit, "data": rows}
-        usual |= {"eligible": own.eligible, "action": action or verdict.action, "arm": verdict.arm}
-        return decide(self.predict(rows), self.costs, **usual | options)
+        if options.get("costs") is None:
+            self._require_costs("A list")
+        return self.model.decide(self._rows(frame), action, **options)
 
     def explain(self, frame: Any = None, **options: Any) -> pd.DataFrame:
         """Each covariate's part in each row's expected profit. See `Model.explain`."""

@@ -120,6 +120,6 @@ def _check_before_fitting(study: Study, costs: Costs, settings: Settings) -> Non
 def _default_learner() -> tuple[Learner, list[str]]:
     if (cause := bridge.why_unavailable()) is None:
         return learners.CausalForest(), []
-    note = f"The logit T-learner decides in place of the causal forest. {cause}"
+    note = f"Anchor, the part of the default learner that needs no R, decides alone. {cause}"
     warn(note, UserWarning)
-    return learners.TLearner(), [note]
+    return learners.Anchor(), [note]

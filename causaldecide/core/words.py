@@ -159,7 +159,9 @@ def _decimals(size: float) -> int:
 
 def _text(name: str, value: Any) -> str:
     if not isinstance(value, str) or not value.strip():
-        raise InputError(f"{argument(name)} must be some text; found {literal(value)}.", argument=name)
+        raise InputError(
+            f"{argument(name)} must be some text; found {literal(value)}.", argument=name
+        )
     return " ".join(value.split())
 
 

@@ -52,7 +52,10 @@ class Effects:
     def _by_arm(self) -> list[tuple[str, dict[Any, Any]]]:
         arms = self.table.groupby("arm", sort=False)
         return [
-            ("Treatment" if len(arms) == 1 else f"“{arm}”", own.set_index("metric").to_dict("index"))
+            (
+                "Treatment" if len(arms) == 1 else f"“{arm}”",
+                own.set_index("metric").to_dict("index"),
+            )
             for arm, own in arms
         ]
 
@@ -63,8 +66,10 @@ class Effects:
             does = f"{'raises' if average['estimate'] > 0 else 'lowers'} {outcome} on average"
         else:
             does = f"has no clear effect on {outcome} on average"
-        varies = "and its effect differs" if found["spread"]["conf_low"] > 0 else (
-            "and its effect is not shown to differ"
+        varies = (
+            "and its effect differs"
+            if found["spread"]["conf_low"] > 0
+            else ("and its effect is not shown to differ")
         )
         return f"{name} {does}, {varies} between {words.rows}."
 

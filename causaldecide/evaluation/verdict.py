@@ -44,6 +44,17 @@ class Verdict:
         return self.policy.sum(axis=0)
 
     @property
+    def best_arm(self) -> Any:
+        """The arm that would do best if everyone were given the same."""
+        return (
+            self.choices.query("action == 'treat_all'")
+            .nsmallest(1, "expected_loss")["arm"]
+            .tolist()[0]
+            if not self.constrained
+            else self.arm
+        )
+
+    @property
     def headline(self) -> str:
         return {
             "target": f"Target about {percent(self.share)} of {self.words.rows}.",
@@ -70,15 +81,29 @@ def judge(rule: Rule, limits: Limits, deployed: Means | None = None) -> Verdict:
     advantage = over_best(sampling, limited.profit, rivals)
     untargeted, whole = largest(sampling, rivals), largest(sampling, singles)
     lists = [limited.profit, *([] if limits else singles), limited.profit.times(0)]
-    policies = [limited.policy, *([] if limits else [sample.everyone(a) + 0 * limited.policy for a in range(len(singles))]), 0 * limited.policy]
+    policies = [
+        limited.policy,
+        *([] if limits else [sample.everyone(a) + 0 * limited.policy for a in range(len(singles))]),
+        0 * limited.policy,
+    ]
     influence = np.array([sampling.totals(own.influence) for own in lists])
-    draws = np.random.default_rng(0).multivariate_normal([own.estimate for own in lists], influence @ influence.T, 4000)
+    draws = np.random.default_rng(0).multivariate_normal(
+        [own.estimate for own in lists], influence @ influence.T, 4000
+    )
     best = int(np.argmax([own.estimate for own in lists]))
     actions = ["target", *["treat_all"] * (len(lists) - 2), "treat_none"]
     arms = [None, *sample.offers[: len(lists) - 2], None]
     chances = np.bincount(draws.argmax(axis=1), minlength=len(lists)) / len(draws)
     losses = (draws.max(axis=1, keepdims=True) - draws).mean(axis=0)
-    choices = pd.DataFrame({"action": actions, "arm": pd.Series(arms, dtype=object), "share": [sample.share(p) for p in policies], "chance_best": chances, "expected_loss": losses}).join(pd.DataFrame([sampling.interval(own) for own in lists]))
+    choices = pd.DataFrame(
+        {
+            "action": actions,
+            "arm": pd.Series(arms, dtype=object),
+            "share": [sample.share(p) for p in policies],
+            "chance_best": chances,
+            "expected_loss": losses,
+        }
+    ).join(pd.DataFrame([sampling.interval(own) for own in lists]))
     return Verdict(
         actions[best], arms[best], actions[best] if chances[best] > 0.95 else "undecided",
         float(chances[best]), float(losses[best]), sample.share(policies[best]), sampling.interval(lists[best]),

@@ -9,13 +9,16 @@ import pandas as pd
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools
+from causaldecide.core.arrays import Bools, batches
 from causaldecide.core.errors import InputError, TooFewRowsError
 from causaldecide.data import provenance
 from causaldecide.data.folds import make_folds, training_rows
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimates_table
+from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner, check_learner
+
+_BATCH_ROWS, _BATCH_CELLS = 50_000, 10_000_000
 
 
 def cross_predict(
@@ -92,6 +95,18 @@ def seeded(learner: Learner, random_state: Any) -> Learner:
     if own.get_params().get("random_state", 0) is None:
         own.set_params(random_state=random_state)
     return own
+
+
+def point_estimates(learner: Learner, study: Study) -> Means:
+    """A fitted learner's means for the rows of a study that is encoded as its own was."""
+    size = min(_BATCH_ROWS, _BATCH_CELLS // max(study.x.shape[1], 1))
+    parts = [
+        learner._means(study.x[rows], 0.95).within(study.family)
+        for rows in batches(len(study), size)
+    ]
+    return Means(
+        np.hstack([own.effect for own in parts]), np.hstack([own.treated for own in parts])
+    )
 
 
 def _one_fold(learners: list[Learner], study: Study, train: Bools, test: Bools) -> list[Any]:
