@@ -202,11 +202,14 @@ class Analysis:
         """Write one self-contained HTML file, which holds no row-level data. Returns its path."""
         return reporting.write_report(self, path, title)
 
-    def save(self, path: Any) -> None:
-        """Write one file for `causaldecide.load`. It holds the study's rows, with every column."""
+    def save(self, path: Any, keep: Any = None) -> None:
+        """Write one file for `causaldecide.load`.
+
+        It holds the study's rows, with the columns that the analysis uses and those in ``keep``.
+        """
         from causaldecide.storage import save
 
-        save(self, path)
+        save(self, path, **({} if keep is None else {"keep": keep}))
 
     def _repr_html_(self) -> str:
         return reporting.analysis_html(self)
