@@ -3,7 +3,7 @@ ENV := $(CURDIR)/.conda
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := PATH="$(ENV)/bin:$$PATH" CONDA_PREFIX="$(ENV)" PYTHONNOUSERSITE=1
 
-.PHONY: env demo test checks lint test-python peers
+.PHONY: env demo test checks lint test-python test-data test-lowest peers
 
 env: .conda/.built
 
@@ -27,10 +27,37 @@ lint: env
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(RUN) lint-imports --no-cache
 
 # Two test processes with one thread each are quicker than the reverse.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m pytest -q -n 2 --dist loadfile
+
 test-python: env
-	$(RUN) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 pytest -q -n 2 --dist loadfile
+	$(RUN) $(PYTEST) -m "not public_data"
+
+SHARED ?= ../shared
+
+test-data: env
+	@echo "These tests read public data sets from $(SHARED)/data: Hillstrom (2008), Criteo (Diemert" \
+	  "and others, 2018), Gerber, Green and Larimer (2008), ACTG 175 and ACIC 2016." \
+	  "CONTRIBUTING.md says where to get each."
+	$(RUN) SHARED="$(abspath $(SHARED))" $(PYTEST) -m public_data
+
+# A plain pip install, without R, of the lowest version of every dependency that we allow.
+LOWEST := $(CURDIR)/build/lowest
+LOWEST_TESTS := tests/test_study.py tests/decision tests/cli tests/campaign tests/targeting \
+  tests/evaluation/test_several_arms.py tests/learners/test_logit.py tests/learners/test_meta_learners.py
+
+$(LOWEST)/.built: pyproject.toml | env
+	rm -rf "$(LOWEST)"
+	$(RUN) python -m venv "$(LOWEST)"
+	sed -n '/^dependencies = /,/^]/s/^ *"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > "$(LOWEST)/pins.txt"
+	"$(LOWEST)/bin/python" -m pip install --quiet --requirement "$(LOWEST)/pins.txt" \
+	  pytest pytest-xdist hypothesis polars openpyxl duckdb
+	touch $@
+
+test-lowest: $(LOWEST)/.built
+	PATH="$(LOWEST)/bin:$$PATH" NUMBA_CACHE_DIR="$(LOWEST)/cache" $(PYTEST) -m "not public_data" $(LOWEST_TESTS)
 
 include make/*.mk
 

@@ -21,7 +21,6 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=16
   - numba>=0.61
-  - python-duckdb>=1.2
   - python-calamine>=0.3
   - xlsxwriter>=3.2
   - openpyxl>=3.1
@@ -31,6 +30,7 @@ dependencies:
   - rpy2>=3.6
   # Optional parts that the tests use
   - polars>=1.0
+  - python-duckdb>=1.2
   - py-xgboost-cpu>=2.1.4
   - dask-core
   - distributed
@@ -62,4 +62,4 @@ dependencies:
   # Not on conda-forge in a build that solves with the rest
   - pip:
       - pyreadstat>=1.2.8
-      - import-linter>=2.1
+      - import-linter>=2.6

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,21 @@ import causaldecide as cd
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+SHARED = Path(os.environ.get("SHARED", Path(__file__).resolve().parents[2] / "shared"))
 HILLSTROM_COVARIATES = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "shared" in getattr(item, "fixturenames", ()):
+            item.add_marker("public_data")
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of outside data. Its absence fails the tests that need it."""
-    assert SHARED.is_dir(), f"The public data and cases are expected in {SHARED}."
+    assert (SHARED / "data").is_dir(), f"No public data in {SHARED / 'data'}; see CONTRIBUTING.md."
     return SHARED
 
 

@@ -66,7 +66,12 @@ signal_conditions <- function(result) {
     warning(warningCondition(one$message, class = classes))
   }
   error <- result$error
-  if (!is.null(error)) abort(error$message, error$kind, python_traceback = error$traceback)
+  if (!is.null(error)) {
+    abort(
+      error$message, error$kind,
+      column = error$column, argument = error$argument, python_traceback = error$traceback
+    )
+  }
   result$value
 }
 

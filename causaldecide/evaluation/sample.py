@@ -8,14 +8,12 @@ import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.core.words import Words
-from causaldecide.data.family import AMOUNT
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, compile_payoff, each_of
 from causaldecide.decision.payoff import Line, Payoff
 from causaldecide.decision.rankers import unit_totals
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Sampling
-from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
 
 
@@ -106,21 +104,12 @@ class Sample:
             np.multiply(worth(arm) - control, self.sampling.weights, out=own)
         if not self.scores.adjusted:
             return Gain(weighted, self.sampling, groups=self.scores.arm)
-        unseen = None if self._scarce is None else sum(self._unseen(*term) for term in terms)
-        return Gain(weighted, self.sampling, unseen)
-
-    @cached_property
-    def _scarce(self) -> Bools | None:
-        scarce = cross_fitting.scarce_arms(self.study, self.scores.propensity)
-        return scarce if scarce.any() else None
-
-    def _unseen(self, scores: Scores, line: Line) -> Any:
-        """The variance that rows would have added, had they been in an arm that they seldom get."""
-        family = self.study.family if scores is self.scores else AMOUNT
-        missed = self._scarce & (scores.arm != np.arange(self.study.n_arms)[:, None])
-        variance = line.per_outcome**2 * family.variance(scores.expected, scores.y)
-        by_arm = missed * variance / np.maximum(scores.propensity, 1e-12) * self.sampling.weights**2
-        return by_arm[1:] + by_arm[0]
+        unseen = [own.unseen(self.study, line.per_outcome) for own, line in terms]
+        return Gain(
+            weighted,
+            self.sampling,
+            None if unseen[0] is None else sum(unseen) * self.sampling.weights**2,
+        )
 
     @cached_property
     def profit(self) -> Gain:

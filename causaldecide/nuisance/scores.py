@@ -12,6 +12,7 @@ from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call
 from causaldecide.data import provenance
 from causaldecide.data.columns import read_complete_numbers
+from causaldecide.data.family import AMOUNT
 from causaldecide.data.study import Study, check_study
 from causaldecide.nuisance import cross_fitting
 
@@ -161,6 +162,20 @@ class Scores:
 
     def effect(self, arm: int = 1) -> Floats:
         return self.mean(arm) - self.mean(0)
+
+    def unseen(self, study: Study, per_outcome: Any = 1.0) -> Floats | None:
+        """The variance that rows would have added to each arm's effect, had they been in an arm
+        that they seldom get. It has axes (treated arm, row), and is None where overlap is good."""
+        if (
+            not self.adjusted
+            or not (scarce := cross_fitting.scarce_arms(study, self.propensity)).any()
+        ):
+            return None
+        family = study.family if np.isin(self.y, (0, 1)).all() else AMOUNT
+        missed = scarce & (self.arm != np.arange(study.n_arms)[:, None])
+        variance = per_outcome**2 * family.variance(self.expected, self.y)
+        by_arm = missed * variance / np.maximum(self.propensity, 1e-12)
+        return by_arm[1:] + by_arm[0]
 
     def of_column(self, study: Study, name: Any, rows: Any, random_state: int) -> "Scores":
         """The scores of another column observed after treatment. These cover the study's ``rows``."""

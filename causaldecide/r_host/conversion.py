@@ -14,7 +14,7 @@ import pandas as pd
 
 from causaldecide.bridge.forest import Forest
 from causaldecide.data.study import Study
-from causaldecide.r_host.r_words import in_r_words, snake_case
+from causaldecide.r_host.spelling import snake_case
 
 _LARGEST_INTEGER = 2**31 - 1
 
@@ -107,8 +107,6 @@ def _list_to_r(items: Any, names: list[str] | None) -> dict[str, Any]:
 
 def _frame_to_r(frame: pd.DataFrame) -> dict[str, Any]:
     attributes = dict(frame.attrs)
-    if "notes" in attributes:
-        attributes["notes"] = [in_r_words(note) for note in attributes["notes"]]
     if frame.columns.name is not None:
         frame = frame.add_prefix(f"{frame.columns.name}_")
     if any(frame.index.names):

@@ -4,7 +4,6 @@ import inspect
 import io
 import pickle
 import pkgutil
-import re
 import threading
 import traceback
 import warnings
@@ -17,10 +16,10 @@ import numpy as np
 from causaldecide.bridge.calls import use_backend
 from causaldecide.bridge.forest import Forest
 from causaldecide.core.errors import InputError, StatisticalWarning, listing
+from causaldecide.core.spelling import argument, spelt_as
 from causaldecide.r_host.conversion import Box, NativeForest, from_r, to_r
-from causaldecide.r_host.r_words import in_r_words
+from causaldecide.r_host.spelling import RSpelling, learner_names
 
-_ADVICE = re.compile(r"^(Note|Warning|Caution|Serious): .*", re.MULTILINE)
 _called_from_r = ContextVar("called_from_r", default=False)
 
 
@@ -88,8 +87,6 @@ def member(target: Box, name: str) -> dict[str, Any]:
                 f"There is no {name!r} here. There are {listing(members(target), 60)}."
             )
         value = getattr(target.value, name)
-        if name == "notes":
-            value = [in_r_words(note) for note in value]
         return {"type": "method"} if inspect.ismethod(value) else to_r(value)
 
     return _guarded(run)
@@ -100,16 +97,20 @@ def members(target: Box) -> list[str]:
 
 
 def text(value: Any) -> str:
-    """What R prints."""
-    if hasattr(value, "get_params"):
-        return in_r_words(repr(value))
-    return _ADVICE.sub(lambda line: in_r_words(line[0]), str(value))
+    """What R prints. A learner shows as the call that makes it."""
+    with spelt_as(RSpelling()):
+        if (name := learner_names().get(type(value).__name__)) is None:
+            return str(value)
+        defaults = inspect.signature(type(value)).parameters
+        given = value.get_params(deep=False).items()
+        changed = [argument(k, v) for k, v in given if repr(v) != repr(defaults[k].default)]
+        return f"{name}({', '.join(changed)})"
 
 
 def manual(name: str) -> str:
     """The signature and docstring of a public name."""
     found = pkgutil.resolve_name(f"causaldecide.{name}")
-    return in_r_words(f"{name}{inspect.signature(found)}\n\n{inspect.getdoc(found)}")
+    return f"{name}{inspect.signature(found)}\n\n{inspect.getdoc(found)}"
 
 
 def draw(
@@ -145,7 +146,8 @@ def _check_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> None:
 def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Errors and warnings as data, from which R makes its conditions. Ctrl-C passes through."""
     result: dict[str, Any] = {}
-    context = copy_context()
+    with spelt_as(RSpelling()):
+        context = copy_context()
     context.run(_called_from_r.set, True)
     with warnings.catch_warnings(record=True) as raised:
         try:
@@ -153,13 +155,15 @@ def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         except Exception as error:
             ours = isinstance(error, InputError)
             result["error"] = {
-                "message": in_r_words(str(error)) if ours else f"{type(error).__name__}: {error}",
+                "message": str(error) if ours else f"{type(error).__name__}: {error}",
                 "kind": "input" if ours else "python",
+                "column": None if getattr(error, "column", None) is None else str(error.column),  # type: ignore[attr-defined]
+                "argument": getattr(error, "argument", None),
                 "traceback": traceback.format_exc(),
             }
     distinct = {str(w.message): issubclass(w.category, StatisticalWarning) for w in raised}
     result["warnings"] = [
-        {"message": in_r_words(message), "kind": "statistical" if statistical else "python"}
+        {"message": message, "kind": "statistical" if statistical else "python"}
         for message, statistical in distinct.items()
     ]
     return result

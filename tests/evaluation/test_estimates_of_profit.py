@@ -1,6 +1,7 @@
 """Point estimates against known answers."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
+
+CASES = Path(__file__).parents[1] / "cases"
 
 COUNTING = cd.CostBenefit(b11=1, b10=1)
 
@@ -23,9 +26,9 @@ def paper(study, ite, costs=COUNTING, **options):
 
 
 @pytest.mark.parametrize("scenario", [0, 1])
-def test_the_scored_case(shared, make_study, scenario):
-    frame = pd.read_csv(shared / "cases" / "scored.csv")
-    case = json.loads((shared / "cases" / "scored_expected.json").read_text())[scenario]
+def test_the_scored_case(make_study, scenario):
+    frame = pd.read_csv(CASES / "scored.csv")
+    case = json.loads((CASES / "scored_expected.json").read_text())[scenario]
     result = cd.evaluate(
         make_study(frame, []), frame, cd.CostBenefit(**case["costs"]), method="paper"
     )

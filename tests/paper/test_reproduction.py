@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -70,8 +71,8 @@ def test_every_model_finds_the_effect(name):
     assert abs(ite.mean() - 0.25) < 0.1
 
 
-def test_the_command_names_a_wrong_file(shared, tmp_path):
-    arguments = ["--out", tmp_path, "--criteo", shared / "cases" / "scored.csv"]
+def test_the_command_names_a_wrong_file(tmp_path):
+    arguments = ["--out", tmp_path, "--criteo", Path(__file__).parents[1] / "cases/scored.csv"]
     run = subprocess.run(
         [sys.executable, "-m", "causaldecide.paper", *arguments], capture_output=True, text=True
     )

@@ -57,7 +57,7 @@ test_that("R's arguments and defaults are Python's", {
 })
 
 test_that("every Python learner has its R function", {
-  functions <- reticulate::import("causaldecide.r_host.r_words")$learner_names()
+  functions <- reticulate::import("causaldecide.r_host.spelling")$learner_names()
   expect_setequal(unlist(functions), grep("_learner$", ls("package:causaldecide"), value = TRUE))
   for (class in names(functions)) {
     expect_match(paste(deparse(get(functions[[class]])), collapse = ""), dQuote(class, FALSE))
