@@ -57,7 +57,7 @@ $(LOWEST)/.built: pyproject.toml | env
 	touch $@
 
 test-lowest: $(LOWEST)/.built
-	PATH="$(LOWEST)/bin:$$PATH" NUMBA_CACHE_DIR="$(LOWEST)/cache" $(PYTEST) -m "not public_data" $(LOWEST_TESTS)
+	PATH="$(LOWEST)/bin:$$PATH" NUMBA_CACHE_DIR="$(LOWEST)/cache" $(PYTEST) -m "not public_data and not needs_r" $(LOWEST_TESTS)
 
 include make/*.mk
 
