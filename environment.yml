@@ -26,8 +26,8 @@ dependencies:
   - openpyxl>=3.1
   # Forests
   - r-base=4.5
-  - r-grf>=2.4
-  - rpy2>=3.6
+  - r-grf>=2.4,<3
+  - rpy2>=3.6,<3.7
   # Optional parts that the tests use
   - polars>=1.0
   - python-duckdb>=1.2

@@ -64,12 +64,13 @@ local({
       fields$predictions <- as.matrix(fields$predictions)
       fields[c("debiased.error", "excess.error")] <- NA_real_
       fields[c("_ci_group_size", "_num_trees", "ci.group.size", "seed")] <- 2
-      fields[c("equalize.cluster.weights", "has.missing.values")] <- list(FALSE, anyNA(fields$X))
+      fields[["equalize.cluster.weights"]] <- isTRUE(fields[["equalize.cluster.weights"]])
+      fields[["has.missing.values"]] <- anyNA(fields$X.orig)
+      fields$clusters <- as.double(fields$clusters)
       fields[["_num_variables"]] <- ncol(fields$X.orig)
       fields[["_root_nodes"]] <- withheld_trees()
       hold(structure(fields, class = c(kind, "causaldecide_estimates", "grf")))
     },
-    scores = function(held) as.double(grf::get_scores(held$forest)),
     merge = function(shards) {
       forests <- lapply(unname(shards), function(held) held$forest)
       hold(grf::merge_forests(forests, compute.oob.predictions = FALSE))
@@ -103,7 +104,7 @@ local({
     unserialize = function(bytes) hold(unserialize(bytes)),
     adopt = function(forest) {
       if (is.environment(forest)) forest <- forest$forest
-      list(held = hold(forest), class = class(forest)[1])
+      list(held = hold(forest), class = as.list(class(forest)))
     },
     training = function(held) {
       forest <- held$forest
@@ -111,7 +112,8 @@ local({
       numbers <- list(x = x, y = forest[["Y.orig"]], w = forest[["W.orig"]],
                       w_hat = forest[["W.hat"]], weights = forest[["sample.weights"]],
                       clusters = match(forest[["clusters"]], forest[["clusters"]]))
-      c(lapply(Filter(length, numbers), as.double), list(features = as.list(colnames(x))))
+      c(lapply(Filter(length, numbers), as.double),
+        list(features = as.list(colnames(x)), labels = as.list(levels(forest[["W.orig"]]))))
     },
     settings = function(held) {
       forest <- held$forest

@@ -76,7 +76,7 @@ def test_unnamed_columns_are_never_guessed(grow):
 
 def test_a_held_out_outcome_cannot_reach_its_own_estimate(grow, monkeypatch):
     fold = np.arange(1200) % 5
-    monkeypatch.setattr("causaldecide.learners.user_forest.make_folds", lambda *_: fold)
+    monkeypatch.setattr("causaldecide.learners.forest.user_forest.make_folds", lambda *_: fold)
     flipped = SIM.data.assign(outcome=SIM.data["outcome"] ^ (fold == 3))
     first, second = (
         forest_estimates(

@@ -1,125 +1,95 @@
-"""The default recipe for `CausalForest`: grf forests that start from an `Anchor`.
-
-A forest flattens smooth trends, and a regression misses the forms that it was not given. So the
-causal forest fits the effect that the anchor leaves, on the covariates that a small pilot forest
-found useful. The regression forest corrects the anchor's level,
-``share * P11 + (1 - share) * P10``, and ``P11 = level + (1 - share) * ite``.
-"""
+"""The default recipe for `CausalForest`: the anchor, corrected by grf forests where they help."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from causaldecide.bridge import Forest
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.blend import Anchor, fit_anchor
-from causaldecide.learners.forest.errors import ErrorModel, ForestParts, Part
-from causaldecide.learners.forest.plain import ForestInputs, split_importance
+from causaldecide.learners.anchor.fitting import fit_anchor
+from causaldecide.learners.anchor.held_out import held_out_means
+from causaldecide.learners.anchor.model import AnchorModel
+from causaldecide.learners.anchor.training import Training
+from causaldecide.learners.forest.corrections import (
+    Correction,
+    effect_task,
+    fit_correction,
+    level_task,
+)
+from causaldecide.learners.forest.growing import ForestInputs
 
-_FEWEST_KEPT, _MOST_KEPT = 4, 10
-
-
-def default_options(study: Study, independent_rows: float) -> dict[str, Any]:
-    """Trees see a falling fraction of larger studies, and leaves grow with rows and with rarity."""
-    n, rate, share = len(study), float(study.y.mean()), float(study.w.mean())
-    drawn = min(n / 2, 5000 * (n / 10_000) ** 0.55)
-    rarity = np.clip(np.sqrt(0.2 / max(rate * (1 - rate), 1e-3)), 1, 2)
-    # grf wants this many rows of each arm in a leaf, so a small arm already makes leaves large.
-    balance = (2 * min(share, 1 - share)) ** 0.4
-    echo = np.sqrt(n / independent_rows)
-    return {
-        "num_trees": 240,
-        "sample_fraction": min(max(drawn / n, 20 / study.n_clusters), 0.5),
-        "min_node_size": max(round(180 * np.sqrt(drawn / 5000) * rarity * balance * echo), 5),
-        "compute_oob_predictions": False,
-    }
+_COVARIATES, _COLUMNS_PER_COVARIATE = 6, 3
+# With fewer rows in an arm a tree cannot split, and with fewer clusters no gain can be shown.
+_FEWEST_ROWS, _FEWEST_CLUSTERS = 40, 8
 
 
 @dataclass(frozen=True)
-class AnchoredRecipe:
-    """``kept`` are the columns that ``effect`` takes. ``offset`` is the part of each training
-    row's effect that it was not asked to fit."""
+class AnchoredForests:
+    """``corrections`` holds the forests that earned a weight, by their role."""
 
-    effect: Forest
-    level: Forest
-    anchor: Anchor
-    kept: Ints
-    importance: Floats
-    offset: Floats
-    errors: ErrorModel
+    anchor: AnchorModel
+    corrections: dict[str, Correction]
 
-    @classmethod
-    def fit(cls, given: ForestInputs) -> "AnchoredRecipe":
-        study, names, w_hat = given.study, given.study.encoder.features, given.w_hat
-        assert w_hat is not None
-        anchor, effects, levels = fit_anchor(study, w_hat, given.random_state)
-        share, effect, level = anchor.share, effects.blend, levels.blend
-        y_hat = level + (w_hat - share) * effect if given.y_hat is None else given.y_hat
-        sizes = default_options(study, anchor.logits.independent_rows)
-        causal = sizes | {"Y": study.y, "W": study.w, "W_hat": w_hat}
+    def predict(self, x: Floats, threads: int, variance: bool) -> Means:
+        means = self.anchor.predict(x)
+        if self.corrections:
+            anchor = means.matrix
+            changes = [one.predict(x, anchor, threads) for one in self.corrections.values()]
+            means = _corrected(means, np.array(changes))
+        return means if variance else Means(means.effect, means.treated)
 
-        importance = _pilot_importance(given, causal | {"Y_hat": y_hat})
-        count = np.clip((importance > importance.mean()).sum(), _FEWEST_KEPT, _MOST_KEPT)
-        kept = np.sort(np.argsort(-importance, kind="stable")[:count])
-        causal |= {"Y_hat": y_hat + (study.w - w_hat) * effect, "mtry": -(-len(kept) // 2)}
-        labels = [names[j] for j in kept]
-        effect_forest = given.grow("causal_forest", study.x[:, kept], labels, shard=True, **causal)
+    def weight(self, role: str) -> float:
+        return self.corrections[role].weight if role in self.corrections else 0.0
 
-        regression = sizes | {
-            "Y": study.y - level - (study.w - share) * effect,
-            "num_trees": 100,
-            "mtry": int(np.sqrt(len(names))) + 1,
-        }
-        level_forest = given.grow("regression_forest", study.x, names, shard=True, **regression)
-        overlap = min(np.mean(w_hat * (1 - w_hat)) / (share * (1 - share)), 1)
-        rows = anchor.logits.independent_rows * overlap
-        errors = ErrorModel.learn(effect, level, share, rows)
-        return cls(effect_forest, level_forest, anchor, kept, importance, effect, errors)
-
-    def inputs(self, x: Floats) -> tuple[Floats, Floats]:
-        return x[:, self.kept], x
-
-    def parts(self, x: Floats, threads: int) -> ForestParts:
-        effect, level = (
-            # In a tiny study every leaf may lack an arm, and then the anchor stands alone.
-            Part(anchor, np.nan_to_num(forest.predict(own, threads, variance=False)[0]))
-            for anchor, forest, own in zip(
-                self.anchor.predict(x), (self.effect, self.level), self.inputs(x), strict=True
-            )
-        )
-        return ForestParts(effect, level, self.anchor.share)
-
-    def estimate(self, x: Floats, threads: int, variance: bool) -> Means:
-        parts = self.parts(x, threads)
-        return self.errors.estimates(parts) if variance else Means(parts.ite, parts.p11)
-
-    def out_of_bag(self, threads: int) -> Forest:
-        """The causal forest as grf's summaries need it: whole effects, and the plain ``Y.hat``."""
-        forest = self.effect
-        residual = forest.field("W.orig") - forest.field("W.hat")
-        return forest.with_fields(
-            {
-                "predictions": forest.predict(None, threads, variance=False)[0] + self.offset,
-                "causaldecide.anchored": 1.0,
-                "debiased.error": np.nan,
-                "excess.error": np.nan,
-                "Y.hat": forest.field("Y.hat") - residual * self.offset,
-            }
-        )
+    def held_out_anchor(self, study: Study, chances: Floats) -> Floats:
+        """The anchor's means for the study's rows, each as if its outcome had been left out."""
+        return held_out_means(self.anchor, Training.of(study, chances))
 
 
-def _pilot_importance(given: ForestInputs, own: dict[str, Any]) -> Floats:
-    """grf's importance in a small, shallow forest on all covariates."""
-    x, names = given.study.x, given.study.encoder.features
-    shallow = {
-        "num_trees": 50,
-        "ci_group_size": 1,
-        "min_node_size": max(round(len(x) * own["sample_fraction"] / 50), 5),
-        "seed": given.seeds["pilot"],
-    }
-    return split_importance(
-        replace(given, options={}).grow("causal_forest", x, names, **own | shallow)
+def _corrected(means: Means, changes: Floats) -> Means:
+    """``changes`` has axes (forest, arm, row)."""
+    assert means.effect_se is not None and means.treated_se is not None
+    treated, effect = changes[:, 1:], changes[:, 1:] - changes[:, :1]
+    return replace(
+        means,
+        effect=means.effect + effect.sum(axis=0),
+        treated=means.treated + treated.sum(axis=0),
+        effect_se=np.sqrt(means.effect_se**2 + (effect**2).sum(axis=0)),
+        treated_se=np.sqrt(means.treated_se**2 + (treated**2).sum(axis=0)),
+        covariance=means.covariance + (effect * treated).sum(axis=0),
+        bounds=None,
     )
+
+
+def fit_anchored(given: ForestInputs, seed: int) -> tuple[AnchoredForests, Floats | None]:
+    """The model, and the forests' out-of-bag changes to the means of the study's own rows."""
+    study = given.study
+    model = fit_anchor(Training.of(study, given.chances), seed, threads=given.threads)
+    if np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS:
+        return AnchoredForests(model, {}), None
+    anchor = model.predict(study.x).matrix
+    rows, corrections, change = np.arange(len(study)), {}, np.zeros_like(anchor)
+    readings = (anchor[1:] - anchor[0]).mean(axis=0), anchor[0]
+    for make, importance, reading in zip(
+        (effect_task, level_task), model.importance, readings, strict=True
+    ):
+        task = make(given, _columns(study, importance, reading), anchor)
+        residual = study.y - (anchor + change)[study.arm, rows]
+        if found := fit_correction(given, task, anchor, residual):
+            corrections[task.role], change = found[0], change + found[1]
+    return AnchoredForests(model, corrections), change if corrections else None
+
+
+def _columns(study: Study, importance: Floats, estimate: Floats) -> Ints:
+    """The encoded columns of the most important covariates. Of a category's many columns, those
+    that go most with the anchor's ``estimate``."""
+    blocks, chosen = [np.r_[at] for _, at in study.encoder.blocks()], []
+    for k in np.argsort(-importance[: len(blocks)], kind="stable")[:_COVARIATES]:
+        own = blocks[k]
+        if len(own) > _COLUMNS_PER_COVARIATE:
+            flags = np.nan_to_num(study.x[:, own])
+            strength = ((estimate - estimate.mean()) @ flags) ** 2 / (1 + flags.sum(axis=0))
+            own = own[np.argsort(-strength, kind="stable")[:_COLUMNS_PER_COVARIATE]]
+        chosen += own.tolist()
+    return np.array(sorted(chosen), dtype=np.int64)

@@ -7,26 +7,31 @@ import pandas as pd
 
 from causaldecide import bridge
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, z_value
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import (
     InputError,
     check_choice,
     check_count,
     check_level,
     check_number,
-    listing,
 )
-from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.seeds import as_seed, derive_seeds
+from causaldecide.core.spelling import argument
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
-from causaldecide.learners.forest.anchored import AnchoredRecipe
-from causaldecide.learners.forest.plain import ForestInputs, PlainRecipe
+from causaldecide.learners.common import check_flag
+from causaldecide.learners.forest import summaries
+from causaldecide.learners.forest.anchored import AnchoredForests, fit_anchored
+from causaldecide.learners.forest.growing import ForestInputs
+from causaldecide.learners.forest.plain import PlainForests, fit_plain
+from causaldecide.learners.forest.summaries import OutOfBag
 from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.scores import Scores
 
 _OWN_PARAMETERS = ("outcome_model", "propensity_model", "preset", "random_state", "n_jobs")
-_SEEDS = ("causal_forest", "regression_forest", "pilot")
+_ROLES = ("causal_forest", "regression_forest")
 _COUNTS = {
     "num_trees": (10, 100_000),
     "min_node_size": (1, 1e9),
@@ -42,16 +47,17 @@ _RANGES = {
 
 
 class CausalForest(Learner):
-    """``ite`` from grf's ``causal_forest`` and ``p11`` from its ``regression_forest``.
+    """Effects from grf's causal forests, for any number of arms and any outcome.
 
     Parameters
     ----------
-    outcome_model, propensity_model : scikit-learn classifiers, optional
-        Cross-fitted to give grf's ``Y.hat`` and ``W.hat``.
     preset : "default" or "grf"
-        ``"grf"`` is the plain recipe, with grf's own defaults. The default is faster and more
-        accurate: its forests start from a penalised logit and a Bayesian model of shapes, and
-        their sizes adapt to the study.
+        The default starts from `Anchor`, a Bayesian regression, and lets grf's forests correct it
+        as far as out-of-bag rows show that they help. ``"grf"`` is grf alone with its own
+        defaults, which is slower and less accurate: ``causal_forest`` or
+        ``multi_arm_causal_forest`` for the effects, and ``regression_forest`` for the means.
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Cross-fitted to give grf's ``Y.hat`` and ``W.hat``.
     num_trees, min_node_size, sample_fraction, ... : optional
         grf's options. ``ci_group_size=1`` gives up intervals.
     n_jobs : int, optional
@@ -59,8 +65,12 @@ class CausalForest(Learner):
 
     Attributes
     ----------
+    weights_ : dict
+        How far each forest counts, from 0 to 1.
     seeds_ : dict
         The seed given to each grf call.
+    model_ : object
+        All that prediction needs: plain arrays, without R or training rows.
 
     Examples
     --------
@@ -70,6 +80,12 @@ class CausalForest(Learner):
     >>> forest.predict(sim.data).columns[:6].tolist()
     ['ite', 'p11', 'p10', 'ite_se', 'ite_low', 'ite_high']
     """
+
+    model_: AnchoredForests | PlainForests
+    # Only the summaries read these three.
+    study_: Study
+    forests_: dict[str, bridge.Forest]
+    changes_: Floats | None
 
     def __init__(
         self,
@@ -112,7 +128,7 @@ class CausalForest(Learner):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _grf_options(self) -> dict[str, Any]:
+    def _grf_options(self, study: Study) -> dict[str, Any]:
         given = self.get_params(deep=False).items()
         options = {k: v for k, v in given if v is not None and k not in _OWN_PARAMETERS}
         for name, value in options.items():
@@ -122,105 +138,159 @@ class CausalForest(Learner):
                 check_number(name, value, *_RANGES[name])
             elif name == "tune_parameters":
                 check_choice(name, value, ("none", "all"))
-            elif not isinstance(value, bool | np.bool_):
-                raise InputError(f"{name} must be True or False; found {value!r}.")
+            else:
+                check_flag(name, value)
         if options.get("sample_fraction", 0) > 0.5 and self.ci_group_size != 1:
             raise InputError(
-                "Intervals need sample_fraction of at most 0.5. Lower it, or set ci_group_size=1."
+                "Intervals need sample_fraction of at most 0.5. Lower it, or set "
+                f"{argument('ci_group_size', 1)}.",
+                argument="sample_fraction",
+            )
+        if self.equalize_cluster_weights and study.row_weights is not None:
+            raise InputError(
+                f"grf cannot combine {argument('equalize_cluster_weights', True)} with the "
+                "study's weights. Drop one of them.",
+                argument="equalize_cluster_weights",
+            )
+        if study.n_arms > 2 and options.pop("tune_parameters", "none") != "none":
+            raise InputError(
+                f"grf cannot tune a forest of several arms. Drop {argument('tune_parameters')}.",
+                argument="tune_parameters",
             )
         return options
 
     def _fit(self, study: Study) -> None:
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))
-        options, seed = self._grf_options(), self.random_state
+        options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
         bridge.backend()
-        self.seeds_ = dict(zip(_SEEDS, derive_seeds(seed, len(_SEEDS)), strict=True))
-        y_hat = w_hat = None
+        seed = as_seed(self.random_state)
+        self.seeds_ = dict(zip(_ROLES, derive_seeds(seed, len(_ROLES)), strict=True))
+        # Learners without a seed of their own share one set of nuisance models.
+        self.nuisance_seed_ = 0 if self.random_state is None else seed
+        self.study_, self.forests_, self.changes_ = study, {}, None
         modelled = self.outcome_model is not None or self.propensity_model is not None
-        if modelled or preset == "default" or study.known_propensity is not None:
-            w_hat = cross_fitting.propensity(study, self.propensity_model, random_state=seed)
-        if self.outcome_model is not None and w_hat is not None:
-            p10, p11 = cross_fitting.outcome_fit(
-                study, self.outcome_model, random_state=seed
-            ).held_out
-            y_hat = w_hat * p11 + (1 - w_hat) * p10
-        threads = parallel.thread_count(self.n_jobs)
-        given = ForestInputs(study, options, y_hat, w_hat, self.seeds_, threads, seed)
-        self.recipe_ = PlainRecipe.fit(given) if preset == "grf" else AnchoredRecipe.fit(given)
-        self.x_ = study.x
+        known = modelled or preset == "default" or study.known_propensities is not None
+        y_hat = None if self.outcome_model is None else _expected(self._scores())
+        chances = self._chances() if known else None
+        given = ForestInputs(study, options, y_hat, chances, self.seeds_, threads)
+        if preset == "grf":
+            self.model_, self.forests_ = fit_plain(given)
+        else:
+            self.model_, self.changes_ = fit_anchored(given, self.nuisance_seed_)
 
     def _estimate(self, x: Floats, level: float) -> Means:
-        return self.recipe_.estimate(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
+        return self.model_.predict(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
 
-    def _out_of_bag(self) -> bridge.Forest:
-        """The causal forest with out-of-bag effects filled in, which grf's summaries read."""
+    @property
+    def weights_(self) -> dict[str, float]:
+        return {role: self.model_.weight(role) for role in _ROLES}
+
+    def _chances(self) -> Floats:
+        seed = self.nuisance_seed_
+        return cross_fitting.propensities(self.study_, self.propensity_model, random_state=seed)
+
+    def _scores(self) -> Scores:
+        models = self.outcome_model, self.propensity_model
+        return Scores.cross_fitted(self.study_, *models, random_state=self.nuisance_seed_)
+
+    def _study(self) -> Study:
         self._check_fitted()
-        forest = self.recipe_.out_of_bag(parallel.thread_count(self.n_jobs))
-        if absent := np.isnan(forest.field("predictions")).sum():
+        if not hasattr(self, "study_"):
+            raise InputError(
+                "This summary needs the training rows, which an exported model does not hold. "
+                "Use the learner of the analysis that it was exported from."
+            )
+        return self.study_
+
+    def _held_out_means(self) -> Floats:
+        assert isinstance(self.model_, AnchoredForests)
+        means = self.model_.held_out_anchor(self.study_, self._chances())
+        return means if self.changes_ is None else means + self.changes_
+
+    def _out_of_bag(self) -> OutOfBag:
+        study = self._study()
+        if not self.forests_:
+            means, scores = self._held_out_means(), self._scores()
+            return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
+        found = OutOfBag.of(self.forests_["causal_forest"], len(study))
+        if absent := np.isnan(found.effect).any(axis=0).sum():
             raise InputError(
                 f"{absent:,} rows have no out-of-bag estimate, which would spoil every average. "
-                "Raise num_trees."
+                f"Raise {argument('num_trees')}.",
+                argument="num_trees",
             )
-        return forest
+        return found
+
+    def _pair(self, found: OutOfBag, arm: int) -> bridge.Forest:
+        study = self.study_
+        return found.pair(study, arm).causal_forest(study.pair(arm), self._equal_clusters)
+
+    @property
+    def _equal_clusters(self) -> bool:
+        return bool(self.equalize_cluster_weights)
 
     def native(self) -> dict[str, Any]:
         """The grf objects, under ``"causal_forest"`` and ``"regression_forest"``.
 
-        grf's summaries (``average_treatment_effect``, ``test_calibration`` and so on) work on the
-        causal forest. With the default preset the forests model only what their anchor leaves
-        over, so for new rows use `predict` rather than grf's.
+        With ``preset="grf"`` they are plain forests. With the default they hold the learner's
+        out-of-bag estimates and no trees. grf's summaries (``average_treatment_effect``,
+        ``get_scores``, ``test_calibration`` and so on) then describe the learner, and a call that
+        needs trees stops with an error that says what to use instead.
         """
-        effect = self._out_of_bag()
-        return {"causal_forest": effect.native, "regression_forest": self.recipe_.level.native}
+        found, study = self._out_of_bag(), self.study_
+        forests = self.forests_ or {
+            "causal_forest": found.causal_forest(study, self._equal_clusters),
+            "regression_forest": summaries.regression_forest(study, self._held_out_means()),
+        }
+        return {role: forest.native for role, forest in forests.items()}
 
     def average_effect(self, level: float = 0.95) -> pd.DataFrame:
-        """grf's doubly robust average treatment effect, with its interval."""
-        estimate, std_error = bridge.call("average_effect", held=self._out_of_bag().held)
-        found = {"term": ["average_effect"], "estimate": [estimate], "std_error": [std_error]}
-        return _coefficients(found, level)
+        """Each arm's doubly robust average effect, with its interval.
+
+        The scores are those of `outcome_scores` or, with ``preset="grf"``, grf's own.
+        """
+        study, level = self._study(), check_level(level)
+        scores = self._out_of_bag().scores(study) if self.forests_ else self._scores()
+        return summaries.average_effects(study, scores, level, self._equal_clusters)
 
     def variable_importance(self) -> pd.DataFrame:
-        """grf's depth-weighted share of splits, summed by covariate, largest first."""
-        self._check_fitted()
-        shares = self.recipe_.importance
-        table = pd.DataFrame(
-            [(covariate.name, shares[at].sum()) for covariate, at in self.encoder_.blocks()],
-            columns=["covariate", "importance"],
-        )
+        """Each covariate's share in how the estimated effects vary, largest first.
+
+        It is the mean squared change in the effects when that covariate is shuffled. With
+        ``preset="grf"`` it is grf's depth-weighted share of splits.
+        """
+        study = self._study()
+        if self.forests_:
+            shares = summaries.split_importance(self.forests_["causal_forest"], study)
+        else:
+            shares = summaries.shuffled_importance(lambda x: self._estimate(x, 0.95).effect, study)
+        table = pd.DataFrame({"covariate": self.encoder_.names, "importance": shares})
         return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
     def calibration_test(self, level: float = 0.95) -> pd.DataFrame:
-        """grf's ``test_calibration``. Both coefficients should be near 1; the second's one-sided
-        p-value tests for heterogeneity."""
-        return _coefficients(bridge.call("calibration", held=self._out_of_bag().held), level)
+        """grf's ``test_calibration`` of each arm against the control. Both coefficients should be
+        near 1; the second's one-sided p-value tests for heterogeneity."""
+        found = self._out_of_bag()
+        return summaries.by_arm(
+            self.study_, lambda arm: summaries.calibration(self._pair(found, arm), level)
+        )
 
     def best_linear_projection(self, covariates: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """grf's regression of the effect on ``covariates``; by default on all of them."""
-        forest, encoder = self._out_of_bag(), self.encoder_
-        names = encoder.names if covariates is None else np.atleast_1d(covariates).tolist()
-        if unknown := [name for name in names if name not in encoder.names]:
-            raise InputError(
-                f"{listing(unknown)} is not a covariate: {listing(encoder.names)} are."
-            )
-        asked = [np.r_[at] for covariate, at in encoder.blocks() if covariate.name in names]
-        columns = [j for j in encoder.independent_columns() if any(j in own for own in asked)]
-        x = encoder.fill(self.x_)[:, columns] if columns else None
-        found = bridge.call("projection", held=forest.held, x=x)
-        # R knows the columns as A1, A2, ..., so that users' names never enter a formula.
-        labels = {f"A{k}": encoder.features[j] for k, j in enumerate(columns, 1)}
-        terms = [labels.get(term, "const") for term in np.atleast_1d(found["term"])]
-        return _coefficients(found | {"term": terms}, level)
+        """grf's regression of each arm's effect on ``covariates``, by default all of them, over
+        the rows of that arm and the control."""
+        found, study = self._out_of_bag(), self.study_
+
+        def table(arm: int) -> pd.DataFrame:
+            return summaries.projection(self._pair(found, arm), study.pair(arm), covariates, level)
+
+        return summaries.by_arm(study, table)
 
     def forest_inputs(self, frame: Any) -> dict[str, Floats]:
-        """The matrices that the `native` forests take for these rows."""
+        """The covariates of these rows, encoded as in the `native` forests."""
         self._check_fitted()
-        matrices = self.recipe_.inputs(self.encoder_.encode(as_frame(frame, "frame")))
-        return dict(zip(_SEEDS, matrices, strict=False))
+        return dict.fromkeys(_ROLES, self.encoder_.encode(as_frame(frame, "frame")))
 
 
-def _coefficients(found: dict[str, Any], level: float) -> pd.DataFrame:
-    table = pd.DataFrame({name: np.atleast_1d(values) for name, values in found.items()})
-    reach = z_value(check_level(level)) * table["std_error"]
-    table.insert(3, "conf_low", table["estimate"] - reach)
-    table.insert(4, "conf_high", table["estimate"] + reach)
-    return table
+def _expected(scores: Scores) -> Floats:
+    """grf's ``Y.hat``: the expected outcome, not knowing the arm."""
+    return (scores.propensity * scores.expected).sum(axis=0)

@@ -1,4 +1,4 @@
-"""Compiled loops over fitted trees. numba is slow to import, so import this module on first use."""
+"""Compiled loops over fitted trees."""
 
 from typing import Any
 
@@ -12,9 +12,16 @@ _BLOCK = 128
 
 @njit(cache=True, nogil=True)
 def find_leaves(
-    x: Any, roots: Any, depths: Any, column: Any, threshold: Any, left: Any, missing_left: Any
+    x: Any,
+    roots: Any,
+    depths: Any,
+    column: Any,
+    threshold: Any,
+    left: Any,
+    missing_left: Any,
+    leaf: Any,
 ) -> Any:
-    """The node in which each row ends, with axes (tree, row). See `Trees` for the arrays."""
+    """The leaf in which each row ends, with axes (tree, row). See `Splits` for the arrays."""
     found = np.empty((len(roots), len(x)), dtype=np.uint32)
     for start in range(0, len(x), _BLOCK):
         rows = x[start : start + _BLOCK]
@@ -34,35 +41,35 @@ def find_leaves(
                         node = nodes[i]
                         stays = rows[i, column[node]] <= threshold[node]
                         nodes[i] = left[node] + np.uint32(not stays)
+            for i in range(len(rows)):
+                nodes[i] = leaf[nodes[i]]
     return found
 
 
 @njit(cache=True, nogil=True)
-def sum_leaves(nodes: Any, leaf: Any, values: Any) -> Any:
+def sum_leaves(leaves: Any, values: Any) -> Any:
     """Each row's sum over the trees of its leaves' ``values``, with axes (row, value)."""
-    sums = np.zeros((nodes.shape[1], values.shape[1]))
-    for tree in range(len(nodes)):
-        for i in range(nodes.shape[1]):
-            own = leaf[nodes[tree, i]]
+    sums = np.zeros((leaves.shape[1], values.shape[1]))
+    for tree in range(len(leaves)):
+        for i in range(leaves.shape[1]):
+            own = leaves[tree, i]
             for j in range(values.shape[1]):
                 sums[i, j] += values[own, j]
     return sums
 
 
 @njit(cache=True, nogil=True)
-def spread_of_groups(
-    nodes: Any, leaf: Any, moments: Any, coefficients: Any, inverse: Any, group: int
-) -> Any:
+def spread_of_groups(leaves: Any, moments: Any, coefficients: Any, inverse: Any, group: int) -> Any:
     """For each row and coefficient, sums over the groups of trees that have no empty leaf: of the
     squared mean influence, of the mean squared influence, and of 1."""
     n, size = coefficients.shape
     sums = np.zeros((3, n, size))
     score, total, squares = np.empty(size), np.empty(size), np.empty(size)
-    for first in range(0, len(nodes) - group + 1, group):
+    for first in range(0, len(leaves) - group + 1, group):
         for i in range(n):
             total[:], squares[:], whole = 0, 0, True
             for tree in range(first, first + group):
-                own = leaf[nodes[tree, i]]
+                own = leaves[tree, i]
                 whole &= own > 0
                 for j in range(size):
                     score[j] = moments[own, j, size]

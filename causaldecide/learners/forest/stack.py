@@ -1,6 +1,5 @@
-"""`Stack`: a cross-fitted blend of the forest, its anchor's two models and boosting."""
+"""`Stack`: a cross-fitted blend of the forest, boosted trees and a constant effect."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,30 +7,28 @@ from scipy.optimize import nnls
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import call, kind_of
+from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.blend import fit_anchor
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
-from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
 from causaldecide.nuisance.probability import checking_rows
 
-PRIOR_WEIGHTS = {"forest": 0.2, "shapes": 0.6, "logit": 0.15, "boosting": 0.05, "constant": 0.0}
-_PRIOR_SD = 0.4
-# grf's out-of-bag predictions take 8 bytes per row and tree. Past this many, the forest keeps its
-# prior weight.
-_MAX_OUT_OF_BAG_CELLS = 100_000_000
+PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
+_PRIOR_SD = 0.25
+_FOLDS = 5
 
 
 class Stack(Learner):
-    """Blend a `CausalForest`, Bayesian shapes, a penalised logit, boosted trees and a constant.
+    """Blend a `CausalForest`, boosted trees and a constant effect.
 
     The weights minimise the R-loss of held-out effects (Nie and Wager, 2021). That loss is noisy,
     so they are shrunk towards fixed ones, and no member wins everything by luck. Standard errors
-    are the forest's.
+    are the forest's. In our benchmarks this is no better than `CausalForest` alone, and slower.
 
     Parameters
     ----------
@@ -64,63 +61,51 @@ class Stack(Learner):
 
     def _fit(self, study: Study) -> None:
         if not isinstance(self.forest, CausalForest | None):
-            raise InputError(f"forest must be a CausalForest; found {self.forest!r}.")
+            raise InputError(
+                f"forest must be a {call('CausalForest')}; found {kind_of(self.forest)}.",
+                argument="forest",
+            )
         forest = CausalForest() if self.forest is None else clone(self.forest)
         unset = [name for name in ("random_state", "n_jobs") if getattr(forest, name) is None]
         self.forest_ = forest.set_params(**{name: getattr(self, name) for name in unset}).fit(study)
 
-        outcome = cross_fitting.outcome_fit(study, random_state=forest.random_state)
-        chance = cross_fitting.propensity(
-            study, forest.propensity_model, random_state=forest.random_state
-        )
-        (p10, p11), weights = outcome.held_out, study.unit_weights
-        y_left, w_left = study.y - p10 - chance * (p11 - p10), study.w - chance
-        self.anchor_, effects, _ = fit_anchor(study, chance, forest.random_state)
-        self.constant_ = float(weights @ (y_left * w_left) / (weights @ w_left**2))
-        self.boosting_, boosted = _boost(study, y_left / w_left, weights * w_left**2, outcome.fold)
+        found, weights = forest._out_of_bag(), study.unit_weights
+        y_left = study.y - found.y_hat
+        w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - found.chances[1:]
+        self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
+        self.shares_ = group_sums(study.arm, weights)[1:] / weights.sum()
+        fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.nuisance_seed_)
+        # One arm's target must not carry the others' average effects.
+        left = y_left - self.constant_ @ w_left
+        boosted = [_boost(study, left, own, fold) for own in w_left]
+        self.boosting_ = [trees for trees, _ in boosted]
 
-        held_out = {"shapes": effects.shapes, "logit": effects.logit, "boosting": boosted}
-        held_out["constant"] = np.full(len(study), self.constant_)
-        effect, fixed = forest.recipe_.effect, {}
-        if len(study) * effect.trees <= _MAX_OUT_OF_BAG_CELLS:
-            threads = parallel.thread_count(forest.n_jobs)
-            out_of_bag = forest.recipe_.out_of_bag(threads).field("predictions")
-            held_out["forest"] = np.where(np.isfinite(out_of_bag), out_of_bag, effects.blend)
-        else:
-            fixed = {"forest": PRIOR_WEIGHTS["forest"]}
-        # Scaled so that the squared residuals sum to the number of independent rows.
-        scale = np.sqrt(weights * self.anchor_.logits.independent_rows / (weights @ y_left**2))
-        found = _blend(held_out, scale * y_left, scale * w_left)
-        rest = 1 - sum(fixed.values())
-        self.weights_ = {name: fixed.get(name) or rest * found[name] for name in PRIOR_WEIGHTS}
+        constant = np.broadcast_to(self.constant_[:, None], w_left.shape)
+        members = found.effect, constant + [own for _, own in boosted], constant
+        design = np.column_stack([(w_left * effect).sum(axis=0) for effect in members])
+        self.weights_ = _blend(study, design, y_left)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)
-        effects = self.anchor_.predict(x)[0]
-        members = {
-            "forest": forest.effect,
-            "shapes": effects.shapes,
-            "logit": effects.logit,
-            "boosting": np.mean([trees.predict(filled) for trees in self.boosting_], axis=0),
-            "constant": self.constant_,
-        }
-        ite = sum(weight * members[name] for name, weight in self.weights_.items())
-        return replace(
-            forest,
-            effect=ite,
-            treated=forest.treated + (1 - self.anchor_.share) * (ite - forest.effect),
-        )
+        boosted = [np.mean([one.predict(filled) for one in own], axis=0) for own in self.boosting_]
+        change = (1 - self.weights_["forest"]) * (self.constant_[:, None] - forest.effect)
+        change += self.weights_["boosting"] * np.array(boosted)
+        # The mean over all arms stays the forest's.
+        treated = forest.treated + change - self.shares_ @ change
+        errors = forest.effect_se, forest.treated_se, forest.covariance
+        return Means(forest.effect + change, treated, *errors)
 
 
 def _boost(
-    study: Study, target: Floats, weights: Floats, fold: Any
+    study: Study, y_left: Floats, w_left: Floats, fold: Ints
 ) -> tuple[list[BoostedTrees], Floats]:
-    """Boosted trees on the R-loss for each fold, and their held-out effects."""
+    """Boosted trees on one arm's R-loss for each fold, and their held-out effects."""
     x, held_out, fitted = study.encoder.fill(study.x), np.empty(len(study)), []
+    target = np.divide(y_left, w_left, out=np.zeros(len(study)), where=w_left != 0)
     leaf = int(np.clip(len(study) // 100, 20, 1000))
     with parallel.one_thread():
         for k in range(fold.max() + 1):
-            own = weights * (fold != k)
+            own = study.unit_weights * w_left**2 * (fold != k)
             trees = fit_boosting(
                 x, target, own, checking_rows(study), rate=0.08, leaves=4, leaf=leaf
             )[0]
@@ -129,12 +114,17 @@ def _boost(
     return fitted, held_out
 
 
-def _blend(held_out: dict[str, Floats], y_left: Floats, w_left: Floats) -> dict[str, float]:
-    """Non-negative weights that sum to 1."""
-    prior = np.array([PRIOR_WEIGHTS[name] for name in held_out])
-    design = np.column_stack([w_left * effect for effect in held_out.values()])
+def _blend(study: Study, design: Floats, y_left: Floats) -> dict[str, float]:
+    """Non-negative weights that sum to 1, for the members in the columns of ``design``."""
+    prior, weights = np.array(list(PRIOR_WEIGHTS.values())), study.unit_weights
+    scores = weights * (y_left - design @ prior) * (design[:, 1] - design[:, 0])
+    totals = scores if study.clusters is None else group_sums(study.clusters, scores)
+    # The noise of one row, inflated as weights and clusters inflate the evidence.
+    noise = (totals @ totals + 1e-300) / (weights @ (design[:, 1] - design[:, 0]) ** 2 + 1e-300)
+    scale = np.sqrt(weights / noise)
+    design = design * scale[:, None]
     # A heavy last row holds the sum at 1.
     heavy = 1e3 * max(np.linalg.norm(design, axis=0).max(), 1)
     rows = np.vstack([design, np.eye(len(prior)) / _PRIOR_SD, np.full(len(prior), heavy)])
-    found = nnls(rows, np.r_[y_left, prior / prior.sum() / _PRIOR_SD, heavy])[0]
-    return dict(zip(held_out, (found / found.sum()).tolist(), strict=True))
+    found = nnls(rows, np.r_[scale * y_left, prior / _PRIOR_SD, heavy])[0]
+    return dict(zip(PRIOR_WEIGHTS, (found / found.sum()).tolist(), strict=True))

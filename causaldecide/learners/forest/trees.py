@@ -23,6 +23,13 @@ _CELLS_PER_BATCH = 250_000
 _FEWEST_ROWS = 512
 
 
+def kernels() -> Any:
+    """The compiled loops. numba is slow to import, so they are loaded on first use."""
+    from causaldecide.learners.forest import kernels
+
+    return kernels
+
+
 @dataclass(frozen=True)
 class Splits:
     """The nodes of all trees. A row goes to node ``left`` if its ``column`` is at most
@@ -39,18 +46,12 @@ class Splits:
     missing_left: Any
     leaf: Any
 
-    def nodes(self, x: Floats) -> Any:
+    def leaves(self, x: Floats) -> Any:
         """Where each row ends, with axes (tree, row)."""
-        from causaldecide.learners.forest.kernels import find_leaves
-
-        arrays = self.roots, self.depths, self.column, self.threshold, self.left, self.missing_left
-        return find_leaves(np.ascontiguousarray(x, dtype=np.float64), *arrays)
-
-    def sums(self, nodes: Any, values: Floats) -> Floats:
-        """``values``, with a row per leaf, summed over the trees for each row of the data."""
-        from causaldecide.learners.forest.kernels import sum_leaves
-
-        return sum_leaves(nodes, self.leaf, values)
+        arrays = self.roots, self.depths, self.column, self.threshold, self.left
+        return kernels().find_leaves(
+            np.ascontiguousarray(x, dtype=np.float64), *arrays, self.missing_left, self.leaf
+        )
 
     def in_batches(self, job: Callable[[Floats], Floats], x: Floats, threads: int) -> Floats:
         """Apply ``job`` to the rows, and join its results along their last axis."""
@@ -91,17 +92,17 @@ class Trees:
         return tuple(found[:, 1:] if found.shape[1] > 1 else found)  # type: ignore[return-value]
 
     def _solve(self, x: Floats, variance: bool) -> Floats:
-        from causaldecide.learners.forest.kernels import spread_of_groups
-
-        nodes, leaf = self.splits.nodes(x), self.splits.leaf
-        sums = self.splits.sums(nodes, self.moments.reshape(len(self.moments), -1))
+        leaves = self.splits.leaves(x)
+        sums = kernels().sum_leaves(leaves, self.moments.reshape(len(self.moments), -1))
         sums = sums.reshape(len(x), *self.moments.shape[1:])
         inverse = _invert(sums[:, :, :-1])
         coefficients = np.einsum("ijk,ik->ij", inverse, sums[:, :, -1])
         variances = np.full_like(coefficients, np.nan)
         if variance:
-            inverse *= np.count_nonzero(leaf[nodes], axis=0)[:, None, None]
-            spread = spread_of_groups(nodes, leaf, self.moments, coefficients, inverse, self.group)
+            inverse *= np.count_nonzero(leaves, axis=0)[:, None, None]
+            spread = kernels().spread_of_groups(
+                leaves, self.moments, coefficients, inverse, self.group
+            )
             variances = _little_bags(spread, self.group)
         return np.array([coefficients.T, variances.T])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.bridge.adopted import AdoptedForest
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, StatisticalWarning, listing
 from causaldecide.data import provenance
 from causaldecide.data.columns import label, read_labels, read_numbers
@@ -97,9 +97,9 @@ def _indicators(values: pd.Series, wanted: list[str], missing: frozenset[str]) -
     return found
 
 
-def shares_rows(own: AdoptedForest, x: Floats, study: Study) -> bool:
-    """Whether the forest was trained on some of the study's rows, whose matrix is ``x``."""
-    trained, judged = _as_study(own.x, own.w, own.y), _as_study(x, study.w, study.y)
+def shares_rows(own: AdoptedForest, x: Floats, arm: Ints, y: Floats) -> bool:
+    """Whether the forest was trained on some of these rows."""
+    trained, judged = _as_study(own.x, own.arm, own.y), _as_study(x, arm, y)
     mark = provenance.TrainingRecord.of(trained).mark(trained.encoder, judged.data)
     try:
         provenance.verify(judged, pd.DataFrame(mark), "the forest")
@@ -112,7 +112,9 @@ def shares_rows(own: AdoptedForest, x: Floats, study: Study) -> bool:
     return bool((surplus >= 0).all() or (surplus <= 0).all())
 
 
-def _as_study(x: Floats, w: Floats, y: Floats) -> Study:
+def _as_study(x: Floats, arm: Ints, y: Floats) -> Study:
     frame = pd.DataFrame(x).add_prefix("x")
+    roles: dict[str, Any] = {"outcome": "y", "treatment": "arm", "control": 0}
+    roles["outcome_type"] = "binary" if np.isin(y, (0, 1)).all() else "amount"
     with warnings.catch_warnings(action="ignore", category=StatisticalWarning):
-        return Study(frame.assign(w=w, y=y), outcome="y", treatment="w", covariates=list(frame))
+        return Study(frame.assign(arm=arm, y=y), covariates=list(frame), **roles)
