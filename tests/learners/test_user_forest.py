@@ -123,7 +123,8 @@ def test_the_forests_settings_are_read(grow, forest):
     ("change", "words"),
     [
         ({"w": "2 * d$treated"}, "W must hold 0 and 1"),
-        ({"y": "d$x1"}, "Y must hold 0 and 1"),
+        ({"y": "1 + d$outcome"}, "Y must hold 0 and 1"),
+        ({"y": "d$x1"}, "another outcome"),
         ({"y": "1 - d$outcome"}, "another outcome"),
         ({"w": "1 - d$treated"}, "arms swapped"),
         ({"options": "clusters = rep(1:120, 10), seed = 1"}, "cluster="),
@@ -132,6 +133,30 @@ def test_the_forests_settings_are_read(grow, forest):
 def test_a_forest_that_does_not_fit_the_study_is_refused(grow, change, words):
     with pytest.raises(cd.InputError, match=words):
         cd.evaluate(SIM.study(), grow(**change), SIM.costs)
+
+
+def test_an_amount_gets_means_in_place_of_probabilities(grow, run_r):
+    forest = grow(y="10 * d$x1 + d$treated")
+    table = forest_estimates(forest)
+    np.testing.assert_allclose(table["ite"], list(run_r("predict(forest)[, 1]", forest=forest)))
+    assert np.corrcoef(table["mean_treated"], SIM.data["x1"])[0, 1] > 0.9
+
+
+def test_the_arms_of_a_multi_arm_forest_are_matched_by_label(run_r):
+    arm = np.random.default_rng(0).integers(3, size=1200)
+    frame = SIM.data.assign(arm=arm, y=SIM.data["x1"] + np.take([0, 5, -5], arm))
+    study = cd.Study(frame, outcome="y", treatment="arm", control=0, covariates=SIM.covariates)
+    code = "grf::multi_arm_causal_forest(d[1:5], d$y, factor(d$arm, {}), num.trees = 60, seed = 1)"
+    forest = run_r(code.format("c(0, 2, 1)"), frame)
+    own = forest_estimates(forest)
+    direct = list(run_r("t(predict(forest)$predictions[, , 1])", forest=forest))
+    np.testing.assert_allclose(own["ite"], direct)
+    judged = forest_estimates(forest, study=study)
+    assert judged.groupby("arm")["ite"].mean().round().to_dict() == {1: 5, 2: -5}
+    costs = cd.CostBenefit.campaign(value=1, contact=1)
+    assert cd.evaluate(study, forest, costs, draws=100).policy()["estimate"].max() > 0.99
+    with pytest.raises(cd.InputError, match="control as its first level"):
+        cd.evaluate(study, run_r(code.format("c(1, 2, 0)"), frame), costs)
 
 
 def test_other_r_objects_are_refused(run_r):

@@ -15,7 +15,7 @@ from causaldecide.core.errors import (
     check_level,
     check_number,
 )
-from causaldecide.core.seeds import as_seed, derive_seeds
+from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
@@ -81,6 +81,7 @@ class CausalForest(Learner):
     ['ite', 'p11', 'p10', 'ite_se', 'ite_low', 'ite_high']
     """
 
+    handles_arms = True
     model_: AnchoredForests | PlainForests
     # Only the summaries read these three.
     study_: Study
@@ -163,10 +164,7 @@ class CausalForest(Learner):
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))
         options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
         bridge.backend()
-        seed = as_seed(self.random_state)
-        self.seeds_ = dict(zip(_ROLES, derive_seeds(seed, len(_ROLES)), strict=True))
-        # Learners without a seed of their own share one set of nuisance models.
-        self.nuisance_seed_ = 0 if self.random_state is None else seed
+        self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
         self.study_, self.forests_, self.changes_ = study, {}, None
         modelled = self.outcome_model is not None or self.propensity_model is not None
         known = modelled or preset == "default" or study.known_propensities is not None
@@ -176,7 +174,7 @@ class CausalForest(Learner):
         if preset == "grf":
             self.model_, self.forests_ = fit_plain(given)
         else:
-            self.model_, self.changes_ = fit_anchored(given, self.nuisance_seed_)
+            self.model_, self.changes_ = fit_anchored(given, self.seed_ or 0)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
@@ -186,12 +184,12 @@ class CausalForest(Learner):
         return {role: self.model_.weight(role) for role in _ROLES}
 
     def _chances(self) -> Floats:
-        seed = self.nuisance_seed_
+        seed = self.seed_
         return cross_fitting.propensities(self.study_, self.propensity_model, random_state=seed)
 
     def _scores(self) -> Scores:
         models = self.outcome_model, self.propensity_model
-        return Scores.cross_fitted(self.study_, *models, random_state=self.nuisance_seed_)
+        return Scores.cross_fitted(self.study_, *models, random_state=self.seed_)
 
     def _study(self) -> Study:
         self._check_fitted()

@@ -48,6 +48,8 @@ class Stack(Learner):
     1.0
     """
 
+    handles_arms = True
+
     def __init__(
         self,
         forest: CausalForest | None = None,
@@ -66,15 +68,16 @@ class Stack(Learner):
                 argument="forest",
             )
         forest = CausalForest() if self.forest is None else clone(self.forest)
-        unset = [name for name in ("random_state", "n_jobs") if getattr(forest, name) is None]
-        self.forest_ = forest.set_params(**{name: getattr(self, name) for name in unset}).fit(study)
+        own = {"random_state": self.seed_, "n_jobs": self.n_jobs}
+        unset = {name: value for name, value in own.items() if getattr(forest, name) is None}
+        self.forest_ = forest.set_params(**unset).fit(study)
 
         found, weights = forest._out_of_bag(), study.unit_weights
         y_left = study.y - found.y_hat
         w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - found.chances[1:]
         self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
         self.shares_ = group_sums(study.arm, weights)[1:] / weights.sum()
-        fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.nuisance_seed_)
+        fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.seed_ or 0)
         # One arm's target must not carry the others' average effects.
         left = y_left - self.constant_ @ w_left
         boosted = [_boost(study, left, own, fold) for own in w_left]
