@@ -1,11 +1,14 @@
 """A covariate cut into a few bands that can be named: round ranges, or common levels."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.data.columns import label, read_labels
 from causaldecide.data.covariates import OTHER, Category, Numeric
 from causaldecide.evaluation.diagnostics.diagnose import FEW_CLUSTERS
 from causaldecide.evaluation.sample import Sample
@@ -51,19 +54,27 @@ class Ranges:
         found = np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.cuts, values))
         return found.astype(np.int8)
 
+    def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
+        """The bands of a column of new rows."""
+        return self.codes(self.covariate.read(values, missing))
+
+    def ends(self, allowed: Bools) -> tuple[float, float] | None:
+        """The range, open below, of the neighbouring bands ``allowed``; None if it is empty."""
+        inside, edges = np.flatnonzero(allowed[:-1]), np.r_[-np.inf, self.cuts, np.inf]
+        return (edges[inside[0]], edges[inside[-1] + 1]) if len(inside) else None
+
     def features(self) -> Floats:
         """What a tree may split on, with axes (feature, band)."""
         return np.array([[*range(len(self) - 1), np.nan]])
 
     def describe(self, allowed: Bools) -> str:
         """``allowed`` marks neighbouring bands, and perhaps the missing one."""
-        name, inside = self.covariate.name, np.flatnonzero(allowed[:-1])
-        if len(inside) == 0:
+        name, ends = self.covariate.name, self.ends(allowed)
+        if ends is None:
             return f"{name} is missing"
-        if len(inside) == len(self) - 1:
+        if allowed[:-1].all():
             return f"{name} is known"
-        edges = np.r_[-np.inf, self.cuts, np.inf]
-        text = self._between(edges[inside[0]], edges[inside[-1] + 1])
+        text = self._between(*ends)
         return f"{text} (or missing)" if allowed[-1] and self.covariate.gaps else text
 
     def _between(self, low: float, high: float) -> str:
@@ -96,10 +107,14 @@ def _round_cuts(values: Floats, count: int) -> Floats:
 
 @dataclass(frozen=True)
 class Levels:
-    """A band for each of the levels ``named``, and a last one for all others."""
+    """A band for each of the levels ``named``, and a last one for all others.
+
+    ``spellings`` are the ways in which the study writes each of the `keys`.
+    """
 
     covariate: Category
     named: list[int]
+    spellings: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, covariate: Category, codes: Ints, sample: Sample) -> "Levels":
@@ -122,6 +137,34 @@ class Levels:
         band[self.named] = np.arange(len(self.named))
         return band[values]
 
+    @property
+    def complete(self) -> bool:
+        return len(self.named) == len(self.covariate.levels)
+
+    @property
+    def keys(self) -> dict[str, int]:
+        """The band of each named label, as `label` spells it. A missing one is ""."""
+        band = {level: i for i, level in enumerate(self.named)}
+        return {key: band[at] for key, at in self.covariate.positions.items() if at in band}
+
+    def with_spellings(self, values: pd.Series, missing: Collection[str]) -> "Levels":
+        found: dict[str, list[str]] = {key: [] for key in [*self.keys, *missing]}
+        for value in values.dropna().unique():
+            found.get(label(value), []).append(str(value))
+        return replace(self, spellings=found)
+
+    @property
+    def unnamed(self) -> int:
+        """The band of any other label: the last or, if the study had none there, the commonest."""
+        return 0 if self.complete else len(self.named)
+
+    def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
+        """The bands of a column of new rows."""
+        if self.complete:
+            return self.codes(self.covariate.read(values, missing))
+        (rows, spellings), keys = read_labels(values, missing), self.keys
+        return np.array([keys.get(key, self.unnamed) for key in [*spellings, ""]])[rows]
+
     def features(self) -> Floats:
         """What a tree may split on, with axes (feature, band)."""
         return np.eye(len(self))[:-1]
@@ -129,8 +172,7 @@ class Levels:
     def describe(self, allowed: Bools) -> str:
         name, labels = self.covariate.name, np.array(self.labels[:-1], dtype=object)
         kept, others = labels[allowed[:-1]], labels[~allowed[:-1]]
-        complete = len(self.named) == len(self.covariate.levels)
-        if not allowed[-1] or (complete and 0 < len(kept) <= len(others)):
+        if not allowed[-1] or (self.complete and 0 < len(kept) <= len(others)):
             return f"{name} is {' or '.join(kept)}"
         if len(kept) == 0 and not 0 < len(others) <= 3:
             return f"{name} is {OTHER}"

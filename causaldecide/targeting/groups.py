@@ -1,21 +1,19 @@
-"""The treated against the rest, and profit by segment. Both describe the held-out decisions."""
+"""The treated against the rest, and profit and effects by segment, all on held-out rows."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats
 from causaldecide.data.covariates import MISSING, Category, Numeric
 from causaldecide.data.frames import column
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.sample import Sample
-from causaldecide.inference.intervals import INTERVAL_COLUMNS
+from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
 from causaldecide.targeting.bands import Levels, is_binary, large_enough, learn_bands
-
-if TYPE_CHECKING:
-    from causaldecide.api.analysis import Analysis
+from causaldecide.targeting.source import Analysed, known_beforehand, require_costs, targeting_of
 
 _QUARTILES = 4
 
@@ -29,24 +27,30 @@ def read_covariates(sample: Sample, names: Any) -> Iterator[tuple[Numeric | Cate
         yield covariate, covariate.read(values, encoder.missing)[sample.rows]
 
 
-def known_beforehand(analysis: "Analysis") -> list[Any]:
-    """The columns on which a decision depends."""
-    return list(dict.fromkeys([*analysis.study.covariates, *analysis.costs.columns]))
-
-
-def profile(analysis: "Analysis") -> pd.DataFrame:
+def profile(analysis: Analysed) -> pd.DataFrame:
     """See `Analysis.profile`. It is empty if next to nobody, or everybody, is treated."""
-    sample, treated = analysis.evaluation.sample, analysis.verdict.exposure
-    sides = np.array([treated, 1 - treated]) * sample.sampling.weights
-    present, rows = sides > 0, []
+    require_costs(analysis, "A profile of the treated")
+    sample, policy = analysis.evaluation.sample, targeting_of(analysis).policy
+    sides = np.stack([policy, 1 - policy], axis=1) * sample.sampling.weights
+    present, rows = sides > 1e-9 * sample.sampling.weights, []
     for covariate, values in read_covariates(sample, known_beforehand(analysis)):
         for level, trait in _traits(covariate, values, sample):
             known = ~np.isnan(trait)
-            if all(large_enough(sample, known & side) for side in present):
-                own = slice(None) if known.all() else known
-                rows.append((covariate.name, level, *_contrast(trait[own], sides[:, own])))
-    table = pd.DataFrame(rows, columns=["covariate", "level", "treated", "rest", "difference"])
+            own = slice(None) if known.all() else known
+            rows += [
+                (offer, covariate.name, level, *_contrast(trait[own], weights[:, own]))
+                for offer, weights, both in zip(sample.offers, sides, present, strict=True)
+                if all(large_enough(sample, known & side) for side in both)
+            ]
+    table = _table(sample, rows, ["arm", "covariate", "level", "treated", "rest", "difference"])
     return table.sort_values("difference", key=abs, ascending=False, ignore_index=True)
+
+
+def _table(sample: Sample, rows: list[Any], heads: list[str]) -> pd.DataFrame:
+    """``arm`` keeps the labels as they are, and is left out if there is only one."""
+    table = pd.DataFrame(rows, columns=heads)
+    table["arm"] = pd.Series([row[heads.index("arm")] for row in rows], dtype=object)
+    return table.drop(columns=["arm"] * (len(sample.offers) == 1))
 
 
 def _traits(
@@ -72,12 +76,10 @@ def _contrast(values: Floats, sides: Floats) -> tuple[float, float, float]:
     return means[0], means[1], (means[0] - means[1]) / sd if np.ptp(values) > 0 else 0.0
 
 
-def segments(analysis: "Analysis", by: Any = None) -> pd.DataFrame:
-    """See `Analysis.segments`."""
+def _segments(analysis: Analysed, by: Any) -> Iterator[tuple[tuple[Any, str, int], Bools]]:
+    """Each segment's covariate, name and size, with its rows."""
     sample, usual = analysis.evaluation.sample, known_beforehand(analysis)
     names = usual if by is None else list(by) if pd.api.types.is_list_like(by) else [by]
-    lists = {"targeted": analysis.verdict.exposure, "treat_all": 1.0}
-    rows = []
     for covariate, values in read_covariates(sample, list(dict.fromkeys(names))):
         bands = learn_bands(covariate, values, sample, _QUARTILES)
         codes = bands.codes(values)
@@ -88,10 +90,41 @@ def segments(analysis: "Analysis", by: Any = None) -> pd.DataFrame:
                 what = f"The segment column {covariate.name!r}"
                 refuse_leak(sample.study, 1.0 * inside, what, sample.rows)
             segment = bands.describe(np.arange(len(bands)) == band)
-            for name, exposure in lists.items():
-                share = sample.share(inside * exposure) / sample.share(inside)
-                found = sample.sampling.interval(sample.profit.among(inside, exposure))
-                rows.append([covariate.name, segment, int(inside.sum()), name, share])
-                rows[-1] += [found[key] for key in INTERVAL_COLUMNS]
-    heads = ["covariate", "segment", "rows", "list", "share", *INTERVAL_COLUMNS]
-    return pd.DataFrame(rows, columns=heads)
+            yield (covariate.name, segment, int(inside.sum())), inside
+
+
+def _interval(sample: Sample, statistic: Statistic) -> list[float]:
+    found = sample.sampling.interval(statistic)
+    return [found[key] for key in INTERVAL_COLUMNS]
+
+
+def segments(analysis: Analysed, by: Any = None) -> pd.DataFrame:
+    """See `Analysis.segments`."""
+    if not analysis.settings.priced:
+        return subgroups(analysis, by)
+    sample, rows = analysis.evaluation.sample, []
+    lists = [("targeted", None, targeting_of(analysis).policy)]
+    lists += [("treat_all", offer, sample.everyone(a)) for a, offer in enumerate(sample.offers)]
+    for names, inside in _segments(analysis, by):
+        for name, offer, policy in lists:
+            share = sample.share(inside * policy) / sample.share(inside)
+            profit = sample.profit.among(inside, policy)
+            rows.append((*names, name, offer, share, *_interval(sample, profit)))
+    heads = ["covariate", "segment", "rows", "list", "arm", "share", *INTERVAL_COLUMNS]
+    return _table(sample, rows, heads)
+
+
+def subgroups(analysis: Analysed, by: Any = None) -> pd.DataFrame:
+    """Each arm's average effect within the segments of `segments`, among rows that may have it.
+
+    They come from the outcome scores, and owe nothing to the learner.
+    """
+    sample, rows = analysis.evaluation.sample, []
+    outcomes = sample.outcomes
+    for (covariate, segment, _), inside in _segments(analysis, by):
+        for arm, offer in enumerate(sample.offers):
+            own = inside if sample.eligible is None else inside & sample.eligible[arm]
+            if large_enough(sample, own):
+                effect = _interval(sample, outcomes.among(own, sample.everyone(arm)))
+                rows.append((covariate, segment, int(own.sum()), offer, *effect))
+    return _table(sample, rows, ["covariate", "segment", "rows", "arm", *INTERVAL_COLUMNS])

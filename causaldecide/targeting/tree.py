@@ -1,93 +1,70 @@
-"""A shallow tree that mimics a learner's decisions, and its honest held-out profit.
+"""`RuleTree`: a few rules to use by hand or in a database."""
 
-A tree sees covariates and estimates, never an outcome. Each fold is judged by a tree grown on that
-fold's held-out estimates, whose model saw earlier folds only. So the rules inherit the scheme of
-`cross_predict`, and no learner is refitted.
-"""
-
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier
 
-from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.core.display import display
-from causaldecide.core.errors import check_count
+from causaldecide.core.arrays import Floats
+from causaldecide.core.display import Alert, display
+from causaldecide.core.words import spell
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
-from causaldecide.decision.means import Means
 from causaldecide.decision.rankers import unit_totals
-from causaldecide.evaluation.policies import policy_statistics
-from causaldecide.evaluation.rules import OWN_RULE, Rule
-from causaldecide.evaluation.verdict import spell
-from causaldecide.targeting.bands import FEWEST_ROWS, Bands, learn_bands
-from causaldecide.targeting.groups import known_beforehand, read_covariates
-
-if TYPE_CHECKING:
-    from causaldecide.api.analysis import Analysis
-
-MAX_DEPTH = 6
-_CUTS = 20
-_GROWING_ROWS = 10_000
-_SMALLEST_SHARE = 0.02
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """``allowed`` maps a covariate's position to its bands that lead here."""
-
-    allowed: dict[int, Bools]
-    share: float
-    ecp: float
-    p11: float
-
-
-def _inside(allowed: dict[int, Bools], codes: Ints) -> Bools:
-    inside = np.ones(codes.shape[1], dtype=bool)
-    for j, bands in allowed.items():
-        inside &= bands[codes[j]]
-    return inside
-
-
-def _leaf_of(leaves: list[Leaf], codes: Ints) -> Ints:
-    return np.argmax([_inside(leaf.allowed, codes) for leaf in leaves], axis=0)
+from causaldecide.targeting import sql
+from causaldecide.targeting.bands import Bands
+from causaldecide.targeting.leaves import Leaf, leaf_of
 
 
 @dataclass(frozen=True, repr=False)
 class RuleTree:
-    """Rules that cover every row once, the most profitable first.
+    """Rules that cover every row once, in the order in which to treat them.
 
     Attributes
     ----------
     rules : DataFrame
-        ``condition``, ``treat``, the ``share`` of rows, and their mean estimated ``ecp``.
+        ``condition``, ``treat``, the ``share`` of rows, and their mean estimated ``ecp``. With
+        several arms, the ``arm`` to give. Under a limit, ``reached`` is how much of the rule's rows
+        the limit allows on a list like the study, and ``spend`` what they take per row of the list.
     profit : DataFrame
-        Held-out profit per row of the ``rule_tree``, the ``full_model`` and their ``difference``.
+        Held-out profit per row, against treating nobody, of the ``rule_tree`` and the
+        ``full_model``, and their ``difference``.
     limited : bool
         There is a budget or a capacity, so rules are to be taken in order until it is used up.
+    warning : str or None
+        Says so if the analysis advises something other than targeting.
     """
 
     bands: list[Bands]
     leaves: list[Leaf]
+    labels: list[Any]
     profit: pd.DataFrame
-    limited: bool
+    reached: Floats | None
+    spend: Floats | None
     unit: Any
     missing: frozenset[str]
+    warning: str | None
+
+    @property
+    def limited(self) -> bool:
+        return self.reached is not None
 
     @property
     def rules(self) -> pd.DataFrame:
-        rows = [
-            {
-                "condition": " and ".join(self.conditions(leaf)),
-                "treat": leaf.ecp > 0,
-                "share": leaf.share,
-                "ecp": leaf.ecp,
-            }
-            for leaf in self.leaves
-        ]
-        return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="rule"))
+        columns = {
+            "condition": [" and ".join(self.conditions(leaf)) for leaf in self.leaves],
+            **self._decisions(np.array([leaf.arm for leaf in self.leaves])),
+            "share": [leaf.share for leaf in self.leaves],
+            "ecp": [leaf.worth for leaf in self.leaves],
+        }
+        if self.limited:
+            columns |= {"reached": self.reached, "spend": self.spend}
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(self.leaves) + 1, name="rule"))
+
+    def _decisions(self, arm: Any) -> dict[str, Any]:
+        names = {"arm": pd.Index(self.labels)[arm]} if len(self.labels) > 2 else {}
+        return {"treat": arm > 0} | names
 
     def conditions(self, leaf: Leaf) -> list[str]:
         return [self.bands[j].describe(own) for j, own in leaf.allowed.items()] or ["every row"]
@@ -95,159 +72,74 @@ class RuleTree:
     @property
     def instructions(self) -> str:
         """How to use the rules, beyond looking each row up."""
-        steps = []
-        if self.unit is not None:
-            steps.append(f"Add up ecp within each {self.unit!r}, and treat those above 0.")
-        if self.limited:
-            steps.append("Take the highest ecp first, ties at random, until the limit is reached.")
-        return " ".join(steps)
+        if self.unit is None:
+            return "Take the rules in order, ties at random, until the limit is reached." * (
+                self.limited
+            )
+        several = ", for each arm" * (len(self.labels) > 2)
+        first = " Take the highest first, until the limit is reached." * self.limited
+        return f"Add up ecp within each {self.unit!r}{several}, and treat those above 0.{first}"
 
     def apply(self, frame: Any) -> pd.DataFrame:
-        """Each row's ``rule``, that rule's ``ecp``, and ``treat`` before any budget or capacity."""
+        """Each row's ``rule``, that rule's ``ecp``, and ``treat`` before any budget or capacity.
+
+        With several arms, also the ``arm``, which is the control's label where ``treat`` is false.
+        """
         rows = as_frame(frame, "frame")
         codes = np.zeros((len(self.bands), len(rows)), dtype=np.int8)
-        for j in {j for leaf in self.leaves for j in leaf.allowed}:
-            covariate = self.bands[j].covariate
-            values: Any = covariate.read(column(rows, covariate.name, "covariate"), self.missing)
-            codes[j] = self.bands[j].codes(values)
-        at = _leaf_of(self.leaves, codes)
-        ecp = score = np.array([leaf.ecp for leaf in self.leaves])[at]
+        for j in sorted({j for leaf in self.leaves for j in leaf.allowed}):
+            values = column(rows, self.bands[j].covariate.name, "covariate")
+            codes[j] = self.bands[j].read(values, self.missing)
+        at = leaf_of(self.leaves, codes)
+        arm = np.array([leaf.arm for leaf in self.leaves])[at]
         if self.unit is not None:
             units = read_groups(column(rows, self.unit, "unit"), "unit", self.missing)
-            score = unit_totals(ecp, units)[units]
-        return pd.DataFrame({"rule": at + 1, "ecp": ecp, "treat": score > 0}, rows.index)
+            by_arm = np.array([np.r_[0, leaf.ecp] for leaf in self.leaves])[at].T
+            arm = unit_totals(by_arm, units).argmax(axis=0)[units]
+        ecp = np.array([leaf.worth for leaf in self.leaves])[at]
+        return pd.DataFrame({"rule": at + 1, "ecp": ecp, **self._decisions(arm)}, rows.index)
+
+    def to_sql(self, table: Any = "rows") -> str:
+        """A SELECT statement that gives the columns of `apply`, and then those of the table.
+
+        Parameters
+        ----------
+        table : str, or list of str
+            The table's name, or the parts of a name such as ``["sales", "customers"]``.
+
+        Examples
+        --------
+        >>> import causaldecide as cd
+        >>> sim = cd.datasets.simulate("step", 2000, n_covariates=5)
+        >>> tree = cd.analyze(sim.study(), sim.costs, learner=cd.TLearner()).rule_tree(1)
+        >>> print(tree.to_sql("customers").splitlines()[-2])
+          FROM "customers" AS given
+        """
+        return sql.statement(self.bands, self.leaves, self.labels, table, self.unit, self.missing)
 
     def _repr_html_(self) -> str:
-        return display("Rules", self.rules, self.instructions, self.profit)
+        return display(
+            "Rules",
+            None if self.warning is None else Alert("Warning", self.warning),
+            self.rules,
+            self.instructions or None,
+            _PROFIT,
+            self.profit,
+        )
 
     def __repr__(self) -> str:
-        lines = [
-            f"{rule.Index}. {'Treat' if rule.treat else 'Leave'} {rule.condition} "
-            f"({rule.share:.0%} of rows, ecp {rule.ecp:.3g})"
-            for rule in self.rules.itertuples()
-        ]
+        lines = [self._line(rule) for rule in self.rules.itertuples()]
         profits = [f"  {row['list']}: {spell(row)}" for row in self.profit.to_dict("records")]
-        parts = [*lines, self.instructions, "Held-out profit per row:", *profits]
-        return "\n".join(filter(None, parts))
+        warning = self.warning and f"Warning: {self.warning}"
+        return "\n".join(filter(None, [warning, *lines, self.instructions, _PROFIT, *profits]))
 
-
-def rule_tree(analysis: "Analysis", depth: int = 3) -> RuleTree:
-    """See `Analysis.rule_tree`."""
-    depth = check_count("depth", depth, 1, MAX_DEPTH)
-    model, verdict = analysis.evaluation.rule(), analysis.verdict
-    sample = model.sample
-    bands, codes = _banded(analysis)
-    judged = held_out_rule(analysis, bands, codes, depth)
-    limits = analysis.evaluation.limits(**analysis.limits)
-    tree, full = (policy_statistics(rule, limits) for rule in (judged, model))
-    found = {
-        "rule_tree": (tree["share"].estimate, replace(tree["profit"], learned=True)),
-        "full_model": (full["share"].estimate, full["profit"]),
-        "difference": (np.nan, tree["profit"] - full["profit"]),
-    }
-    profit = pd.DataFrame(
-        {"list": name, "share": share} | sample.sampling.interval(statistic)
-        for name, (share, statistic) in found.items()
-    )
-
-    rows = _some(np.arange(len(sample)))
-    ite, p11 = model.means.effect[0][rows], model.means.treated[0][rows]
-    if analysis.test is None:
-        positions = np.arange(len(sample.study))[sample.rows][rows]
-        ite, p11 = analysis.learner.predict(sample.study.data.iloc[positions])[
-            ["ite", "p11"]
-        ].T.values
-    ecp = sample.payoff.take(rows).ecp(Means(ite, p11))[0]
-    share = verdict.share if verdict.constrained else None
-    leaves = _grow(bands, codes[:, rows], ecp, p11, sample.sampling.weights[rows], share, depth)
-    unit, missing = analysis.settings.unit, sample.study.encoder.missing
-    return RuleTree(bands, leaves, profit, verdict.constrained, unit, missing)
-
-
-def _banded(analysis: "Analysis") -> tuple[list[Bands], Ints]:
-    """Each covariate's bands, and the judged rows' codes with axes (covariate, row)."""
-    sample, names = analysis.evaluation.sample, known_beforehand(analysis)
-    bands, codes = [], np.empty((len(names), len(sample)), dtype=np.int8)
-    for j, (covariate, values) in enumerate(read_covariates(sample, names)):
-        bands.append(learn_bands(covariate, values, sample, _CUTS))
-        codes[j] = bands[j].codes(values)
-    return bands, codes
-
-
-def held_out_rule(analysis: "Analysis", bands: list[Bands], codes: Ints, depth: int) -> Rule:
-    """Every judged row scored by its own fold's tree."""
-    model, verdict = analysis.evaluation.rule(), analysis.verdict
-    sample, weights = model.sample, model.sample.sampling.weights
-    ecp = sample.payoff.ecp(model.means)[0]
-    fold = np.zeros(len(sample), dtype=np.int8) if model.fold is None else model.fold
-    scored = np.empty((len(sample), 2))
-    for k in np.flatnonzero(np.bincount(fold)):
-        own = np.flatnonzero(fold == k)
-        rows = _some(own)
-        share = verdict.exposure[own].mean() if verdict.constrained else None
-        leaves = _grow(
-            bands,
-            codes[:, rows],
-            ecp[rows],
-            model.means.treated[0][rows],
-            weights[rows],
-            share,
-            depth,
+    def _line(self, rule: Any) -> str:
+        verb = "Treat" if len(self.labels) == 2 else f"Give {rule.arm} to"
+        reach = f"; the limit allows {rule.reached:.0%}" if self.limited and rule.treat else ""
+        return (
+            f"{rule.Index}. {verb if rule.treat else 'Leave'} {rule.condition} "
+            f"({rule.share:.0%} of rows, ecp {rule.ecp:.3g}{reach})"
         )
-        means = np.array([(leaf.ecp, leaf.p11) for leaf in leaves])
-        scored[own] = means[_leaf_of(leaves, codes[:, own])]
-    return Rule("rule_tree", OWN_RULE, sample, Means(*scored.T), model.fold)
 
 
-def _some(rows: Ints) -> Ints:
-    if len(rows) <= _GROWING_ROWS:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, _GROWING_ROWS, replace=False))
-
-
-def _grow(
-    bands: list[Bands],
-    codes: Ints,
-    ecp: Floats,
-    p11: Floats,
-    weights: Floats,
-    share: float | None,
-    depth: int,
-) -> list[Leaf]:
-    """Tell the rows that the learner treats from the rest, each weighed by the money at stake.
-
-    Under a limit it treats the top ``share``.
-    """
-
-    def leaf(allowed: dict[int, Bools]) -> Leaf:
-        own = weights * _inside(allowed, codes)
-        means = (float(np.average(values, weights=own)) for values in (ecp, p11))
-        return Leaf(allowed, own.sum() / weights.sum(), *means)
-
-    margin = ecp - (0 if share is None else max(np.quantile(ecp, np.clip(1 - share, 0, 1)), 0))
-    features = [(j, by_band) for j, own in enumerate(bands) for by_band in own.features()]
-    if not features or not margin.min() < 0 < margin.max():
-        return [leaf({})]
-    smallest = max(FEWEST_ROWS, int(_SMALLEST_SHARE * len(ecp)))
-    classifier = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=smallest, random_state=0)
-    x = np.column_stack([by_band[codes[j]] for j, by_band in features])
-    tree = classifier.fit(x, margin > 0, weights * np.abs(margin)).tree_
-
-    def descend(node: int, allowed: dict[int, Bools]) -> list[Leaf]:
-        if tree.children_left[node] < 0:
-            return [leaf(allowed)]
-        j, by_band = features[tree.feature[node]]
-        if_missing = bool(tree.missing_go_to_left[node])
-        left = np.where(np.isnan(by_band), if_missing, by_band <= tree.threshold[node])
-        sides = ((tree.children_left[node], left), (tree.children_right[node], ~left))
-        leaves = [
-            found
-            for child, side in sides
-            for found in descend(child, allowed | {j: side & allowed.get(j, True)})
-        ]
-        # A split that changes no decision is dropped. Under a limit the order matters too.
-        decisions = {found.ecp > 0 for found in leaves}
-        idle = decisions == {False} or (decisions == {True} and share is None)
-        return [leaf(allowed)] if idle else leaves
-
-    return sorted(descend(0, {}), key=lambda found: -found.ecp)
+_PROFIT = "Held-out profit per row, against treating nobody:"

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import causaldecide as cd
-from causaldecide.targeting import tree as trees
+from causaldecide.targeting import mimic as trees
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 
@@ -57,7 +57,7 @@ def test_no_rule_depends_on_its_own_or_a_later_folds_outcomes(shop, analyse, lim
 
     def scores(frame):
         analysis = analyse(frame, folds=folds, **limits)
-        return trees.held_out_rule(analysis, *trees._banded(analysis), 3).score()
+        return trees.held_out_rule(analysis, *trees.banded(analysis), 3).score()
 
     before, after = scores(shop), scores(shop.assign(y=np.where(folds >= 2, 1 - shop.y, shop.y)))
     later = folds[folds > 0] == 3

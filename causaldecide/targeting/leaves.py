@@ -1,0 +1,136 @@
+"""Growing a shallow tree that mimics a learner's decisions. It sees estimates, never an outcome."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.decision.allocation import BUDGET, CAPACITY, allocate
+from causaldecide.decision.limits import Limits
+from causaldecide.targeting.bands import FEWEST_ROWS, Bands
+
+_SMALLEST_SHARE = 0.02
+Allowed = dict[int, Bools]
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """``allowed`` maps a covariate's position to its bands that lead here.
+
+    ``ecp``, ``spend`` and the ``mean`` outcome are averages over the leaf's rows, for each treated
+    arm. ``arm`` is the one that they get, with 0 for none.
+    """
+
+    allowed: Allowed
+    share: float
+    ecp: Floats
+    spend: Floats
+    mean: Floats
+    arm: int
+
+    @property
+    def worth(self) -> float:
+        """The ``ecp`` of the leaf's arm or, if it has none, of the best."""
+        return float(self.ecp[self.arm - 1] if self.arm else self.ecp.max())
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The rows that a tree is grown on. ``codes`` has axes (covariate, row), ``weights`` sum to 1,
+    and the rest have axes (treated arm, row)."""
+
+    codes: Ints
+    weights: Floats
+    ecp: Floats
+    spend: Floats
+    mean: Floats
+    eligible: Bools
+
+    def leaf(self, allowed: Allowed) -> Leaf:
+        own = self.weights * inside(allowed, self.codes)
+        open_to = own * self.eligible
+        ecp, spend, mean = (
+            (open_to * values).sum(axis=1) / np.maximum(open_to.sum(axis=1), 1e-300)
+            for values in (self.ecp, self.spend, self.mean)
+        )
+        return Leaf(allowed, own.sum(), ecp, spend, mean, _best(ecp * open_to.sum(axis=1)))
+
+    def net_values(self, limits: Limits) -> Floats:
+        """Each arm's ``ecp`` less the price of what it takes from the limits, the control first."""
+        ecp = self.ecp * self.eligible
+        prices = allocate(ecp, self.spend, self.weights, limits).prices
+        net = ecp - prices[BUDGET] * self.spend - prices[CAPACITY] - prices[2:, None]
+        return np.vstack([np.zeros(len(self.weights)), net * self.eligible])
+
+
+def _best(values: Floats) -> int:
+    return int(np.argmax(np.r_[0, values]))
+
+
+def inside(allowed: Allowed, codes: Ints) -> Bools:
+    found = np.ones(codes.shape[1], dtype=bool)
+    for j, bands in allowed.items():
+        found &= bands[codes[j]]
+    return found
+
+
+def leaf_of(leaves: list[Leaf], codes: Ints) -> Ints:
+    return np.argmax([inside(leaf.allowed, codes) for leaf in leaves], axis=0)
+
+
+def grow(bands: list[Bands], rows: Examples, limits: Limits, depth: int) -> list[Leaf]:
+    """Leaves in the order in which to treat them. ``limits`` are per row."""
+    features = [(j, by_band) for j, own in enumerate(bands) for by_band in own.features()]
+    values = rows.net_values(limits)
+    values = values[np.unique(values.argmax(axis=0))]
+    if not features or len(values) < 2:
+        return _in_order([rows.leaf({})], limits)
+    x = np.column_stack([by_band[rows.codes[j]] for j, by_band in features])
+    tree = _classifier(x, values * rows.weights, depth).tree_
+
+    def descend(node: int, allowed: Allowed) -> list[Leaf]:
+        if tree.children_left[node] < 0:
+            return [rows.leaf(allowed)]
+        j, by_band = features[tree.feature[node]]
+        if_missing = bool(tree.missing_go_to_left[node])
+        left = np.where(np.isnan(by_band), if_missing, by_band <= tree.threshold[node])
+        sides = ((tree.children_left[node], left), (tree.children_right[node], ~left))
+        leaves = [
+            found
+            for child, side in sides
+            for found in descend(child, allowed | {j: side & allowed.get(j, True)})
+        ]
+        # A split that changes no decision is dropped. Under a limit the order matters too.
+        arms = {found.arm for found in leaves}
+        idle = arms == {0} or (len(arms) == 1 and not limits)
+        return [rows.leaf(allowed)] if idle else leaves
+
+    return _in_order(descend(0, {}), limits)
+
+
+def _classifier(x: Floats, values: Floats, depth: int) -> DecisionTreeClassifier:
+    """Each row votes for every arm but its worst, by how much better than the worst that arm is.
+
+    The arm with the most votes in a leaf is then the one of most value there.
+    """
+    arms = np.argsort(values, axis=0)[1:]
+    votes = np.take_along_axis(values, arms, axis=0) - values.min(axis=0)
+    smallest = len(arms) * max(FEWEST_ROWS, int(_SMALLEST_SHARE * len(x)))
+    classifier = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=smallest, random_state=0)
+    return classifier.fit(np.tile(x, (len(arms), 1)), arms.ravel(), votes.ravel() / votes.mean())
+
+
+def _in_order(leaves: list[Leaf], limits: Limits) -> list[Leaf]:
+    """Share the limits out among whole leaves, which may change a leaf's arm to a cheaper one."""
+    if not limits:
+        return sorted(leaves, key=lambda leaf: (leaf.arm == 0, -leaf.worth))
+    ecp, spend = np.array([(leaf.ecp, leaf.spend) for leaf in leaves]).transpose(1, 2, 0)
+    found = allocate(ecp, spend, np.array([leaf.share for leaf in leaves]), limits)
+    returns = ecp / np.maximum(spend, 1e-12) if found.along == BUDGET else ecp
+    ranked = []
+    for leaf, given, own in zip(leaves, found.policy.T, returns.T, strict=True):
+        arm = _best(given) or _best(own)
+        turn = (-round(given.sum(), 9), -own[arm - 1] if arm else -leaf.worth)
+        ranked.append((turn, replace(leaf, arm=arm)))
+    return [leaf for _, leaf in sorted(ranked, key=lambda pair: pair[0])]

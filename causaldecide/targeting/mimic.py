@@ -1,0 +1,134 @@
+"""The rule tree of an analysis, and its held-out profit.
+
+Each fold is judged by a tree grown on that fold's held-out estimates, whose model saw none of its
+outcomes. So the rules inherit the scheme of `cross_predict`, and no learner is refitted.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.errors import check_count
+from causaldecide.data.frames import column
+from causaldecide.decision.means import Means
+from causaldecide.evaluation.policies import Limited, rows_by_fold
+from causaldecide.evaluation.rules import OWN_RULE, Rule
+from causaldecide.evaluation.sample import Sample
+from causaldecide.targeting.bands import Bands, Levels, learn_bands
+from causaldecide.targeting.groups import read_covariates
+from causaldecide.targeting.leaves import Examples, Leaf, grow, leaf_of
+from causaldecide.targeting.source import (
+    Analysed,
+    known_beforehand,
+    limits_of,
+    require_costs,
+    targeting_of,
+)
+from causaldecide.targeting.tree import RuleTree
+
+MAX_DEPTH = 6
+_CUTS = 20
+_GROWING_ROWS = 10_000
+
+
+def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
+    """See `Analysis.rule_tree`."""
+    require_costs(analysis, "A rule tree")
+    depth = check_count("depth", depth, 1, MAX_DEPTH)
+    sample, limits = analysis.evaluation.sample, limits_of(analysis)
+    bands, codes = banded(analysis)
+    held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
+    rows = _some(np.arange(len(sample)))
+    leaves = grow(
+        bands, _examples(sample, codes, rows, analysis.deployed.take(rows)), limits, depth
+    )
+    reached, spend = _reach(analysis, leaves, codes) if limits else (None, None)
+    verdict = analysis.verdict
+    warning = f"These are the rules of targeting, which is not advised. {verdict.headline}"
+    return RuleTree(
+        bands,
+        leaves,
+        sample.study.labels,
+        _profits(held_out, targeting_of(analysis)),
+        reached,
+        spend,
+        analysis.settings.unit,
+        sample.study.encoder.missing,
+        None if verdict.action == "target" else warning,
+    )
+
+
+def banded(analysis: Analysed) -> tuple[list[Bands], Ints]:
+    """Each covariate's bands, and the judged rows' codes with axes (covariate, row)."""
+    sample, names = analysis.evaluation.sample, known_beforehand(analysis)
+    bands, codes = [], np.empty((len(names), len(sample)), dtype=np.int8)
+    for j, (covariate, values) in enumerate(read_covariates(sample, names)):
+        own = learn_bands(covariate, values, sample, _CUTS)
+        if isinstance(own, Levels):
+            written = column(sample.study.data, covariate.name, "covariate")
+            own = own.with_spellings(written, sample.study.encoder.missing)
+        bands.append(own)
+        codes[j] = own.codes(values)
+    return bands, codes
+
+
+def held_out_rule(analysis: Analysed, bands: list[Bands], codes: Ints, depth: int) -> Rule:
+    """Every judged row scored by its own fold's tree."""
+    model, limits = analysis.evaluation.rule(), limits_of(analysis)
+    sample, scored = model.sample, np.empty((2, *model.means.effect.shape))
+    for own in rows_by_fold(model):
+        rows = _some(own)
+        leaves = grow(bands, _examples(sample, codes, rows, model.means.take(rows)), limits, depth)
+        scored[:, :, own] = _scores(sample, leaves)[:, :, leaf_of(leaves, codes[:, own])]
+    return Rule("rule_tree", OWN_RULE, sample, Means(*scored), model.fold)
+
+
+def _scores(sample: Sample, leaves: list[Leaf]) -> Floats:
+    """The scores and the mean outcomes of a rule that follows the tree, by (treated arm, leaf)."""
+    score, mean = np.array([(leaf.ecp, leaf.mean) for leaf in leaves]).transpose(1, 2, 0)
+    if sample.units is None:
+        own = np.arange(1, len(score) + 1)[:, None] == [leaf.arm for leaf in leaves]
+        score = np.where(own, np.arange(len(leaves), 0, -1), -1)
+    return np.array([score, mean])
+
+
+def _some(rows: Ints) -> Ints:
+    if len(rows) <= _GROWING_ROWS:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, _GROWING_ROWS, replace=False))
+
+
+def _examples(sample: Sample, codes: Ints, rows: Ints, means: Means) -> Examples:
+    payoff, weights = sample.payoff.take(rows), sample.sampling.weights[rows]
+    ecp = payoff.ecp(means)
+    eligible = np.ones(ecp.shape, bool) if sample.eligible is None else sample.eligible[:, rows]
+    spend = np.broadcast_to(payoff.spend(means), ecp.shape)
+    return Examples(codes[:, rows], weights / weights.sum(), ecp, spend, means.treated, eligible)
+
+
+def _reach(analysis: Analysed, leaves: list[Leaf], codes: Ints) -> tuple[Floats, Floats]:
+    """How much of each leaf the limits allow, and what that spends per row of the whole list."""
+    sample, at = analysis.evaluation.sample, leaf_of(leaves, codes)
+    means, weights = Means(*_scores(sample, leaves)[:, :, at]), sample.sampling.weights
+    policy = Limited.of(Rule("rule_tree", OWN_RULE, sample, means), limits_of(analysis)).policy
+    rows, treated, spent = (
+        group_sums(at, weights * own, len(leaves))
+        for own in (1.0, policy.sum(axis=0), (policy * sample.payoff.spend(means)).sum(axis=0))
+    )
+    return (treated / rows).round(9), spent
+
+
+def _profits(tree: Limited, model: Limited) -> pd.DataFrame:
+    sample = model.rule.sample
+    found: dict[str, Any] = {
+        "rule_tree": (sample.share(tree.policy), replace(tree.profit, learned=True)),
+        "full_model": (sample.share(model.policy), model.profit),
+        "difference": (np.nan, tree.profit - model.profit),
+    }
+    return pd.DataFrame(
+        {"list": name, "share": share} | sample.sampling.interval(statistic)
+        for name, (share, statistic) in found.items()
+    )
