@@ -1,28 +1,40 @@
 """Fitting the user's own scikit-learn estimators and pipelines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+import sklearn
+from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.linear_model import LinearRegression
 
 from causaldecide.core.arrays import Floats
-from causaldecide.core.errors import InputError
+from causaldecide.core.errors import InputError, warn
+from causaldecide.core.spelling import kind_of
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
+from causaldecide.nuisance.preparing import misses_the_mean, parts, prepared, weight_argument
 
 
 def check_estimator(estimator: Any, argument: str, method: str = "predict_proba") -> None:
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, name) for name in ("fit", "get_params", method)
-    ):
+    """``method`` is ``"predict_proba"`` where a classifier is needed, or else ``"predict"``."""
+    found = f"the class {estimator.__name__}" if isinstance(estimator, type) else kind_of(estimator)
+    usable = not isinstance(estimator, type) and all(
+        hasattr(estimator, name) for name in ("fit", "get_params")
+    )
+    own, dropped = prepared(estimator) if usable else (None, [])
+    if not hasattr(own, method):
+        kind = "classifier" if method == "predict_proba" else "regressor"
         raise InputError(
-            f"{argument} must be a scikit-learn estimator (an instance) with {method}; "
-            f"found {estimator!r}."
+            f"{argument} must be a scikit-learn {kind} (an instance) with {method}; found {found}.",
+            argument=argument,
+        )
+    if dropped and method == "predict_proba":
+        warn(
+            f"{argument} is fitted without its {' and '.join(dropped)}. Reweighted classes distort "
+            "the probabilities, and with them every effect. Remove the setting to silence this."
         )
 
 
@@ -38,22 +50,14 @@ def check_outcome_model(estimator: Any, study: Study, argument: str) -> None:
 
 
 def classifies(estimator: Any) -> bool:
-    kinds = [getattr(part, "_estimator_type", None) for part in (estimator, final_step(estimator))]
-    return hasattr(estimator, "predict_proba") or "classifier" in kinds
-
-
-def final_step(estimator: Any) -> Any:
-    return final_step(estimator.steps[-1][1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def _parts(estimator: Any) -> list[Any]:
-    return [estimator, *estimator.get_params().values()]
+    tagged = hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
+    return tagged or hasattr(estimator, "predict_proba")
 
 
 def is_linear(estimator: Any) -> bool:
     """Whether it is, or wraps, one of scikit-learn's linear models."""
     modules = ("sklearn.linear_model", "sklearn.discriminant_analysis", "sklearn.naive_bayes")
-    return any(type(part).__module__.startswith(modules) for part in _parts(estimator))
+    return any(type(part).__module__.startswith(modules) for part in parts(estimator))
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,14 @@ class FittedEstimator:
 
     A pipeline with a ``ColumnTransformer`` gets a frame with the covariates under their own
     names; any other estimator gets a complete numeric matrix. ``extra`` columns come last.
+    ``intercept`` and ``slope`` take a regressor that aims at something else back to the mean.
     """
 
     estimator: Any
     encoder: Encoder
     constant: float | None = None
+    intercept: float = 0.0
+    slope: float = 1.0
 
     @classmethod
     def fit(
@@ -84,56 +91,60 @@ class FittedEstimator:
     ) -> "FittedEstimator":
         """Fit on ``rows``. ``target``, ``weights`` and ``extra`` cover the whole study, whose own
         weights multiply ``weights``."""
-        target = target[rows]
-        classify = hasattr(estimator, "predict_proba") if classify is None else classify
+        own, target = prepared(estimator)[0], target[rows]
+        classify = classifies(own) if classify is None else classify
         if classify and np.ptp(target) == 0:
             # Classifiers refuse a single class; half an event keeps the rate off 0 and 1.
             return cls(None, study.encoder, (target.sum() + 0.5) / (len(target) + 1))
-        own = clone(estimator)
-        defaults = {"random_state": seed, "n_jobs": n_jobs}
-        for name, value in own.get_params().items():
-            if value is None and (default := defaults.get(name.rpartition("__")[2])) is not None:
-                own.set_params(**{name: default})
+        _fill_unset(own, {"random_state": seed, "n_jobs": n_jobs})
         options = {}
         if weights is not None or study.row_weights is not None:
-            combined = study.unit_weights * (1 if weights is None else weights)
-            options[_weight_argument(own)] = combined[rows] / combined[rows].mean()
+            weights = (study.unit_weights * (1 if weights is None else weights))[rows]
+            options[weight_argument(own)] = weights / weights.mean()
         fitted = cls(own, study.encoder)
         inputs = fitted._inputs(study.x[rows], {k: v[rows] for k, v in (extra or {}).items()})
-        own.fit(inputs, target.astype(int) if classify else target, **options)
-        return fitted
+        # With routing on, every part would have to ask for the weights by name.
+        with sklearn.config_context(enable_metadata_routing=False):
+            own.fit(inputs, target.astype(int) if classify else target, **options)
+        if classify or not misses_the_mean(own, target):
+            return fitted
+        return fitted._aimed_at_the_mean(inputs, target, weights)
+
+    def _aimed_at_the_mean(
+        self, inputs: Any, target: Floats, weights: Floats | None
+    ) -> "FittedEstimator":
+        warn(
+            f"{type(self.estimator).__name__} as given does not estimate a mean, which effects and "
+            "profit need. Its predictions are put on the mean's scale by a straight line. A "
+            "squared-error or Poisson loss on the outcome itself is safer."
+        )
+        predicted = np.reshape(self.estimator.predict(inputs), (-1, 1)).astype(np.float64)
+        line = LinearRegression(positive=True).fit(predicted, target, weights)
+        return replace(self, intercept=float(line.intercept_), slope=float(line.coef_[0]))
 
     def _inputs(self, x: Floats, extra: dict[Any, Any] | None) -> Any:
-        if any(isinstance(part, ColumnTransformer) for part in _parts(self.estimator)):
+        if any(isinstance(part, ColumnTransformer) for part in parts(self.estimator)):
             frame = self.encoder.decode(x)
             return pd.concat([frame, pd.DataFrame(extra, index=frame.index)], axis=1)
         more = [np.broadcast_to(values, len(x)) for values in (extra or {}).values()]
         return np.column_stack([self.encoder.fill(x), *more])
 
-    def probability(self, x: Floats, extra: dict[Any, Any] | None = None) -> Floats:
-        if self.constant is not None:
-            return np.full(len(x), self.constant)
-        return np.asarray(self.estimator.predict_proba(self._inputs(x, extra))[:, 1], np.float64)
-
     def mean(self, x: Floats, extra: dict[Any, Any] | None = None) -> Floats:
         """A classifier's chance of a 1, or a regressor's prediction."""
-        if self.constant is not None or hasattr(self.estimator, "predict_proba"):
-            return self.probability(x, extra)
-        return self.predict(x, extra)
+        if self.constant is not None:
+            return np.full(len(x), self.constant)
+        inputs = self._inputs(x, extra)
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(inputs)[:, 1], np.float64)
+        predicted = np.asarray(self.estimator.predict(inputs), np.float64).ravel()
+        return self.intercept + self.slope * predicted
 
-    def predict(self, x: Floats, extra: dict[Any, Any] | None = None) -> Floats:
-        return np.asarray(self.estimator.predict(self._inputs(x, extra)), np.float64).ravel()
+    predict = probability = mean
 
 
-def _weight_argument(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
-        return _weight_argument(estimator.estimator)
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise InputError(
-            f"This fit needs weights, which {type(estimator).__name__} does not take. "
-            "Choose an estimator whose fit accepts sample_weight."
-        )
-    return "sample_weight"
+def _fill_unset(estimator: Any, defaults: dict[str, Any]) -> None:
+    for part in parts(estimator):
+        settings = part.get_params(deep=False)
+        unset = {k: v for k, v in defaults.items() if settings.get(k, 0) is None and v is not None}
+        if unset:
+            part.set_params(**unset)

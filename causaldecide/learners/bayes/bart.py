@@ -10,7 +10,9 @@ from causaldecide.learners.bayes.posterior import BayesianLearner
 
 
 class BART(BayesianLearner):
-    """One probit BART of the outcome on covariates, propensity and treatment (Hill, 2011).
+    """One BART of the outcome on covariates, propensity and treatment (Hill, 2011).
+
+    A binary outcome gets a probit link, and an amount normal errors of one size.
 
     It needs the extra ``bayes``, and refuses weights and clusters. Standard errors and intervals
     are the posterior's.
@@ -70,6 +72,6 @@ class BART(BayesianLearner):
     def _data(self, x: Floats, chance: Floats, w: Floats) -> dict[str, Any]:
         return {"X_train": np.column_stack([x, chance, w])}
 
-    def _probits(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
+    def _draws(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
         arms = (self._data(x, chance, np.full(len(x), w))["X_train"] for w in (1.0, 0.0))
         return [model.predict(rows, terms="y_hat").reshape(len(x), -1) for rows in arms]

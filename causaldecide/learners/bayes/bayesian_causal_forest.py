@@ -13,7 +13,8 @@ class BayesianCausalForest(BayesianLearner):
     """``probit(p) = base(x, propensity) + (w - share) * effect(x)`` (Hahn et al., 2020).
 
     The effect has its own prior, which shrinks it towards a constant; the propensity in
-    the base forest keeps that shrinkage from turning into confounding.
+    the base forest keeps that shrinkage from turning into confounding. For an amount the sum is
+    the mean itself, with normal errors of one size.
 
     It needs the extra ``bayes``, and refuses weights and clusters. Standard errors and intervals
     are the posterior's.
@@ -81,7 +82,7 @@ class BayesianCausalForest(BayesianLearner):
     def _data(self, x: Floats, chance: Floats, w: Floats) -> dict[str, Any]:
         return {"X_train": x, "Z_train": w - self.share_, "propensity_train": chance}
 
-    def _probits(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
+    def _draws(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
         found = model.predict(x, np.zeros(len(x)), chance, terms=["mu", "tau"])
         base, effect = (found[name].reshape(len(x), -1) for name in ("mu_hat", "tau_hat"))
         return [base + (w - self.share_) * effect for w in (1, 0)]

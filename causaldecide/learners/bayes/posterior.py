@@ -1,6 +1,6 @@
-"""What `BART` and `BayesianCausalForest` share: probit chains on stochtree, and their summary."""
+"""What `BART` and `BayesianCausalForest` share: chains on stochtree, and their summary."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.spelling import argument
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
@@ -44,8 +45,8 @@ class BayesianLearner(Learner):
         """stochtree's arguments for the covariates and the treatment."""
         raise NotImplementedError
 
-    def _probits(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
-        """Treated and control draws on the probit scale, with axes (row, draw)."""
+    def _draws(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
+        """Treated and control draws on the probit scale or as amounts, with axes (row, draw)."""
         raise NotImplementedError
 
     def _fit(self, study: Study) -> None:
@@ -53,7 +54,7 @@ class BayesianLearner(Learner):
         self._check_design(study)
         seeds = derive_seeds(start(self), check_count("num_chains", self.num_chains, 1, 100))
         draws = check_count("num_draws", self.num_draws, 10, 100_000)
-        self.chance_ = Chance.learn(study, self.propensity_model, self.random_state)
+        self.chance_ = Chance.learn(study, self.propensity_model, self.seed_)
         self.share_ = float(study.w.mean())
         x, chance = self._inputs(study.x)
         options: dict[str, Any] = self._forests(x.shape[1]) | self._data(x, chance, study.w)
@@ -63,11 +64,11 @@ class BayesianLearner(Learner):
             "num_burnin": check_count("num_burnin", self.num_burnin, 0, 100_000),
             "num_mcmc": -(-draws // len(seeds)),
         }
-        general = options.pop("general_params") | {
-            "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
-            "sample_sigma2_global": False,
-            "keep_every": check_count("thin", self.thin, 1, 1000),
-        }
+        general = options.pop("general_params")
+        general["keep_every"] = check_count("thin", self.thin, 1, 1000)
+        if study.family.bounded:
+            probit = stochtree.OutcomeModel(outcome="binary", link="probit")
+            general |= {"outcome_model": probit, "sample_sigma2_global": False}
         kind = getattr(stochtree, self._model_name)
         jobs = [partial(_chain, kind, options, general | {"random_seed": s}) for s in seeds]
         self.chains_ = spread(jobs, self.n_jobs, "Chains")
@@ -77,15 +78,15 @@ class BayesianLearner(Learner):
         for role, column in (("weights", study.weights), ("cluster", study.cluster)):
             if column is not None:
                 raise InputError(
-                    f"{name} cannot honour {role}={column!r}: its posterior takes the rows to be "
-                    "independent and of equal weight, so its intervals would be too narrow. Use "
-                    "CausalForest, which allows for weights and clusters."
+                    f"{name} cannot honour {argument(role, column)}: its posterior takes the rows "
+                    "to be independent and of equal weight, so its intervals would be too narrow. "
+                    "Use Anchor or CausalForest, which allow for weights and clusters."
                 )
         if np.ptp(study.y) == 0 or len(study) < _FEWEST_ROWS:
             raise InputError(
-                f"{name} needs at least {_FEWEST_ROWS} training rows and both outcomes; found "
-                f"{len(study):,} rows, {study.y.sum():,.0f} of them positive. Use more data or "
-                "fewer folds."
+                f"{name} needs at least {_FEWEST_ROWS} training rows whose outcomes differ; found "
+                f"{len(study):,} rows, {np.count_nonzero(study.y):,} of them with an outcome other "
+                "than 0. Use more data or fewer folds."
             )
 
     def _inputs(self, x: Floats) -> tuple[Floats, Floats]:
@@ -98,18 +99,27 @@ class BayesianLearner(Learner):
 
     def _estimate(self, x: Floats, level: float) -> Means:
         kind = getattr(import_extra("stochtree", "bayes", self), self._model_name)
-        models = [kind() for _ in self.chains_]
-        for model, chain in zip(models, self.chains_, strict=True):
-            model.from_json(chain)
+        models = _parsed(kind, tuple(self.chains_))
         filled, chance = self._inputs(x)
         found = np.empty((9, len(x)))
         for rows in batches(len(x), 5000):
-            draws = [self._probits(model, filled[rows], chance[rows]) for model in models]
-            p11, p10 = ndtr(np.concatenate(draws, axis=2))
-            found[:, rows] = _summarise(p11 - p10, p11, level)
+            draws = [self._draws(model, filled[rows], chance[rows]) for model in models]
+            index = np.concatenate(draws, axis=2)
+            treated, control = ndtr(index) if self.family_.bounded else index
+            found[:, rows] = _summarise(treated - control, treated, level)
         names = ("effect_low", "effect_high", "treated_low", "treated_high")
-        ite, p11, ite_se, p11_se, covariance = found[:5]
-        return Means(ite, p11, ite_se, p11_se, covariance, dict(zip(names, found[5:], strict=True)))
+        ite, treated, ite_se, treated_se, covariance = found[:5]
+        bounds = dict(zip(names, found[5:], strict=True))
+        return Means(ite, treated, ite_se, treated_se, covariance, bounds)
+
+
+@lru_cache(maxsize=4)
+def _parsed(kind: Any, chains: tuple[str, ...]) -> list[Any]:
+    """Kept, because reading the chains takes far longer than predicting a few rows."""
+    models = [kind() for _ in chains]
+    for model, chain in zip(models, chains, strict=True):
+        model.from_json(chain)
+    return models
 
 
 def _chain(kind: Any, options: dict[str, Any], general: dict[str, Any]) -> str:
@@ -119,9 +129,9 @@ def _chain(kind: Any, options: dict[str, Any], general: dict[str, Any]) -> str:
     return str(model.to_json())
 
 
-def _summarise(ite: Floats, p11: Floats, level: float) -> list[Floats]:
+def _summarise(ite: Floats, treated: Floats, level: float) -> list[Floats]:
     """Means, standard deviations, the covariance, then equal-tailed bounds."""
-    both, tails = np.array([ite, p11]), [(1 - level) / 2, (1 + level) / 2]
+    both, tails = np.array([ite, treated]), [(1 - level) / 2, (1 + level) / 2]
     means = both.mean(axis=2)
     covariance = (both - means[:, :, None]).prod(axis=0).mean(axis=1)
     # The Weibull rule is unbiased in coverage; the default is too narrow for a few hundred draws.

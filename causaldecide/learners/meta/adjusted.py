@@ -4,27 +4,28 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import start
 from causaldecide.learners.meta.effect_model import EffectModel, fit_effect_model
 from causaldecide.nuisance import cross_fitting
-from causaldecide.nuisance.estimators import FittedEstimator, check_estimator
+from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, classifies
 from causaldecide.nuisance.probability import DefaultModels, UserModels
 from causaldecide.nuisance.scores import Scores
 
 
 class EffectLearner(Learner):
-    """A method that gives only an effect; ``p11`` comes from the shared outcome model.
+    """A method that gives only an effect; the treated mean comes from the shared outcome model.
 
     A subclass writes `_fit_effect`, which returns anything whose ``predict`` takes encoded rows.
     """
 
+    predicts_in_threads = True
     outcome_model: Any
     propensity_model: Any
     random_state: Any
@@ -84,11 +85,12 @@ class MetaLearner(EffectLearner):
     def _fit(self, study: Study) -> None:
         if self.estimator is not None:
             check_estimator(self.estimator, "estimator", "predict")
-            if hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator):
+            if classifies(self.estimator):
                 raise InputError(
                     f"The estimator of {type(self).__name__} models the effect, so it must be a "
                     f"regressor; found the classifier {type(self.estimator).__name__}. Pass a "
-                    "classifier as outcome_model=."
+                    f"classifier as {argument('outcome_model')}.",
+                    argument="estimator",
                 )
         super()._fit(study)
 

@@ -16,7 +16,8 @@ class DRLearner(MetaLearner):
     estimator : scikit-learn regressor or pipeline, optional
         Models the effect. By default a penalised additive model, with boosted trees where they
         help.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 

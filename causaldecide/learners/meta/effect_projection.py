@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import call
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner, check_learner
@@ -50,8 +51,8 @@ class EffectProjection(MetaLearner):
         The one to imitate; by default `RLearner`. It is not needed to predict.
     estimator : scikit-learn regressor or pipeline, optional
         The simple model, such as a shallow tree. By default a linear one; see `coefficients`.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
-        For the default learner. The outcome model also gives ``p11``.
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        For the default learner. The outcome model also gives the treated mean.
     random_state, n_jobs : int, optional
         Passed to ``learner`` and ``estimator`` wherever they leave them unset.
 
@@ -96,12 +97,14 @@ class EffectProjection(MetaLearner):
 
     def coefficients(self) -> pd.DataFrame:
         """The linear model, as ``term`` and ``estimate``. A category's commonest level is its
-        baseline."""
-        self._check_fitted()
+        baseline. With several arms there is an ``arm`` column too."""
+        return self._table_by_arm(EffectProjection._coefficients)
+
+    def _coefficients(self) -> pd.DataFrame:
         if not isinstance(model := self.effect_, LinearEffect):
             raise InputError(
-                "coefficients() describes the default linear model. Your own fitted estimator is "
-                "in effect_.estimator."
+                f"{call('coefficients')} describes the default linear model. Your own fitted "
+                "estimator is in effect_.estimator."
             )
         names = self.encoder_.filled_features
         terms = ["const", *(names[j] for j in model.columns)]

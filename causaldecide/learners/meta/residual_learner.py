@@ -9,17 +9,18 @@ from causaldecide.learners.meta.adjusted import MetaLearner
 
 
 class ResidualLearner(MetaLearner):
-    """Model ``p10``, then regress the treated rows' ``y - p10`` on the covariates.
+    """Model the control mean, then regress what it leaves of the treated rows' outcomes.
 
-    ``p11`` is the sum of the two models. It suits a large control group and a simple effect. The
-    propensity serves only to check overlap.
+    The treated mean is the sum of the two models. It suits a large control group and a simple
+    effect. The propensity serves only to check overlap.
 
     Parameters
     ----------
     estimator : scikit-learn regressor or pipeline, optional
         Models the effect. By default a penalised additive model, with boosted trees where they
         help.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 

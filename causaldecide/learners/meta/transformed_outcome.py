@@ -19,16 +19,17 @@ class TransformedOutcome(MetaLearner):
     """Regress ``y * (w - e) / (e * (1 - e))`` on the covariates (Athey and Imbens, 2015).
 
     The target is unbiased if the propensity ``e`` is right, but noisier than `DRLearner`'s. The
-    outcome model gives ``p11`` only.
+    outcome model gives only the treated mean.
 
     Parameters
     ----------
     estimator : scikit-learn regressor or pipeline, optional
         Models the effect. By default a penalised additive model, with boosted trees where they
         help.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     center : bool
-        Subtract the overall outcome rate from ``y`` first. The target keeps its expectation and
+        Subtract the overall mean outcome from ``y`` first. The target keeps its expectation and
         loses noise, most of all where the outcome is common.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.

@@ -10,7 +10,7 @@ from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import Chance, MetaLearner
 from causaldecide.learners.meta.effect_model import EffectModel
 from causaldecide.nuisance import cross_fitting
-from causaldecide.nuisance.estimators import FittedEstimator, check_estimator
+from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.probability import UserModels
 
 _OVERLAP_SAMPLE = 2000
@@ -41,7 +41,8 @@ class XLearner(MetaLearner):
     estimator : scikit-learn regressor or pipeline, optional
         Models the effect. By default a penalised additive model, with boosted trees where they
         help.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 
@@ -60,10 +61,11 @@ class XLearner(MetaLearner):
             outcome = self._outcome(study)
             self.outcome_, other_arm = outcome.models, np.where(treated, *outcome.held_out)
         else:
+            check_outcome_model(self.outcome_model, study, "outcome_model")
             other_arm = np.empty(len(study))
             models = [self._once(study, "outcome_model", seed, r) for r in (treated, ~treated)]
             for model, rows in zip(models, (~treated, treated), strict=True):
-                other_arm[rows] = model.probability(study.x[rows])
+                other_arm[rows] = model.mean(study.x[rows])
             self.outcome_ = UserModels([models[:1]])
         imputed = (2 * study.w - 1) * (study.y - other_arm)
         first, second = (self._regress(study, imputed, seed, rows=r) for r in (treated, ~treated))
@@ -75,8 +77,9 @@ class XLearner(MetaLearner):
     def _blending(self, study: Study, seed: int) -> Chance:
         if self.propensity_model is None or isinstance(study.known_propensity, float):
             return Chance.learn(study, None, self.seed_)
+        check_estimator(self.propensity_model, "propensity_model")
         model = self._once(study, "propensity_model", seed, slice(None))
-        seen = model.probability(study.x[:: -(-len(study) // _OVERLAP_SAMPLE)])
+        seen = model.mean(study.x[:: -(-len(study) // _OVERLAP_SAMPLE)])
         if cross_fitting.poor_overlap(study, seen).mean() > cross_fitting.NO_OVERLAP_SHARE / 2:
             # In-sample chances can be overfitted, so the cross-fitted ones decide.
             self._chance(study)
@@ -84,5 +87,4 @@ class XLearner(MetaLearner):
 
     def _once(self, study: Study, role: str, seed: int, rows: Any) -> FittedEstimator:
         model, target = getattr(self, role), study.y if role == "outcome_model" else study.w
-        check_estimator(model, role)
         return FittedEstimator.fit(model, study, target, seed=seed, rows=rows, n_jobs=self.n_jobs)

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count, check_number
+from causaldecide.core.spelling import literal
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
@@ -38,8 +39,12 @@ def run(block: list[Any], x: Any, activation: Activation) -> Any:
 
 
 class NetworkLearner(Learner):
-    """A subclass lays out its blocks, and says how they give the arms' log odds."""
+    """A subclass lays out its blocks, and says how they give the arms' outputs.
 
+    An output times ``scale_``, plus ``offset_``, is the log odds or the mean amount.
+    """
+
+    predicts_in_threads = True
     hidden: Any
     penalty: float
     learning_rate: float
@@ -52,7 +57,7 @@ class NetworkLearner(Learner):
         raise NotImplementedError
 
     def _logits(self, blocks: Blocks, x: Any, activation: Activation) -> list[Any]:
-        """Log odds of the outcome if treated, if not, and optionally of treatment."""
+        """Outputs for the outcome if treated and if not, and optionally log odds of treatment."""
         raise NotImplementedError
 
     def _roughness(self, blocks: Blocks) -> Any:
@@ -63,13 +68,15 @@ class NetworkLearner(Learner):
         torch, seed = import_extra("torch", "neural", self), start(self)
         hidden = [check_count("hidden", width, 2, 4096) for width in np.ravel(self.hidden).tolist()]
         if not 1 <= len(hidden) <= 20:
-            raise InputError(f"hidden must give 1 to 20 layer widths; found {self.hidden!r}.")
+            raise InputError(
+                f"hidden must give 1 to 20 layer widths; found {literal(hidden)}.",
+                argument="hidden",
+            )
         check_number("penalty", self.penalty, 0)
         check_number("learning_rate", self.learning_rate, 1e-6, 1)
         check_count("max_epochs", self.max_epochs, 1, 100_000)
         self.basis_, self.share_ = standardiser(study), float(study.w.mean())
-        events = study.unit_weights @ study.y + 0.5
-        self.offset_ = float(np.log(events / (len(study) + 1 - events)))
+        self.offset_, self.scale_ = _outcome_units(study)
         threads = torch.get_num_threads()
         # Sums must not depend on the number of threads, and networks this small gain nothing.
         torch.set_num_threads(1)
@@ -85,24 +92,31 @@ class NetworkLearner(Learner):
         worth = information_weights(study, lines, study.y, True)
         fold = make_folds(study, min(5, study.n_clusters), seed)
         held_out = fold == np.arange(fold.max() + 1)[:, None]
+        binary = study.family.bounded
+        outcome = study.y if binary else (study.y - self.offset_) / self.scale_
         x, y, w, weights, held = (
             torch.tensor(values, dtype=torch.float32)
-            for values in (lines, study.y, study.w, study.unit_weights, held_out)
+            for values in (lines, outcome, study.w, study.unit_weights, held_out)
         )
         blocks = {
             name: [torch.tensor(a, requires_grad=True) for a in _initial(widths, len(held), rng)]
             for name, widths in self._layout(lines.shape[1], hidden).items()
         }
         log_loss = torch.nn.functional.binary_cross_entropy_with_logits
+        noise = 1.0 if binary else _noise_share(lines, study.w, outcome)
+
+        def loss_of(index: Any, target: Any, rows: Any) -> Any:
+            return log_loss(index, target[rows].expand_as(index), weights[rows], reduction="none")
 
         def losses(own: Blocks, rows: Any) -> list[Any]:
             """Of the outcome, and of the treatment if it is modelled, with axes (network, row)."""
             treated, control, *chance = self._logits(own, x[rows], torch.nn.functional.elu)
-            seen = self.offset_ + torch.lerp(control, treated, w[rows])
-            return [
-                log_loss(index, target[rows].expand_as(index), weights[rows], reduction="none")
-                for index, target in zip([seen, *chance], (y, w), strict=False)
-            ]
+            seen = torch.lerp(control, treated, w[rows])
+            if binary:
+                first = loss_of(self.offset_ + seen, y, rows)
+            else:
+                first = weights[rows] * (seen - y[rows]) ** 2 / (2 * noise)
+            return [first, *(loss_of(index, w, rows) for index in chance)]
 
         live = [tensor for block in blocks.values() for tensor in block]
         # The running average of the weights is what is checked and kept: it has less jitter.
@@ -137,8 +151,26 @@ class NetworkLearner(Learner):
         filled, found = self.encoder_.fill(x), np.empty((2, len(x)))
         for rows in batches(len(x), 2048):
             arms = self._logits(self.blocks_, self.basis_.expand(filled[rows]), _elu)[:2]
-            found[:, rows] = expit(self.offset_ + np.array(arms)).mean(axis=1)
+            index = self.offset_ + self.scale_ * np.array(arms)
+            found[:, rows] = (expit(index) if self.family_.bounded else index).mean(axis=1)
         return Means(found[0] - found[1], found[0])
+
+
+def _outcome_units(study: Study) -> tuple[float, float]:
+    total = study.unit_weights @ study.y
+    if study.family.bounded:
+        return float(np.log((total + 0.5) / (len(study) + 0.5 - total))), 1.0
+    return float(total / len(study)), float(study.y.std()) or 1.0
+
+
+def _noise_share(lines: Any, w: Floats, outcome: Floats) -> float:
+    """The variance that a line leaves of a standardised amount. It sets the loss against the
+    penalty."""
+    rows = slice(None, None, -(-len(w) // _MOST_CHECKED))
+    x, y = np.column_stack([lines[rows], w[rows]]), outcome[rows]
+    left = y - x @ np.linalg.lstsq(x, y)[0]
+    spare = len(y) - x.shape[1]
+    return float(np.clip(left @ left / spare, 0.01, 1)) if spare > 10 else 1.0
 
 
 def _initial(widths: list[int], count: int, rng: np.random.Generator) -> list[Any]:

@@ -15,7 +15,8 @@ from causaldecide.learners.neural.networks import (
 class ResidualNet(NetworkLearner):
     """``logit(p) = base(x) + (w - share) * effect(x)``, as two networks (Farrell et al., 2021).
 
-    The effect has a network and a penalty of its own, so it can be simpler than the outcome.
+    The effect has a network and a penalty of its own, so it can be simpler than the outcome. For
+    an amount the sum is the mean itself.
 
     It needs the extra ``neural`` to fit, but not to predict. Five networks are averaged, and
     stopped early on held-out rows.

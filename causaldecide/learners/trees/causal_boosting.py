@@ -32,7 +32,8 @@ class CausalBoosting(EffectLearner):
     max_depth : int
     min_node_size : int
         The rows of the smaller arm to expect in a leaf.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state, n_jobs : int, optional
         Boosting takes one thread.
 

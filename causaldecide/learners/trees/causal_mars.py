@@ -37,7 +37,8 @@ class CausalMARS(EffectLearner):
         The most terms in one bag, beside the constant.
     max_degree : int
         The most hinges in one product; 1 gives an additive effect.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state : int, optional
     n_jobs : int, optional
         Worker processes for the bags. Results do not depend on it.

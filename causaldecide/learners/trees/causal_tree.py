@@ -41,7 +41,8 @@ class CausalTree(EffectLearner):
     max_leaves : int
     min_node_size : int
         The rows of the smaller arm to expect in a leaf while growing.
-    outcome_model, propensity_model : scikit-learn classifiers, optional
+    outcome_model, propensity_model : scikit-learn estimators, optional
+        Classifiers, except that the outcome model of an amount is a regressor.
     random_state, n_jobs : int, optional
         One tree takes one thread.
 
@@ -108,8 +109,11 @@ class CausalTree(EffectLearner):
 
     def leaves(self) -> pd.DataFrame:
         """A row per leaf: its ``rule``, its ``share`` of the rows, and its average effect with a
-        95% interval. The interval is for that average, not for each member's own effect."""
-        self._check_fitted()
+        95% interval. The interval is for that average, not for each member's own effect. With
+        several arms each has its own tree, named in ``arm``."""
+        return self._table_by_arm(CausalTree._leaves)
+
+    def _leaves(self) -> pd.DataFrame:
         table = pd.DataFrame(self.leaf_figures_, columns=["share", *INTERVAL_COLUMNS], copy=True)
         table.insert(0, "rule", self.rules_)
         return table
@@ -199,4 +203,5 @@ def _leaf_effects(study: Study, scores: Scores, leaves: list[_Leaf], rows: Bools
     sampling = Sampling(part.unit_weights / part.unit_weights.sum(), part.clusters, 0.95, 0, 0)
     gain = Gain(sampling.weights * scores.effect()[rows], sampling)
     found = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
-    return np.clip(pd.DataFrame(found).to_numpy(), -1, 1)
+    width = study.family.high - study.family.low
+    return np.clip(pd.DataFrame(found).to_numpy(), -width, width)

@@ -1,0 +1,167 @@
+"""Making a copy of a user's estimator fit for estimating a mean, with or without row weights."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.pipeline import Pipeline
+
+from causaldecide.core.arrays import Floats
+from causaldecide.core.errors import InputError
+
+# Settings that shift a classifier's probabilities, in scikit-learn, XGBoost, LightGBM and CatBoost,
+# each with the value that does not.
+_NEUTRAL: dict[str, Any] = {
+    "class_weight": None,
+    "class_weights": None,
+    "auto_class_weights": None,
+    "scale_pos_weight": 1,
+    "is_unbalance": False,
+    "pos_bagging_fraction": 1,
+    "neg_bagging_fraction": 1,
+    "priors": None,
+    "class_prior": None,
+    "fit_prior": True,
+}
+_OTHER_LOSSES = ("absolute", "quantile", "huber", "epsilon", "squaredlog", "mae", "mape", "l1")
+_OTHER_REGRESSORS = (
+    "HuberRegressor",
+    "QuantileRegressor",
+    "RANSACRegressor",
+    "TheilSenRegressor",
+    "SVR",
+)
+
+
+def parts(value: Any, stop: Any = ()) -> Iterator[Any]:
+    """An estimator and all those inside it, also among a search's candidates.
+
+    Parts of the kinds in ``stop`` are left out with all that they hold, and so are frozen ones,
+    which a copy shares with the user's own.
+    """
+    if isinstance(value, (type, FrozenEstimator, stop)):
+        return
+    if hasattr(value, "get_params"):
+        yield value
+        value = value.get_params(deep=False)
+    if isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from parts(inner, stop)
+
+
+def prepared(estimator: Any) -> tuple[Any, list[str]]:
+    """A copy that estimates probabilities, and the reweighting settings that it goes without.
+
+    Beneath a ``CalibratedClassifierCV`` those do no harm, and are kept.
+    """
+    own, dropped = clone(estimator), []
+    for part in parts(own):
+        # These two hide their methods until they have the final step, whose default this is.
+        if isinstance(part, StackingClassifier | StackingRegressor):
+            default = LogisticRegression() if isinstance(part, StackingClassifier) else RidgeCV()
+            part.final_estimator = default if part.final_estimator is None else part.final_estimator
+        if isinstance(part, VotingClassifier):
+            part.voting = "soft"
+    for part in parts(own, CalibratedClassifierCV):
+        _refuse_resampling(part)
+        settings = part.get_params(deep=False)
+        for name in _NEUTRAL.keys() & settings.keys():
+            if _shifts(name, settings[name]):
+                part.set_params(**{name: _NEUTRAL[name]})
+                dropped.append(name)
+        for grid in _grids(settings):
+            for key, values in grid.items():
+                name = key.rpartition("__")[2]
+                if name in _NEUTRAL and _shifts(name, values):
+                    grid[key] = [_NEUTRAL[name]]
+                    dropped.append(name)
+    return own, sorted(set(dropped))
+
+
+def _shifts(name: str, value: Any) -> bool:
+    return value is not None and not np.array_equal(value, _NEUTRAL[name])
+
+
+def _grids(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    found = settings.get("param_grid") or settings.get("param_distributions") or []
+    return [found] if isinstance(found, dict) else list(found)
+
+
+def _refuse_resampling(part: Any) -> None:
+    if hasattr(part, "fit_resample") or hasattr(part, "sampling_strategy"):
+        raise InputError(
+            f"{type(part).__name__} resamples the classes, so the estimator's probabilities would "
+            "not be the study's, and nor would its effects. Leave it out, or wrap the whole "
+            "estimator in CalibratedClassifierCV."
+        )
+
+
+def misses_the_mean(regressor: Any, target: Floats) -> bool:
+    """Whether a fitted regressor aims at something else, such as a median or a mean logarithm."""
+    regressor = getattr(regressor, "best_estimator_", regressor)
+    if isinstance(regressor, Pipeline):
+        return misses_the_mean(regressor[-1], target)
+    if isinstance(regressor, TransformedTargetRegressor) and np.ptp(target) > 0:
+        grid = np.linspace(target.min(), target.max(), 5)
+        steps = np.diff(np.ravel(regressor.transformer_.transform(grid[:, None])))
+        if not np.allclose(steps, steps[0], atol=0):
+            return True
+    losses = [
+        str(getattr(part, name, "")).lower()
+        for part in parts(regressor)
+        for name in ("loss", "criterion", "objective")
+    ]
+    names = [type(part).__name__ for part in parts(regressor)]
+    return any(name.endswith(_OTHER_REGRESSORS) for name in names) or any(
+        word in loss for loss in losses for word in _OTHER_LOSSES
+    )
+
+
+class WeightedPipeline(Pipeline):
+    """A pipeline that hands ``sample_weight`` to its last step, as a search or a stack expects."""
+
+    def fit(self, x: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
+        if sample_weight is not None:
+            options[f"{self.steps[-1][0]}__sample_weight"] = sample_weight
+        super().fit(x, y, **options)
+        return self
+
+
+def weight_argument(own: Any) -> str:
+    """The argument of ``fit`` by which a `prepared` copy takes weights, once this has let every
+    pipeline inside it pass them on."""
+    if isinstance(own, Pipeline):
+        name, last = own.steps[-1]
+        return f"{name}__{weight_argument(last)}"
+    _require_weights(own)
+    for part in parts(own):
+        if type(part) is Pipeline and hasattr(part, "predict"):
+            part.__class__ = WeightedPipeline
+    return "sample_weight"
+
+
+def _require_weights(estimator: Any) -> None:
+    if isinstance(estimator, Pipeline):
+        return _require_weights(estimator.steps[-1][1])
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    if any(own.name == "sample_weight" for own in arguments):
+        return None
+    settings = estimator.get_params(deep=False)
+    inner = [settings.get(name) for name in ("estimator", "regressor", "final_estimator")]
+    inner += [member for _, member in settings.get("estimators", [])]
+    if not any(own.kind is own.VAR_KEYWORD for own in arguments):
+        raise InputError(
+            f"This fit needs weights, which {type(estimator).__name__} does not take. "
+            "Choose an estimator whose fit accepts sample_weight."
+        )
+    for member in inner:
+        if hasattr(member, "fit"):
+            _require_weights(member)
+    return None
