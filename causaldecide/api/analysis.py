@@ -13,8 +13,6 @@ from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.model import Model
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
-from causaldecide.core.errors import InputError
-from causaldecide.core.spelling import call, literal
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
@@ -86,7 +84,7 @@ class Analysis:
     @cached_property
     def verdict(self) -> Verdict:
         """What to do, with its risk and the held-out profits behind it. It needs costs."""
-        self._require_costs("A verdict")
+        targeting.require_costs(self, "A verdict")
         limits = self.evaluation.limits(**self.limits)
         return judge(self.evaluation.rule(), limits, self.deployed)
 
@@ -131,7 +129,7 @@ class Analysis:
         whatever the verdict.
         """
         if options.get("costs") is None:
-            self._require_costs("A list")
+            targeting.require_costs(self, "A list")
         return self.model.decide(self._rows(frame), action, **options)
 
     def explain(self, frame: Any = None, **options: Any) -> pd.DataFrame:
@@ -145,15 +143,6 @@ class Analysis:
     def _rows(self, frame: Any) -> Any:
         return self.study.data if frame is None else frame
 
-    def _require_costs(self, wanted: str) -> None:
-        if not self.settings.priced:
-            raise InputError(
-                f"{wanted} needs costs, and this analysis has none. Give it some with "
-                f"{call('with_costs', 'costs')}, which refits nothing. To count outcomes and not "
-                f"money, use {call('CostBenefit.outcomes', want='more')}, or {literal('fewer')}.",
-                argument="costs",
-            )
-
     def with_costs(self, costs: Costs) -> "Analysis":
         """The same fitted learners under other costs."""
         settings = replace(self.settings, priced=True)
@@ -161,7 +150,7 @@ class Analysis:
 
     def cost_sensitivity(self, **ranges: Any) -> pd.DataFrame:
         """`Evaluation.cost_sensitivity` for the deciding learner, under this analysis's limits."""
-        self._require_costs("This")
+        targeting.require_costs(self, "This")
         arguments: dict[str, Any] = self.limits | ranges
         return self.evaluation.cost_sensitivity(None, **arguments)
 
@@ -175,7 +164,7 @@ class Analysis:
         return repeated_splits(self, repeats)
 
     def profile(self) -> pd.DataFrame:
-        """The held-out rows that are treated against the rest, largest difference first.
+        """The held-out rows that targeting would treat against the rest, largest difference first.
 
         ``treated`` and ``rest`` are means, or shares where there is a ``level``. ``difference`` is
         in standard deviations.
@@ -186,16 +175,24 @@ class Analysis:
         """Held-out profit per row within segments of each column in ``by``, or of every covariate.
 
         ``list`` is ``"targeted"`` or ``"treat_all"``, and ``share`` is how much of the segment it
-        treats. Numbers are cut near their quartiles, and small categories are pooled.
+        treats. Numbers are cut near their quartiles, and small categories are pooled. Without
+        costs this is `subgroups`.
         """
         return targeting.segments(self, by)
+
+    def subgroups(self, by: Any = None) -> pd.DataFrame:
+        """Each arm's average effect on the outcome within the segments of `segments`."""
+        return targeting.subgroups(self, by)
 
     def rule_tree(self, depth: int = 3) -> "targeting.RuleTree":
         """A few rules that mimic the learner, with their own held-out profit beside its."""
         return targeting.rule_tree(self, depth)
 
-    def plot(self, kind: str = "profit", *, ax: Any = None, **options: Any) -> Any:
-        """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes."""
+    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
+        """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes.
+
+        By default it is the one that the analysis leads with.
+        """
         return reporting.plot(self, kind, ax=ax, **options)
 
     def report(self, path: Any, *, title: str | None = None) -> Path:

@@ -13,7 +13,7 @@ from causaldecide.decision.rankers import RANKERS
 from causaldecide.evaluation.judging import HeldOut, Request
 from causaldecide.learners import SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.learners.held_out import cross_predict_each, seeded
+from causaldecide.learners.held_out import JACKKNIFE, cross_predict_each, seeded
 
 
 def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
@@ -41,7 +41,9 @@ def fit_and_predict(
 ) -> tuple[Learner | None, dict[str, pd.DataFrame]]:
     """Held-out estimates, and the first learner if they needed it fitted on the whole study."""
     if test is None:
-        return None, cross_predict_each(learners, study, folds=settings.folds, random_state=seed)
+        return None, cross_predict_each(
+            learners, study, folds=settings.folds, scheme=JACKKNIFE, random_state=seed
+        )
     fitted = {name: seeded(one, seed).fit(study) for name, one in learners.items()}
     return next(iter(fitted.values())), {name: one.predict(test) for name, one in fitted.items()}
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from causaldecide.core.words import Interval
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import Sampling, Statistic
-
-Interval = dict[str, float]
 
 
 def single_arms(sample: Sample) -> list[Statistic]:
@@ -63,6 +63,11 @@ def rivals(rule: Rule, limits: Limits) -> Iterator[tuple[str, Interval]]:
         yield "one_arm", over_best(sampling, profit, alone)
 
 
+def _profit_from(arm: int, limited: Limited) -> Statistic:
+    own = limited.policy * (np.arange(len(limited.policy)) == arm)[:, None]
+    return limited.rule.sample.profit.statistic(own, learned=limited.rule.learned)
+
+
 def contributions(rule: Rule, limits: Limits) -> Iterator[dict[str, Any]]:
     """See `Evaluation.arms`."""
     sample, limited = rule.sample, Limited.of(rule, limits)
@@ -72,7 +77,7 @@ def contributions(rule: Rule, limits: Limits) -> Iterator[dict[str, Any]]:
         found = {
             "share": sample.treated.statistic(own),
             "spend": spend.statistic(own),
-            "profit": sample.profit.statistic(own, learned=rule.learned),
+            "profit": limited.widened(partial(_profit_from, arm)),
             "adds": limited.profit - _with_arms(rule, arms[arms != arm], limits),
             "alone": _with_arms(rule, [arm], limits),
         }

@@ -1,4 +1,4 @@
-"""What the treatment does to the outcome, whatever it costs: on average, and how much that varies."""
+"""What treatment does to the outcome, whatever it costs: on average, and how much that varies."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -20,10 +20,12 @@ from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import is_long, read_means, split_by_arm
 from causaldecide.decision.lists import read_eligible
 from causaldecide.decision.means import Means
+from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import Sampling
+from causaldecide.learners.held_out import JACKKNIFE
 from causaldecide.nuisance.scores import Scores, outcome_scores
 
 
@@ -34,6 +36,7 @@ class HeldOut:
     parts: list[pd.DataFrame]
     means: Means
     notes: list[str]
+    instability: Instability | None = None
 
     @classmethod
     def read(cls, study: Study, table: Any, what: str) -> "HeldOut":
@@ -45,7 +48,14 @@ class HeldOut:
             parts = [study.align(part, what, by_position=frame.index.is_unique) for part in found]
         notes = [note for part in parts for note in provenance.verify(study, part, what)]
         means = read_means(parts, study.family, what)
-        return cls(parts, means, [*frame.attrs.get("made", []), *dict.fromkeys(notes)])
+        instability = Instability.read(parts, study.family)
+        if instability is None and _is_jackknife(parts[0]):
+            notes.append(
+                f"The shift columns of {what} have been dropped, so its intervals can be too "
+                "narrow. Keep them."
+            )
+        notes = [*frame.attrs.get("made", []), *dict.fromkeys(notes)]
+        return cls(parts, means, notes, instability)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -54,6 +64,10 @@ class HeldOut:
             return self.parts[0]
         lines = np.arange(self.means.effect.size).reshape(self.means.effect.shape)
         return pd.concat(self.parts).iloc[lines.T.ravel()]
+
+
+def _is_jackknife(table: pd.DataFrame) -> bool:
+    return "origin" in table and str(table["origin"].iloc[0]).startswith(JACKKNIFE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +141,10 @@ def make_rules(request: Request, sample: Sample) -> list[Rule]:
             means = replace(
                 means, effect=np.nan_to_num(means.effect), treated=np.nan_to_num(means.treated)
             )
-        rules += [Rule(name, ranker, sample, means, fold) for ranker in request.rankers]
+        varies = own.instability and own.instability.take(sample.rows)
+        rules += [
+            Rule(name, ranker, sample, means, fold, None, varies) for ranker in request.rankers
+        ]
     for name, policy in request.policies.items():
         means = Means(_policy_scores(sample, name, policy), sample.scores.expected[1:])
         rules.append(Rule(str(name), OWN_RULE, sample, means))

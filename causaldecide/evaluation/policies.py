@@ -1,5 +1,6 @@
 """A rule held to a budget or to capacities, and a rule at a cut-off chosen on other rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -64,13 +65,15 @@ class RankedSteps:
 
 @dataclass(frozen=True)
 class Limited:
-    """A rule under limits per row. Each fold is given the limits, and is allocated as `decide` would.
+    """A rule under limits per row. Each fold has the limits, and is allocated as `decide` would.
 
     A fold's cut-off comes from its scores, not its outcomes, but it is still an estimate.
-    ``shares`` says where it falls along the ``ranked`` steps, and ``binding`` whether a limit set it.
+    ``shares`` says where it falls along the ``ranked`` steps, and ``binding`` whether a limit set
+    it.
     """
 
     rule: Rule
+    limits: Limits
     policy: Floats
     learned: bool
     ranked: RankedSteps | None = None
@@ -80,7 +83,7 @@ class Limited:
     @classmethod
     def of(cls, rule: Rule, limits: Limits) -> "Limited":
         if not limits:
-            return cls(rule, rule.policy, rule.learned)
+            return cls(rule, limits, rule.policy, rule.learned)
         sample, scores, spend = rule.sample, rule.scores(), rule.spend()
         policy, steps, allowed = np.empty(scores.shape), [], []
         for rows in rows_by_fold(rule):
@@ -95,16 +98,21 @@ class Limited:
         ranked = RankedSteps.of(rule, steps)
         shares = np.array(allowed) / ranked.use
         learned = rule.learned and min(limits.budget, limits.capacity) > 0
-        return cls(
-            rule,
-            policy,
-            learned,
-            ranked,
-            np.minimum(shares, ranked.worthwhile),
-            shares < ranked.worthwhile,
-        )
+        reached, binding = np.minimum(shares, ranked.worthwhile), shares < ranked.worthwhile
+        return cls(rule, limits, policy, learned, ranked, reached, binding)
+
+    @cached_property
+    def variants(self) -> list["Limited"]:
+        return [Limited.of(own, self.limits) for own in self.rule.variants]
+
+    def widened(self, measure: Callable[["Limited"], Statistic]) -> Statistic:
+        """As `Rule.widened`."""
+        return self.rule.with_variants(measure(self), [measure(own) for own in self.variants])
 
     def measure(self, gain: Gain) -> Statistic:
+        return self.widened(lambda own: own._measure(gain))
+
+    def _measure(self, gain: Gain) -> Statistic:
         if self.ranked is None:
             return gain.statistic(self.policy, learned=self.learned)
         by_step = self.ranked.ranking.cutoff_influence(
@@ -129,7 +137,7 @@ class Limited:
         mixture = sum(part * sample.everyone(arm) for arm, part in enumerate(given / given.sum()))
         gain = spend if (spend := sample.spend).statistic(mixture).estimate > 0 else sample.treated
         whole = gain.statistic(mixture)
-        return mixture, self.measure(gain).over(whole) if whole.estimate > 0 else whole
+        return mixture, self._measure(gain).over(whole) if whole.estimate > 0 else whole
 
 
 def policy_statistics(rule: Rule, limits: Limits) -> dict[str, Statistic]:
@@ -153,11 +161,13 @@ def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
     The parts are the rule's folds, or else random. The first only chooses. Also returns the
     later parts' shares.
     """
+    if len(rule.ranking.parts) < 2:
+        rule = replace(rule, fold=rule.sample.sampling.blocks % _PARTS)
     sample, ranking = rule.sample, rule.ranking
-    if len(ranking.parts) < 2:
-        ranking = Ranking.of(rule.score(), sample.size, sample.sampling.blocks % _PARTS)
     curves = zip(ranking.parts, ranking.cumulatives(rule.profit.per_row), strict=True)
     so_far = np.cumsum([np.interp(GRID, part.edges, own) for part, own in curves], axis=0)
     shares = GRID[so_far[:-1].argmax(axis=1)]
     total = ranking.top(rule.profit, np.r_[0.0, shares])
+    varied = [own.ranking.top(own.profit, np.r_[0.0, shares]) for own in rule.variants]
+    total = rule.with_variants(total, varied)
     return total.over(sample.sampling.mean(1.0 * (ranking.part_of_row > 0))), shares

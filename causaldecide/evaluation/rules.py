@@ -1,6 +1,6 @@
 """A rule under test: a learner's estimates with a ranker, or the user's own score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,7 @@ from causaldecide.decision.means import Means
 from causaldecide.decision.prices import policy_of
 from causaldecide.decision.rankers import ranker_scores
 from causaldecide.decision.steps import best_arm
+from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.curves import GRID, Curve
 from causaldecide.inference.gains import Gain
@@ -19,6 +20,7 @@ from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
 
 OWN_RULE = "rule"
+_CURVE_VARIANTS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Rule:
     means: Means
     fold: Ints | None = None
     arms: tuple[int, ...] | None = None
+    instability: Instability | None = None
 
     @property
     def label(self) -> str:
@@ -113,14 +116,41 @@ class Rule:
     @cached_property
     def curve(self) -> Curve:
         """On the grid, and at the peak, which ties can put between grid points."""
-        return Curve.of(self.ranking, self.profit, np.union1d(GRID, [self.peak[1]]))
+        return self.curve_of(self.sample.profit, np.union1d(GRID, [self.peak[1]]))
 
-    def widened(self, measure: Callable[["Rule"], Statistic]) -> Statistic:
-        """``measure`` of this rule, with the variance that the rule's instability adds."""
-        return measure(self)
+    def curve_of(self, gain: Gain, shares: Floats) -> Curve:
+        """The gain from giving the top ``shares`` their choice."""
+        return self.widened_curve(lambda own: Curve.of(own.ranking, own.of_choice(gain), shares))
 
     def statistic(self, metric: str) -> Statistic:
         if metric == "policy_profit":
-            return self.sample.profit.statistic(self.policy, learned=self.learned)
-        gain = self.of_choice(self.sample.wanted_outcomes) if metric == "qini" else self.profit
-        return self.ranking.area(gain, over_random=metric != "ap")
+            profit = self.sample.profit
+            return self.widened(lambda own: profit.statistic(own.policy, learned=self.learned))
+        gain = self.sample.wanted_outcomes if metric == "qini" else self.sample.profit
+        return self.widened(lambda own: own.ranking.area(own.of_choice(gain), metric != "ap"))
+
+    @cached_property
+    def variants(self) -> list["Rule"]:
+        """The rule as other training data might have made it. Empty where that is not known."""
+        if self.instability is None:
+            return []
+        drawn = self.instability.variants(self.means, self.sample.sampling)
+        return [replace(self, means=means, instability=None) for means in drawn]
+
+    def widened(self, measure: Callable[["Rule"], Statistic]) -> Statistic:
+        """``measure`` of this rule, with the variance that the rule's instability adds."""
+        return self.with_variants(measure(self), [measure(own) for own in self.variants])
+
+    def with_variants(self, statistic: Statistic, varied: Sequence[Statistic]) -> Statistic:
+        """``varied`` are the same statistic for each of `variants`."""
+        if self.instability is None:
+            return statistic
+        departures = self.instability.departures([own.influence for own in varied])
+        return replace(statistic, instability=departures)
+
+    def widened_curve(self, draw: Callable[["Rule"], Curve]) -> Curve:
+        """`widened`, for a curve."""
+        if self.instability is None:
+            return draw(self)
+        varied = [draw(own).influence for own in self.variants[:_CURVE_VARIANTS]]
+        return draw(self).widened(self.instability.departures(varied))

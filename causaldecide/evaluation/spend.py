@@ -1,6 +1,7 @@
 """The spend curve: held-out profit against the budget per row, for any number of arms."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,14 @@ _TRACE = 1e-11
 
 def spend_table(rules: list[Rule], spends: Any) -> pd.DataFrame:
     """By default the spends run from 0 to the most that any rule would use."""
-    ranked = [_ranked_steps(rule) for rule in rules]
-    grid = GRID * max((own.use * own.worthwhile).max() for own in ranked)
+    grid = GRID * max((own.use * own.worthwhile).max() for own in map(_ranked_steps, rules))
     at = grid if spends is None else check_points("spends", spends, np.inf)
     tables = []
-    for rule, steps in zip(rules, ranked, strict=True):
-        gain = _gain_by_step(rule, steps)
-        whole = _curve(steps, gain, grid)
-        curve = whole if spends is None else _curve(steps, gain, np.unique(at))
+    for rule in rules:
+        whole = rule.widened_curve(partial(_curve, spends=grid))
+        curve = (
+            whole if spends is None else rule.widened_curve(partial(_curve, spends=np.unique(at)))
+        )
         tables.append(
             pd.DataFrame(rule.names | {"spend": at} | curve_columns(curve, whole, at, "profit"))
         )
@@ -53,7 +54,9 @@ def _gain_by_step(rule: Rule, ranked: RankedSteps) -> Gain:
     return Gain(ranked.gains(profit), by_step, unseen, groups, source=profit)
 
 
-def _curve(ranked: RankedSteps, gain: Gain, spends: Floats) -> Curve:
+def _curve(rule: Rule, spends: Floats) -> Curve:
+    ranked = _ranked_steps(rule)
+    gain = _gain_by_step(rule, ranked)
     shares = spends / ranked.use[:, None] + _TRACE * (
         ranked.steps.use.min() < _TRACE * ranked.use.max()
     )

@@ -69,10 +69,9 @@ def curve_columns(curve: Curve, whole: Curve, points: Floats, value: str) -> dic
 
 
 def curve_table(rule: Rule, gain: Gain, shares: Floats, value: str) -> pd.DataFrame:
-    own = rule.of_choice(gain)
-    whole = rule.curve if gain is rule.sample.profit else Curve.of(rule.ranking, own, GRID)
+    whole = rule.curve if gain is rule.sample.profit else rule.curve_of(gain, GRID)
     on_grid = np.isin(shares, whole.points).all()
-    curve = whole if on_grid else Curve.of(rule.ranking, own, np.unique(shares))
+    curve = whole if on_grid else rule.curve_of(gain, np.unique(shares))
     return pd.DataFrame(rule.names | {"share": shares} | curve_columns(curve, whole, shares, value))
 
 

@@ -1,6 +1,6 @@
 """The bootstrap of a whole curve: bands, maximum profit and the near-best shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,14 @@ class Curve:
         bins = _Bins.of(ranking, gain, shares, np.broadcast_to(most, len(shares)))
         influence = bins.influence(gain, ranking.size)
         return cls(points, bins.heights, influence, bins.errors(gain, influence), gain.sampling)
+
+    def widened(self, instability: Floats) -> "Curve":
+        """``instability`` is as in `Statistic`, with axes (variant, block, point)."""
+        added = np.einsum("vbs,vbs->s", instability, instability)
+        # For the draws, any one variant shows how the added errors go together along the curve.
+        influence = self.influence + instability[0] * np.sqrt(len(instability))
+        errors = replace(self.errors, variance=self.errors.variance + added)
+        return replace(self, influence=influence, errors=errors)
 
     @cached_property
     def draws(self) -> Floats:

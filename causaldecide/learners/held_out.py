@@ -1,6 +1,7 @@
 """`cross_predict`: estimates from models that never saw the rows they score."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,16 +10,21 @@ import pandas as pd
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, batches
-from causaldecide.core.errors import InputError, TooFewRowsError
+from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.core.errors import InputError, TooFewRowsError, check_choice
+from causaldecide.core.seeds import as_seed, derive_seeds
+from causaldecide.core.spelling import argument, call
 from causaldecide.data import provenance
-from causaldecide.data.folds import make_folds, training_rows
+from causaldecide.data.folds import SCHEMES, make_folds, training_rows
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner, check_learner
 
+JACKKNIFE = "jackknife"
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 10_000_000
+# So many fold models, compared on so many rows, are enough to measure how much they differ.
+_MOST_COMPARED, _MOST_PROBED = 5, 100_000
 
 
 def cross_predict(
@@ -30,10 +36,12 @@ def cross_predict(
     ----------
     folds : int or per-row labels
         A count gives folds stratified by arm and outcome, with clusters kept whole.
-    scheme : "auto", "sequential" or "kfold"
+    scheme : "auto", "sequential", "jackknife" or "kfold"
         ``"auto"`` is ``"sequential"``: each fold's model is trained on the earlier folds, so the
         first fold is NaN, and `evaluate` gives valid intervals. ``"kfold"`` trains on all other
-        folds, as the paper does; its intervals can be too narrow.
+        folds, as the paper does; its intervals can be too narrow. ``"jackknife"``, which `analyze`
+        uses, is ``"kfold"`` with further columns, ``ite_shift_1`` and so on, that say how much the
+        fold models disagree about each row. From those `evaluate` widens its intervals.
     random_state : int
         Seeds the folds, and the learner if that has no seed of its own.
 
@@ -43,6 +51,8 @@ def cross_predict(
     >>> study = cd.datasets.simulate("smooth", 1000).study()
     >>> int(cross_predict(cd.TLearner(), study)["ite"].notna().sum())
     800
+    >>> int(cross_predict(cd.TLearner(), study, scheme="jackknife")["ite"].notna().sum())
+    1000
     """
     options = {"folds": folds, "scheme": scheme, "random_state": random_state}
     return cross_predict_each({"learner": learner}, study, **options)["learner"]
@@ -57,36 +67,8 @@ def cross_predict_each(
     random_state: Any = 0,
 ) -> dict[str, pd.DataFrame]:
     """`cross_predict` for several learners, which share folds and each fold's nuisance fits."""
-    check_study(study)
-    own = [seeded(check_learner(learner), random_state) for learner in learners.values()]
-    for learner in own:
-        learner._require_overlap(study)
-    fold = make_folds(study, folds, random_state)
-    plan = training_rows(fold, scheme)
-    for k, rows in plan.items():
-        if not np.bincount(study.arm[rows], minlength=study.n_arms).all():
-            raise InputError(
-                f"The {rows.sum():,} rows that train the model for fold {k} are all in one arm, or lack one. "
-                "Use fewer folds, or labels that put both arms in every fold."
-            )
-    mark = provenance.mark(
-        "kfold" if scheme == "kfold" else "sequential", study.encoder, study.row_hashes
-    )
-    jobs = [partial(_one_fold, own, study, rows, fold == k) for k, rows in plan.items()]
-    results = parallel.run(jobs, "Held-out folds")
-    tables = {}
-    for i, name in enumerate(learners):
-        columns = {
-            c: np.full((study.n_arms - 1, len(study)), np.nan if c != "clipped" else False)
-            for c in results[0][i]
-        }
-        for k, result in zip(plan, results, strict=True):
-            for c, values in result[i].items():
-                columns[c][:, fold == k] = values
-        tables[name] = estimates_table(
-            columns | {"fold": fold.astype(int)} | mark, study.index, study.labels
-        )
-    return tables
+    plan = FoldPlan.of(learners, study, folds, scheme, as_seed(random_state))
+    return plan.tables(parallel.run(plan.jobs(), "Held-out folds"))
 
 
 def seeded(learner: Learner, random_state: Any) -> Learner:
@@ -97,25 +79,134 @@ def seeded(learner: Learner, random_state: Any) -> Learner:
     return own
 
 
-def point_estimates(learner: Learner, study: Study) -> Means:
+def point_estimates(learner: Learner, study: Study, rows: Bools | None = None) -> Means:
     """A fitted learner's means for the rows of a study that is encoded as its own was."""
+    at = np.arange(len(study)) if rows is None else np.flatnonzero(rows)
     size = min(_BATCH_ROWS, _BATCH_CELLS // max(study.x.shape[1], 1))
-    parts = [
-        learner._means(study.x[rows], 0.95).within(study.family)
-        for rows in batches(len(study), size)
-    ]
-    return Means(
-        np.hstack([own.effect for own in parts]), np.hstack([own.treated for own in parts])
-    )
+    found = np.empty((2, study.n_arms - 1, len(at)))
+    for part in batches(len(at), size):
+        means = learner._means(study.x[at[part]], 0.95).within(study.family)
+        found[:, :, part] = means.effect, means.treated
+    return Means(found[0], found[1])
 
 
-def _one_fold(learners: list[Learner], study: Study, train: Bools, test: Bools) -> list[Any]:
-    training, rows = study.subset(train), study.data[test]
-    try:
-        return [clone(learner)._train(training)._columns(rows, 0.95) for learner in learners]
-    except TooFewRowsError as error:
-        clusters = "" if study.clusters is None else f" in {training.n_clusters} clusters"
-        raise InputError(
-            f"One fold's model has only {len(training):,} rows{clusters} to learn from. {error} "
-            "Use fewer folds, or a logit learner."
-        ) from error
+def shift_columns(name: str, count: int = _MOST_COMPARED) -> list[str]:
+    """The columns whose squares sum to the jackknife variance of the column ``name``."""
+    return [f"{name}_shift_{k + 1}" for k in range(count)]
+
+
+@dataclass(frozen=True)
+class _Predicted:
+    """One fold model's ``columns`` for its own fold and, with axes (effect or treated mean, arm,
+    row), its ``opinion`` of the probed rows."""
+
+    columns: dict[str, Any]
+    opinion: Floats | None
+
+
+@dataclass(frozen=True)
+class FoldPlan:
+    """Which rows train each fold's models. ``probed`` rows are scored by several folds' models."""
+
+    learners: dict[str, Learner]
+    study: Study
+    scheme: str
+    fold: Ints
+    training: dict[int, Bools]
+    probed: Bools | None
+
+    @classmethod
+    def of(
+        cls, learners: Mapping[str, Learner], study: Study, folds: Any, scheme: str, seed: int
+    ) -> "FoldPlan":
+        check_study(study)
+        check_choice("scheme", scheme, (*SCHEMES, JACKKNIFE))
+        own = {name: seeded(check_learner(one), seed) for name, one in learners.items()}
+        for learner in own.values():
+            learner._require_overlap(study)
+        fold = make_folds(study, folds, seed)
+        training = training_rows(fold, "kfold" if scheme == JACKKNIFE else scheme)
+        for k, rows in training.items():
+            if not np.bincount(study.arm[rows], minlength=study.n_arms).all():
+                lack = "are all in one arm" if study.n_arms == 2 else "lack an arm"
+                raise InputError(
+                    f"The {rows.sum():,} rows that train the model for fold {k} {lack}. Use "
+                    "fewer folds, or labels that put every arm in every fold.",
+                    argument="folds",
+                )
+        probed = _probed_rows(study, seed) if scheme == JACKKNIFE else None
+        return cls(own, study, "sequential" if scheme == "auto" else scheme, fold, training, probed)
+
+    def jobs(self) -> list[Callable[[], dict[str, _Predicted]]]:
+        """One for each fold. They may run in any order, or at once."""
+        compared = list(self.training)[:_MOST_COMPARED]
+        return [partial(self._one_fold, k, k in compared) for k in self.training]
+
+    def _one_fold(self, k: int, compared: bool) -> dict[str, _Predicted]:
+        training = self.study.subset(self.training[k])
+        try:
+            return {
+                name: self._predict(clone(learner)._train(training), self.fold == k, compared)
+                for name, learner in self.learners.items()
+            }
+        except TooFewRowsError as error:
+            clusters = "" if training.clusters is None else f" in {training.n_clusters} clusters"
+            raise InputError(
+                f"One fold's model has only {len(training):,} rows{clusters} to learn from. "
+                f"{error} Change {argument('folds')}, or use {call('TLearner')}."
+            ) from error
+
+    def _predict(self, fitted: Learner, own: Bools, compared: bool) -> _Predicted:
+        study = self.study
+        columns = fitted._columns(study.data[own], 0.95)
+        if self.probed is None or not compared:
+            return _Predicted(columns, None)
+        opinion = np.empty((2, study.n_arms - 1, len(study)), dtype=np.float32)
+        others = point_estimates(fitted, study, self.probed & ~own)
+        opinion[:, :, own] = columns["ite"], columns[study.family.treated]
+        opinion[:, :, self.probed & ~own] = others.effect, others.treated
+        return _Predicted(columns, opinion[:, :, self.probed])
+
+    def tables(self, results: list[dict[str, _Predicted]]) -> dict[str, pd.DataFrame]:
+        """Each learner's table, from the results of `jobs`."""
+        study = self.study
+        last = {"fold": self.fold.astype(int)}
+        last |= provenance.mark(self.scheme, study.encoder, study.row_hashes)
+        tables = {}
+        for name in self.learners:
+            found = [result.pop(name) for result in results]
+            columns = self._joined(found) | self._shifts(found) | last
+            tables[name] = estimates_table(columns, study.index, study.labels)
+        return tables
+
+    def _blank(self, fill: Any) -> Any:
+        return np.full((self.study.n_arms - 1, len(self.study)), fill)
+
+    def _joined(self, found: list[_Predicted]) -> dict[str, Any]:
+        columns = {c: self._blank(False if c == "clipped" else np.nan) for c in found[0].columns}
+        for k, own in zip(self.training, found, strict=True):
+            for name, values in own.columns.items():
+                columns[name][:, self.fold == k] = values
+        return columns
+
+    def _shifts(self, found: list[_Predicted]) -> dict[str, Any]:
+        """Each compared model's departure from their mean, scaled as the jackknife scales it."""
+        if self.probed is None:
+            return {}
+        shifts = np.array([own.opinion for own in found if own.opinion is not None])
+        folds, compared, columns = len(found), len(shifts), {}
+        shifts -= shifts.mean(axis=0)
+        shifts *= (folds - 1) / np.sqrt(folds * (compared - 1))
+        for part, estimate in enumerate(("ite", self.study.family.treated)):
+            for name, own in zip(shift_columns(estimate, compared), shifts[:, part], strict=True):
+                columns[name] = self._blank(np.float32("nan"))
+                columns[name][:, self.probed] = own
+        return columns
+
+
+def _probed_rows(study: Study, seed: int) -> Bools:
+    """All rows or, in a large study, a random sample of whole clusters."""
+    rng = np.random.default_rng(derive_seeds(seed, 5)[4])
+    count = max(study.n_clusters * _MOST_PROBED // len(study), 1000)
+    chosen = rng.permutation(study.n_clusters) < count
+    return chosen if study.clusters is None else chosen[study.clusters]

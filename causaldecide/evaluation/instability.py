@@ -1,0 +1,70 @@
+"""How much a learnt rule depends on the data that it was learnt from.
+
+In pooled K-fold each fold's rule was trained on the other folds' outcomes, so the folds' errors
+are not independent. What that adds to the variance is, nearly, the sum over rows of the squared
+score times the variance of the row's treatment under refitting. That variance is measured by
+*variants* of the rule, in which every cluster's estimates move at random by as much as the fold
+models disagree about them. It is a heuristic, which the coverage study tests.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Floats
+from causaldecide.core.seeds import derive_seeds
+from causaldecide.data.columns import read_numbers
+from causaldecide.data.family import Family
+from causaldecide.decision.means import Means
+from causaldecide.inference.intervals import Sampling
+from causaldecide.learners.held_out import shift_columns
+
+# Each variant draws afresh for every cluster, so a large study needs few.
+_DRAWS, _FEWEST_VARIANTS, _MOST_VARIANTS = 30_000, 2, 8
+
+
+@dataclass(frozen=True)
+class Instability:
+    """``shifts`` has axes (effect or treated mean, fold model, treated arm, row).
+
+    They are known for the ``probed`` share of the rows, and are 0 for the rest.
+    """
+
+    shifts: Floats
+    probed: float
+
+    @classmethod
+    def read(cls, parts: Sequence[pd.DataFrame], family: Family) -> "Instability | None":
+        """From each treated arm's part of a table. None if it lacks the columns."""
+        pairs = zip(shift_columns("ite"), shift_columns(family.treated), strict=True)
+        pairs_found = [pair for pair in pairs if set(pair) <= set(parts[0].columns)]
+        if not pairs_found:
+            return None
+        shifts = np.empty((2, len(pairs_found), len(parts), len(parts[0])), dtype=np.float32)
+        for which, model, arm in np.ndindex(shifts.shape[:3]):
+            shifts[which, model, arm] = read_numbers(parts[arm][pairs_found[model][which]])
+        probed = float(np.isfinite(shifts[0, 0]).any(axis=0).mean())
+        return cls(np.nan_to_num(shifts, copy=False), probed) if probed else None
+
+    def take(self, rows: Any) -> "Instability":
+        return Instability(self.shifts[..., rows], self.probed)
+
+    def variants(self, means: Means, sampling: Sampling) -> Iterator[Means]:
+        """The draws are the same for every learner, so that differences stay paired."""
+        rng = np.random.default_rng(derive_seeds(sampling.random_state, 6)[5])
+        for _ in range(np.clip(_DRAWS // sampling.count, _FEWEST_VARIANTS, _MOST_VARIANTS)):
+            draws = rng.standard_normal((self.shifts.shape[1], sampling.count), dtype=np.float32)
+            draws = draws if sampling.clusters is None else draws[:, sampling.clusters]
+            effect, treated = np.einsum("qmar,mr->qar", self.shifts, draws)
+            yield Means(means.effect + effect, means.treated + treated)
+
+    def departures(self, of_variants: Sequence[Floats]) -> Floats:
+        """From something's value under each variant (first axis), numbers whose squares sum to
+        its variance."""
+        found = np.array(of_variants)
+        found -= found.mean(axis=0)
+        found /= np.sqrt((len(found) - 1) * self.probed)
+        return found
