@@ -75,6 +75,34 @@ PUBLISHED: dict[str, World] = {
 }
 HELD_OUT = [name for name in PUBLISHED if name != "cells"]
 
+
+def _on_a_slope(effect: Callable[[Floats], Floats], cost: float) -> World:
+    def surface(x: Floats) -> Probabilities:
+        p10 = expit(-0.7 + 0.5 * x[5])
+        return (p10 + effect(x)).clip(0.01, 0.99), p10, 0.5
+
+    return World(surface, _contact(cost))
+
+
+def _branches(x: Floats) -> Floats:
+    right = np.where(x[1] > 0.3, 0.4 * (x[2] > 0) - 0.1, (x[3] > -0.3) * (0.35 * (x[4] > 0) - 0.1))
+    left = np.where(x[4] > 0.5, -0.15, np.where(x[1] > 0, 0.3 * (x[3] > 0), -0.05))
+    return np.where(x[0] > 0, right, left)
+
+
+# Effects that need four or more covariates at once. The first three shaped the forests' defaults.
+DEEP: dict[str, World] = {
+    "five conditions": _on_a_slope(lambda x: 0.45 * (x[:5] > -0.5).all(axis=0) - 0.05, 10),
+    "branches": _on_a_slope(_branches, 10),
+    "ball": _on_a_slope(lambda x: 0.3 * ((x[:4] ** 2).sum(axis=0) < 3) - 0.1, 5),
+    "majority": _on_a_slope(lambda x: 0.25 * ((x[:5] > 0.2).sum(axis=0) >= 3), 12),
+    "weakest link": _on_a_slope(lambda x: 0.35 * expit(4 * x[:4].min(axis=0) + 3), 12),
+    "either rule": _on_a_slope(
+        lambda x: 0.3 * ((x[:3] > -0.2).all(axis=0) | (x[2:5] < 0.1).all(axis=0)), 15
+    ),
+}
+HELD_OUT += ["majority", "weakest link", "either rule"]
+
 # Each takes shuffled covariates and three random shifts.
 _SHAPES: list[Callable[[Floats, Floats], Floats]] = [
     lambda x, c: x[0],

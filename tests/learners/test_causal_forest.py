@@ -127,7 +127,7 @@ def test_prediction_needs_neither_r_nor_rows_and_no_row_depends_on_its_batch(
 ):
     study, forest = corrected
     whole, bare = forest.predict(study.data[:40]), copy.copy(forest)
-    del bare.study_, bare.forests_, bare.changes_
+    del bare.study_, bare.forests_, bare.held_out_
     monkeypatch.setattr(cd.bridge.calls, "_backend", object())
     singly = pd.concat(bare.predict(study.data[i : i + 1]) for i in range(40))
     np.testing.assert_allclose(singly[["ite", "ite_se"]], whole[["ite", "ite_se"]], atol=1e-10)

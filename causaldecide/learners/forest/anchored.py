@@ -16,6 +16,7 @@ from causaldecide.learners.forest.corrections import (
     effect_task,
     fit_correction,
     level_task,
+    of_own_arm,
 )
 from causaldecide.learners.forest.growing import ForestInputs
 
@@ -42,10 +43,6 @@ class AnchoredForests:
     def weight(self, role: str) -> float:
         return self.corrections[role].weight if role in self.corrections else 0.0
 
-    def held_out_anchor(self, study: Study, chances: Floats) -> Floats:
-        """The anchor's means for the study's rows, each as if its outcome had been left out."""
-        return held_out_means(self.anchor, Training.of(study, chances))
-
 
 def _corrected(means: Means, changes: Floats) -> Means:
     """``changes`` has axes (forest, arm, row)."""
@@ -62,23 +59,23 @@ def _corrected(means: Means, changes: Floats) -> Means:
     )
 
 
-def fit_anchored(given: ForestInputs, seed: int) -> tuple[AnchoredForests, Floats | None]:
-    """The model, and the forests' out-of-bag changes to the means of the study's own rows."""
-    study = given.study
-    model = fit_anchor(Training.of(study, given.chances), seed, threads=given.threads)
+def fit_anchored(given: ForestInputs, seed: int) -> tuple[AnchoredForests, Floats]:
+    """The model, and the means that it would give each training row had it not seen that row."""
+    study, data = given.study, Training.of(given.study, given.chances)
+    model = fit_anchor(data, seed, threads=given.threads)
+    held_out = held_out_means(model, data)
     if np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS:
-        return AnchoredForests(model, {}), None
-    anchor = model.predict(study.x).matrix
-    rows, corrections, change = np.arange(len(study)), {}, np.zeros_like(anchor)
-    readings = (anchor[1:] - anchor[0]).mean(axis=0), anchor[0]
-    for make, importance, reading in zip(
-        (effect_task, level_task), model.importance, readings, strict=True
+        return AnchoredForests(model, {}), held_out
+    anchor, (for_effects, for_level) = model.predict(study.x).matrix, model.importance
+    effect = (anchor[1:] - anchor[0]).mean(axis=0)
+    corrections, change = {}, np.zeros_like(anchor)
+    for task in (
+        effect_task(given, _columns(study, for_effects, effect), anchor),
+        level_task(given, _columns(study, for_level, anchor[0]), anchor),
     ):
-        task = make(given, _columns(study, importance, reading), anchor)
-        residual = study.y - (anchor + change)[study.arm, rows]
-        if found := fit_correction(given, task, anchor, residual):
+        if found := fit_correction(given, task, anchor, held_out, of_own_arm(study, change)):
             corrections[task.role], change = found[0], change + found[1]
-    return AnchoredForests(model, corrections), change if corrections else None
+    return AnchoredForests(model, corrections), held_out + change
 
 
 def _columns(study: Study, importance: Floats, estimate: Floats) -> Ints:

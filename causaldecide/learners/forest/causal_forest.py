@@ -83,10 +83,10 @@ class CausalForest(Learner):
 
     handles_arms = True
     model_: AnchoredForests | PlainForests
-    # Only the summaries read these three.
+    # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
     study_: Study
     forests_: dict[str, bridge.Forest]
-    changes_: Floats | None
+    held_out_: Floats
 
     def __init__(
         self,
@@ -165,7 +165,7 @@ class CausalForest(Learner):
         options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
-        self.study_, self.forests_, self.changes_ = study, {}, None
+        self.study_, self.forests_ = study, {}
         modelled = self.outcome_model is not None or self.propensity_model is not None
         known = modelled or preset == "default" or study.known_propensities is not None
         y_hat = None if self.outcome_model is None else _expected(self._scores())
@@ -174,7 +174,7 @@ class CausalForest(Learner):
         if preset == "grf":
             self.model_, self.forests_ = fit_plain(given)
         else:
-            self.model_, self.changes_ = fit_anchored(given, self.seed_ or 0)
+            self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
@@ -200,15 +200,10 @@ class CausalForest(Learner):
             )
         return self.study_
 
-    def _held_out_means(self) -> Floats:
-        assert isinstance(self.model_, AnchoredForests)
-        means = self.model_.held_out_anchor(self.study_, self._chances())
-        return means if self.changes_ is None else means + self.changes_
-
     def _out_of_bag(self) -> OutOfBag:
         study = self._study()
         if not self.forests_:
-            means, scores = self._held_out_means(), self._scores()
+            means, scores = self.held_out_, self._scores()
             return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
         found = OutOfBag.of(self.forests_["causal_forest"], len(study))
         if absent := np.isnan(found.effect).any(axis=0).sum():
@@ -238,7 +233,7 @@ class CausalForest(Learner):
         found, study = self._out_of_bag(), self.study_
         forests = self.forests_ or {
             "causal_forest": found.causal_forest(study, self._equal_clusters),
-            "regression_forest": summaries.regression_forest(study, self._held_out_means()),
+            "regression_forest": summaries.regression_forest(study, self.held_out_),
         }
         return {role: forest.native for role, forest in forests.items()}
 

@@ -4,9 +4,9 @@ A forest's splits are greedy, so it is slow to find a condition on five covariat
 anchor, a sum of simple terms, gets such a condition roughly right but cannot draw its edge. So the
 forests split on the anchor's own estimate as well as on the covariates that matter to it.
 
-Each forest proposes a change ``d(x)``. Its weight is the slope of what the anchor leaves of the
-outcome on the out-of-bag ``d``, and is zero unless that slope is clearly positive. A small pilot
-forest goes first, so that a forest that cannot help costs little to fit and nothing to predict.
+Each forest proposes a change ``d(x)``. Its weight is the slope of the anchor's held-out residuals
+on the out-of-bag ``d``, and is zero unless that slope is clearly positive. A small pilot forest
+goes first, so that a forest that cannot help costs little to fit and nothing to predict.
 """
 
 from dataclasses import dataclass, replace
@@ -95,21 +95,26 @@ def level_task(given: ForestInputs, columns: Ints, anchor: Floats) -> Task:
 
 
 def fit_correction(
-    given: ForestInputs, task: Task, anchor: Floats, residual: Floats
+    given: ForestInputs, task: Task, anchor: Floats, held_out: Floats, earlier: Floats
 ) -> tuple[Correction, Floats] | None:
     """The correction and its out-of-bag values for the study's rows; or None if it does not help.
 
-    ``residual`` is what the anchor and any earlier corrections leave of the outcome.
+    The forest is grown on the ``anchor``'s means, but judged with its ``held_out`` ones, so that
+    neither has seen the row. ``earlier`` is how other corrections moved each row's outcome.
     """
-    study, replaced = given.study, task.replaces @ anchor
-    x = task.features(study.x, anchor)
-    target = residual + (task.exposure * replaced).sum(axis=0)
+    study = given.study
+    x, unseen = (task.features(study.x, means) for means in (anchor, held_out))
+    target, residual = (
+        study.y - of_own_arm(study, means) - earlier for means in (anchor, held_out)
+    )
+    target += (task.exposure * (task.replaces @ anchor)).sum(axis=0)
     trees = given.options.get("num_trees", _TREES)
     for size, needed in ((min(_PILOT_TREES, trees), _PROMISING), (trees, _CLEAR)):
         forest = _grow(given, task, x, target, size)
         grown = Trees.of(forest)
         values = _leaf_estimates(grown.moments)
-        change = np.nan_to_num(_out_of_bag(forest, grown.splits, values, x) - replaced)
+        outputs = _out_of_bag(forest, grown.splits, values, unseen)
+        change = np.nan_to_num(outputs - task.replaces @ held_out)
         weights = _weigh(study, task.exposure, change, residual, needed)
         if not weights.any():
             return None
@@ -118,6 +123,10 @@ def fit_correction(
     weight = float(np.trace(weights) / len(weights))
     correction = Correction(task.features, grown.splits, values, -scaled @ task.replaces, weight)
     return correction, scaled @ change
+
+
+def of_own_arm(study: Study, means: Floats) -> Floats:
+    return means[study.arm, np.arange(len(study))]
 
 
 def _shares(study: Study) -> Floats:

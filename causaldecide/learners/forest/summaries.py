@@ -98,8 +98,11 @@ def average_effects(
         weights = 1 / np.bincount(study.clusters)[study.clusters]
     sampling = Sampling(weights / weights.sum(), study.clusters, level, 0, 0)
 
+    unseen = scores.unseen(study)
+
     def table(arm: int) -> pd.DataFrame:
-        gain = Gain(sampling.weights * scores.effect(arm), sampling)
+        own = None if unseen is None else sampling.weights**2 * unseen[[arm - 1]]
+        gain = Gain(sampling.weights * scores.effect(arm), sampling, own)
         mean = (
             gain.statistic(1.0) if study.eligible is None else gain.among(study.eligible[arm - 1])
         )
