@@ -45,7 +45,11 @@ class AnchoredForests:
 
 
 def _corrected(means: Means, changes: Floats) -> Means:
-    """``changes`` has axes (forest, arm, row)."""
+    """Apply ``changes``, with axes (forest, arm, row), and widen the errors.
+
+    A change is a piece of the anchor's misfit that a forest could find. The piece that it missed
+    is taken to be as large, so each change's square is added to the posterior variance.
+    """
     assert means.effect_se is not None and means.treated_se is not None
     treated, effect = changes[:, 1:], changes[:, 1:] - changes[:, :1]
     return replace(
@@ -68,12 +72,15 @@ def fit_anchored(given: ForestInputs, seed: int) -> tuple[AnchoredForests, Float
         return AnchoredForests(model, {}), held_out
     anchor, (for_effects, for_level) = model.predict(study.x).matrix, model.importance
     effect = (anchor[1:] - anchor[0]).mean(axis=0)
+    # In-sample means flatter the anchor. The held-out ones are an approximation that can overshoot,
+    # and would then flatter the forests. Halfway between, doubt goes to the anchor.
+    judged = (anchor + held_out) / 2
     corrections, change = {}, np.zeros_like(anchor)
     for task in (
         effect_task(given, _columns(study, for_effects, effect), anchor),
         level_task(given, _columns(study, for_level, anchor[0]), anchor),
     ):
-        if found := fit_correction(given, task, anchor, held_out, of_own_arm(study, change)):
+        if found := fit_correction(given, task, anchor, judged, of_own_arm(study, change)):
             corrections[task.role], change = found[0], change + found[1]
     return AnchoredForests(model, corrections), held_out + change
 

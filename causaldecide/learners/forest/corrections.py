@@ -20,9 +20,9 @@ from causaldecide.data.study import Study
 from causaldecide.learners.forest.growing import ForestInputs
 from causaldecide.learners.forest.trees import Splits, Trees, kernels
 
-_PILOT_TREES, _TREES = 24, 160
+_PILOT_TREES, _TREES = 24, 120
 # The z statistics that a pilot must reach for its forest to be grown, and a forest to be used.
-_PROMISING, _CLEAR = 1.5, 2.5
+_PROMISING, _CLEAR = 1.25, 2.0
 # The anchor's estimate is rounded to this many steps per standard deviation. grf splits at values
 # that it saw, so without rounding the last bit of a sum could decide a row's side.
 _STEPS = 100
@@ -80,7 +80,7 @@ def effect_task(given: ForestInputs, columns: Ints, anchor: Floats) -> Task:
     assert given.chances is not None
     contrasts = np.column_stack([-np.ones(count), np.eye(count)])
     exposure = (study.arm == np.arange(1, count + 1)[:, None]) - given.chances[1:]
-    # The mean over all arms stays as it is.
+    # Each arm moves, and the mean over all arms stays.
     to_means = np.eye(count + 1)[:, 1:] - _shares(study)[1:]
     features = Features(columns, _main_readings(contrasts, anchor))
     return Task("causal_forest", features, contrasts, exposure, to_means)
@@ -119,6 +119,11 @@ def fit_correction(
         if not weights.any():
             return None
     scaled = task.to_means @ weights
+    if task.role == "causal_forest":
+        # An effect's error may lie in the treated mean or in the control's. The outcomes say which.
+        common = weights.mean(axis=0)
+        moved, left = common @ change, residual - of_own_arm(study, scaled @ change)
+        scaled += common * (_slope(study, moved, left, 1) - _slope(study, -moved, left, 1))
     values = np.ascontiguousarray(values @ scaled.T / len(grown.splits.roots))
     weight = float(np.trace(weights) / len(weights))
     correction = Correction(task.features, grown.splits, values, -scaled @ task.replaces, weight)
@@ -167,7 +172,7 @@ def _settings(study: Study, width: int, causal: bool) -> dict[str, Any]:
     return {
         "sample_fraction": min(max(drawn / n, 20 / study.n_clusters), 0.5),
         "min_node_size": max(round(leaf), 5),
-        "mtry": width // 2 + 1,
+        "mtry": 2 * width // 3 + 1,
         "ci_group_size": 1,
         "compute_oob_predictions": False,
     }
