@@ -11,7 +11,8 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.prices import priced_policy, usage
+from causaldecide.decision.margin import usage
+from causaldecide.decision.prices import priced_policy
 from causaldecide.decision.steps import Steps
 
 BUDGET, CAPACITY = 0, 1
@@ -34,7 +35,7 @@ class Allocation:
 def allocate(
     value: Floats, spend: Floats, size: Any, limits: Limits, walk: bool = False
 ) -> Allocation:
-    """Give each row the arm with the most ``value - price * spend``, at prices that meet the limits.
+    """Give each row the arm with the most ``value - price * spend``, at prices that fit the limits.
 
     ``value`` and ``spend`` have axes (treated arm, row), and a row counts ``size`` times. An arm
     whose value is not above 0 is never given. With ``walk``, rows instead get their best arm in

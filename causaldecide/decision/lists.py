@@ -11,9 +11,12 @@ from causaldecide.core.errors import InputError
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.frames import align, column
-from causaldecide.decision.allocation import allocate
+from causaldecide.decision.allocation import CAPACITY, allocate
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.margin import margins
 from causaldecide.decision.rounding import earned, improve, round_in_order
+
+_LONG = 100_000
 
 
 def choose(score: Floats, spend: Floats, limits: Limits, walk: bool = False) -> tuple[Ints, float]:
@@ -21,17 +24,43 @@ def choose(score: Floats, spend: Floats, limits: Limits, walk: bool = False) -> 
 
     The arguments are those of `allocate`. A walk has no gap, since it does not try to be best.
     """
+    if score.shape[1] > _LONG and not (walk and limits.by_arm):
+
+        def price(value: Floats, use: Floats, _: Floats, most: Floats) -> Floats:
+            if walk:
+                return _choose(value, use, _as_limits(most, limits), walk)[2]
+            return allocate(value, use, 1.0, _as_limits(most, limits)).prices
+
+        ones = np.broadcast_to(1.0, score.shape[1])
+        for margin in margins(score, spend, ones, limits.vector(len(score)), price, part_ties=True):
+            near, left = margin.near, _as_limits(margin.left, limits)
+            arm, gap, prices = _choose(score[:, near], spend[:, near], left, walk, margin.earned)
+            if margin.holds(score, spend, prices):
+                margin.arm[near] = arm
+                return margin.arm, gap
+    return _choose(score, spend, limits, walk)[:2]
+
+
+def _as_limits(most: Floats, like: Limits) -> Limits:
+    return Limits(most[0], most[1], tuple(most[2:]) if like.by_arm else ())
+
+
+def _choose(
+    score: Floats, spend: Floats, limits: Limits, walk: bool, settled: float = 0.0
+) -> tuple[Ints, float, Floats]:
+    """With the limits' prices. A walk's price of a place is the score at which it stops."""
     most = limits.vector(len(score))
     allocation = allocate(score, spend, 1.0, limits, walk)
-    arm = round_in_order(allocation, spend, most)
+    arm, prices = round_in_order(allocation, spend, most), allocation.prices.copy()
+    if walk:
+        prices[CAPACITY] = score.max(axis=0)[arm == 0].max(initial=0)
     if walk or not (np.isfinite(limits.budget) or limits.by_arm):
-        return arm, np.nan
-    arm, bound = improve(arm, score, spend, most, allocation.prices)
-    if bound - earned(arm, score) > 1e-4 * bound:
-        arm = max(
-            arm, choose(score, spend, limits, walk=True)[0], key=lambda own: earned(own, score)
-        )
-    return arm, max(bound - earned(arm, score), 0.0)
+        return arm, np.nan, prices
+    arm, bound = improve(arm, score, spend, most, prices, settled)
+    if bound - earned(arm, score) > 1e-4 * (bound + settled):
+        walked = _choose(score, spend, limits, walk=True)[0]
+        arm = max(arm, walked, key=lambda own: earned(own, score))
+    return arm, max(bound - earned(arm, score), 0.0), prices
 
 
 def for_everyone(score: Floats, arm: int) -> Floats:

@@ -5,65 +5,29 @@ mixes such policies to fit the limits, and its duals are the next prices to try.
 always get the same mixture.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import linprog
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.decision.margin import SAMPLE, margins, net_values, policy_of
 from causaldecide.decision.steps import best_arm
 
 _TOLERANCE = 1e-8
 _MOST_ROUNDS = 1500
-_SAMPLE = 10_000
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9}
-
-
-def net_values(value: Floats, spend: Floats, prices: Floats) -> Floats:
-    """With axes (arm, row), the control first. ``prices`` run as `Limits.vector` does."""
-    net = np.zeros((len(value) + 1, value.shape[1]))
-    net[1:] = value - prices[0] * spend - (prices[1] + prices[2:, None])
-    return net
-
-
-def policy_of(arm: Ints, arms: int) -> Any:
-    """Each row's arm, 0 for the control, as a table of (treated arm, row)."""
-    return arm == np.arange(1, arms + 1)[:, None]
-
-
-def usage(policy: Any, spend: Floats, size: Any) -> Floats:
-    """How much of each limit a policy takes."""
-    weighted = policy * size
-    places = weighted.sum(axis=1)
-    return np.array([np.einsum("ai,ai->", weighted, spend), places.sum(), *places])
 
 
 def priced_policy(
     value: Floats, spend: Floats, size: Floats, limits: Floats
 ) -> tuple[Floats, Floats]:
-    """The best policy when rows may be split, and the price of each limit.
-
-    In a long list a sample gives rough prices, which settle all rows but those near a margin.
-    """
-    if (count := len(size)) > 3 * _SAMPLE:
-        some = np.random.default_rng(0).choice(count, _SAMPLE, replace=False)
-        scaled = limits * size[some].sum() / size.sum()
-        rough = net_values(
-            value, spend, _mix(value[:, some], spend[:, some], size[some], scaled)[1]
-        )
-        arm = best_arm(rough)
-        top = rough.max(axis=0)
-        rough[arm, np.arange(count)] = -np.inf
-        lead = top - rough.max(axis=0)
-        for share in (0.06, 0.25):
-            near = lead <= np.quantile(lead[some], share)
-            policy = policy_of(arm, len(value)) * np.float64(1) * ~near
-            if ((left := limits - usage(policy, spend, size)) < 0).any():
-                continue
-            policy[:, near], prices = _mix(value[:, near], spend[:, near], size[near], left)
-            net = net_values(value, spend, prices)
-            regret = (net.max(axis=0) - net[arm, np.arange(count)]) @ (size * ~near)
-            if regret <= 10 * _TOLERANCE * (np.maximum(value, 0) * policy).sum(axis=0) @ size:
+    """The best policy when rows may be split, and the price of each limit."""
+    if len(size) > 3 * SAMPLE:
+        for margin in margins(value, spend, size, limits, lambda *sample: _mix(*sample)[1]):
+            near = margin.near
+            mixed, prices = _mix(value[:, near], spend[:, near], size[near], margin.left)
+            if margin.holds(value, spend, prices):
+                policy = policy_of(margin.arm, len(value)).astype(np.float64)
+                policy[:, near] = mixed
                 return policy, prices
     return _mix(value, spend, size, limits)
 

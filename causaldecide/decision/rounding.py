@@ -19,7 +19,7 @@ from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.data.encoding import mix
 from causaldecide.decision.allocation import BUDGET, Allocation
 from causaldecide.decision.limits import with_rounding
-from causaldecide.decision.prices import net_values, policy_of, usage
+from causaldecide.decision.margin import net_values, policy_of, usage
 from causaldecide.decision.steps import best_arm
 
 # Kinds of row solved exactly on each side of the margin, and the relative gap that calls for it.
@@ -78,9 +78,12 @@ def earned(arm: Ints, value: Floats) -> float:
 
 
 def improve(
-    arm: Ints, value: Floats, spend: Floats, limits: Floats, prices: Floats
+    arm: Ints, value: Floats, spend: Floats, limits: Floats, prices: Floats, settled: float
 ) -> tuple[Ints, float]:
-    """A list at least as good, and the bound that no list can beat."""
+    """A list at least as good, and the bound that no list can beat.
+
+    ``settled`` is what other rows of the same list earn, which makes a gap matter less.
+    """
     net, finite = net_values(value, spend, prices), np.isfinite(limits)
     top = net.max(axis=0)
     bound = float(top.sum() + prices[finite] @ limits[finite])
@@ -88,7 +91,7 @@ def improve(
     regret = np.subtract(top, net, out=net)
     regret[1:][(value <= 0) | (spend > with_rounding(limits[BUDGET]))] = np.inf
     for count, tolerance in _CORES:
-        if (gap := bound - earned(arm, value)) <= tolerance * bound:
+        if (gap := bound - earned(arm, value)) <= tolerance * (bound + settled):
             break
         rows, kind, whole = _core(arm, value, spend, regret, gap * (1 + 1e-9), count)
         if len(rows):

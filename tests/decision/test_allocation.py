@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ import causaldecide as cd
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.lists import choose
+from causaldecide.decision.margin import SAMPLE
 
 SEEDS = st.integers(0, 10**6)
 
@@ -109,3 +112,54 @@ def test_evaluate_judges_the_list_that_decide_makes(world, ranker):
     assert (~whole).sum() <= 3 and abs(judged.sum() - listed["treat"].sum()) < 2
     # Whole rows fill the last of a budget differently, by swapping a few at the margin.
     assert np.abs(judged - listed["treat"])[whole].sum() <= (0 if ranker == "ite" else 4)
+
+
+def long_list(rng, arms, kinds):
+    value, spend = rng.normal(1, 2, (arms, kinds)), rng.gamma(2, 1, (arms, kinds))
+    value[rng.random(value.shape) < 0.1] = -np.inf
+    rows = rng.integers(kinds, size=120_000)
+    return value[:, rows], spend[:, rows]
+
+
+@pytest.mark.parametrize("walk", [False, True])
+@pytest.mark.parametrize(
+    ("arms", "kinds", "limits"),
+    [
+        (1, 10**6, Limits()),
+        (1, 10**6, Limits(40_000)),
+        (1, 10**6, Limits(capacity=7)),
+        (1, 4, Limits(20_000)),
+        (1, 4, Limits(capacity=20_000)),
+        (3, 10**6, Limits(40_000, 30_000)),
+        (3, 10**6, Limits(40_000, by_arm=(2000, np.inf, 6000))),
+    ],
+)
+def test_settling_far_rows_changes_nothing(monkeypatch, arms, kinds, limits, walk):
+    value, spend = long_list(np.random.default_rng(1), arms, kinds)
+    arm = choose(value, spend, limits, walk)[0]
+    monkeypatch.setattr("causaldecide.decision.lists._LONG", np.inf)
+    whole = choose(value, spend, limits, walk)[0]
+    treated = np.flatnonzero(whole)
+    check_list(arm, value, spend, limits, value[whole[treated] - 1, treated].sum())
+    # Whole rows can fill the last of a budget in several ways.
+    assert (arm != whole).sum() <= (0 if walk or limits.budget == np.inf else 12)
+
+
+def test_a_misleading_sample_is_found_out(rng):
+    value, spend = np.ones((1, 200_000)), np.ones((1, 200_000))
+    value[0] += rng.random(200_000)
+    sampled = np.random.default_rng(0).choice(200_000, SAMPLE, replace=False)
+    value[0, sampled] += 0.5
+    arm = choose(value, spend, Limits(100_000))[0]
+    assert np.array_equal(arm > 0, value[0] > np.median(value))
+
+
+@pytest.mark.parametrize("kinds", [3, 10**6])
+@pytest.mark.parametrize("walk", [False, True])
+def test_a_long_list_needs_few_bytes_a_row(kinds, walk):
+    value, spend = (np.tile(own, 5) for own in long_list(np.random.default_rng(1), 1, kinds))
+    tracemalloc.start()
+    choose(value, spend, Limits(100_000), walk)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25 * value.size
