@@ -117,15 +117,10 @@ def logit() -> Job:
     return job
 
 
-def ours(name: str) -> Job:
+def ours() -> Job:
     import pandas as pd
-    import sklearn.ensemble  # noqa: F401  (imports stay outside the clock)
 
     import causaldecide as cd
-    from causaldecide import bridge
-
-    bridge.backend()
-    learner = getattr(cd, name)(random_state=1)
 
     def job(d: Arrays) -> Arrays:
         names = [f"x{j}" for j in range(d["x"].shape[1])]
@@ -133,16 +128,18 @@ def ours(name: str) -> Job:
         cluster = "cluster" if len(d["cluster"]) else None
         if cluster:
             frame[cluster] = d["cluster"]
-        study = cd.Study(frame, outcome="y", treatment="w", covariates=names, cluster=cluster)
-        table = learner.fit(study).predict(pd.DataFrame(d["new"], columns=names))
-        return {c: table[c].to_numpy() for c in ("ite", "p11", "ite_se", "p11_se", "ite_p11_cov")}
+        roles = {"outcome": "y", "treatment": "w", "control": 0, "cluster": cluster}
+        learner = cd.CausalForest(random_state=1).fit(cd.Study(frame, covariates=names, **roles))
+        table = learner.predict(pd.DataFrame(d["new"], columns=names))
+        return {c: table[c].to_numpy().reshape(len(d["new"]), -1).T for c in ("ite", "ite_se")}
 
+    # A small fit starts R and loads the compiled code, which count as imports.
+    cd.CausalForest().fit(cd.datasets.simulate("step", 300, n_covariates=5).study())
     return job
 
 
 METHODS: dict[str, Callable[[], Job]] = {
-    "CausalForest": partial(ours, "CausalForest"),
-    "Stack": partial(ours, "Stack"),
+    "CausalForest": ours,
     "plain grf": partial(in_r, "grf", 2000),
     "grf, 500 trees": partial(in_r, "grf", 500),
     "BART": partial(in_r, "bart", 900),

@@ -1,182 +1,157 @@
-"""Our learners beside plain grf, EconML, CausalML and a logit T-learner.
+"""Our learners beside grf, BART, EconML, CausalML and a logit T-learner.
 
     make peers
-    python -m benchmarks.estimators                  # everything; about two hours on two cores
-    python -m benchmarks.estimators speed analyze    # some parts
+    python -m benchmarks.estimators speed                      # 4 minutes, on a quiet machine
+    python -m benchmarks.estimators accuracy                   # about an hour the first time
+    python -m benchmarks.estimators accuracy --suites offers --no-peers
+    python -m benchmarks.estimators ablation --rows 3000 10000 40000
+    python -m benchmarks.estimators real
 
-``speed`` and ``analyze`` always run afresh, and need a quiet machine. ``accuracy`` and ``real`` are
-seeded, so the peers' predictions are kept in ``benchmarks/output/`` and reused.
+All but ``speed`` are seeded, so the peers' predictions are kept in ``benchmarks/output/``.
 """
 
 import argparse
 import subprocess
 import sys
-import time
 import warnings
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import causaldecide as cd
-from benchmarks import real_data
-from benchmarks.contenders import METHODS
+from benchmarks import arm_worlds, real_data
+from benchmarks.problems import SUITES, Found, Problem, any_arms, as_found, two_arms
 from benchmarks.tables import OUTPUT, markdown
-from benchmarks.worlds import HELD_OUT, PUBLISHED
-from causaldecide.core.arrays import Floats
-from causaldecide.evaluation.verdict import spell
+from causaldecide.core.words import spell
 
 FOLDER = OUTPUT / "estimators"
 HERE = Path(__file__).parent
-OURS = ("CausalForest", "Stack")
-START_UP = 8
-WORLDS = cd.datasets.WORLDS | PUBLISHED
+_IN_PEERS_ENVIRONMENT = ("EconML", "CausalML", "logit")
 
 
-def save_problem(name: str, study: cd.Study, new: Floats) -> str:
-    clusters = np.zeros(0) if study.clusters is None else study.clusters
-    x, y, w = np.ascontiguousarray(study.x), study.y.astype(int), study.w.astype(int)
-    np.savez(FOLDER / f"{name}.npz", x=x, y=y, w=w, cluster=clusters, new=new)
-    return name
-
-
-def contend(method: str, problem: str, reuse: bool, timeout: float | None = None) -> dict[str, Any]:
-    """Run one method in a process of its own."""
-    result = FOLDER / f"{problem}-{method}.npz"
+def contend(method: str, problem: Problem, reuse: bool = True) -> Found:
+    """Run one method in a process of its own. It is not told the propensity."""
+    saved, result = (FOLDER / f"{problem.name}{end}.npz" for end in ("", f"-{method}"))
     if not (reuse and result.exists()):
-        own = method in (*OURS, "plain grf")
-        python = sys.executable if own else HERE.parent / ".peers" / "bin" / "python"
-        script = [HERE / "contenders.py", method, FOLDER / f"{problem}.npz", result]
-        subprocess.run([python, "-P", "-W", "ignore", *script], check=True, timeout=timeout)
+        study = problem.study
+        both = pd.concat([frame[study.covariates] for frame in (study.data, problem.new)])
+        x, new = np.split(pd.get_dummies(both).to_numpy(float), [len(study)])
+        clusters = np.zeros(0) if study.clusters is None else study.clusters
+        np.savez(saved, x=x, y=study.y, w=study.arm.astype(int), cluster=clusters, new=new)
+        apart = method in _IN_PEERS_ENVIRONMENT
+        python = HERE.parent / ".peers" / "bin" / "python" if apart else sys.executable
+        script = [HERE / "contenders.py", method, saved, result]
+        subprocess.run([python, "-P", "-W", "ignore", *script], check=True)
     return dict(np.load(result))
 
 
-def simulated(world: str, n: int, seed: int, new_rows: int) -> tuple[str, Any]:
-    study = cd.datasets.simulate(WORLDS[world], n, random_state=seed).study()
-    new = cd.datasets.simulate(WORLDS[world], new_rows, random_state=1000 + seed)
-    return save_problem(f"{world}-{n}-{seed}", study, new.data[new.covariates].to_numpy()), new
+def ours(problem: Problem, stack: bool = False) -> dict[str, Found]:
+    """One fit gives them all, since the stack holds a forest and the forest an anchor."""
+    learner = (cd.Stack if stack else cd.CausalForest)(random_state=1).fit(problem.study)
+    forest, x = learner.forest_ if stack else learner, problem.study.encoder.encode(problem.new)
+    means = {"CausalForest": forest._estimate(x, 0.95), "Anchor": forest.model_.anchor.predict(x)}
+    if stack:
+        means["Stack"] = learner._estimate(x, 0.95)
+    return {name: as_found(own.within(problem.study.family)) for name, own in means.items()}
 
 
-def score(found: dict[str, Any], new: Any) -> dict[str, float]:
-    values, truth = new.costs.values(), {k: new.truth[k].to_numpy() for k in ("ite", "p11")}
-    truth["ecp"] = values.ecp(truth["ite"], truth["p11"])
-    found = found | {"ecp": values.ecp(found["ite"], found["p11"])}
-    if "p11_se" in found:
-        found["ecp_se"] = values.ecp_se(found["ite_se"], found["p11_se"], found.get("ite_p11_cov"))
-    row = {"lost": 1 - truth["ecp"][found["ecp"] > 0].sum() / truth["ecp"].clip(0).sum()}
-    for name, true in truth.items():
-        error = found[name] - true
-        row[f"{name} RMSE"] = np.sqrt(np.mean(error**2))
-        if (se := found.get(f"{name}_se")) is not None:
-            row[f"{name} coverage"] = np.mean(np.abs(error) <= 1.96 * se)
-            row[f"{name} width"] = 2 * 1.96 * se.mean()
-    return row
+def judged(problem: Problem, methods: dict[str, Found]) -> list[dict[str, object]]:
+    about = {"world": problem.world, "held out": problem.held_out}
+    return [about | {"method": name} | problem.judge(found) for name, found in methods.items()]
 
 
 def accuracy(options: argparse.Namespace) -> None:
+    for name in options.suites or SUITES:
+        suite, rows = SUITES[name], []
+        for problem in suite.problems(10_000, options.seeds or suite.seeds):
+            peers = {peer: contend(peer, problem) for peer in suite.peers if options.peers}
+            rows += judged(problem, ours(problem, options.stack) | peers)
+        table = pd.DataFrame(rows)
+        table.to_csv(FOLDER / f"{name}.csv", index=False)
+        means = table.groupby(["held out", "world", "method"], sort=False).mean()
+        lost = 100 * means["lost"].droplevel(0).unstack(sort=False)
+        by_part = 100 * means["lost"].groupby(["held out", "method"]).mean()
+        for held_out in by_part.index.unique(0):
+            lost.loc[f"**Mean, {'held out' if held_out else 'tuning'}**"] = by_part[held_out]
+        by_method = means.groupby("method", sort=False)
+        errors = by_method.mean().assign(**{"least coverage": by_method["coverage"].min()})
+        print(f"## {name}\n\nProfit lost (%)", markdown(lost, "{:.1f}"), sep="\n\n")
+        print("\nMeans over worlds", markdown(errors), "", sep="\n\n", flush=True)
+
+
+def ablation(options: argparse.Namespace) -> None:
+    """What the forests add to the anchor, in every simulated world and at every size."""
     rows = []
-    for seed, world in product(options.seeds, options.worlds):
-        problem, new = simulated(world, 10_000, seed, 5000)
-        for method in METHODS:
-            found = contend(method, problem, reuse=options.reuse or method not in OURS)
-            rows.append({"world": world, "method": method} | score(found, new))
-    means = pd.DataFrame(rows).groupby(["world", "method"], sort=False).mean()
-    held_out = means.index.get_level_values("world").isin(HELD_OUT)
-    print(f"## Share of the oracle's profit lost (%), 10,000 x 12, seeds {options.seeds}\n")
-    lost = 100 * means["lost"].unstack(sort=False)
-    for name, part in (("tuning", means[~held_out]), ("held out", means[held_out]), ("all", means)):
-        lost.loc[f"**Mean, {name}**"] = 100 * part["lost"].groupby("method").mean()
-    print(markdown(lost, "{:.1f}"), "\n\n## Errors and 95% intervals, mean over all worlds\n")
-    errors = means.drop(columns="lost")
-    print(markdown(errors.groupby("method", sort=False).mean()), "\n\n## Intervals by world\n")
-    shown = ["ite coverage", "p11 coverage", "ecp coverage", "ite width"]
-    by_world = errors.loc[pd.IndexSlice[:, [*OURS, "plain grf"]], shown].unstack(sort=False)
-    text = {c: by_world[c].map("{:.3f}".format).agg(" / ".join, axis=1) for c in shown}
-    print(" / ".join(by_world["ite width"].columns), markdown(pd.DataFrame(text)), sep="\n\n")
+    for size, name in product(options.rows, options.suites or list(SUITES)[:4]):
+        for problem in SUITES[name].problems(size, options.seeds or [1]):
+            about = {"suite": name, "rows": size}
+            rows += [about | row for row in judged(problem, ours(problem))]
+    table = pd.DataFrame(rows)
+    table.to_csv(FOLDER / "ablation.csv", index=False)
+    means = table.pivot_table(["lost", "RMSE"], ["suite", "world", "rows"], "method", sort=False)
+    both = (100 * means["lost"][["Anchor", "CausalForest"]]).map("{:.1f}".format)
+    ratio = means["RMSE"]["CausalForest"] / means["RMSE"]["Anchor"]
+    text = both.agg(" to ".join, axis=1) + ratio.map(" ({:.2f})".format)
+    print("Profit lost (%), anchor to default, and the ratio of their RMSEs; = if they are equal\n")
+    print(markdown(text.where(ratio != 1, both["Anchor"] + " =").unstack(sort=False)))
 
 
 def speed(options: argparse.Namespace) -> None:
-    for n in options.rows:
-        problem, new = simulated("pocket", n, 7, 10_000)
-        rows: dict[str, dict[str, Any]] = {}
-        for method in METHODS:
-            ours = rows.get("CausalForest", {}).get("seconds")
-            limit = options.stop_at * ours if ours and options.stop_at and n > 10_000 else None
-            try:
-                found = contend(method, problem, False, limit and limit + START_UP)
-            except subprocess.TimeoutExpired:
-                rows[method] = {
-                    "seconds": f"over {limit:.0f}",
-                    "times ours": f"over {options.stop_at:g}",
-                }
-                continue
-            seconds = float(found["seconds"])
-            rows[method] = {"seconds": seconds, "times ours": seconds / (ours or seconds)}
-            rows[method] |= {"peak GB": float(found["gb"])} | score(found, new)
-        shown = ["seconds", "times ours", "peak GB", "lost", "ite coverage", "ite width"]
-        table = pd.DataFrame(rows, dtype=object).T[shown].rename_axis(f"{n:,} x 12")
-        print(markdown(table), end="\n\n", flush=True)
-
-
-def analyze(options: argparse.Namespace) -> None:
-    study, costs = real_data.hillstrom()
-    plain = float(contend("plain grf", save_problem("hillstrom", study, study.x), False)["seconds"])
-    start = time.perf_counter()
-    cd.analyze(real_data.hillstrom()[0], costs).summary()
-    ours = time.perf_counter() - start
-    print(
-        f"Hillstrom: analyze {ours:.1f} s, one plain grf recipe {plain:.1f} s: {plain / ours:.1f} "
-        "times"
-    )
+    """Fit, then predict 5,000 new rows with intervals."""
+    for size in options.rows:
+        problems = {
+            "Two arms": two_arms({"pocket": "pocket"}, size, [7]),
+            "Three offers": any_arms({"segments": arm_worlds.OFFERS["segments"]}, size, [7]),
+        }
+        for title, (problem,) in problems.items():
+            rows: dict[str, dict[str, float]] = {}
+            for method in ("CausalForest", "plain grf", "EconML")[: 3 if options.peers else 1]:
+                found = contend(method, problem, reuse=False)
+                rows[method] = {"seconds": float(found["seconds"]), "peak GB": float(found["gb"])}
+            table = pd.DataFrame(rows).T.rename_axis(f"{title}, {size:,} x 12")
+            table.insert(1, "times ours", table["seconds"] / table["seconds"].iloc[0])
+            print(markdown(table), end="\n\n", flush=True)
 
 
 def real(options: argparse.Namespace) -> None:
     """Train on 10,000 rows (half of a smaller trial), and judge on up to 30,000 others."""
     columns = {}
-    for name in options.trials:
-        study, costs = real_data.TRIALS[name]()
-        order = (
-            np.random.default_rng(0).permutation(study.n_clusters) * len(study) / study.n_clusters
-        )
-        position = order if study.clusters is None else order[study.clusters]
+    for name, load in real_data.TRIALS.items():
+        study, costs = load()
+        order = np.random.default_rng(0).permutation(study.n_clusters) / study.n_clusters
+        position = len(study) * (order if study.clusters is None else order[study.clusters])
         cut = min(10_000, len(study) // 2)
-        train, test = (
-            study.subset(position < cut),
-            study.subset((position >= cut) & (position < cut + 30_000)),
-        )
-        problem = save_problem(name, train, test.x)
-        found = {m: contend(m, problem, options.reuse or m not in OURS) for m in METHODS}
+        test = study.subset((position >= cut) & (position < cut + 30_000))
+        problem = Problem(name, name, True, study.subset(position < cut), test.data, dict)
+        found = {"CausalForest": ours(problem)["CausalForest"]}
+        peers = ("grf, 500 trees", "EconML", "CausalML") if options.peers else ()
+        found |= {peer: contend(peer, problem) for peer in peers}
         tables = {
-            m: pd.DataFrame({k: f[k] for k in ("ite", "p11")}, test.index) for m, f in found.items()
+            method: pd.DataFrame({k: own[k] for k in ("ite", "p11")}, test.index)
+            for method, own in found.items()
         }
-        with warnings.catch_warnings(action="ignore", category=cd.StatisticalWarning):
-            result = cd.evaluate(test, tables, costs, rankers=("ecp",))
-        profits = {m: result.verdict(m).profit for m in METHODS} | {
-            "treat all": result.verdict().everyone
-        }
-        columns[name] = {m: spell(profit) for m, profit in profits.items()}
+        result = cd.evaluate(test, tables, costs, rankers=("ecp",))
+        columns[name] = {method: spell(result.verdict(method).profit) for method in found}
+        columns[name]["treat all"] = spell(result.verdict("CausalForest").everyone)
     print(markdown(pd.DataFrame(columns).rename_axis("Held-out profit per row")))
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, analyze, accuracy, real)}
+    parts = {part.__name__: part for part in (speed, accuracy, ablation, real)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument(
-        "--stop-at", type=float, help="past 10,000 rows, stop at this many times our time"
-    )
-    parser.add_argument("--worlds", nargs="+", default=list(WORLDS))
-    parser.add_argument("--trials", nargs="+", default=list(real_data.TRIALS))
-    parser.add_argument("--reuse", action="store_true", help="reuse our own predictions too")
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--suites", nargs="+", choices=SUITES)
+    parser.add_argument("--seeds", type=int, nargs="+")
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000])
+    parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--stack", action="store_true", help="judge Stack too")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for name in options.parts or parts:
+    for name in options.parts:
         parts[name](options)
-        print(flush=True)
 
 
 if __name__ == "__main__":

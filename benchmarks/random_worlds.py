@@ -2,7 +2,8 @@
 
     python -m benchmarks.random_worlds --worlds 60
 
-Defaults were tuned on seeds below 1,000, so these start there.
+Defaults were tuned on seeds below 1,000, so these start there. The worlds are made of shapes like
+the anchor's own, so they show how results vary from study to study, and are no outside test.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import warnings
 import pandas as pd
 
 import causaldecide as cd
-from benchmarks.estimators import score
+from benchmarks.problems import score
 from benchmarks.tables import markdown
 from benchmarks.worlds import random_world
 

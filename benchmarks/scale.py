@@ -15,8 +15,10 @@ import pandas as pd
 
 import causaldecide as cd
 from benchmarks import real_data
+from benchmarks.arm_worlds import OFFERS
 from benchmarks.contenders import peak_gigabytes
-from benchmarks.estimators import score
+from benchmarks.estimators import ours
+from benchmarks.problems import any_arms, score
 
 Timed = Callable[[], str]
 
@@ -29,11 +31,18 @@ def fit(n: int) -> Timed:
 
     def job() -> str:
         table = cd.CausalForest(random_state=1).fit(sim.study()).predict(new.data)
-        found = score({name: table[name].to_numpy() for name in table}, new)
-        coverage = [f"{found[f'{name} coverage']:.2f}" for name in ("ite", "p11", "ecp")]
-        return f"{found['lost']:.2%} of profit lost; coverage {', '.join(coverage)}"
+        return _outcome(score({name: table[name].to_numpy() for name in table}, new))
 
     return job
+
+
+def fit_offers() -> Timed:
+    (problem,) = any_arms({"segments": OFFERS["segments"]}, 1_000_000, [1])
+    return lambda: _outcome(problem.judge(ours(problem)["CausalForest"]))
+
+
+def _outcome(found: dict[str, float]) -> str:
+    return f"{found['lost']:.2%} of profit lost; coverage {found['coverage']:.2f}"
 
 
 def ggl2008() -> Timed:
@@ -61,6 +70,7 @@ def evaluation() -> Timed:
 JOBS: dict[str, Callable[[], Timed]] = {
     "fit-100k": partial(fit, 100_000),
     "fit-1m": partial(fit, 1_000_000),
+    "fit-1m-four-arms": fit_offers,
     "analyze-ggl2008": ggl2008,
     "predict-5m": scoring,
     "evaluate-14m": evaluation,

@@ -1,7 +1,8 @@
 """Worlds for the benchmarks, beyond those of ``causaldecide.datasets``.
 
 `PUBLISHED` puts published designs on a binary outcome. No default may be tuned on `HELD_OUT`.
-`random_world` draws as many worlds as tuning needs.
+`random_world` draws as many worlds as tuning needs. Its shapes are close to the anchor's own, so
+these worlds are no outside test of it.
 """
 
 from collections.abc import Callable
@@ -102,6 +103,8 @@ DEEP: dict[str, World] = {
     ),
 }
 HELD_OUT += ["majority", "weakest link", "either rule"]
+
+ONE_STEP = World(lambda x: (0.3 + 0.25 * (x[1] > 0), np.full(x.shape[1], 0.3), 0.5), _contact(12))
 
 # Each takes shuffled covariates and three random shifts.
 _SHAPES: list[Callable[[Floats, Floats], Floats]] = [
