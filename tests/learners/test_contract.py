@@ -1,5 +1,6 @@
 """What every exported learner must do. A new learner is tested here as soon as it is exported."""
 
+import copy
 import json
 import pickle
 import subprocess
@@ -15,13 +16,22 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import causaldecide as cd
+from causaldecide.nuisance import cross_fitting
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 COSTS = cd.CostBenefit(b11=100, b10=100, c11=2, c01=2)
 GRID = pd.DataFrame({"x": [1, 0]})
 # Forests and networks are allowed more error on the small cases.
-ENSEMBLES = ("CausalForest", "Stack", "BART", "BayesianCausalForest", "DragonNet", "ResidualNet")
+ENSEMBLES = (
+    "Anchor",
+    "CausalForest",
+    "Stack",
+    "BART",
+    "BayesianCausalForest",
+    "DragonNet",
+    "ResidualNet",
+)
 REFUSE_DESIGNS = ("BART", "BayesianCausalForest")
 UNSEEDED = ("SLearner", "TLearner")
 
@@ -163,14 +173,43 @@ def test_its_own_training_rows_are_not_judged(study, table):
         cd.evaluate(study, table, COSTS)
 
 
+def held_out_changes(learner, frame, make_study):
+    """How far each fold's estimates move when outcomes of fold 1 do. Those train fold 0's model."""
+    folds = np.arange(len(frame)) % 2
+    tables = []
+    for data in (frame, frame.assign(y=frame.y ^ (folds * (frame.age > 45)))):
+        study = make_study(data, propensity=0.5)
+        # A fit on all rows, which the study remembers, must not be found by a fold's learner.
+        cross_fitting.outcome_fit(study, random_state=1)
+        tables.append(cd.cross_predict(learner, study, folds=folds, scheme="kfold"))
+    return (numbers(tables[0]) - numbers(tables[1])).abs().max(axis=1).groupby(folds).max()
+
+
 def test_a_row_s_outcome_does_not_reach_its_held_out_estimate(name, build, frame, make_study):
-    folds, flipped = np.arange(len(frame)) // 450, frame.copy()
-    flipped.iloc[-1, flipped.columns.get_loc("y")] ^= 1
-    before, after = (
-        cd.cross_predict(build(name), make_study(data), folds=folds) for data in (frame, flipped)
-    )
-    assert before.ite.notna().sum() == 150
-    assert_same(before, after, atol=0)
+    trained_on_them, their_own = held_out_changes(build(name), frame, make_study)
+    assert trained_on_them > 0.01
+    assert their_own == 0
+
+
+def test_that_check_catches_a_learner_that_leaks(frame, make_study):
+    seen = []
+
+    class Remembering(cd.TLearner):
+        def _fit(self, study):
+            seen.append(study)
+            super()._fit(seen[-1 - (len(seen) + 1) % 2])
+
+    assert held_out_changes(Remembering(), frame, make_study)[1] > 0.01
+
+
+@pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+def test_wild_values_of_a_covariate_do_no_harm(name, build, make_study, rng):
+    x, w = rng.normal(size=800), np.arange(800) % 2
+    data = pd.DataFrame({"x": x, "w": w, "y": rng.random(800) < 0.1 + 0.8 * w * (x > 0)})
+    data.loc[:3, "x"] = [1e9, 1e9, -1e155, 1e155]
+    found = build(name).fit(make_study(data)).predict(pd.DataFrame({"x": [-1.2, 1.2, 1e300]}))
+    assert np.isfinite(numbers(found)).all(axis=None)
+    assert found.ite[1] - found.ite[0] > 0.4
 
 
 def test_no_overlap_is_refused(name, build, case_d, make_study):
@@ -184,7 +223,8 @@ def test_the_seed_alone_decides(name, fitted, table, frame, make_study):
     state = np.random.get_state()[1].copy()
     # Worker threads spare the test a pool of processes.
     with joblib.parallel_config(backend="threading"):
-        again = clone(fitted).set_params(n_jobs=2).fit(make_study(frame, missing=[-999]))
+        again = clone(fitted).set_params(n_jobs=2, random_state=np.int64(1))
+        again.fit(make_study(frame, missing=[-999]))
     assert_frame_equal(again.predict(frame), table, check_exact=True)
     assert (np.random.get_state()[1] == state).all()
     if name not in UNSEEDED:
@@ -221,6 +261,12 @@ def test_copies_within_a_cluster_add_no_evidence(name, build, make_study):
     assert tenfold.ite.std() < 1.5 * once.ite.std() + 0.04
     for c in {"ite_se", "p11_se"} & set(once):
         assert 0.75 < tenfold[c].mean() / once[c].mean() < 1.4
+
+
+def test_it_predicts_without_a_trace_of_its_training_rows(fitted, table, frame):
+    bare = copy.copy(fitted)
+    del bare.training_
+    assert_frame_equal(bare.predict(frame), table.drop(columns=["origin", "row_key"]))
 
 
 def test_pickling(name, fitted, table, frame, pickles):
