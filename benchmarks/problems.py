@@ -39,7 +39,7 @@ def as_found(means: Means) -> Found:
 
 def score(found: Found, new: Any) -> dict[str, float]:
     """Judge estimates for a two-arm `Simulation`."""
-    payoff = compile_payoff(new.costs, [0, 1])
+    payoff = compile_payoff(new.costs, None)
     means = Means(*map(found.get, ("ite", "p11", "ite_se", "p11_se", "ite_p11_cov")))
     truth = {name: new.truth[name].to_numpy() for name in ("ite", "p11")}
     truth["ecp"] = new.costs.ecp(truth["ite"], truth["p11"])

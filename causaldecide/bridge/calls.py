@@ -9,7 +9,9 @@ import numpy as np
 from causaldecide.core.errors import InputError, warn
 
 INSTALL_LINE = "conda install -c conda-forge r-grf rpy2"
-MINIMUM_GRF = (2, 4)
+# Before 2.4, results depend on the number of threads.
+# Trees are read from private fields of grf's forests, which a new major version may change.
+MINIMUM_GRF, TOO_NEW_GRF = (2, 4), (3, 0)
 
 
 class GrfNotFoundError(InputError, ImportError):
@@ -113,8 +115,9 @@ def _check_grf(host: Backend) -> None:
         found = about(host)
     except RError as error:
         raise _not_found(f"R could not load it ({error})") from error
-    if tuple(int(part) for part in found["grf_version"].split(".")[:2]) < MINIMUM_GRF:
+    version = tuple(int(part) for part in found["grf_version"].split(".")[:2])
+    if not MINIMUM_GRF <= version < TOO_NEW_GRF:
         raise _not_found(
-            f"the one at {found['grf_path']} is version {found['grf_version']}, and before 2.4 "
-            "results depend on the number of threads (check R_LIBS_USER)"
+            f"the one at {found['grf_path']} is version {found['grf_version']}, and this package "
+            "needs 2.4 or a later 2.x (check R_LIBS_USER)"
         )

@@ -140,6 +140,7 @@ class EmbeddedR:
             # A view would be overwritten after R's next garbage collection.
             return np.array(value.memoryview(), dtype=np.float64) if len(value) else np.empty(0)
         if value.typeof == kinds.RAWSXP:
+            # rpy2 has no public way to copy bytes in bulk. Its version is bounded for this.
             return bytes(self._ffi.buffer(self._library.RAW(value.__sexp__._cdata), len(value)))
         if value.typeof == kinds.STRSXP:
             return list(value)

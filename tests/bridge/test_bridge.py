@@ -81,11 +81,12 @@ def test_ctrl_c_stops_a_fit_and_r_carries_on(python):
     assert printed == "stopped True"
 
 
-def test_an_old_grf_on_the_library_path_is_refused(python, tmp_path):
+@pytest.mark.parametrize("version", ["2.3.2", "3.0.0"])
+def test_an_unsuitable_grf_on_the_library_path_is_refused_with_the_cause(python, tmp_path, version):
     source = tmp_path / "grf"
     source.mkdir()
     (source / "NAMESPACE").touch()
-    (source / "DESCRIPTION").write_text("Package: grf\nVersion: 2.3.2\n")
+    (source / "DESCRIPTION").write_text(f"Package: grf\nVersion: {version}\n")
     (library := tmp_path / "library").mkdir()
     install = [
         os.path.join(bridge.about()["r_home"], "bin", "R"),
@@ -98,12 +99,9 @@ def test_an_old_grf_on_the_library_path_is_refused(python, tmp_path):
     subprocess.run(install, check=True, capture_output=True)
     script = """
         from causaldecide import bridge
-        try:
-            bridge.backend()
-        except bridge.GrfNotFoundError as error:
-            print(error)
+        print(bridge.why_unavailable())
     """
-    assert "version 2.3.2" in python(script, R_LIBS_USER=str(library))
+    assert f"version {version}" in python(script, R_LIBS_USER=str(library))
 
 
 def test_the_users_options_and_random_stream_are_left_alone(r, data, capfd):
@@ -122,6 +120,13 @@ def test_matrices_arrive_whole_and_results_outlive_rs_collector(data):
         grow(data | {"X": data["X"] + 1})
         bridge.call("collect")
     np.testing.assert_array_equal(kept, data["X"].ravel(order="F"))
+
+
+def test_bytes_come_back_whole_through_rpy2s_private_pointer(data):
+    fitted = grow(data)
+    again = Forest(None, fitted.trees, fitted.to_bytes())
+    assert again.held is not fitted.held
+    np.testing.assert_array_equal(again.predict(data["X"], 1), fitted.predict(data["X"], 1))
 
 
 def test_r_errors_and_warnings_become_pythons(data, capfd):

@@ -42,22 +42,22 @@ def test_estimates_and_variances_equal_grfs(seed, treatments, missing, weighted,
     options = {"honesty_prune_leaves": prune, "ci_group_size": group, "num_trees": 120}
     forest, new = grow(np.random.default_rng(seed), treatments, missing, weighted, **options)
     new[::9, 2] = np.nan
-    for ours, grfs in zip(Trees.of(forest).predict(new, 1), forest.predict(new, 1), strict=True):
+    for ours, grfs in zip(Trees.of(forest).predict(new), forest.predict(new, 1), strict=True):
         np.testing.assert_allclose(ours.ravel(), grfs.ravel(), rtol=1e-10, atol=1e-10)
 
 
 def test_rows_that_reach_only_empty_leaves_get_no_estimate(rng):
     options = {"honesty_prune_leaves": False, "min_node_size": 1, "ci_group_size": 1}
     forest, new = grow(rng, 0, num_trees=2, **options)
-    ours = Trees.of(forest).predict(new, 1, variance=False)[0].ravel()
+    ours = Trees.of(forest).predict(new, variance=False)[0].ravel()
     assert 0 < np.isnan(ours).sum() < len(new)
     np.testing.assert_allclose(ours, forest.predict(new, 1, variance=False)[0].ravel(), atol=1e-10)
 
 
 @pytest.mark.parametrize("leaf", [5, 400])
-def test_batches_and_threads_change_nothing(rng, leaf):
+def test_batches_change_nothing(rng, leaf):
     forest, new = grow(rng, 1, num_trees=200, min_node_size=leaf)
     trees = Trees.of(forest)
-    whole = np.array(trees.predict(np.tile(new, (10, 1)), 2))
-    np.testing.assert_array_equal(whole, np.tile(trees.predict(new, 1), 10))
-    np.testing.assert_allclose(whole[..., :1], trees.predict(new[:1], 1), rtol=1e-12)
+    whole = np.array(trees.predict(np.tile(new, (10, 1))))
+    np.testing.assert_array_equal(whole, np.tile(trees.predict(new), 10))
+    np.testing.assert_allclose(whole[..., :1], trees.predict(new[:1]), rtol=1e-12)

@@ -32,11 +32,11 @@ class AnchoredForests:
     anchor: AnchorModel
     corrections: dict[str, Correction]
 
-    def predict(self, x: Floats, threads: int, variance: bool) -> Means:
+    def predict(self, x: Floats, variance: bool) -> Means:
         means = self.anchor.predict(x)
         if self.corrections:
             anchor = means.matrix
-            changes = [one.predict(x, anchor, threads) for one in self.corrections.values()]
+            changes = [one.predict(x, anchor) for one in self.corrections.values()]
             means = _corrected(means, np.array(changes))
         return means if variance else Means(means.effect, means.treated)
 

@@ -81,7 +81,7 @@ class CausalForest(Learner):
     ['ite', 'p11', 'p10', 'ite_se', 'ite_low', 'ite_high']
     """
 
-    handles_arms = True
+    handles_arms = predicts_in_threads = True
     model_: AnchoredForests | PlainForests
     # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
     study_: Study
@@ -177,7 +177,7 @@ class CausalForest(Learner):
             self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0)
 
     def _estimate(self, x: Floats, level: float) -> Means:
-        return self.model_.predict(x, parallel.thread_count(self.n_jobs), self.ci_group_size != 1)
+        return self.model_.predict(x, self.ci_group_size != 1)
 
     @property
     def weights_(self) -> dict[str, float]:

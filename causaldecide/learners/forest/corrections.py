@@ -52,13 +52,13 @@ class Correction:
     mixing: Floats
     weight: float
 
-    def predict(self, x: Floats, anchor: Floats, threads: int) -> Floats:
+    def predict(self, x: Floats, anchor: Floats) -> Floats:
         """The change in the ``anchor``'s means, with axes (arm, row)."""
 
         def job(rows: Floats) -> Floats:
             return kernels().sum_leaves(self.splits.leaves(rows), self.values).T
 
-        return self.splits.in_batches(job, self.features(x, anchor), threads) + self.mixing @ anchor
+        return self.splits.in_batches(job, self.features(x, anchor)) + self.mixing @ anchor
 
 
 @dataclass(frozen=True)

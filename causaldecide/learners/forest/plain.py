@@ -25,8 +25,8 @@ class PlainForests:
     shares: Floats
     binary: bool
 
-    def predict(self, x: Floats, threads: int, variance: bool) -> Means:
-        effect, level = (trees.predict(x, threads, variance) for trees in (self.effect, self.level))
+    def predict(self, x: Floats, variance: bool) -> Means:
+        effect, level = (trees.predict(x, variance) for trees in (self.effect, self.level))
         return plain_means(effect, level, self.shares, self.binary, variance)
 
     def weight(self, role: str) -> float:

@@ -6,7 +6,6 @@ that regression, and the forest averages them over its trees (Athey, Tibshirani 
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -53,14 +52,10 @@ class Splits:
             np.ascontiguousarray(x, dtype=np.float64), *arrays, self.missing_left, self.leaf
         )
 
-    def in_batches(self, job: Callable[[Floats], Floats], x: Floats, threads: int) -> Floats:
+    def in_batches(self, job: Callable[[Floats], Floats], x: Floats) -> Floats:
         """Apply ``job`` to the rows, and join its results along their last axis."""
         size = max(_CELLS_PER_BATCH // len(self.roots), _FEWEST_ROWS)
-        if len(x) <= size:
-            return job(x)
-        with ThreadPoolExecutor(threads) as pool:
-            parts = pool.map(job, (x[rows] for rows in batches(len(x), size)))
-            return np.concatenate(list(parts), axis=-1)
+        return np.concatenate([job(x[rows]) for rows in batches(len(x), size)], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -83,13 +78,14 @@ class Trees:
         empty = np.zeros((1, *moments.shape[1:]))
         return cls(splits, np.ascontiguousarray(np.r_[empty, moments]), int(found["group"][0]))
 
-    def predict(self, x: Floats, threads: int, variance: bool = True) -> tuple[Floats, Floats]:
+    def predict(self, x: Floats, variance: bool = True) -> tuple[Floats, Floats]:
         """grf's estimates and their variances (NaN unless asked for), with axes (effect, row).
 
         A regression forest has one line, its mean. Rows that reach no usable leaf get NaN.
         """
-        found = self.splits.in_batches(lambda rows: self._solve(rows, variance), x, threads)
-        return tuple(found[:, 1:] if found.shape[1] > 1 else found)  # type: ignore[return-value]
+        found = self.splits.in_batches(lambda rows: self._solve(rows, variance), x)
+        estimate, spread = found[:, 1:] if found.shape[1] > 1 else found
+        return estimate, spread
 
     def _solve(self, x: Floats, variance: bool) -> Floats:
         leaves = self.splits.leaves(x)
