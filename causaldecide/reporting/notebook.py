@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from causaldecide.reporting.pages import render
-from causaldecide.reporting.wording import Decision
+from causaldecide.reporting.pages import context_of, render
 
 
 def analysis_html(analysis: Any) -> str:
-    return render("notebook.html", result=analysis, decision=Decision.of(analysis))
+    return render("analysis.html", **context_of(analysis))
 
 
 def evaluation_html(evaluation: Any) -> str:
-    return render("notebook.html", result=evaluation, decision=None)
+    return render("evaluation.html", evaluation=evaluation, words=evaluation.words)

@@ -9,23 +9,37 @@ from typing import Any
 import pandas as pd
 
 from causaldecide.core import display
-from causaldecide.reporting import wording
+from causaldecide.core.words import percent
+from causaldecide.reporting import sections, wording
+from causaldecide.reporting.advice import Advice
 
 
 def render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def context_of(analysis: Any) -> dict[str, Any]:
+    """What every template about an analysis reads. Without costs there is no advice."""
+    advice = Advice(analysis) if analysis.settings.priced else None
+    return {"analysis": analysis, "words": analysis.words, "advice": advice}
+
+
 @cache
 def _environment() -> Any:
     environment = display.environment(__package__)
     environment.filters |= {
-        "share": "{:.0%}".format,
-        "rounded": wording.rounded,
+        "share": percent,
+        "sentence": wording.sentence_case,
+        "arm_name": wording.arm_name,
         "trait_name": wording.trait_name,
     }
     environment.tests["absent"] = pd.isna
-    environment.globals |= {"picture": picture, "scale": scale}
+    environment.globals |= {
+        "picture": picture,
+        "scale": scale,
+        "sections": sections,
+        "wording": wording,
+    }
     return environment
 
 
@@ -36,19 +50,19 @@ def scale(intervals: Any) -> Any:
     return lambda value: round(4 + 92 * (value - low) / width, 1)
 
 
-def picture(result: Any, kind: str, **options: Any) -> str:
+def picture(result: Any, *kind: str, **options: Any) -> str:
     """A plot as the address of an SVG image. Its text stays text, set in the reader's fonts."""
     from matplotlib import style as styles
     from matplotlib.figure import Figure
 
-    from causaldecide.reporting import plots, style
+    from causaldecide.reporting import style
 
     stream = io.BytesIO()
     own = {"svg.fonttype": "none", "svg.hashsalt": "causaldecide"}
     with styles.context(["default", own]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(style.SIZE, layout="constrained")
-        plots.plot(result, kind, ax=figure.subplots(), **options)
+        result.plot(*kind, ax=figure.subplots(), **options)
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(stream, format="svg", metadata=blank)
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()

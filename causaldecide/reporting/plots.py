@@ -6,24 +6,36 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from causaldecide.core.errors import InputError, check_choice, listing
-from causaldecide.reporting import checks, curves, people, rows, style
+from causaldecide.core.errors import check_choice, listing
+from causaldecide.reporting import checks, curves, people, rows, spending, style
 from causaldecide.reporting.subject import Subject
 
 KINDS: dict[str, Callable[..., None]] = {
     draw.__name__: draw
     for draw in (
-        curves.profit, curves.qini, curves.positives, curves.budget, curves.costs,
-        rows.boundary, rows.ecp,
+        curves.profit, curves.qini, curves.positives,
+        spending.spend, spending.budget, spending.costs, spending.arms,
+        rows.boundary, rows.ecp, rows.ite,
         checks.calibration, checks.balance, checks.overlap, checks.p11,
-        people.profile, people.segments,
+        people.profile, people.segments, people.effects, people.subgroups,
     )
 }  # fmt: skip
 
 
+def leading_kind(result: Any) -> str:
+    """The plot that shows the advice or, without costs, the effects."""
+    subject = Subject(result, "profit")
+    if not subject.priced:
+        return "effects"
+    if not subject.is_analysis or len(subject.sample.offers) == 1 or not subject.words.money:
+        return "profit"
+    spends = subject.sample.payoff.spend(subject.rule.means).any()
+    return "spend" if spends and subject.limit_arguments["budget_per_row"] else "profit"
+
+
 def plot(
     result: Any,
-    kind: str = "profit",
+    kind: str | None = None,
     *,
     ax: Axes | None = None,
     learner: str | None = None,
@@ -35,8 +47,9 @@ def plot(
     ----------
     result : Analysis or Evaluation
         The diagnostic plots also take `Diagnostics`, and ``"boundary"`` a `CostBenefit`.
-    kind : str
-        With each kind's options:
+    kind : str, optional
+        By default ``"profit"``; ``"spend"`` for several arms under a budget, and ``"effects"``
+        without costs. A plot that does not apply is refused. The options of each kind:
 
         - ``"profit"``, ``"qini"``: ``compare`` is "rankers", "learners", "all" or None.
         - ``"positives"``: ``ranker``.
@@ -45,8 +58,8 @@ def plot(
         - ``"boundary"``: ``estimates``, ``zoom``, ``points``.
         - ``"calibration"``: ``quantity`` is "ite" or "p11".
         - ``"balance"``, ``"profile"``: ``top``.
-        - ``"segments"``: ``by``.
-        - ``"ecp"``, ``"overlap"``, ``"p11"``.
+        - ``"segments"``, ``"subgroups"``: ``by``.
+        - ``"spend"``, ``"arms"``, ``"effects"``, ``"ecp"``, ``"ite"``, ``"overlap"``, ``"p11"``.
     learner : str, optional
         By default the first.
 
@@ -58,13 +71,14 @@ def plot(
     >>> plot(costs, "boundary", ax=Figure().subplots()).get_ylabel()
     'Effect (ite)'
     """
+    kind = leading_kind(result) if kind is None else kind
     draw = KINDS[check_choice("kind", kind, KINDS)]
     subject, signature = Subject(result, kind, learner), inspect.signature(draw)
     try:
         signature.bind(ax, subject, **options)
     except TypeError:
         known = listing(["ax", "learner", *list(signature.parameters)[2:]])
-        raise InputError(f"The {kind!r} plot takes {known}; found {listing(options)}.") from None
+        raise subject.refusal(f"takes {known}; found {listing(options)}") from None
     with style.canvas(ax) as axes:
         draw(axes, subject, **options)
     return axes

@@ -5,33 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.api.analysis import Analysis
 from causaldecide.core.files import check_destination, replacing
 from causaldecide.evaluation.sensitivity import strength_to_erase
-from causaldecide.reporting import wording
-from causaldecide.reporting.pages import render
+from causaldecide.reporting.pages import context_of, render
 from causaldecide.targeting.bands import FEWEST_ROWS
 
-_SEGMENTED = 3
-_MOST_SEGMENTS = 8
 
-
-def write_report(analysis: Analysis, path: Any, title: str | None = None) -> Path:
+def write_report(analysis: Any, path: Any, title: str | None = None) -> Path:
     """See `Analysis.report`."""
-    target, study, result = check_destination(path), analysis.study, analysis.evaluation
-    profile, arm = analysis.profile(), study.arms.index[0]
-    offer = f"“{arm}”" if isinstance(arm, str) else "the treatment"
+    target, priced = check_destination(path), analysis.settings.priced
+    undecided = priced and analysis.recommendation == "undecided" and hasattr(analysis, "plan")
     page = render(
         "report.html",
-        title=title or f"Who should get {offer}? Judged by “{study.outcome}”",
-        analysis=analysis,
-        decision=wording.Decision.of(analysis),
-        whom=wording.whom(profile),
-        profile=profile,
-        segments=_segments(analysis, wording.leading_covariates(analysis, profile)[:_SEGMENTED]),
-        tree=analysis.rule_tree(),
-        break_even=result.break_even().iloc[0],
+        **context_of(analysis),
+        title=title or _title(analysis),
+        plots=_plots(analysis),
+        break_even=_break_even(analysis) if priced else None,
         hidden_cause=_hidden_cause(analysis),
+        plan=analysis.plan(population=len(analysis.judged)) if undecided else None,
         settings=_settings(analysis),
         fewest_rows=FEWEST_ROWS,
     )
@@ -40,38 +31,71 @@ def write_report(analysis: Analysis, path: Any, title: str | None = None) -> Pat
     return target
 
 
-def _segments(analysis: Analysis, names: list[Any]) -> list[tuple[Any, Any]]:
-    """Each segment's row for targeting, with its row for treating everyone."""
-    table = analysis.segments(names).groupby("covariate", sort=False).head(2 * _MOST_SEGMENTS)
-    rows = table.to_dict("records")
-    return list(zip(rows[::2], rows[1::2], strict=True))
+def _title(analysis: Any) -> str:
+    study, outcome = analysis.study, analysis.words.outcome
+    arm = study.labels[1]
+    named = isinstance(arm, str) and study.n_arms == 2
+    if not analysis.settings.priced:
+        return f"The effect of “{arm if named else study.treatment}” on {outcome}"
+    if study.n_arms > 2:
+        return f"Who should get which arm of “{study.treatment}”? Judged by {outcome}"
+    return f"Who should get {f'“{arm}”' if named else 'the treatment'}? Judged by {outcome}"
 
 
-def _hidden_cause(analysis: Analysis) -> float | None:
-    """The factor on the odds of treatment that would erase the unlimited rule's profit."""
-    if analysis.judged.known_propensity is not None or analysis.settings.revenue is not None:
+def _plots(analysis: Any) -> list[str]:
+    """The plots of the advice that apply, and agree with its limits."""
+    if not analysis.settings.priced:
+        return []
+    rule, limits, money = analysis.evaluation.rule(), analysis.limits, analysis.words.money
+    payoff, targets = rule.sample.payoff, analysis.verdict.action == "target"
+    spends = money and payoff.spend(rule.means).any()
+    applies = {
+        # The curve by share gives each row its best arm, whatever that takes from a limit.
+        "profit": len(rule.sample.offers) == 1 or not analysis.verdict.constrained,
+        "spend": spends and limits["share"] is None and (targets or limits["budget_per_row"]),
+        "budget": spends and limits["share"] is not None and targets,
+        "costs": money and targets and np.ptp(payoff.contact) == 0,
+    }
+    applies["qini"] = applies["profit"] and targets and (money or analysis.words.net)
+    return [kind for kind, shown in applies.items() if shown]
+
+
+def _break_even(analysis: Any) -> dict[str, Any] | None:
+    """For the targeted list or, if that is not advised and there is one arm, for everyone."""
+    targets = analysis.verdict.action == "target"
+    if analysis.verdict.constrained or not analysis.words.money:
         return None
-    result = analysis.evaluation
-    rule = result.rule()
-    return strength_to_erase(rule, rule.statistic("policy_profit").estimate)
+    if not targets and analysis.study.n_arms > 2:
+        return None
+    row = analysis.evaluation.break_even().to_dict("records")[0 if targets else 1]
+    name = "The targeted list" if targets else "Treating everyone"
+    return row | {"name": name} if row.get("estimate", 0) > 0 else None
 
 
-def _settings(analysis: Analysis) -> dict[str, Any]:
-    own, sampling = analysis.settings, analysis.evaluation.sample.sampling
-    folds = "labels given by the user" if np.ndim(own.folds) else own.folds
+def _hidden_cause(analysis: Any) -> float | None:
+    """The factor on the odds of treatment that would erase the profit of targeting, if advised."""
+    if analysis.judged.known_propensities is not None or not analysis.settings.priced:
+        return None
+    if analysis.verdict.action != "target":
+        return None
+    rule = analysis.evaluation.rule()
+    return strength_to_erase(rule, rule.sample.profit.statistic(rule.policy).estimate)
+
+
+def _settings(analysis: Any) -> dict[str, Any]:
+    own, rule = analysis.settings, analysis.evaluation.rule()
+    seeds = getattr(analysis.learner, "seeds_", {})
     found = {
         "Analysed": analysis.environment.date,
-        "Judged on": "a separate test sample" if analysis.test else f"sequential folds: {folds}",
+        "Folds": None if rule.fold is None else len(np.unique(rule.fold)),
         "Budget": own.budget,
         "Capacity": own.capacity,
         "Treated together by": own.unit,
+        "Eligible by": own.eligible,
         "Observed revenue": own.revenue,
         "Codes for missing": ", ".join(map(str, analysis.study.missing)) or None,
-        "Bootstrap draws": sampling.draws,
+        "Bootstrap draws": rule.sample.sampling.draws,
         "Seed (random_state)": own.random_state,
-        "Seeds given to grf": ", ".join(
-            f"{name} {seed}" for name, seed in getattr(analysis.learner, "seeds_", {}).items()
-        )
-        or None,
+        "Seeds given to grf": ", ".join(f"{name} {seed}" for name, seed in seeds.items()) or None,
     }
     return {name: value for name, value in found.items() if value is not None}

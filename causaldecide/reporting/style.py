@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -19,11 +20,12 @@ INK, GREY, FAINT = "#222222", "#707070", "#E6E6E6"
 SIZE = (5.2, 3.7)
 # Series differ in dashes as well, for print in black and white.
 _SERIES = [(BLUE, "-"), (ORANGE, "--"), (GREEN, "-."), (PURPLE, ":"), (RED, "-"), (SKY, "--")]
+_MARKERS = "osD^v"
 
 
 def _number(value: float, _: Any) -> str:
-    """Such as 0.25, 2,500, 25k or 2.5M."""
-    size, unit = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e4 else (1, "")
+    """Such as 0.25, 25,000, 250k or 2.5M."""
+    size, unit = (1e6, "M") if abs(value) >= 1e6 else (1e3, "k") if abs(value) >= 1e5 else (1, "")
     return f"{round(value / size, 12):z,.10g}{unit}".replace("-", "\N{MINUS SIGN}")
 
 
@@ -74,6 +76,18 @@ def intervals(ax: Axes, table: Any, at: Any, across: bool = False, **look: Any) 
         ax.errorbar(at, middle, yerr=reach, **look)
 
 
+def interval_rows(ax: Axes, names: Any, parts: dict[Any, Any], times: float = 1) -> None:
+    """A named row for each line of the tables in ``parts``, with a mark from each table."""
+    step = min(0.3, 0.7 / len(parts))
+    for number, (name, table) in enumerate(parts.items()):
+        at = np.arange(len(table)) + step * (number - (len(parts) - 1) / 2)
+        look = {"fmt": _MARKERS[number % len(_MARKERS)], "color": series(number)["color"]}
+        scaled = times * table[["estimate", "conf_low", "conf_high"]].astype(float)
+        intervals(ax, scaled, at, across=True, label=name and short(name), **look)
+    name_rows(ax, names)
+    zero_line(ax, vertical=True)
+
+
 def zero_line(ax: Axes, vertical: bool = False) -> None:
     (ax.axvline if vertical else ax.axhline)(0, color=GREY, linewidth=0.8, zorder=1)
 
@@ -92,9 +106,9 @@ def say(ax: Axes, message: str) -> None:
 
 def finish(ax: Axes, x: tuple[str, str], y: tuple[str, str] | None = None) -> None:
     """Style the axes. ``x`` and ``y`` are a label and a format; no ``y`` means named rows."""
-    for axis, described in ((ax.xaxis, x), (ax.yaxis, y)):
+    for axis, described, width in ((ax.xaxis, x, 44 if y is None else 56), (ax.yaxis, y, 42)):
         if described is not None:
-            axis.set_label_text(described[0], fontsize=10)
+            axis.set_label_text(textwrap.fill(short(described[0], 110), width), fontsize=10)
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
             axis.set_major_formatter(FuncFormatter(_FORMATS[described[1]]))
             axis.grid(True, color=FAINT, linewidth=0.6)

@@ -1,26 +1,75 @@
-"""The decision in plain words, with totals for a campaign the size of the judged study."""
+"""Figures, headings and short phrases in the reader's own words."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.evaluation.verdict import Interval, spell
+from causaldecide.core.words import Words
 
-if TYPE_CHECKING:
-    from causaldecide.api.analysis import Analysis
-
+ENDS = ("estimate", "conf_low", "conf_high")
 _TELLING_DIFFERENCE = 0.3
 
 
-def rounded(interval: Interval, times: float = 1) -> tuple[str, str]:
-    """A figure and its interval, with no digits finer than the interval warrants."""
-    scaled = {key: times * interval[key] for key in ("estimate", "conf_low", "conf_high")}
-    if (reach := (scaled["conf_high"] - scaled["conf_low"]) / 2) >= 100:
-        scaled = {key: round(v, 1 - int(np.log10(reach))) for key, v in scaled.items()}
-    middle, _, ends = spell(scaled).replace("-", "\N{MINUS SIGN}").partition(" (")
-    return middle, ends.removesuffix(")")
+def rounded(
+    interval: Mapping[str, float], times: float = 1, words: Words | None = None
+) -> tuple[str, str]:
+    """A figure and its interval, with no digits finer than the interval warrants.
+
+    With ``words`` they are in the currency.
+    """
+    ends = [times * interval[end] for end in ENDS]
+    size = (ends[2] - ends[1]) / 2 or abs(ends[0])
+    middle, low, high = (_to_digits_of(end, size, words or Words()) for end in ends)
+    return middle, f"{low} to {high}"
+
+
+def about(value: float, words: Words) -> str:
+    """A figure of profit that has no interval, to two significant digits."""
+    return _to_digits_of(value, abs(value), words)
+
+
+def _to_digits_of(value: float, size: float, words: Words) -> str:
+    digits = min(1 - int(np.floor(np.log10(size))), 8) if size > 0 else 0
+    written = words.amount(round(value, digits), max(digits, 0))
+    return "\N{MINUS SIGN}" + written[1:] if written.startswith("-") else written
+
+
+def in_full(interval: Mapping[str, float], times: float = 1, words: Words | None = None) -> str:
+    return "{} ({})".format(*rounded(interval, times, words))
+
+
+def sentence_case(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the rest as the user wrote it."""
+    return text[:1].upper() + text[1:]
+
+
+def listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def with_currency(label: str, words: Words) -> str:
+    return f"{label} ({words.currency})" if words.money and words.currency else label
+
+
+def profit_heading(words: Words) -> str:
+    """Such as "Profit per customer ($)", or "Deaths prevented per 1,000 patients"."""
+    return with_currency(sentence_case(f"{words.measure} {words.per_rows}"), words)
+
+
+def effect_heading(words: Words) -> str:
+    """For effects multiplied by `effect_scale`."""
+    return f"Effect on {words.outcome}" + ", in percentage points" * words.binary
+
+
+def effect_scale(words: Words) -> int:
+    return 100 if words.binary else 1
+
+
+def arm_name(label: Any) -> str:
+    """Text in quotation marks, and a number as "arm 2"."""
+    return f"“{label}”" if isinstance(label, str) else f"arm {label}"
 
 
 def trait_name(trait: Any) -> str:
@@ -28,86 +77,11 @@ def trait_name(trait: Any) -> str:
     return str(trait.covariate) if pd.isna(trait.level) else f"{trait.covariate} = {trait.level}"
 
 
-def leading_covariates(analysis: "Analysis", profile: pd.DataFrame) -> list[Any]:
-    """The covariates, those that most set the treated apart first."""
-    return list(dict.fromkeys([*profile["covariate"], *analysis.study.covariates]))
-
-
-def whom(profile: pd.DataFrame) -> str:
+def whom(profile: pd.DataFrame, who: str = "those treated") -> str:
     """One sentence on what sets the treated apart, or none if nothing does."""
     telling = profile[profile["difference"].abs() >= _TELLING_DIFFERENCE]
     traits = []
     for trait in telling.drop_duplicates("covariate").head(3).itertuples():
         less, more = ("lower", "higher") if pd.isna(trait.level) else ("less often", "more often")
         traits.append(f"“{trait_name(trait)}” {more if trait.difference > 0 else less}")
-    if not traits:
-        return ""
-    listed = " and ".join(filter(None, [", ".join(traits[:-1]), traits[-1]]))
-    return f"Compared with the rest, those treated have {listed}."
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    treated: float
-    profit: Interval | None
-    advised: bool
-
-
-@dataclass(frozen=True)
-class Decision:
-    """``choices`` hold profits per row, which ``rows`` turns into the campaign's."""
-
-    headline: str
-    explanation: str
-    limits: str
-    choices: list[Choice]
-    rows: int
-    noun: str
-
-    @classmethod
-    def of(cls, analysis: "Analysis") -> "Decision":
-        verdict, own, study = analysis.verdict, analysis.settings, analysis.judged
-        advice, rows = verdict.recommendation, len(study)
-        count = rows if own.unit is None else int(study.groups(own.unit, "unit").max()) + 1
-        noun = "rows" if own.unit is None else f"groups of “{own.unit}”"
-        choices = [Choice("Target", count * verdict.share, verdict.profit, advice == "target")]
-        untargeted = advice == "treat_all"
-        if verdict.constrained:
-            name = "A random list of equal spend"
-            choices.append(Choice(name, np.nan, verdict.untargeted, untargeted))
-        everyone = "Treat everyone" + " (ignoring the limit)" * verdict.constrained
-        choices += [
-            Choice(everyone, count, verdict.everyone, untargeted and not verdict.constrained),
-            Choice("Treat nobody", 0, None, advice == "treat_none"),
-        ]
-        limits = [
-            text.format(value)
-            for text, value in (
-                ("a budget of {:,.10g}", own.budget),
-                ("a capacity of {:,.0f}", own.capacity),
-            )
-            if value not in (None, np.inf)
-        ]
-        size = f"about {count * verdict.share:,.0f} of {count:,} {noun}"
-        explanation = _explanation(analysis, size)
-        return cls(verdict.headline, explanation, " and ".join(limits), choices, rows, noun)
-
-
-def _explanation(analysis: "Analysis", size: str) -> str:
-    verdict = analysis.verdict
-
-    def total(interval: Interval) -> str:
-        return "{} ({})".format(*rounded(interval, len(analysis.judged)))
-
-    rival = "a random list of equal spend" if verdict.constrained else "treating everyone"
-    targeting = f"{size}, for an expected profit of {total(verdict.profit)}"
-    against = f"Against {rival}, targeting changes profit by {total(verdict.advantage)}."
-    if verdict.recommendation == "target":
-        return f"Treat {targeting}. {against}"
-    if verdict.recommendation == "treat_all":
-        return f"Expect a profit of {total(verdict.untargeted)} from {rival}. {against}"
-    return (
-        f"Targeting would treat {targeting}. "
-        f"The expected profit of {rival} is {total(verdict.untargeted)}."
-    )
+    return f"Compared with the rest, {who} have {listed(traits)}." if traits else ""

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Bools, Floats, group_sums
 from causaldecide.data.covariates import MISSING, Category, Numeric
 from causaldecide.data.frames import column
 from causaldecide.evaluation.leaks import refuse_leak
+from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
 from causaldecide.targeting.bands import Levels, is_binary, large_enough, learn_bands
@@ -76,6 +77,19 @@ def _contrast(values: Floats, sides: Floats) -> tuple[float, float, float]:
     return means[0], means[1], (means[0] - means[1]) / sd if np.ptp(values) > 0 else 0.0
 
 
+def leading_covariates(analysis: Analysed) -> list[Any]:
+    """The covariates, by how much the learner's expected profit varies across their segments."""
+    rule, spread = analysis.evaluation.rule(), {}
+    sample, weights = rule.sample, rule.sample.sampling.weights
+    ecp = sample.payoff.ecp(rule.means)
+    centred = weights * (ecp - (ecp @ weights)[:, None])
+    for covariate, values in read_covariates(sample, known_beforehand(analysis)):
+        codes = learn_bands(covariate, values, sample, _QUARTILES).codes(values)
+        sizes = group_sums(codes, weights) + 1e-300
+        spread[covariate.name] = sum((group_sums(codes, own) ** 2 / sizes).sum() for own in centred)
+    return sorted(spread, key=lambda name: -spread[name])
+
+
 def _segments(analysis: Analysed, by: Any) -> Iterator[tuple[tuple[Any, str, int], Bools]]:
     """Each segment's covariate, name and size, with its rows."""
     sample, usual = analysis.evaluation.sample, known_beforehand(analysis)
@@ -98,17 +112,23 @@ def _interval(sample: Sample, statistic: Statistic) -> list[float]:
     return [found[key] for key in INTERVAL_COLUMNS]
 
 
+def _profit_among(targeted: Limited, inside: Bools) -> Statistic:
+    return targeted.widened(lambda own: own.rule.sample.profit.among(inside, own.policy))
+
+
 def segments(analysis: Analysed, by: Any = None) -> pd.DataFrame:
     """See `Analysis.segments`."""
     if not analysis.settings.priced:
         return subgroups(analysis, by)
     sample, rows = analysis.evaluation.sample, []
-    lists = [("targeted", None, targeting_of(analysis).policy)]
-    lists += [("treat_all", offer, sample.everyone(a)) for a, offer in enumerate(sample.offers)]
+    targeted = targeting_of(analysis)
     for names, inside in _segments(analysis, by):
-        for name, offer, policy in lists:
+        lists = [("targeted", None, targeted.policy, _profit_among(targeted, inside))]
+        for arm, offer in enumerate(sample.offers):
+            policy = sample.everyone(arm)
+            lists.append(("treat_all", offer, policy, sample.profit.among(inside, policy)))
+        for name, offer, policy, profit in lists:
             share = sample.share(inside * policy) / sample.share(inside)
-            profit = sample.profit.among(inside, policy)
             rows.append((*names, name, offer, share, *_interval(sample, profit)))
     heads = ["covariate", "segment", "rows", "list", "arm", "share", *INTERVAL_COLUMNS]
     return _table(sample, rows, heads)

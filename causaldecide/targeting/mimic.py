@@ -122,13 +122,15 @@ def _reach(analysis: Analysed, leaves: list[Leaf], codes: Ints) -> tuple[Floats,
 
 
 def _profits(tree: Limited, model: Limited) -> pd.DataFrame:
-    sample = model.rule.sample
+    """A tree varies with the learner that it mimics, so it is given the learner's instability."""
+    sample, inherited = model.rule.sample, model.profit.instability
     found: dict[str, Any] = {
         "rule_tree": (sample.share(tree.policy), replace(tree.profit, learned=True)),
         "full_model": (sample.share(model.policy), model.profit),
         "difference": (np.nan, tree.profit - model.profit),
     }
     return pd.DataFrame(
-        {"list": name, "share": share} | sample.sampling.interval(statistic)
+        {"list": name, "share": share}
+        | sample.sampling.interval(replace(statistic, instability=inherited))
         for name, (share, statistic) in found.items()
     )

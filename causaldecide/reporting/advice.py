@@ -1,0 +1,167 @@
+"""The verdict in plain words, with totals for a list the size of the judged study."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.words import Interval, Words
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.sample import Sample
+from causaldecide.evaluation.verdict import Verdict
+from causaldecide.reporting.wording import about, arm_name, in_full, listed, sentence_case
+from causaldecide.targeting.source import Analysed, targeting_of
+
+
+@dataclass(frozen=True)
+class Choice:
+    """``profit`` and ``loss`` are per row. A list that is only for comparison has no ``chance``."""
+
+    name: str
+    treated: float | None
+    profit: Interval
+    chance: float | None = None
+    loss: float | None = None
+    advised: bool = False
+
+
+@dataclass(frozen=True)
+class Advice:
+    analysis: Analysed
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.analysis.verdict
+
+    @property
+    def sample(self) -> Sample:
+        return self.analysis.evaluation.sample
+
+    @property
+    def words(self) -> Words:
+        return self.sample.words
+
+    @property
+    def rows(self) -> int:
+        return len(self.sample.study)
+
+    @cached_property
+    def places(self) -> int:
+        """How many could be treated: rows, or the units that are treated together."""
+        unit = self.analysis.settings.unit
+        return self.rows if unit is None else int(self.sample.study.groups(unit, "unit").max()) + 1
+
+    def total(self, interval: Interval) -> str:
+        return in_full(interval, self.rows, self.words)
+
+    def loss(self, choice: Choice) -> str:
+        total = self.rows * (choice.loss or 0)
+        return about(total, self.words) if total >= 1 else f"under {self.words.amount(1, 0)}"
+
+    @property
+    def rival(self) -> str:
+        """What `Verdict.advantage` is against."""
+        if self.verdict.constrained:
+            return f"a random list of equal {'spend' if self.words.money else 'size'}"
+        several = len(self.sample.offers) > 1
+        return "the best single arm for everyone" if several else "treating everyone"
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        verdict, found = self.verdict, []
+        for row in verdict.choices.to_dict("records"):
+            advised = row["action"] == verdict.action and (
+                row["action"] != "treat_all" or row["arm"] == verdict.best_arm
+            )
+            risk = row["chance_best"], row["expected_loss"]
+            found.append(Choice(self._name(row), self.places * row["share"], row, *risk, advised))
+        if verdict.constrained and verdict.action == "target":
+            found.insert(1, Choice(sentence_case(self.rival), None, verdict.untargeted))
+        return found
+
+    def _name(self, choice: dict[Any, Any]) -> str:
+        if choice["action"] != "treat_all":
+            return "Target" if choice["action"] == "target" else "Treat nobody"
+        whom = "as many as the limit allows" if self.verdict.constrained else "everyone"
+        if len(self.sample.offers) == 1:
+            return f"Treat {whom}"
+        return sentence_case(f"{arm_name(choice['arm'])} for {whom}")
+
+    @property
+    def limits(self) -> str:
+        """Such as "a budget of $3,000", or nothing."""
+        own = self.analysis.settings
+        found = Limits.of_list(own.budget, own.capacity, self.sample.offers)
+        named = [
+            (found.budget, f"a budget of {self.words.amount(found.budget)}"),
+            (found.capacity, f"a capacity of {found.capacity:,.0f}"),
+        ] + [
+            (most, f"at most {most:,.0f} for {arm_name(offer)}")
+            for offer, most in zip(self.sample.offers, found.by_arm, strict=False)
+        ]
+        return listed([text for value, text in named if np.isfinite(value)])
+
+    @property
+    def explanation(self) -> str:
+        verdict, unit = self.verdict, self.analysis.settings.unit
+        whole = (
+            self.words.count(self.rows) if unit is None else f"{self.places:,} groups of “{unit}”"
+        )
+        setting = f"With {self.limits}, of" if self.limits else "Of"
+        if verdict.action == "treat_none":
+            return (
+                f"{setting} {whole} like those studied, none would be treated. Against that, "
+                f"{self._figure(verdict.untargeted)} from {self.rival}, and "
+                f"{self.total(verdict.profit)} from targeting."
+            )
+        treated = f"about {self.places * verdict.action_share:,.0f}"
+        text = (
+            f"{setting} {whole} like those studied, "
+            f"{'all' if verdict.action_share > 1 - 1e-9 else treated} would be treated. "
+            f"Against treating nobody, {self._figure(verdict.action_profit)}."
+        )
+        if verdict.action == "treat_all" and verdict.constrained:
+            return text
+        change = self.total(verdict.advantage)
+        return f"{text} Targeting's gain over {self.rival} is {change}."
+
+    def _figure(self, interval: Interval) -> str:
+        words = self.words
+        if words.money or not words.binary:
+            article = "an" if words.measure[0] in "aeiou" else "a"
+            summed = "" if words.money else f", summed over the {words.rows},"
+            return f"expect {article} {words.measure}{summed} of {self.total(interval)}"
+        return f"expect {self.total(interval)} {words.measure}"
+
+    @property
+    def upset(self) -> str:
+        """Why a choice that measured higher is not advised, if there is one."""
+        rivals = [own for own in self.choices if own.chance is not None and not own.advised]
+        highest = max(rivals, key=lambda own: own.profit["estimate"])
+        if highest.profit["estimate"] <= self.verdict.action_profit["estimate"] + 1e-12:
+            return ""
+        return (
+            "The advised choice is not the one that measured highest. Such measurements are "
+            "noisy, so the advice also weighs what the model learnt from the whole study."
+        )
+
+    @property
+    def events(self) -> dict[str, str]:
+        """Where outcomes are counted: what the action changes, before any threshold."""
+        verdict, sample, words = self.verdict, self.sample, self.words
+        if words.money or verdict.action_share == 0:
+            return {}
+        if verdict.action == "target":
+            gained = targeting_of(self.analysis).measure(sample.wanted_outcomes)
+        else:
+            gained = sample.wanted_outcomes.statistic(verdict.action_policy)
+        treated = sample.sampling.mean(verdict.action_policy.sum(axis=0))
+        each = sample.sampling.interval(gained.over(treated))
+        change = sentence_case(words.change)
+        if not words.binary:
+            return {f"{change} per {words.row} treated": in_full(each)}
+        return {
+            f"{change}, against treating nobody": self.total(sample.sampling.interval(gained)),
+            "Number needed to treat": words.number_needed(each),
+        }
