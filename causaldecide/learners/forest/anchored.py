@@ -51,6 +51,7 @@ def _corrected(means: Means, changes: Floats) -> Means:
     is taken to be as large, so each change's square is added to the posterior variance.
     """
     assert means.effect_se is not None and means.treated_se is not None
+    assert means.covariance is not None
     treated, effect = changes[:, 1:], changes[:, 1:] - changes[:, :1]
     return replace(
         means,

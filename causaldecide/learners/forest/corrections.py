@@ -222,4 +222,4 @@ def _slope(study: Study, moved: Floats, residual: Floats, needed: float) -> floa
     if not scores.sum() > needed * noise:
         return 0.0
     shrinkage = 1 - (noise / scores.sum()) ** 2
-    return float(min(shrinkage * scores.sum() / (weighted @ moved), 1))
+    return min(float(shrinkage * scores.sum() / (weighted @ moved)), 1.0)

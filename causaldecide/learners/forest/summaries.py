@@ -72,7 +72,11 @@ def regression_forest(study: Study, means: Floats) -> Forest:
 
 
 def _without_trees(kind: str, study: Study, rows: Any, fields: dict[str, Any]) -> Forest:
-    data = {"X.orig": study.x, "Y.orig": study.y, "sample.weights": study.row_weights}
+    data: dict[str, Any] = {
+        "X.orig": study.x,
+        "Y.orig": study.y,
+        "sample.weights": study.row_weights,
+    }
     data["clusters"] = study.clusters
     own = {name: values[rows] for name, values in data.items() if values is not None}
     features = study.encoder.features
