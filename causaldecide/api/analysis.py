@@ -20,9 +20,8 @@ from causaldecide.decision.limits import TOTAL, Limits
 from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.effects import Effects
-from causaldecide.evaluation.verdict import Verdict, judge
+from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
-from causaldecide.learners.held_out import point_estimates
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,19 +73,16 @@ class Analysis:
             "budget_per_row": limits.budget / len(study) if np.isfinite(limits.budget) else None,
         }
 
-    @cached_property
+    @property
     def deployed(self) -> Means:
         """The fitted learner's estimates for the judged rows. Lists are made from these."""
-        if self.test is not None:
-            return self.evaluation.rule().means
-        return point_estimates(self.learner, self.study)
+        return self.evaluation.rule().deployed.means
 
     @cached_property
     def verdict(self) -> Verdict:
         """What to do, with its risk and the held-out profits behind it. It needs costs."""
         targeting.require_costs(self, "A verdict")
-        limits = self.evaluation.limits(**self.limits)
-        return judge(self.evaluation.rule(), limits, self.deployed)
+        return self.evaluation.verdict(None, **self.limits)
 
     @property
     def recommendation(self) -> str:

@@ -98,6 +98,12 @@ class Words:
         """A figure of `profit` or of spend; by default whole, or to two significant digits."""
         return self._in_currency(f"{value:z,.{_decimals(value) if digits is None else digits}f}")
 
+    def worth(self, value: float) -> str:
+        """`amount` with its unit, to stand in a sentence."""
+        if self.money:
+            return self.amount(value) + (" of profit" if not self.currency else "")
+        return f"{self.amount(value)} {self.change if self.binary else f'of {self.change}'}"
+
     def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
         """`spell`, in the currency."""
         return "{} ({} to {})".format(*map(self._in_currency, _ends(interval, times)))

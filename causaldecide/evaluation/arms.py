@@ -20,6 +20,11 @@ def single_arms(sample: Sample) -> list[Statistic]:
     return [sample.profit.statistic(sample.everyone(arm)) for arm in range(len(sample.offers))]
 
 
+def allowing_for(sampling: Sampling, count: int) -> Sampling:
+    """With intervals that hold for ``count`` statistics at once, by Bonferroni's bound."""
+    return sampling if count == 1 else replace(sampling, level=1 - (1 - sampling.level) / count)
+
+
 def largest(sampling: Sampling, statistics: Sequence[Statistic]) -> Interval:
     """An interval for the largest of several true values, although which it is rests on noise.
 
@@ -29,7 +34,7 @@ def largest(sampling: Sampling, statistics: Sequence[Statistic]) -> Interval:
     best = max(plain, key=lambda own: own["estimate"])
     if len(plain) == 1:
         return best
-    strict = replace(sampling, level=1 - (1 - sampling.level) / len(plain))
+    strict = allowing_for(sampling, len(plain))
     return best | {
         "conf_low": max(strict.interval(own)["conf_low"] for own in statistics),
         "conf_high": max(own["conf_high"] for own in plain),

@@ -12,7 +12,7 @@ from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument
 from causaldecide.data import provenance
 from causaldecide.data.coding import by_arm
-from causaldecide.data.columns import label, read_complete_numbers, read_labels
+from causaldecide.data.columns import label, read_complete_numbers, read_labels, read_numbers
 from causaldecide.data.folds import MAX_FOLDS, count_split
 from causaldecide.data.frames import as_frame, column, is_polars
 from causaldecide.data.study import Study
@@ -37,6 +37,7 @@ class HeldOut:
     means: Means
     notes: list[str]
     instability: Instability | None = None
+    final: Means | None = None
 
     @classmethod
     def read(cls, study: Study, table: Any, what: str) -> "HeldOut":
@@ -55,7 +56,7 @@ class HeldOut:
                 "narrow. Keep them."
             )
         notes = [*frame.attrs.get("made", []), *dict.fromkeys(notes)]
-        return cls(parts, means, notes, instability)
+        return cls(parts, means, notes, instability, _final(parts, study))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -64,6 +65,18 @@ class HeldOut:
             return self.parts[0]
         lines = np.arange(self.means.effect.size).reshape(self.means.effect.shape)
         return pd.concat(self.parts).iloc[lines.T.ravel()]
+
+
+def final_columns(study: Study) -> tuple[str, str]:
+    """Where an analysis keeps its final model's estimates, beside the held-out ones."""
+    return "ite_final", f"{study.family.treated}_final"
+
+
+def _final(parts: list[pd.DataFrame], study: Study) -> Means | None:
+    if not set(names := final_columns(study)) <= set(parts[0].columns):
+        return None
+    effect, treated = (np.array([read_numbers(own[name]) for own in parts]) for name in names)
+    return Means(effect, treated)
 
 
 def _is_jackknife(table: pd.DataFrame) -> bool:
@@ -142,8 +155,10 @@ def make_rules(request: Request, sample: Sample) -> list[Rule]:
                 means, effect=np.nan_to_num(means.effect), treated=np.nan_to_num(means.treated)
             )
         varies = own.instability and own.instability.take(sample.rows)
+        final = None if own.final is None else own.final.take(sample.rows)
         rules += [
-            Rule(name, ranker, sample, means, fold, None, varies) for ranker in request.rankers
+            Rule(name, ranker, sample, means, fold, instability=varies, final=final)
+            for ranker in request.rankers
         ]
     for name, policy in request.policies.items():
         means = Means(_policy_scores(sample, name, policy), sample.scores.expected[1:])

@@ -89,9 +89,7 @@ class Limited:
         for rows in rows_by_fold(rule):
             weight, places = sample.sampling.weights[rows].sum(), sample.places[rows]
             own = limits.scaled(weight, places.sum())
-            found = allocate(
-                scores[:, rows], spend[:, rows], places, own, walk=rule.ranker != "ecp"
-            )
+            found = allocate(scores[:, rows], spend[:, rows], places, own, walk=rule.walks)
             policy[:, rows] = found.policy
             steps.append(found.steps)
             allowed.append((own.budget if found.along == BUDGET else own.capacity) / weight)
@@ -128,6 +126,11 @@ class Limited:
         """A random list of equal spend, which gives the arms in the same proportions."""
         mixture, fraction = self._random_list
         return replace(gain.statistic(mixture).scaled_by(fraction), learned=self.rule.learned)
+
+    @property
+    def random_policy(self) -> Any:
+        mixture, fraction = self._random_list
+        return mixture * fraction.estimate
 
     @cached_property
     def _random_list(self) -> tuple[Any, Statistic]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.decision.lists import for_everyone
 from causaldecide.decision.means import Means
 from causaldecide.decision.prices import policy_of
 from causaldecide.decision.rankers import ranker_scores
@@ -29,7 +30,8 @@ class Rule:
 
     Curves by share, and the metrics made from them, go down the rows in order of that score and
     give each its choice. For the user's own rule, ``ranker`` is `OWN_RULE` and ``means.effect``
-    holds the scores. ``arms`` are the treated arms on offer, counted from 0; None is all.
+    holds the scores. ``arms`` are the treated arms on offer, counted from 0; None is all. An
+    ``untargeted`` rule gives its one arm to all who may have it, the best first under a limit.
     """
 
     learner: str
@@ -39,6 +41,8 @@ class Rule:
     fold: Ints | None = None
     arms: tuple[int, ...] | None = None
     instability: Instability | None = None
+    final: Means | None = None
+    untargeted: bool = False
 
     @property
     def label(self) -> str:
@@ -51,6 +55,21 @@ class Rule:
     @property
     def learned(self) -> bool:
         return self.ranker != OWN_RULE
+
+    @property
+    def walks(self) -> bool:
+        """Whether a budget is spent down the ranking, and not as well as it could be."""
+        return self.ranker != "ecp" or self.untargeted
+
+    @property
+    def deployed(self) -> "Rule":
+        """The rule made from ``final``, the estimates of the model that was fitted on all rows.
+
+        It says who will be treated. Its profit must not be measured on these rows.
+        """
+        if self.final is None:
+            return self
+        return replace(self, means=self.final, fold=None, instability=None, final=None)
 
     def offering(self, arms: Any) -> "Rule":
         """The same rule with only these arms to give."""
@@ -67,7 +86,8 @@ class Rule:
         if self.arms is not None:
             offered = np.isin(np.arange(len(found)), self.arms)[:, None]
             allowed = offered if allowed is None else offered & allowed
-        return sample.by_unit(found if allowed is None else np.where(allowed, found, -np.inf))
+        found = sample.by_unit(found if allowed is None else np.where(allowed, found, -np.inf))
+        return for_everyone(found, self.arms[0]) if self.untargeted and self.arms else found
 
     def score(self) -> Floats:
         """The score of each row's choice."""

@@ -3,29 +3,60 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from causaldecide.core.display import display
 from causaldecide.core.words import Interval, Words, percent
 from causaldecide.core.words import spell as spell
+from causaldecide.decision.decide import ACTIONS
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.means import Means
-from causaldecide.evaluation.arms import largest, over_best, single_arms
-from causaldecide.evaluation.policies import Limited
+from causaldecide.evaluation.arms import allowing_for, largest, over_best
+from causaldecide.evaluation.contest import TARGET, Contest
 from causaldecide.evaluation.rules import Rule
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Profits are per row, against treating nobody."""
+    """An action with its risk. Profits are per row, and against treating nobody unless said.
+
+    Attributes
+    ----------
+    action : "target", "treat_all" or "treat_none"
+        The choice with the highest expected profit. Under a limit, ``"treat_all"`` treats as many
+        as fit, best first.
+    arm : label or None
+        The arm of ``"treat_all"``.
+    recommendation : str
+        ``action`` where the held-out intervals settle it, and else ``"undecided"``.
+    chance_best : float
+        That no other choice truly earns more.
+    expected_loss, loss_if_wrong : float
+        How far the action falls short of the best choice: on average, and when it is not the best.
+    action_share, action_profit
+        The share that the action treats, and its held-out profit.
+    action_effect : dict or None
+        The change in the wanted direction of the outcome, per row that the action treats.
+    share, profit
+        The same for the targeting rule, whatever the action.
+    untargeted, advantage
+        The best single arm for everyone or, if ``constrained``, a random list of equal spend; and
+        ``profit`` less that.
+    everyone : dict
+        The best single arm for everyone, whatever the limits.
+    choices : DataFrame
+        A row per action and arm: its ``share``, ``expected_profit``, ``chance_best`` and
+        ``expected_loss``, then its held-out profit with an interval.
+    """
 
     action: str
     arm: Any
     recommendation: str
     chance_best: float
     expected_loss: float
+    loss_if_wrong: float
     action_share: float
     action_profit: Interval
+    action_effect: Interval | None
     share: float
     profit: Interval
     untargeted: Interval
@@ -33,10 +64,19 @@ class Verdict:
     everyone: Interval
     constrained: bool
     level: float
-    words: Words
+    words: Words = field(repr=False)
     choices: pd.DataFrame = field(repr=False, compare=False)
-    policy: Any = field(repr=False, compare=False)
-    action_policy: Any = field(repr=False, compare=False)
+    contest: Contest = field(repr=False, compare=False)
+
+    @property
+    def policy(self) -> Any:
+        """The targeting rule's held-out list, with axes (treated arm, judged row)."""
+        return self.contest.choices[TARGET].held_out
+
+    @property
+    def action_policy(self) -> Any:
+        """The same for the action."""
+        return self.contest.choices[self.contest.best].held_out
 
     @property
     def exposure(self) -> Any:
@@ -45,68 +85,183 @@ class Verdict:
 
     @property
     def best_arm(self) -> Any:
-        """The arm that would do best if everyone were given the same."""
-        return (
-            self.choices.query("action == 'treat_all'")
-            .nsmallest(1, "expected_loss")["arm"]
-            .tolist()[0]
-            if not self.constrained
-            else self.arm
-        )
+        """The arm to give if everyone is to have the same."""
+        if self.arm is not None:
+            return self.arm
+        for_all = self.choices[self.choices["action"] == "treat_all"]
+        return for_all["arm"][for_all["expected_profit"].idxmax()]
 
     @property
     def headline(self) -> str:
-        return {
-            "target": f"Target about {percent(self.share)} of {self.words.rows}.",
-            "treat_all": "Treat everyone.",
-            "treat_none": "Treat nobody.",
-        }[self.action]
+        """The action, and what the data show of it."""
+        return f"{self._instruction}: {self._grounds}."
 
     @property
     def risk(self) -> str:
-        return f"The chance that this is the best choice is {percent(self.chance_best)}."
+        """The chance that the action is best, and the loss if it is not."""
+        words = self.words
+        chance = (
+            f"The chance that this is the best choice is {percent(min(self.chance_best, 0.999))}."
+        )
+        if self.chance_best >= 0.995:
+            return chance
+        loss = words.worth(self.loss_if_wrong * words.per)
+        return f"{chance} If it is not, expect to miss out on {loss} {words.per_rows}."
+
+    @property
+    def _offers(self) -> list[Any]:
+        return self.contest.rule.sample.offers
+
+    @property
+    def _all(self) -> str:
+        eligible = self.contest.rule.sample.eligible
+        return "everyone" if eligible is None or eligible.all() else "everyone eligible"
+
+    @property
+    def _rival(self) -> str:
+        if self.constrained:
+            return "a random list of equal " + ("spend" if self.words.money else "size")
+        one = len(self._offers) == 1
+        return f"treating {self._all}" if one else f"the best single treatment for {self._all}"
+
+    @property
+    def _instruction(self) -> str:
+        if self.action == "treat_none":
+            return "Treat nobody"
+        share = f"{_about(self.action_share)} of {self.words.rows}"
+        if self.action == "target":
+            return f"Target {share}"
+        contest = self.contest
+        whole = contest.choices[contest.everyone[contest.choices[contest.best].arm or 0]].deployed
+        whom = self._all
+        if self.action_share < contest.rule.sample.share(whole) - 1e-9:
+            whom = f"as many as the limit allows ({share})"
+        return f"Treat {whom}" if len(self._offers) == 1 else f"Give “{self.arm}” to {whom}"
+
+    @property
+    def _grounds(self) -> str:
+        rival, settled = self._rival, self.recommendation != "undecided"
+        if self.action == "target" and settled:
+            return f"it beats {rival}, and treating nobody"
+        if self.action == "treat_none" and settled:
+            return f"it beats {rival if not self.constrained else 'treating everyone'}, and {self._of_targeting}"
+        if settled:
+            return f"it beats treating nobody, and {self._of_targeting}"
+        if self.action == "target" and self.profit["conf_low"] > 0:
+            return f"it beats treating nobody, and is the best bet though not shown to beat {rival}"
+        return "it is the best bet, though the data do not settle it"
+
+    @property
+    def _of_targeting(self) -> str:
+        lead = self.profit if self.action == "treat_none" else self.advantage
+        if self.constrained and self.action == "treat_all":
+            return "whom to put first is " + ("clear" if lead["conf_low"] > 0 else "a best guess")
+        return "targeting " + (
+            "does worse" if lead["conf_high"] < 0 else "is not shown to do better"
+        )
+
+    def figures(self) -> dict[str, str]:
+        """The held-out figures, each named with its baseline."""
+        words, nobody = self.words, "against treating nobody"
+        found = {
+            f"Targeting {percent(self.share)} of {words.rows}, {nobody}": self.profit,
+            f"{self._rival[0].upper()}{self._rival[1:]}, {nobody}": self.untargeted,
+            f"Targeting, against {self._rival}": self.advantage,
+        }
+        if self.action == "treat_all" and (self.constrained or len(self._offers) > 1):
+            found = {f"This choice, {nobody}": self.action_profit} | found
+        return {name: words.interval(own, words.per) for name, own in found.items()}
+
+    def _details(self) -> list[str]:
+        """Who gets which arm and, where outcomes are counted, what treatment does for them."""
+        words, sample, lines = self.words, self.contest.rule.sample, []
+        if self.action == "target" and len(self._offers) > 1:
+            shares = zip(self._offers, self.contest.choices[TARGET].deployed, strict=True)
+            given = ", ".join(f"“{arm}” {percent(sample.share(own))}" for arm, own in shares)
+            lines.append(f"Share of {words.rows} by treatment: {given}.")
+        if not words.money and self.action_effect is not None:
+            effect = f"{spell(self.action_effect, words.per)} {words.per_rows} treated"
+            lines.append(f"{_capital(words.change)}, against treating nobody: {effect}.")
+            if words.binary:
+                lines.append(f"Number needed to treat: {words.number_needed(self.action_effect)}.")
+        return lines
+
+    @property
+    def _caption(self) -> str:
+        measure = f"{_capital(self.words.measure)} {self.words.per_rows}"
+        return f"{measure}, measured on held-out data, with {100 * self.level:g}% intervals:"
 
     def lines(self) -> list[str]:
-        return [self.headline, self.risk]
+        figures = [f"  {name}: {text}" for name, text in self.figures().items()]
+        return [self.headline, self.risk, *self._details(), self._caption, *figures]
+
+    def _repr_html_(self) -> str:
+        return display(self.headline, self.risk, *self._details(), self._caption, self.figures())
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
 
-def judge(rule: Rule, limits: Limits, deployed: Means | None = None) -> Verdict:
-    sample, limited = rule.sample, Limited.of(rule, limits)
-    sampling, singles = sample.sampling, single_arms(sample)
-    rivals = [limited.at_random(sample.profit)] if limits else singles
-    profit = sampling.interval(limited.profit)
-    advantage = over_best(sampling, limited.profit, rivals)
-    untargeted, whole = largest(sampling, rivals), largest(sampling, singles)
-    lists = [limited.profit, *([] if limits else singles), limited.profit.times(0)]
-    policies = [
-        limited.policy,
-        *([] if limits else [sample.everyone(a) + 0 * limited.policy for a in range(len(singles))]),
-        0 * limited.policy,
-    ]
-    influence = np.array([sampling.totals(own.influence) for own in lists])
-    draws = np.random.default_rng(0).multivariate_normal(
-        [own.estimate for own in lists], influence @ influence.T, 4000
+def _about(share: float) -> str:
+    text = percent(share)
+    return f"about {text}" if text[0].isdigit() else text
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def judge(rule: Rule, limits: Limits) -> Verdict:
+    contest, sample = Contest(rule, limits), rule.sample
+    sampling, best, table = sample.sampling, contest.best, _choices_table(contest)
+    choice, loss = contest.choices[best], contest.losses[:, best]
+    rivals, everyone = (
+        [contest.choices[k].profit for k in own] for own in (contest.rivals, contest.everyone)
     )
-    best = int(np.argmax([own.estimate for own in lists]))
-    actions = ["target", *["treat_all"] * (len(lists) - 2), "treat_none"]
-    arms = [None, *sample.offers[: len(lists) - 2], None]
-    chances = np.bincount(draws.argmax(axis=1), minlength=len(lists)) / len(draws)
-    losses = (draws.max(axis=1, keepdims=True) - draws).mean(axis=0)
-    choices = pd.DataFrame(
-        {
-            "action": actions,
-            "arm": pd.Series(arms, dtype=object),
-            "share": [sample.share(p) for p in policies],
-            "chance_best": chances,
-            "expected_loss": losses,
-        }
-    ).join(pd.DataFrame([sampling.interval(own) for own in lists]))
+    picked_from = len(everyone) if choice.action == "treat_all" else 1
     return Verdict(
-        actions[best], arms[best], actions[best] if chances[best] > 0.95 else "undecided",
-        float(chances[best]), float(losses[best]), sample.share(policies[best]), sampling.interval(lists[best]),
-        sample.share(limited.policy), profit, untargeted, advantage, whole, bool(limits), sampling.level,
-        sample.words, choices, limited.policy, policies[best],
-    )  # fmt: skip
+        action=choice.action,
+        arm=table["arm"][best],
+        recommendation=choice.action if contest.settles(best) else "undecided",
+        chance_best=float(table["chance_best"][best]),
+        expected_loss=float(loss.mean()),
+        loss_if_wrong=float(loss[loss > 0].mean()) if loss.any() else 0.0,
+        action_share=float(table["share"][best]),
+        action_profit=contest.interval(best, among=picked_from),
+        action_effect=_effect_on_treated(contest, picked_from),
+        share=float(table["share"][TARGET]),
+        profit=contest.interval(TARGET),
+        untargeted=largest(sampling, rivals),
+        advantage=over_best(sampling, contest.choices[TARGET].profit, rivals),
+        everyone=largest(sampling, everyone),
+        constrained=bool(limits),
+        level=sampling.level,
+        words=sample.words,
+        choices=table,
+        contest=contest,
+    )
+
+
+def _choices_table(contest: Contest) -> pd.DataFrame:
+    sample, places = contest.rule.sample, contest.places(*ACTIONS)
+    choices = [contest.choices[k] for k in places]
+    arms = [None if own.arm is None else sample.offers[own.arm] for own in choices]
+    columns = {
+        "action": [own.action for own in choices],
+        "arm": pd.Series(arms, dtype=object),
+        "share": [sample.share(own.deployed) for own in choices],
+        "expected_profit": contest.belief.mean[places],
+        "chance_best": contest.chances[places],
+        "expected_loss": contest.losses.mean(axis=0)[places],
+    }
+    return pd.DataFrame(columns).join(pd.DataFrame(map(contest.interval, places)))
+
+
+def _effect_on_treated(contest: Contest, picked_from: int) -> Interval | None:
+    choice, sample = contest.choices[contest.best], contest.rule.sample
+    treated = sample.sampling.mean(choice.held_out.sum(axis=0))
+    if treated.estimate <= 0:
+        return None
+    gain, listed = sample.wanted_outcomes, choice.limited
+    total = gain.statistic(choice.held_out) if listed is None else listed.measure(gain)
+    return allowing_for(sample.sampling, picked_from).interval(total.over(treated))
