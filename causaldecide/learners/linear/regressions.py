@@ -115,10 +115,10 @@ def _scores(
         return weights * (y - mean), np.asarray(result.cov_params())
     inverse = np.asarray(result.normalized_cov_params)
     leverage = weights * slope * np.einsum("ij,ij->i", x @ inverse, x)
-    # Where the prior is needed, it also lends its variance to rows that show none of their own.
-    lent = max(outcome.dispersion / max(outcome.events(y), 1) * result.penalised, 0)
+    # An arm without buyers shows no variance of its own, so all arms together lend it one row's.
+    lent = outcome.dispersion / max(np.count_nonzero(y != np.median(y)), 1)
     pearson = (weights * (y - mean) ** 2 / slope).sum() / max(len(y) - leverage.sum(), 1)
-    dispersion = max(pearson + lent, 1e-12 * outcome.dispersion)
+    dispersion = pearson + lent
     return weights * (y - mean) / np.maximum(1 - leverage, 0.1) / dispersion, dispersion * inverse
 
 
