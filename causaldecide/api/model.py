@@ -1,34 +1,68 @@
 """`Model`: what is needed to use an analysis on new rows, and none of the study's own."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from causaldecide.campaign.drift import RESPONSES
+from causaldecide.campaign.evidence import Evidence, gather_evidence
+from causaldecide.campaign.explain import Explainer, explanation, top_reasons
 from causaldecide.campaign.marginals import Marginal, summarise
+from causaldecide.campaign.scoring import Listing, Reader, Scorer
+from causaldecide.core.display import display
+from causaldecide.core.errors import InputError, check_choice, check_count, listing
+from causaldecide.core.spelling import argument
+from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
-from causaldecide.decision.decide import Options, decide_rows
-from causaldecide.decision.estimates import Estimates
+from causaldecide.decision.stages import Options
 from causaldecide.evaluation.rules import Rule
 from causaldecide.learners.base import Learner
+
+_OPTIONS = [own.name for own in fields(Options) if own.name != "control"] + ["costs", "drift"]
+# Fitted attributes that serve summaries alone, and hold something of each training row.
+_OF_ROWS = ("study_", "forests_", "changes_", "results_")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """A fitted learner with its costs, its limits and the action that the analysis advised."""
+    """A fitted learner with its costs, its limits and the action that the analysis advised.
+
+    It is `Analysis.model`, and what `causaldecide.load` makes of an exported file. Of the study it
+    keeps only summaries, for the forecast and the drift check.
+
+    Attributes
+    ----------
+    action, arm
+        What `decide` does unless told otherwise.
+    defaults : dict
+        The options of `decide` that were given to `analyze`.
+
+    Examples
+    --------
+    >>> import causaldecide as cd
+    >>> sim = cd.datasets.simulate("smooth", 4000)
+    >>> model = cd.analyze(sim.study(), sim.costs, learner=cd.TLearner(), compare=[]).model
+    >>> decisions = model.decide(sim.data.head(1000), capacity=100)
+    >>> int(decisions.treat.sum()), decisions.attrs["profit"]["conf_low"] > 0
+    (100, True)
+    """
 
     learner: Learner
     costs: Costs | None
     marginals: list[Marginal]
-    evidence: Any = None
+    evidence: Evidence | None = None
     action: str = "target"
     arm: Any = None
     defaults: dict[str, Any] = field(default_factory=dict)
-    words: Any = None
+    words: Words = field(default_factory=Words)
+    studied_costs: Costs | None = None
 
     @classmethod
     def of(
@@ -39,38 +73,168 @@ class Model:
         *,
         action: str = "target",
         arm: Any = None,
-        words: Any = None,
+        words: Words | None = None,
         **defaults: Any,
     ) -> "Model":
         """From a learner fitted on ``study``, and the ``rule`` made of its held-out estimates."""
         costs = None if rule is None else rule.sample.costs
-        marginals = summarise(study, [] if costs is None else cost_columns(costs))
-        return cls(_forgetful(learner), costs, marginals, None, action, arm, defaults, words)
+        judged = study if rule is None else rule.sample.study
+        marginals = summarise(study, judged, [] if costs is None else cost_columns(costs))
+        evidence = None if rule is None else gather_evidence(learner, rule, marginals)
+        # Eligibility given row by row is about the study's rows alone.
+        defaults = {name: own for name, own in defaults.items() if _travels(own)}
+        own = _without_rows(learner)
+        return cls(own, costs, marginals, evidence, action, arm, defaults, words or Words(), costs)
+
+    def with_costs(self, costs: Costs) -> "Model":
+        """The same model under other costs. The advice was for the old ones, so this targets."""
+        if check_costs(costs) == self.costs:
+            return self
+        return replace(self, costs=costs, action="target", arm=None)
+
+    def columns(self, **options: Any) -> list[Any]:
+        """The columns that `decide` reads under these options."""
+        model, given, _ = self._read(None, options)
+        eligible = (
+            given.eligible.values() if isinstance(given.eligible, Mapping) else [given.eligible]
+        )
+        named = [own for own in (given.unit, *eligible) if isinstance(own, str)]
+        return list(dict.fromkeys(model._scorer.columns + named))
 
     def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:
         """The learner's estimates table."""
         return self.learner.predict(frame, level)
 
-    def decide(
-        self, frame: Any, action: str | None = None, *, costs: Costs | None = None, **options: Any
-    ) -> pd.DataFrame:
-        """Decide for new rows."""
-        rows = as_frame(frame, "frame")
-        advised = {"action": self.action, "arm": self.arm} if costs is None else {}
-        given = advised | self.defaults | options | ({} if action is None else {"action": action})
-        own = Options(**given, control=self.learner.labels_[0])
-        table = self.predict(rows, own.level)
-        found = replace(Estimates.read(table), labels=self.learner.labels_[1:], rows=rows)
-        costs = check_costs(self.costs if costs is None else costs)
-        decisions = decide_rows(found, costs, rows, own, self.learner.encoder_.missing)
-        if len(table) == len(rows):
-            for name in ("ite", found.family.treated, found.family.control):
-                decisions[name] = table[name].to_numpy()
+    def decide(self, frame: Any, action: str | None = None, **options: Any) -> pd.DataFrame:
+        """Check new rows against the study, make their list, and forecast what it will earn.
+
+        Parameters
+        ----------
+        action : None, "target", "treat_all" or "treat_none"
+            By default the advised one or, under new ``costs``, ``"target"``.
+        **options
+            Those of `causaldecide.decide`, and two more. ``costs`` takes the place of the model's.
+            ``drift`` says what to do if a column that matters is blank, stuck, recoded or in other
+            units: ``"refuse"``, ``"warn"`` and give no forecast, or ``"ignore"``.
+
+        Returns
+        -------
+        DataFrame
+            That of `causaldecide.decide`, with the effect and both means. Its ``attrs`` also hold
+            the ``action``; the forecast ``profit`` and ``extra_outcomes`` of the rows treated, with
+            intervals, or else ``no_forecast`` with the reason; and in ``drift`` a record for each
+            column that differs from the study. Summing ``ecp`` overstates what a list earns.
+        """
+        found = self.decide_in_parts(
+            lambda rows=as_frame(frame, "frame"): [rows], action, **options
+        )  # type: ignore[misc]
+        ((_, decisions),) = found
+        decisions.attrs = found.attrs
         return decisions
 
+    def decide_in_parts(self, read: Reader, action: str | None = None, **options: Any) -> Listing:
+        """`decide` for a file that is too large for memory, with limits over the whole of it.
 
-def _forgetful(learner: Learner) -> Learner:
-    """A copy without the hashes by which the learner knows its training rows again."""
-    other, record = copy.copy(learner), learner.training_
-    other.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
+        ``read()`` gives the file as consecutive frames, and is called three times. Going through
+        the result gives each frame with its decisions, after which its ``attrs`` are complete.
+        """
+        model, given, drift = self._read(action, options)
+        return Listing(model._scorer, read, given, drift)
+
+    def explain(self, frame: Any, **options: Any) -> pd.DataFrame:
+        """What each covariate, and each column of per-row costs, adds to a row's ``ecp``.
+
+        With the last column, ``base``, a row adds up to the ``ecp`` that `decide` gives under the
+        same ``options``; with several arms that is of its ``best_arm``. These are Shapley values.
+        They explain the model, and do not say what would happen if a covariate were changed.
+        """
+        rows = as_frame(frame, "frame")
+        decisions = self.decide(rows, **options)
+        return self._explain(rows, decisions, options)
+
+    def reasons(
+        self, frame: Any, top: int = 3, decisions: pd.DataFrame | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """Each row's ``top`` largest contributions in words, as ``reason_1`` and so on.
+
+        Give the rows' ``decisions`` if they are at hand, as they are for a part of a long file.
+        """
+        rows, count = as_frame(frame, "frame"), check_count("top", top, 1)
+        decisions = self.decide(rows, **options) if decisions is None else decisions
+        return top_reasons(self._explain(rows, decisions, options), rows, count, self.words)
+
+    def export(self, path: Any) -> None:
+        """Write one small file for `causaldecide.load`, which then needs no R."""
+        from causaldecide import storage
+
+        storage.export(self, path)
+
+    def _explain(
+        self, rows: pd.DataFrame, decisions: pd.DataFrame, options: dict[str, Any]
+    ) -> pd.DataFrame:
+        model, given, _ = self._read(None, options)
+        arm = np.zeros(len(rows), dtype=np.intp)
+        if len(offers := model._scorer.offers) > 1:
+            arm = pd.Index(offers).get_indexer(decisions["best_arm"])
+        return explanation(model._explainer, rows, arm, decisions["ecp"].to_numpy(), given.unit)
+
+    def _read(self, action: str | None, options: dict[str, Any]) -> tuple["Model", Options, str]:
+        """The model under any new costs, the options with its defaults, and ``drift``."""
+        if unknown := [name for name in options if name not in _OPTIONS]:
+            raise InputError(
+                f"There is no option {listing(unknown)}. The options are {listing(_OPTIONS, 20)}.",
+                argument=unknown[0],
+            )
+        given = dict(options)
+        model = self if (costs := given.pop("costs", None)) is None else self.with_costs(costs)
+        drift = check_choice("drift", given.pop("drift", "refuse"), RESPONSES)
+        given["action"] = action or given.get("action") or model.action
+        given["arm"] = model.arm if given.get("arm") is None else given["arm"]
+        return model, Options(**model.defaults | given, control=self.learner.labels_[0]), drift
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        if self.costs is None:
+            raise InputError(
+                f"The analysis had no costs, which a list needs. Pass {argument('costs')}.",
+                argument="costs",
+            )
+        return Scorer(self.learner, self.marginals, self.evidence, self.studied_costs, self.costs)
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._scorer)
+
+    def _facts(self) -> dict[str, str]:
+        labels = self.learner.labels_
+        arm = f" with {self.arm!r}" if self.action == "treat_all" and len(labels) > 2 else ""
+        return {
+            "Learner": type(self.learner).__name__,
+            "Covariates": listing(self.learner.encoder_.names, 20) or "none",
+            "Arms": f"{listing(labels[1:], 20)} against {labels[0]!r}",
+            "Action": "none, as there are no costs" if self.costs is None else self.action + arm,
+        } | {name.title(): str(own) for name, own in self.defaults.items() if own is not None}
+
+    def _repr_html_(self) -> str:
+        return display("Model", self._facts())
+
+    def __repr__(self) -> str:
+        return "\n".join(["Model", *(f"{name}: {own}" for name, own in self._facts().items())])
+
+
+def _travels(option: Any) -> bool:
+    return (
+        all(map(_travels, option.values())) if isinstance(option, Mapping) else not np.ndim(option)
+    )
+
+
+def _without_rows(learner: Learner) -> Learner:
+    """A copy that knows the whole study again by its fingerprint, but no single row."""
+    other = copy.copy(learner)
+    for name in _OF_ROWS:
+        vars(other).pop(name, None)
+    if record := getattr(other, "training_", None):
+        other.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
+    if hasattr(other, "pairs_"):
+        other.pairs_ = [_without_rows(pair) for pair in other.pairs_]
     return other

@@ -5,14 +5,16 @@ The drift check compares new files with these, and explanations draw their backg
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Floats, group_sums
-from causaldecide.data.columns import read_labels, read_numbers
+from causaldecide.data.columns import label, read_labels, read_numbers
 from causaldecide.data.covariates import Numeric
+from causaldecide.data.frames import column
 from causaldecide.data.study import Study
 
 _POINTS = 64
@@ -69,11 +71,11 @@ class Numbers:
         shares, limits = sizes / len(present), _widened(present[0], present[-1])
         return cls(name, blank, values, shares, *limits, usual, bool(coarse), magnitude(present))
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.values @ self.shares) if len(self.values) else np.nan
 
-    @property
+    @cached_property
     def deviation(self) -> float:
         return float(np.sqrt((self.values - self.mean) ** 2 @ self.shares))
 
@@ -81,10 +83,17 @@ class Numbers:
         """The values at these places, from 0 to 1, in the distribution. Blanks come last."""
         return np.r_[self.values, np.nan][_positions(self, places)]
 
+    def quantiles(self, places: Any) -> Floats:
+        """Of the rows that have a value."""
+        return self.values[np.searchsorted(np.cumsum(self.shares[:-1]), places)]
+
+    def read(self, values: pd.Series, missing: frozenset[str]) -> Floats:
+        return read_numbers(values, missing)
+
 
 @dataclass(frozen=True)
 class Labels:
-    """A categorical column: the share of blank rows, and the labels of the rest with their shares."""
+    """A categorical column: the share of blank rows, and the others' labels and shares."""
 
     name: Any
     blank: float
@@ -104,21 +113,41 @@ class Labels:
         """As `Numbers.at`."""
         return np.array([*self.values, None], dtype=object)[_positions(self, places)]
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {label(value): k for k, value in enumerate(self.values)}
+
+    def read(self, values: pd.Series, missing: frozenset[str]) -> Floats:
+        """Each row's place in ``values``: -1 for a new label, and NaN for a blank."""
+        codes, spellings = read_labels(values, missing)
+        return np.array([*(self._places.get(key, -1) for key in spellings), np.nan])[codes]
+
 
 Marginal = Numbers | Labels
 
 
-def summarise(study: Study, cost_columns: Sequence[Any]) -> list[Marginal]:
-    """The covariates in the encoder's order, and then the other columns that the costs name."""
-    encoder, data = study.encoder, study.data
-    numeric = {own.name: isinstance(own, Numeric) for own in encoder.covariates}
-    numeric |= {name: True for name in cost_columns if name not in numeric}
-    return [
-        Numbers.of(name, read_numbers(data[name], encoder.missing))
-        if is_number
-        else Labels.of(data[name], encoder.missing)
-        for name, is_number in numeric.items()
+def summarise(study: Study, judged: Study, cost_columns: Sequence[Any]) -> list[Marginal]:
+    """The covariates in the encoder's order, and then the other columns that the costs name.
+
+    Those are sure to be only in the rows on which the model was ``judged``.
+    """
+    data, missing = study.data, study.encoder.missing
+    found: list[Marginal] = [
+        Numbers.of(own.name, read_numbers(data[own.name], missing))
+        if isinstance(own, Numeric)
+        else Labels.of(data[own.name], missing)
+        for own in study.encoder.covariates
     ]
+    others = [name for name in cost_columns if name not in study.encoder.names]
+    return found + [Numbers.of(name, judged.numbers(name, "cost")) for name in others]
+
+
+def read_columns(
+    marginals: Sequence[Marginal], rows: pd.DataFrame, missing: frozenset[str]
+) -> Floats:
+    """The rows as numbers, with axes (marginal, row)."""
+    found = [own.read(column(rows, own.name, "covariate"), missing) for own in marginals]
+    return np.array(found).reshape(len(marginals), len(rows))
 
 
 def magnitude(numbers: Floats) -> Floats:

@@ -20,12 +20,15 @@ def check_holdout(holdout: Any) -> float:
     return float(holdout)
 
 
-def fingerprint(frame: pd.DataFrame) -> int:
-    """A number that differs between files, but not with how a column is stored."""
+def fingerprint(frame: pd.DataFrame, start: int = 0) -> int:
+    """A number that differs between files, but not with how a column is stored.
+
+    The fingerprints of a file's parts, each with the number of its first row, add up to its own.
+    """
     hashes = _hashes(frame.index.to_flat_index().to_series())
     for _, values in frame.items():
         hashes = mix(hashes, _hashes(values))
-    return int(mix(hashes, np.arange(len(frame), dtype=np.uint64)).sum())
+    return int(mix(hashes, np.arange(start, start + len(frame), dtype=np.uint64)).sum())
 
 
 def _hashes(values: pd.Series) -> Any:
@@ -36,6 +39,5 @@ def _hashes(values: pd.Series) -> Any:
 
 def hold_out(chosen: Bools, share: float, random_state: Any, file: int) -> Bools:
     """Which of the chosen to keep back. Each ``file``, a `fingerprint`, has draws of its own."""
-    return chosen & (
-        np.random.default_rng([as_seed(random_state), file]).random(len(chosen)) < share
-    )
+    draws = np.random.default_rng([as_seed(random_state), file % 2**64])
+    return chosen & (draws.random(len(chosen)) < share)

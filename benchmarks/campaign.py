@@ -1,0 +1,116 @@
+"""After the analysis: the forecast's coverage, explanations, measurement, and scoring speed.
+
+python -m benchmarks.campaign forecast --learner logit --runs 20
+python -m benchmarks.campaign measure --runs 1000
+python -m benchmarks.campaign explain     (needs shap)
+python -m benchmarks.campaign speed
+python -m benchmarks.campaign parts --rows 20000000
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+import causaldecide as cd
+from causaldecide.datasets import Simulation
+from causaldecide.decision.costs import compile_payoff, replace_costs
+from causaldecide.decision.estimates import Estimates
+
+WORLDS = "smooth step constant interaction pocket wave retail confounded clustered rare"
+WORLDS += " offers spend"
+LEARNERS = {"logit": cd.TLearner, "forest": cd.CausalForest}
+
+
+def true_profit(sim: Simulation, decisions: pd.DataFrame, costs: Any) -> float:
+    """The expected profit of a list for some of the simulation's rows."""
+    truth = Estimates.read(sim.truth)
+    ecp = compile_payoff(costs, truth.labels, sim.data).ecp(truth.means)
+    treated = decisions[decisions.treat]
+    arm = pd.Index(truth.labels).get_indexer(treated.arm) if truth.labels else 0
+    return float(ecp[arm, treated.index].sum())
+
+
+def files(rows: pd.DataFrame, ecp: pd.Series) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
+    """Kinds of file, and the options with which each is decided."""
+    rank, everyone = rows.filter(regex=r"^x\d").rank(pct=True), {"action": "treat_all"}
+    yield "whole", rows, {}
+    yield "capacity", rows, {"capacity": len(rows) // 20}
+    yield "other ranker", rows, {"ranker": "ite"}
+    yield "top by ecp", rows[ecp > ecp.quantile(0.8)], {}
+    yield "rejected, all", rows[ecp <= ecp.quantile(0.3)], everyone
+    for name, options in (("", {}), (", all", everyone)):
+        yield "tail" + name, rows[rank.x1 > 0.85], options
+        yield "half" + name, rows[rank.x2 <= 0.5], options
+        yield "middle" + name, rows[rank.x1.between(0.3, 0.7)], options
+        yield "quadrant" + name, rows[(rank.x1 > 0.5) & (rank.x2 > 0.5)], options
+        yield "corner" + name, rows[(rank.x1 > 0.6) & (rank.x2 < 0.6) & (rank.x3 > 0.4)], options
+
+
+def forecasts(world: str, learner: str, rows: int, seed: int) -> Iterator[dict[str, Any]]:
+    sim = cd.datasets.simulate(world, rows, random_state=seed)
+    new = cd.datasets.simulate(world, 4000, random_state=10_000 + seed)
+    analysis = cd.analyze(
+        sim.study(), sim.costs, learner=LEARNERS[learner](), compare=[], random_state=seed
+    )
+    model, dearer = analysis.model, replace_costs(sim.costs, value=80, contact=2)
+    cases = [
+        *files(new.data, model.decide(new.data).ecp),
+        ("new costs", new.data, {"costs": dearer}),
+    ]
+    for kind, frame, options in cases:
+        decisions = model.decide(frame, **{"action": "target"} | options)
+        if decisions.treat.any():
+            found = decisions.attrs.get("profit", {})
+            truth = true_profit(new, decisions, options.get("costs", sim.costs))
+            yield {"world": world, "file": kind, "truth": truth} | found
+    own, judged = model.decide(sim.data, "target").attrs["profit"], analysis.verdict.profit
+    if own["std_error"]:
+        against = {"truth": rows * judged["estimate"], "verdict_error": rows * judged["std_error"]}
+        yield {"world": world, "file": "the verdict's"} | own | against
+
+
+def forecast(options: argparse.Namespace) -> None:
+    """Coverage of the list's true profit, and errors in units of the forecast's standard error."""
+    table = pd.DataFrame(
+        line
+        for k, world in enumerate(options.worlds.split())
+        for seed in range(options.seed + k * options.runs, options.seed + (k + 1) * options.runs)
+        for line in forecasts(world, options.learner, options.rows or 5000, seed)
+    )
+    print(f"No forecast for {table.estimate.isna().sum()} of {len(table)} lists.")
+    table = table.dropna(subset="estimate")
+    table["covers"] = table.truth.between(table.conf_low, table.conf_high)
+    table["z"] = (table.estimate - table.truth) / table.std_error
+    figures = {"lists": ("z", "size"), "covers": ("covers", "mean")}
+    figures |= {"bias": ("z", "mean"), "spread": ("z", "std")}
+    own = table.file == "the verdict's"
+    for by in ("file", "world"):
+        print(table[~own].groupby(by, sort=False).agg(**figures).round(2), end="\n\n")
+    print(f"All lists: {table.covers[~own].mean():.3f}")
+    widths = (table.std_error / table.verdict_error)[own]
+    print(
+        f"On the study's rows it is a median of {table.z[own].abs().median():.2f} standard errors "
+        f"from the verdict's figure (at most {table.z[own].abs().max():.2f}), and "
+        f"{widths.median():.2f} times as wide."
+    )
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in (forecast,)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--learner", choices=LEARNERS, default="forest")
+    parser.add_argument("--worlds", default=WORLDS)
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--rows", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
+    jobs[options.job](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,229 @@
+"""Deciding for a file, whole or in parts, with its drift check and its forecast."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.campaign import drift
+from causaldecide.campaign.evidence import Evidence
+from causaldecide.campaign.forecast import Forecast
+from causaldecide.campaign.marginals import Marginal, Numbers, read_columns
+from causaldecide.campaign.thinning import lots
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.errors import InputError, StatisticalWarning
+from causaldecide.data.frames import as_frame, column
+from causaldecide.decision import stages
+from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
+from causaldecide.decision.decide import payoff_and_units
+from causaldecide.decision.estimates import Estimates, error_columns
+from causaldecide.decision.means import Means
+from causaldecide.decision.payoff import Payoff
+from causaldecide.decision.stages import Options, Part, Settled
+from causaldecide.inference.intervals import INTERVAL_COLUMNS
+from causaldecide.learners.base import Learner
+
+Reader = Callable[[], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model as it is to be used: under ``costs``, which may not be the ``studied`` ones."""
+
+    learner: Learner
+    marginals: Sequence[Marginal]
+    evidence: Evidence | None
+    studied: Costs | None
+    costs: Costs
+
+    @property
+    def missing(self) -> frozenset[str]:
+        return self.learner.encoder_.missing
+
+    @property
+    def offers(self) -> list[Any]:
+        return self.learner.labels_[1:]
+
+    @property
+    def columns(self) -> list[Any]:
+        """The covariates, and then the other columns that the costs name."""
+        return list(dict.fromkeys([*self.learner.encoder_.names, *cost_columns(self.costs)]))
+
+    def estimates(self, rows: pd.DataFrame, level: float = 0.95) -> Estimates:
+        family, found = self.learner.family_, self.learner._columns(rows, level)
+        means = Means(found["ite"], found[family.treated], *map(found.get, error_columns(family)))
+        return Estimates(means, family, self.offers, rows)
+
+    def payoff(self, rows: pd.DataFrame) -> Payoff:
+        return compile_payoff(self.costs, self.offers, rows, self.missing)
+
+    def profit(self, rows: pd.DataFrame) -> Floats:
+        with quietly():
+            return self.payoff(rows).ecp(self.estimates(rows).means)
+
+    def as_studied(self, rows: pd.DataFrame) -> tuple[Floats, Payoff]:
+        """The rows as `read_columns` gives them, and their payoff under the study's costs.
+
+        A column that only those costs name is taken at its mean.
+        """
+        assert self.studied is not None
+        used = self.columns
+        unused = [m for m in self.marginals if isinstance(m, Numbers) and m.name not in used]
+        if unused:
+            rows = rows[used].copy()
+            rows[[own.name for own in unused]] = [own.mean for own in unused]
+        payoff = compile_payoff(self.studied, self.offers, rows, self.missing)
+        return read_columns(self.marginals, rows, self.missing), payoff
+
+
+class Listing:
+    """The decisions for a file. Making it checks the rows and settles the list; going through it
+    gives each part with its decisions table.
+
+    Attributes
+    ----------
+    attrs : dict
+        Those of the decisions table. The totals are there once all parts have been given.
+    """
+
+    def __init__(self, scorer: Scorer, read: Reader, options: Options, on_drift: str) -> None:
+        self._scorer, self._read, self._options = scorer, read, options
+        self._only: Part | None = None
+        self._payoff: Payoff | None = None
+        self._sizes: list[int] = []
+        sample, units = self._survey()
+        self._changes: list[drift.Change] = []
+        if on_drift != "ignore" and len(sample):
+            used = [own for own in scorer.marginals if own.name in scorer.columns]
+            costly = cost_columns(scorer.costs)
+            self._changes = drift.find_changes(used, sample, scorer.missing, scorer.profit, costly)
+            drift.respond(self._changes, len(sample), on_drift)
+        self._settled = self._settle(units)
+        self.attrs: dict[str, Any] = {
+            "action": options.action,
+            "drift": [asdict(own) for own in self._changes],
+        }
+
+    def _survey(self) -> tuple[pd.DataFrame, Ints | None]:
+        """A sample of the rows, and all rows' units, with whose payoff their parts must agree."""
+        scorer, unit = self._scorer, self._options.unit
+        sample, drawn, narrow = None, np.empty(0), []
+        for given in self._read():
+            rows = as_frame(given, "frame")
+            sample, drawn = _lowest_lots(sample, drawn, rows, sum(self._sizes))
+            self._sizes.append(len(rows))
+            if unit is not None:
+                roles = dict.fromkeys(cost_columns(scorer.costs), "cost") | {unit: "unit"}
+                narrow.append(pd.concat([column(rows, *own) for own in roles.items()], axis=1))
+        if sample is None:
+            raise InputError("There are no parts to decide for. Give at least one frame.")
+        scorer.payoff(sample.iloc[:0] if len(sample) > 1 else sample)
+        if unit is None:
+            return sample, None
+        self._payoff, units = payoff_and_units(
+            scorer.costs, scorer.offers, pd.concat(narrow), unit, scorer.missing
+        )
+        return sample, units
+
+    def _parts(self, again: bool) -> Iterator[Part]:
+        if self._only is not None:
+            yield self._only
+            return
+        scorer, start, total = self._scorer, 0, sum(self._sizes)
+        for given in self._read():
+            rows = as_frame(given, "frame")
+            span = slice(start, start := start + len(rows))
+            if start > total:
+                break
+            with quietly(again):
+                found = scorer.estimates(rows, self._options.level)
+            payoff = scorer.payoff(rows) if self._payoff is None else self._payoff.take(span)
+            part = Part(found, payoff, rows, span.start)
+            self._only = part if len(self._sizes) == 1 else None
+            yield part
+        if start != total:
+            raise InputError(
+                f"The file had {total:,} rows when it was first read, and has changed since. "
+                "It is read three times, and must give the same rows each time."
+            )
+
+    def _settle(self, units: Ints | None) -> Settled:
+        numbers: dict[str, Floats] = {}
+        shape, file = (len(self._scorer.offers), sum(self._sizes)), 0
+        for part in self._parts(again=False):
+            found, share = stages.score(part, self._options)
+            file += share
+            numbers = numbers or {name: np.empty(shape) for name in found}
+            for name, own in found.items():
+                numbers[name][:, part.span] = own
+        return stages.settle(numbers, file, units, self._scorer.offers, self._options)
+
+    def __iter__(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        scorer, options, whole = self._scorer, self._options, self._settled
+        treated = np.bincount(whole.shown[whole.columns["treat"]], minlength=len(scorer.offers))
+        forecast, spent = None, np.zeros(2)
+        if scorer.evidence is not None and treated.any():
+            forecast = Forecast(scorer.evidence, treated)
+        for part in self._parts(again=True):
+            settled = whole.take(part.span)
+            spent += stages.spending(part, settled)
+            if forecast is not None:
+                self._tally(forecast, part, settled)
+            columns = stages.table_columns(part, settled, options) | _estimates(part, settled)
+            yield part.rows, pd.DataFrame(columns, index=part.rows.index, copy=False)
+        totals = stages.allocation_totals(whole, spent, scorer.offers, options.level)
+        self.attrs |= {"allocation": totals} | self._forecast(forecast, bool(treated.any()))
+
+    def _tally(self, forecast: Forecast, part: Part, settled: Settled) -> None:
+        arm, treat = settled.shown, settled.columns["treat"]
+        rows = forecast.sampled(arm, treat, lots(part.start, len(treat)))
+        some = part.rows if len(rows) == len(treat) else part.rows.iloc[rows]
+        forecast.add(part, arm, treat, rows, *self._scorer.as_studied(some))
+
+    def _forecast(self, forecast: Forecast | None, anyone: bool) -> dict[str, Any]:
+        if not anyone:
+            return {k: dict.fromkeys(INTERVAL_COLUMNS, 0.0) for k in ("profit", "extra_outcomes")}
+        if forecast is None:
+            return {"no_forecast": "The analysis had no costs, so no list was judged in it."}
+        if grave := [own for own in self._changes if own.matters]:
+            return {"no_forecast": f"The study had no rows like these. {grave[0]}"}
+        if obstacle := forecast.obstacle():
+            return {"no_forecast": obstacle}
+        return forecast.intervals(self._options.level)
+
+
+def _lowest_lots(
+    sample: pd.DataFrame | None, drawn: Floats, rows: pd.DataFrame, start: int
+) -> tuple[pd.DataFrame, Floats]:
+    """The sample so far and its lots, after one more part."""
+    own = lots(start, len(rows))
+    drawn = np.r_[drawn, own]
+    kept = np.ones(len(drawn), dtype=bool)
+    if len(drawn) > drift.SAMPLED_ROWS:
+        kept = drawn < np.partition(drawn, drift.SAMPLED_ROWS)[drift.SAMPLED_ROWS]
+    if sample is None:
+        return rows if kept.all() else rows[kept], drawn[kept]
+    return pd.concat([sample[kept[: len(sample)]], rows[kept[len(sample) :]]]), drawn[kept]
+
+
+def _estimates(part: Part, settled: Settled) -> dict[str, Floats]:
+    """Of the arm that each row's line is about."""
+    family, means = part.found.family, part.found.means
+    return {
+        "ite": stages.of_arm(means.effect, settled.shown),
+        family.treated: stages.of_arm(means.treated, settled.shown),
+        family.control: np.clip(means.control, family.low, family.high),
+    }
+
+
+@contextmanager
+def quietly(quiet: bool = True) -> Iterator[None]:
+    """For rows whose gaps and new labels are reported when they are scored."""
+    with warnings.catch_warnings():
+        if quiet:
+            warnings.simplefilter("ignore", StatisticalWarning)
+        yield

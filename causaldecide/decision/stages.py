@@ -1,0 +1,264 @@
+"""The three stages of making a list: score the rows, settle who gets what, and write the table.
+
+Only `settle` needs all rows at once, and it takes a few numbers for each. So a file too large for
+memory can go through the other two in parts, with the same result.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Bools, Floats, Ints, z_value
+from causaldecide.core.errors import InputError, check_choice, check_level, listing, warn
+from causaldecide.core.spelling import argument, call
+from causaldecide.data.columns import label
+from causaldecide.decision.estimates import Estimates, error_columns
+from causaldecide.decision.holdout import check_holdout, fingerprint, hold_out
+from causaldecide.decision.limits import Limits
+from causaldecide.decision.lists import choose, for_everyone, read_eligible
+from causaldecide.decision.payoff import Payoff
+from causaldecide.decision.rankers import RANKERS, ranker_scores, unit_totals
+from causaldecide.decision.steps import best_arm
+
+ACTIONS = ("target", "treat_all", "treat_none")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The arguments of `causaldecide.decide`, which describes them."""
+
+    ranker: str = "ecp"
+    capacity: Any = None
+    budget: float | None = None
+    allocation: str = "optimal"
+    cautious: bool = False
+    unit: Any = None
+    eligible: Any = None
+    action: str = "target"
+    arm: Any = None
+    control: Any = None
+    level: float = 0.95
+    holdout: float = 0.0
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        check_choice("ranker", self.ranker, RANKERS)
+        check_choice("allocation", self.allocation, ("optimal", "paper"))
+        check_choice("action", self.action, ACTIONS)
+        check_level(self.level)
+        check_holdout(self.holdout)
+
+    @property
+    def walks(self) -> bool:
+        return self.ranker != "ecp" or self.allocation == "paper" or self.action != "target"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows, the first of which is number ``start`` in its file.
+
+    ``rows`` holds any eligibility. Arrays have axes (treated arm, row).
+    """
+
+    found: Estimates
+    payoff: Payoff
+    rows: pd.DataFrame
+    start: int = 0
+
+    @property
+    def span(self) -> slice:
+        return slice(self.start, self.start + len(self.rows))
+
+    @cached_property
+    def ecp(self) -> Floats:
+        return self.payoff.ecp(self.found.means)
+
+    @cached_property
+    def spend(self) -> Floats:
+        return self.payoff.spend(self.found.means)
+
+    @cached_property
+    def se(self) -> Floats | None:
+        return self.payoff.ecp_se(self.found.means)
+
+
+def score(part: Part, options: Options) -> tuple[dict[str, Floats], int]:
+    """What `settle` needs to know of each row, and the part's share of the file's fingerprint."""
+    found, ranker = part.found, options.ranker
+    scores = part.ecp if ranker == "ecp" else ranker_scores(ranker, part.payoff, found.means)
+    eligible = read_eligible(options.eligible, part.rows, found.labels)
+    numbers = {"score": _where_allowed(scores, eligible), "spend": part.spend}
+    if options.unit is not None:
+        numbers["ecp"] = part.ecp
+    if options.cautious:
+        if part.se is None:
+            raise _no_intervals(found)
+        numbers["low"] = part.ecp - z_value(options.level) * part.se
+    return numbers, _file(part) if options.holdout else 0
+
+
+@dataclass(frozen=True)
+class Settled:
+    """``shown`` is the treated arm, counted from 0, that a row's line is about: the one chosen, or
+    else its best. ``columns`` go into the table as they are."""
+
+    shown: Ints
+    columns: dict[str, Any]
+    gap: float
+
+    def take(self, rows: Any) -> "Settled":
+        columns = {name: own[rows] for name, own in self.columns.items()}
+        return replace(self, shown=self.shown[rows], columns=columns)
+
+
+def settle(
+    numbers: dict[str, Floats],
+    file: int,
+    units: Ints | None,
+    labels: list[Any] | None,
+    options: Options,
+) -> Settled:
+    """Who gets what, from the results of `score` for all rows."""
+    limits = Limits.of_list(options.budget, options.capacity, labels)
+    # Errors of one unit's rows may be fully correlated, so their lower ends add up too.
+    totals = {name: unit_totals(own, units) for name, own in numbers.items()}
+    offered = _offered(totals["score"], labels, options)
+    if options.cautious:
+        offered = np.where(totals["low"] > 0, offered, -np.inf)
+    arm, gap = choose(offered, np.nan_to_num(totals["spend"]), limits, options.walks)
+
+    columns = {"rank": _ranks(totals["score"]), "treat": arm > 0}
+    shown = np.where(arm > 0, arm - 1, best_arm(totals["score"]))
+    if units is not None:
+        columns["unit_ecp"] = of_arm(totals["ecp"], shown)
+    if options.holdout:
+        held = hold_out(arm > 0, options.holdout, options.random_state, file)
+        columns |= {"treat": (arm > 0) & ~held, "holdout": held}
+    settled = Settled(shown, columns, gap)
+    return settled if units is None else settled.take(units)
+
+
+def table_columns(part: Part, settled: Settled, options: Options) -> dict[str, Any]:
+    """The decisions table of a part, given what was settled for its rows."""
+    shown = settled.shown
+    out = {"ecp": of_arm(part.ecp, shown), "expected_cost": of_arm(part.spend, shown)}
+    out |= settled.columns
+    if options.holdout:
+        out["treat_probability"] = (out["treat"] | out["holdout"]) * (1 - options.holdout)
+    if part.se is not None:
+        own, z = of_arm(part.se, shown), z_value(options.level)
+        out |= {"ecp_se": own, "ecp_low": out["ecp"] - z * own, "ecp_high": out["ecp"] + z * own}
+    if len(part.ecp) > 1:
+        out |= _arm_columns(part.found, options, part.ecp, shown, out["treat"])
+    return out
+
+
+def spending(part: Part, settled: Settled) -> Floats:
+    """The expected spend on a part's rows, and the variance that the outcomes give it.
+
+    An amount's spread is not among the estimates, so a spend that depends on it has no variance.
+    """
+    mean, each = part.found.means.treated, part.payoff.cost.per_outcome[1:]
+    variance = mean * (1 - mean) if part.found.family.bounded else np.where(each, np.nan, 0 * mean)
+    treat = settled.columns["treat"]
+    return np.array(
+        [of_arm(own, settled.shown)[treat].sum() for own in (part.spend, each**2 * variance)]
+    )
+
+
+def allocation_totals(
+    settled: Settled, spent: Floats, labels: list[Any] | None, level: float
+) -> dict[str, Any]:
+    """``spent`` sums `spending`. The spend's interval takes the estimates as right."""
+    treat, spend = settled.columns["treat"], float(spent[0])
+    spread = float(z_value(level) * np.sqrt(spent[1]))
+    totals: dict[str, Any] = {
+        "treated": int(treat.sum()),
+        "expected_spend": spend,
+        "spend_low": float(np.maximum(spend - spread, 0.0)),
+        "spend_high": spend + spread,
+        "gap": settled.gap,
+    }
+    if labels is not None and len(labels) > 1:
+        counts = np.bincount(settled.shown[treat], minlength=len(labels)).tolist()
+        totals["by_arm"] = dict(zip(labels, counts, strict=True))
+    return totals
+
+
+def of_arm(by_arm: Floats, arm: Ints) -> Floats:
+    return by_arm[0] if len(by_arm) == 1 else by_arm[arm, np.arange(len(arm))]
+
+
+def _where_allowed(scores: Floats, eligible: Bools | None) -> Floats:
+    """-inf where a row has no estimate for an arm, or may not have it."""
+    absent = np.isnan(scores)
+    if unscored := absent.all(axis=0).sum():
+        warn(
+            f"{unscored:,} of {scores.shape[1]:,} rows have no estimates, and are not treated. For "
+            f"a list that covers every row, fit the learner and use {call('predict', 'frame')}."
+        )
+    return np.where(absent if eligible is None else absent | ~eligible, -np.inf, scores)
+
+
+def _offered(scores: Floats, labels: list[Any] | None, options: Options) -> Floats:
+    """The scores as the action sees them: those above 0 are worth giving."""
+    if options.action == "target":
+        return scores
+    if options.action == "treat_none":
+        return np.full(scores.shape, -np.inf)
+    if len(scores) == 1:
+        return for_everyone(scores, 0)
+    keys = [label(own) for own in labels or ()]
+    if label(options.arm) not in keys or options.arm is None:
+        raise InputError(
+            f"To treat everyone, name one of {listing(labels or (), 20)} in {argument('arm')}.",
+            argument="arm",
+        )
+    return for_everyone(scores, keys.index(label(options.arm)))
+
+
+def _no_intervals(found: Estimates) -> InputError:
+    needed = " and ".join(error_columns(found.family)[:2])
+    return InputError(
+        f"{argument('cautious', True)} needs the columns {needed}, which these estimates lack. "
+        f"Use a learner with intervals, such as {call('CausalForest')} or {call('Anchor')}.",
+        argument="cautious",
+    )
+
+
+def _ranks(scores: Floats) -> Ints:
+    rank = np.empty(scores.shape[1], dtype=np.int64)
+    rank[np.argsort(-scores.max(axis=0), kind="stable")] = np.arange(1, len(rank) + 1)
+    return rank
+
+
+def _file(part: Part) -> int:
+    """The rows' fingerprint. The estimates count too, in case the rows say little."""
+    means = part.found.means
+    rough = pd.DataFrame(np.vstack([means.effect, means.treated]).T.round(5), part.rows.index)
+    return fingerprint(part.rows, part.start) + fingerprint(rough, part.start)
+
+
+def _arm_columns(
+    found: Estimates, options: Options, ecp: Floats, shown: Ints, treat: Bools
+) -> dict[str, Any]:
+    """``best_arm`` is the arm that ``ecp`` is about: the one chosen, or else the best."""
+    labels, control = found.labels or [], options.control
+    if control is None:
+        known = "control" in found.rows.columns and len(found.rows)
+        control = found.rows["control"].iloc[0] if known else "control"
+    if label(control) in map(label, labels):
+        raise InputError(
+            f"The estimates have lines for the arm {control!r}, which is the control. Keep only "
+            f"the treated arms, or name the control in {argument('control')}.",
+            argument="control",
+        )
+    names = np.array([control, *labels], dtype=object)
+    prefix = "ecp_arm_" if {"se", "low", "high"} & set(map(str, labels)) else "ecp_"
+    return {
+        "arm": pd.Series(names).infer_objects().array.take((shown + 1) * treat),
+        "best_arm": pd.Series(names[1:]).infer_objects().array.take(shown),
+    } | {f"{prefix}{name}": own for name, own in zip(labels, ecp, strict=True)}
