@@ -15,8 +15,17 @@ MAX_FOLDS = 100
 SCHEMES = ("auto", "sequential", "kfold")
 
 
+def fold_count(study: Study, most: int = 5) -> int:
+    """``most`` folds, or as many as the study's clusters can fill."""
+    return min(most, study.n_clusters)
+
+
 def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
-    """Number each row's fold from 0. ``folds`` is a count, per-row labels or their column."""
+    """Number each row's fold from 0. ``folds`` is a count, per-row labels or their column.
+
+    None means `fold_count`. Each arm is spread over as many folds as it can be.
+    """
+    folds = fold_count(study) if folds is None else folds
     if isinstance(folds, str):
         folds = study.data.get(folds, folds)
     if np.ndim(folds) > 0:
@@ -30,12 +39,10 @@ def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
     if study.clusters is not None:
         sizes = np.bincount(study.clusters)
         w, y = (group_sums(study.clusters, v) / sizes for v in (w, y))
-    strata = (np.round(w).astype(np.int16) * MAX_STRATA + study.family.fold_strata(y)).astype(
-        np.uint8
-    )
+    strata = np.round(w).astype(np.int16) * MAX_STRATA + study.family.fold_strata(y)
     # Dealing a shuffled deck, sorted by stratum, spreads every stratum evenly.
     shuffled = rng.permutation(len(w))
-    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    order = shuffled[np.argsort(strata[shuffled].astype(np.uint8), kind="stable")]
     fold = np.empty(len(w), dtype=np.int8)
     fold[order] = np.resize(rng.permutation(count), len(w))
     return fold if study.clusters is None else fold[study.clusters]

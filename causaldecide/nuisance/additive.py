@@ -1,30 +1,36 @@
-"""A penalised logit on lines and smooth bends, plus the steps and products the data call for."""
+"""A penalised model of lines and smooth bends, plus the steps and products the data call for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.nuisance import search
 from causaldecide.nuisance.basis import BENDS, Basis
+from causaldecide.nuisance.response import Response, inverse_link
 from causaldecide.nuisance.shrinkage import BEND, LINE, PRODUCT, STEP, fit_shrunk
 
 
 @dataclass(frozen=True)
-class AdditiveLogit:
+class Additive:
     """``coefficients`` has a column per arm, and a row per basis term, then step, then pair."""
 
     steps: Floats
     pairs: Ints
     coefficients: Floats
+    link: str = "logit"
 
-    def probabilities(self, terms: Any) -> Floats:
-        """With axes (arm, row): treated then control, or one line without arms."""
+    def means(self, terms: Any) -> Floats:
+        """With axes (arm, row): the control first, or one line without arms."""
         own, width = self.coefficients.astype(terms.dtype), terms.shape[1]
         index = terms @ own[:width] + _extra_terms(terms, self.steps, self.pairs) @ own[width:]
-        return expit(index.T.astype(np.float64))
+        return inverse_link(index.T.astype(np.float64), self.link)
+
+    probabilities = means
+
+
+AdditiveLogit = Additive
 
 
 def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
@@ -39,17 +45,13 @@ def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
 
 
 def fit_additive(
-    basis: Basis,
-    terms: Any,
-    grids: list[search.Grid],
-    y: Floats,
-    arm: Floats | None,
-    weights: Floats,
-) -> AdditiveLogit:
-    """Rows of weight 0 take no part."""
-    kept, width = search.screen(terms, y, arm, weights), terms.shape[1]
+    basis: Basis, terms: Any, grids: list[search.Grid], response: Any, *old: Any
+) -> Additive:
+    if old:
+        response = Response(response, old[1], np.zeros(len(terms), dtype=np.int8))
+    kept, width = search.screen(terms, response), terms.shape[1]
 
-    def fit(steps: Floats, pairs: Ints) -> tuple[AdditiveLogit, Any, Ints, Floats]:
+    def fit(steps: Floats, pairs: Ints) -> tuple[Additive, Any, Ints, Response, Floats]:
         design, added = terms if len(kept) == width else terms[:, kept], len(steps) + len(pairs)
         if added:
             design = np.hstack([design, _extra_terms(terms, steps, pairs)])
@@ -58,21 +60,22 @@ def fit_additive(
             [STEP] * len(steps),
             [PRODUCT] * len(pairs),
         ].astype(np.int64)
-        found = fit_shrunk(design, kind, y, arm, weights)
+        found, noise = fit_shrunk(design, kind, response)
         coefficients = np.zeros((width + added, len(found)))
         coefficients[np.r_[kept, width : width + added]] = found.T
-        index = design @ found.T.astype(design.dtype)
-        p = expit(index[:, 0] if arm is None else np.where(arm == 1, index[:, 0], index[:, 1]))
-        return AdditiveLogit(steps, pairs, coefficients), design, kind, p.astype(np.float64)
+        index = (design @ found.T.astype(design.dtype))[np.arange(len(design)), response.arm]
+        fitted = inverse_link(index, response.link).astype(np.float64)
+        scaled = response if noise == 1 else replace(response, weights=response.weights / noise)
+        return Additive(steps, pairs, coefficients, response.link), design, kind, scaled, fitted
 
     no_pairs = np.zeros((0, 2), dtype=np.int64)
-    model, design, kind, p = fit(np.zeros((0, 3)), no_pairs)
-    steps = search.promising_steps(grids, model.coefficients, y, p, arm, weights)
+    model, design, kind, scaled, fitted = fit(np.zeros((0, 3)), no_pairs)
+    steps = search.promising_steps(grids, model.coefficients, scaled, fitted)
     if len(steps):
-        model, design, kind, p = fit(steps, no_pairs)
+        model, design, kind, scaled, fitted = fit(steps, no_pairs)
     # Each covariate's second bend is U-shaped, so its products can model ridges and pockets.
     factors = np.r_[np.flatnonzero(kind != BEND)[1:], np.flatnonzero(kind == BEND)[1::BENDS]]
-    pairs = search.promising_pairs(design, factors, y, p, arm, weights)
+    pairs = search.promising_pairs(design, factors, scaled, fitted)
     if len(pairs):
         del design
         model = fit(steps, np.r_[kept, width : width + len(steps)][pairs])[0]

@@ -1,4 +1,4 @@
-"""Score tests that choose which terms an additive logit gets, on its training rows alone."""
+"""Score tests that choose which terms an additive model gets, on its training rows alone."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,20 +7,22 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, batches, group_sums
 from causaldecide.nuisance.basis import Basis
+from causaldecide.nuisance.response import Response, unit_variance
 
 MAX_TERMS = 400
 MAX_PAIRS = 20
 _BINS = 200
 
 
-def screen(terms: Any, y: Floats, arm: Floats | None, weights: Floats) -> Ints:
-    """In very wide data, keep the terms most related to the outcome in either arm."""
+def screen(terms: Any, response: Response) -> Ints:
+    """In very wide data, keep the terms most related to the outcome in any arm."""
     if terms.shape[1] <= MAX_TERMS:
         return np.arange(terms.shape[1])
     evidence = np.zeros(terms.shape[1])
-    for own in [weights] if arm is None else [weights * arm, weights * (1 - arm)]:
-        residual = (own * (y - own @ y / max(own.sum(), 1e-12))).astype(terms.dtype)
-        evidence += (residual @ terms) ** 2 / (residual**2 @ terms**2 + 1)
+    for rows in filter(len, response.rows_by_arm):
+        y, weights, own = response.y[rows], response.weights[rows], terms[rows]
+        residual = (weights * (y - np.average(y, weights=weights))).astype(terms.dtype)
+        evidence += (residual @ own) ** 2 / (residual**2 @ own**2 + 1)
     evidence[0] = np.inf
     return np.sort(np.argsort(-evidence)[:MAX_TERMS])
 
@@ -51,56 +53,65 @@ def make_grids(basis: Basis, terms: Any) -> list[Grid]:
     return grids
 
 
-def _contrasts(arm: Floats | None, weights: Floats) -> list[Any]:
-    """What a term is multiplied by to act on the base rate, and on the effect."""
-    return [1.0] if arm is None else [1.0, arm - arm @ weights / weights.sum()]
-
-
 def promising_steps(
-    grids: list[Grid], by_arm: Floats, y: Floats, p: Floats, arm: Floats | None, weights: Floats
+    grids: list[Grid], by_arm: Floats, response: Response, fitted: Floats
 ) -> Floats:
     """Rows ``(line, threshold, share above)`` for steps that beat a covariate's smooth fit.
 
-    ``by_arm`` has the fitted coefficients, and ``p`` the fitted probabilities.
+    ``by_arm`` has the fitted coefficients, and ``fitted`` each row's mean.
     """
-    share = 1.0 if arm is None else arm @ weights / weights.sum()
-    parts = [share * by_arm[:, 0] + (1 - share) * by_arm[:, -1], by_arm[:, 0] - by_arm[:, -1]]
-    steps = {}
-    for contrast, coefficients in zip(_contrasts(arm, weights), parts, strict=False):
-        residual, curvature = weights * contrast * (y - p), weights * contrast**2 * p * (1 - p)
-        for grid in grids:
-            size = len(grid.terms)
-            information = group_sums(grid.bins, curvature, size) + 1e-9
-            smooth = grid.terms @ coefficients[grid.columns]
-            smooth -= smooth @ information / information.sum()
-            score = group_sums(grid.bins, residual, size) + information * smooth
-            below = np.cumsum(information)[:-1] / information.sum()
-            lead = np.cumsum(score)[:-1] - below * score.sum()
-            gain = lead**2 / (information.sum() * below * (1 - below) + 2)
-            smooth_gain = 2 * smooth @ score - smooth**2 @ information
-            line = grid.terms[:, 0] - grid.terms[:, 0] @ information / information.sum()
-            line_gain = (line @ score) ** 2 / (line**2 @ information + 2)
-            # The margins, in chi-squared units, pay for having searched for the threshold.
-            if gain.max(initial=0) > np.max([16, line_gain + 6, smooth_gain + 2]):
-                best = int(gain.argmax())
-                steps[grid.line, best] = (grid.line, grid.edges[best], 1 - below[best])
-    return np.array(list(steps.values())).reshape(-1, 3)
+    contrasts, arms = response.contrasts, response.n_arms
+    sizes = contrasts**2 @ response.shares + 1e-300
+    coefficients = (contrasts * response.shares) @ by_arm.T / sizes[:, None]
+    residual = response.weights * (response.y - fitted)
+    curvature = response.weights * unit_variance(fitted, response.link)
+    arm, steps = response.arm.astype(np.intp), {}
+    for g, grid in enumerate(grids):
+        cells, count = grid.bins.astype(np.intp) * arms + arm, len(grid.terms) * arms
+        scores = contrasts @ group_sums(cells, residual, count).reshape(-1, arms).T
+        information = contrasts**2 @ group_sums(cells, curvature, count).reshape(-1, arms).T
+        for c, own in enumerate(coefficients):
+            if step := _best_step(grid, own[grid.columns], scores[c], information[c] + 1e-9):
+                steps[c, g] = step
+    found = {step[:2]: step for _, step in sorted(steps.items())}
+    return np.array(list(found.values())).reshape(-1, 3)
 
 
-def promising_pairs(
-    terms: Any, factors: Ints, y: Floats, p: Floats, arm: Floats | None, weights: Floats
-) -> Ints:
+def _best_step(
+    grid: Grid, coefficients: Floats, score: Floats, information: Floats
+) -> tuple[int, float, float] | None:
+    total = information.sum()
+    smooth = grid.terms @ coefficients
+    smooth -= smooth @ information / total
+    score = score + information * smooth
+    below = np.cumsum(information)[:-1] / total
+    lead = np.cumsum(score)[:-1] - below * score.sum()
+    gain = lead**2 / (total * below * (1 - below) + 2)
+    smooth_gain = 2 * smooth @ score - smooth**2 @ information
+    line = grid.terms[:, 0] - grid.terms[:, 0] @ information / total
+    line_gain = (line @ score) ** 2 / (line**2 @ information + 2)
+    # The margins, in chi-squared units, pay for having searched for the threshold.
+    if gain.max(initial=0) <= max(16, line_gain + 6, smooth_gain + 2):
+        return None
+    best = int(gain.argmax())
+    return grid.line, grid.edges[best], 1 - below[best]
+
+
+def promising_pairs(terms: Any, factors: Ints, response: Response, fitted: Floats) -> Ints:
     """Pairs of ``factors`` whose product clears a bar that noise rarely does."""
     first, second = np.triu_indices(len(factors), 1)
-    contrasts = [weights * contrast for contrast in _contrasts(arm, weights)]
-    score, variance = np.zeros((2, len(contrasts), len(factors), len(factors)))
-    for rows in batches(len(y), 8192):
-        x, residual = terms[rows][:, factors].astype(np.float64), y[rows] - p[rows]
-        squared, spread = x**2, (p[rows] * (1 - p[rows]) + residual**2) / 2
-        for c, contrast in enumerate(contrasts):
-            score[c] += (x.T * (contrast[rows] * residual)) @ x
-            variance[c] += (squared.T * (contrast[rows] ** 2 * spread)) @ squared
-    z2 = (score**2 / (variance + 1e-9)).max(axis=0)[first, second]
+    residual = response.weights * (response.y - fitted)
+    spread = (response.weights**2 * unit_variance(fitted, response.link) + residual**2) / 2
+    score, variance = np.zeros((2, response.n_arms, len(factors), len(factors)))
+    for arm, own in enumerate(response.rows_by_arm):
+        for rows in (own[batch] for batch in batches(len(own), 8192)):
+            x = terms[rows][:, factors].astype(np.float64)
+            squared = x**2 * np.sqrt(spread[rows, None])
+            score[arm] += (x.T * residual[rows]) @ x
+            variance[arm] += squared.T @ squared
+    contrasts = response.contrasts
+    by_contrast = contrasts @ score[:, first, second], contrasts**2 @ variance[:, first, second]
+    z2 = (by_contrast[0] ** 2 / (by_contrast[1] + 1e-9)).max(axis=0)
     best = np.argsort(-z2)[:MAX_PAIRS]
-    best = best[z2[best] > 2 * np.log(len(first) + 1) + 3]
+    best = best[z2[best] > 2 * np.log(len(first) * max(len(contrasts) / 2, 1) + 1) + 3]
     return np.column_stack([factors[first[best]], factors[second[best]]])

@@ -1,4 +1,4 @@
-"""Logistic regression whose penalties are learned from the data.
+"""Logistic or linear regression whose penalties are learned from the data.
 
 Each coefficient has a normal prior. Coefficients of one kind draw their prior scales from one
 mixture, which is estimated with them. Where few terms matter the rest are shrunk away; where many
@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from causaldecide.core.arrays import Floats, Ints, batches
+from causaldecide.nuisance.response import Response, inverse_link, unit_variance
 
 _PRIOR_VARIANCES = np.array([0.004, 0.015, 0.04, 0.08, 0.16, 0.32, 0.64, 1.5]) ** 2
 LINE, BEND, STEP, PRODUCT = range(4)
@@ -26,86 +27,133 @@ _PRIOR_COUNTS = np.array(
     ]
 )
 _FREE_PRECISION = 1 / 3.0**2
+# The variance of a standardised amount that is taken to be noise, whatever the fit.
+_LEAST_NOISE = 1e-4
 
 
-def fit_shrunk(design: Any, kind: Ints, y: Floats, arm: Floats | None, weights: Floats) -> Floats:
-    """Return coefficients with axes (arm, term). Term 0 is the constant.
+def fit_shrunk(design: Any, kind: Ints, response: Response) -> tuple[Floats, float]:
+    """Return coefficients with axes (arm, term), and the variance of the noise (1 for a logit).
 
-    With arms, each term acts on the base rate and on the effect, and the two are shrunk apart.
+    Term 0 is the constant. With arms, each term acts on the base rate, on the effect of any
+    treatment and on each treated arm's own effect, and the three are shrunk apart.
     """
-    if arm is None:
-        groups, coding = [weights > 0], np.ones((1, 1))
-    else:
-        share = np.average(arm, weights=weights)
-        groups = [(weights > 0) & (arm == 1), (weights > 0) & (arm == 0)]
-        # Centred, so that base-rate and effect coefficients are nearly uncorrelated.
-        coding = np.array([[1, 1 - share], [1, -share]])
-    data = [(design[rows], y[rows], weights[rows]) for rows in groups]
-    kinds = np.concatenate([kind + len(_PRIOR_COUNTS) * part for part in range(len(coding))])
-    kinds[:: len(kind)] = -1
-    start = logit((weights @ y + 0.5) / (weights.sum() + 1))
-    return coding @ _newton(data, coding, kinds, start)
+    data = [(design[r], response.y[r], response.weights[r]) for r in response.rows_by_arm]
+    posterior = _Posterior(kind, response.contrasts[:2].T)
+    if response.link == "logit":
+        weights = response.weights
+        start = logit((weights @ response.y + 0.5) / (weights.sum() + 1))
+        return _newton(data, posterior, start), 1.0
+    return _least_squares(data, posterior)
 
 
-def _newton(
-    data: list[tuple[Any, Floats, Floats]], coding: Floats, kind: Ints, start: float
-) -> Any:
-    theta = np.zeros(len(kind))
-    theta[0] = start
+_Arms = list[tuple[Any, Floats, Floats]]
+
+
+def _newton(data: _Arms, posterior: "_Posterior", start: float) -> Floats:
+    found = np.zeros((len(data), data[0][0].shape[1]))
+    found[:, 0] = start
     indexes = [np.full(len(y), start) for _, y, _ in data]
-    prior = _Prior(kind)
     for iteration in range(30):
-        hessian, gradient = np.zeros((len(kind), len(kind))), np.zeros(len(kind))
-        for (terms, y, weights), index, code in zip(data, indexes, coding, strict=True):
-            curvature, slope = _derivatives(terms, y, weights, index)
-            hessian += np.einsum("a,b,ij->aibj", code, code, curvature).reshape(hessian.shape)
-            gradient += np.outer(code, slope).ravel()
-        step = prior.mode(hessian, gradient + hessian @ theta, learn=iteration < 6) - theta
-        by_arm = (coding @ step.reshape(len(coding), -1)).astype(np.float32)
-        moves = [terms @ own for (terms, _, _), own in zip(data, by_arm, strict=True)]
+        curvature, slope = _derivatives(data, indexes, "logit")
+        target = slope + np.einsum("aij,aj->ai", curvature, found)
+        step = posterior.mode(curvature, target, learn=iteration < 6) - found
+        moves = [own[0] @ by for own, by in zip(data, step.astype(np.float32), strict=True)]
         largest = max(np.abs(move).max(initial=0) for move in moves)
         # A full step overshoots where the outcome is rare but common in some group.
         length = min(1.0, 4 / max(largest, 1e-9))
-        theta += length * step
+        found += length * step
         for index, move in zip(indexes, moves, strict=True):
             index += length * move
         if iteration >= 2 and largest < 0.15:
             break
-    return theta.reshape(len(coding), -1)
+    return found
 
 
-def _derivatives(terms: Any, y: Floats, weights: Floats, index: Floats) -> tuple[Floats, Floats]:
-    curvature, slope = np.zeros((terms.shape[1],) * 2), np.zeros(terms.shape[1])
-    for rows in batches(len(y), 8192):
-        p = expit(index[rows])
-        scaled = terms[rows] * np.sqrt(weights[rows] * p * (1 - p)).astype(np.float32)[:, None]
-        curvature += scaled.T @ scaled
-        slope += (weights[rows] * (y[rows] - p)).astype(np.float32) @ terms[rows]
+def _least_squares(data: _Arms, posterior: "_Posterior") -> tuple[Floats, float]:
+    gram, moments = _derivatives(data, [np.zeros(len(y)) for _, y, _ in data], "identity")
+    size, squares = (sum(weights @ y**power for _, y, weights in data) for power in (0, 2))
+    noise = 1.0
+    for _ in range(3):
+        found = posterior.mode(gram / noise, moments / noise, learn=True)
+        left = squares - np.vdot(found, 2 * moments - np.einsum("aij,aj->ai", gram, found))
+        noise = max((left + 1) / (max(size - posterior.parameters, 0) + 1), _LEAST_NOISE)
+    return found, noise
+
+
+def _derivatives(data: _Arms, indexes: list[Floats], link: str) -> tuple[Floats, Floats]:
+    """Each arm's curvature and slope of the log-likelihood."""
+    width = data[0][0].shape[1]
+    curvature, slope = np.zeros((len(data), width, width)), np.zeros((len(data), width))
+    for arm, ((terms, y, weights), index) in enumerate(zip(data, indexes, strict=True)):
+        for rows in batches(len(y), 8192):
+            mean = inverse_link(index[rows], link)
+            root = np.sqrt(weights[rows] * unit_variance(mean, link)).astype(np.float32)
+            scaled = terms[rows] * root[:, None]
+            curvature[arm] += scaled.T @ scaled
+            slope[arm] += (weights[rows] * (y[rows] - mean)).astype(np.float32) @ terms[rows]
     # Single precision can leave collinear terms a slightly negative curvature.
-    curvature[np.diag_indices_from(curvature)] *= 1 + 1e-5
+    curvature[:, np.arange(width), np.arange(width)] *= 1 + 1e-5
     return curvature, slope
 
 
-class _Prior:
-    """Prior precisions, refined on the quadratic approximation of the likelihood."""
+def _inverse_root(curvature: Floats, precision: Floats) -> Floats:
+    return lapack.dtrtri(np.linalg.cholesky(curvature + np.diag(precision)), lower=1)[0]
 
-    def __init__(self, kind: Ints) -> None:
-        self.shrunk = kind >= 0
-        self.kind = kind[self.shrunk]
+
+class _Posterior:
+    """The coefficients given a quadratic log-likelihood, with prior precisions refined on it.
+
+    They come in parts: one for each column of ``coding``, which all arms share, and then, if there
+    are several treated arms, one that is each arm's own.
+    """
+
+    def __init__(self, kind: Ints, coding: Floats) -> None:
+        self.coding, self.width = coding, len(kind)
+        self.own_arms = range(1, len(coding)) if len(coding) > 2 else range(0)
+        parts = np.r_[: coding.shape[1], [2] * len(self.own_arms)].astype(np.int64)
+        self.shrunk = np.tile(np.arange(len(kind)) > 0, len(parts))
+        self.kind = (kind + len(_PRIOR_COUNTS) * parts[:, None]).ravel()[self.shrunk]
         self.precision = np.where(self.shrunk, 1 / 0.15**2, _FREE_PRECISION)
-        self.counts = np.vstack([_PRIOR_COUNTS, _PRIOR_COUNTS])
+        self.counts = np.tile(_PRIOR_COUNTS, (3, 1))
         self.members = (np.arange(len(self.counts))[:, None] == self.kind).astype(np.float64)
         self.mixture = self.counts
+        self.parameters = 0.0
 
-    def mode(self, hessian: Floats, target: Floats, learn: bool) -> Floats:
+    def mode(self, curvature: Floats, target: Floats, learn: bool) -> Floats:
+        """Each arm's coefficients. ``target`` is its curvature times its unpenalised estimate."""
         for _ in range(3 if learn and self.shrunk.any() else 0):
-            root = self._inverse_root(hessian)
-            self._update(root.T @ (root @ target), (root**2).sum(axis=0))
-        root = self._inverse_root(hessian)
-        return root.T @ (root @ target)
+            self._update(*self._solve(curvature, target))
+        mean, variance = self._solve(curvature, target)
+        self.parameters = float((1 - self.precision * variance).sum())
+        parts, shared = mean.reshape(-1, self.width), self.coding.shape[1]
+        by_arm = self.coding @ parts[:shared]
+        by_arm[self.own_arms] += parts[shared:]
+        return by_arm
 
-    def _inverse_root(self, hessian: Floats) -> Floats:
-        return lapack.dtrtri(np.linalg.cholesky(hessian + np.diag(self.precision)), lower=1)[0]
+    def _solve(self, curvature: Floats, target: Floats) -> tuple[Floats, Floats]:
+        """Means and variances. The arms' own parts are eliminated first, one arm at a time."""
+        size = self.coding.shape[1] * self.width
+        curvature, target, own = curvature.copy(), target.copy(), []
+        precisions = self.precision[size:].reshape(-1, self.width)
+        for arm, precision in zip(self.own_arms, precisions, strict=True):
+            root = _inverse_root(curvature[arm], precision)
+            inverse = root.T @ root
+            pull, alone = inverse * precision, inverse @ target[arm]
+            own.append((alone, np.diag(inverse), np.eye(self.width) - pull))
+            curvature[arm], target[arm] = curvature[arm] @ pull, precision * alone
+        products = self.coding[:, :, None] * self.coding[:, None]
+        hessian = np.tensordot(products, curvature, (0, 0)).swapaxes(1, 2).reshape(size, size)
+        root = _inverse_root(hessian, self.precision[:size])
+        mean = root.T @ (root @ (self.coding.T @ target).ravel())
+        means, variances = [mean], [np.einsum("ij,ij->j", root, root)]
+        if own:
+            treated = np.kron(self.coding[1], np.eye(self.width))
+            common, spread = treated @ mean, treated @ root.T
+            covariance = spread @ spread.T
+            for alone, variance, overlap in own:
+                means.append(alone - overlap @ common)
+                variances.append(variance + ((overlap @ covariance) * overlap).sum(axis=1))
+        return np.concatenate(means), np.concatenate(variances)
 
     def _update(self, mean: Floats, variance: Floats) -> None:
         mean, variance, old = mean[self.shrunk], variance[self.shrunk], self.precision[self.shrunk]

@@ -1,0 +1,56 @@
+"""The default outcome model for an amount: the chance that it is not zero, times its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats, Ints
+from causaldecide.nuisance.models import DefaultModels, Design
+
+_MANY_ZEROS = 0.4
+_TAIL = 0.01
+
+
+@dataclass(frozen=True)
+class AmountModels:
+    """The size is ``center + scale * size``, kept between ``low`` and ``high``.
+
+    ``chance`` is None unless many outcomes are zero. Then the size is that of the others.
+    """
+
+    chance: DefaultModels | None
+    size: DefaultModels
+    center: float
+    scale: float
+    low: float
+    high: float
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
+        size = np.clip(self.center + self.scale * self.size.predict(x, folds), self.low, self.high)
+        return size if self.chance is None else size * self.chance.predict(x, folds)
+
+
+def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
+    """Sizes far out in a tail are drawn in for the fit, and what that takes off is added back
+    as a constant. This shapes the model alone: scores correct it with the outcomes as they are."""
+    rows, chance = np.ones(len(y), dtype=bool), None
+    if np.mean(y == 0) >= _MANY_ZEROS and len(np.unique(fold[y != 0])) > 1:
+        rows = y != 0
+        chance = design.fit(rows.astype(np.float64), fold, by_arm=True)
+    sizes, weights = np.sort(y[rows]), design.study.unit_weights[rows]
+    tamed = np.clip(y, *_fences(sizes, 2))
+    mean, scale = np.average(tamed[rows], weights=weights), float(tamed[rows].std()) or 1.0
+    size = design.take(rows).fit((tamed - mean) / scale, fold, by_arm=True, link="identity")
+    center = np.average(np.clip(y[rows], *_fences(sizes, 20)), weights=weights)
+    return AmountModels(chance, size, float(center), scale, float(sizes[0]), float(sizes[-1]))
+
+
+def _fences(ordered: Floats, reach: float) -> tuple[float, float]:
+    """``reach`` times as far from the median as where each tail begins."""
+    tail = min(max(int(_TAIL * len(ordered)), 3), len(ordered) // 4)
+    low, median, high = ordered[[tail, len(ordered) // 2, -1 - tail]]
+    below, above = (own or high - low for own in (median - low, high - median))
+    return median - reach * below, median + reach * above

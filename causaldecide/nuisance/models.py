@@ -1,0 +1,205 @@
+"""One model per fold: the default one, or the user's estimator.
+
+Each kind has ``predict(x, folds)``, which gives means with axes (fold, arm, row).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from causaldecide.core.arrays import Bools, Floats, Ints, batches, effective_size, group_sums
+from causaldecide.data.encoding import Encoder
+from causaldecide.data.study import Study
+from causaldecide.nuisance.additive import Additive, fit_additive
+from causaldecide.nuisance.basis import Basis
+from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
+from causaldecide.nuisance.estimators import FittedEstimator
+from causaldecide.nuisance.response import Response, unit_variance
+from causaldecide.nuisance.search import Grid, make_grids
+
+_BOOSTING_MIN_EVENTS = 50
+_BOOSTING_MIN_Z = 1.5
+
+
+@dataclass(frozen=True)
+class DefaultModels:
+    """An additive model per fold, corrected by boosted trees where those clearly help."""
+
+    encoder: Encoder
+    basis: Basis
+    additives: list[Additive]
+    trees: list[BoostedTrees]
+    independent_rows: float
+
+    def __len__(self) -> int:
+        return len(self.additives)
+
+    def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
+        filled, chosen = self.encoder.fill(x), self.additives[folds]
+        found = np.empty((len(chosen), chosen[0].coefficients.shape[1], len(x)))
+        for rows in batches(len(x), 20_000):
+            terms = self.basis.expand(filled[rows])
+            found[:, :, rows] = [model.means(terms) for model in chosen]
+        for means, trees in zip(found, self.trees[folds], strict=False):
+            for arm, p in enumerate(means):
+                step = trees.predict(_boosting_inputs(filled, p, arm, len(means)))
+                if chosen[0].link == "logit":
+                    p[:] = np.clip(p + p * (1 - p) * step, p / 10, 1 - (1 - p) / 10)
+                else:
+                    p += step
+        return found
+
+
+@dataclass(frozen=True)
+class UserModels:
+    """Copies of the user's estimator: a list per fold, with one for each arm."""
+
+    fitted: list[list[FittedEstimator]]
+    classify: bool = True
+
+    def __len__(self) -> int:
+        return len(self.fitted)
+
+    def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
+        mean = FittedEstimator.probability if self.classify else FittedEstimator.predict
+        return np.array([[mean(model, x) for model in own] for own in self.fitted[folds]])
+
+
+@dataclass(frozen=True)
+class ArmChances:
+    """The chance of each of several treated arms, from a model of each against the control.
+
+    A multinomial logit can be fitted in this way (Begg and Gray, 1984).
+    """
+
+    pairs: list[DefaultModels | UserModels]
+
+    def __len__(self) -> int:
+        return len(self.pairs[0])
+
+    def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
+        chances = np.concatenate([pair.predict(x, folds) for pair in self.pairs], axis=1)
+        odds = chances / np.maximum(1 - chances, 1e-9)
+        return odds / (1 + odds.sum(axis=1, keepdims=True))
+
+
+def fit_user_models(
+    estimator: Any,
+    study: Study,
+    target: Floats,
+    groups: list[Bools],
+    fold: Ints,
+    seed: int,
+    classify: bool = True,
+) -> UserModels:
+    """A copy for each fold and each of the ``groups`` of rows."""
+
+    def fit(rows: Bools) -> FittedEstimator:
+        return FittedEstimator.fit(
+            estimator, study, target, seed=seed, rows=rows, classify=classify
+        )
+
+    fitted = [[fit((fold != k) & rows) for rows in groups] for k in range(fold.max() + 1)]
+    return UserModels(fitted, classify)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A study's covariates as the default models take them. ``rows`` picks from the study."""
+
+    study: Study
+    basis: Basis
+    filled: Floats
+    terms: Any
+    grids: list[Grid]
+    rows: Any
+
+    @classmethod
+    def of(cls, study: Study) -> "Design":
+        filled = study.encoder.fill(study.x)
+        usable = study.encoder.independent_columns()
+        basis = study.remember("basis", lambda: Basis.learn(filled, usable))
+        terms = basis.expand(filled, np.float32)
+        return cls(study, basis, filled, terms, make_grids(basis, terms), slice(None))
+
+    def take(self, rows: Bools) -> "Design":
+        if rows.all():
+            return self
+        grids = [replace(grid, bins=grid.bins[rows]) for grid in self.grids]
+        return Design(self.study, self.basis, self.filled[rows], self.terms[rows], grids, rows)
+
+    def fit(self, target: Floats, fold: Ints, by_arm: bool, link: str = "logit") -> DefaultModels:
+        """``target`` and ``fold`` cover the whole study."""
+        study, count = self.study, int(fold.max()) + 1
+        y, fold, check = target[self.rows], fold[self.rows], checking_rows(study)[self.rows]
+        arm, arms = study.arm[self.rows] * by_arm, study.n_arms if by_arm else 1
+        additives, trees, boost = [], [], self.basis.width > 2
+        for k in range(count):
+            weights = information_weights(study, self.terms, y, fold != k, self.rows)
+            response = Response(y, weights, arm, arms, link)
+            additives.append(fit_additive(self.basis, self.terms, self.grids, response))
+            if boost := boost and (k > 0 or _enough_to_boost(response, check)):
+                found, z = self._boost(additives[-1], response, check)
+                # The first fold decides for all, which spares most studies the other fits.
+                if boost := k > 0 or z > _BOOSTING_MIN_Z:
+                    trees.append(found)
+        worth = information_weights(study, self.terms, y, True, self.rows).sum()
+        return DefaultModels(study.encoder, self.basis, additives, trees, float(worth))
+
+    def _boost(
+        self, additive: Additive, response: Response, check: Bools
+    ) -> tuple[BoostedTrees, float]:
+        mean = additive.means(self.terms)[response.arm, np.arange(len(check))]
+        if response.link == "logit":
+            mean = np.clip(mean, 0.01, 0.99)
+        variance = unit_variance(mean, response.link)
+        return fit_boosting(
+            _boosting_inputs(self.filled, mean, response.arm, response.n_arms),
+            (response.y - mean) / variance,
+            response.weights * variance,
+            check,
+            rate=0.2,
+            leaves=6,
+            leaf=int(np.clip(5 / variance.mean(), 30, 500)),
+        )
+
+
+def _enough_to_boost(response: Response, check: Bools) -> bool:
+    sides = [response.y[(response.weights > 0) & side] for side in (check, ~check)]
+    events = [min(y.sum(), (1 - y).sum()) if response.link == "logit" else len(y) for y in sides]
+    return bool(min(events) >= _BOOSTING_MIN_EVENTS)
+
+
+def checking_rows(study: Study) -> Any:
+    """A fixed fifth of the rows, in whole clusters, on which to stop boosting."""
+    drawn = np.random.default_rng(0).random(study.n_clusters) < 0.2
+    return drawn if study.clusters is None else drawn[study.clusters]
+
+
+def information_weights(
+    study: Study, terms: Any, target: Floats, rows: Any, among: Any = slice(None)
+) -> Floats:
+    """Weights on ``rows``, scaled to the number of independent rows that they are worth.
+
+    Without this, a penalty learned from the data would take a cluster's echoes for evidence.
+    The arrays cover the study's rows ``among``.
+    """
+    weights = study.unit_weights[among] * rows
+    weights *= effective_size(weights) / weights.sum()
+    if study.clusters is None:
+        return weights
+    residual = weights * (target - np.average(target, weights=weights))
+    ratios, clusters = [], study.clusters[among]
+    for j in range(min(terms.shape[1], 20)):
+        scores = residual * terms[:, j]
+        totals = group_sums(clusters, scores)
+        ratios.append((totals @ totals + 1e-12) / (scores @ scores + 1e-12))
+    return weights / max(float(np.mean(ratios)), 1.0)
+
+
+def _boosting_inputs(x: Floats, mean: Floats, arm: Any, n_arms: int) -> Floats:
+    """The additive model's own mean lets a shallow tree mend a many-way interaction."""
+    arm = np.broadcast_to(arm, len(x))
+    each = [arm == a for a in range(1, n_arms)] if n_arms > 2 else []
+    return np.column_stack([x, mean.round(9), arm > 0, *each])

@@ -1,0 +1,56 @@
+"""What an additive model is fitted to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+
+
+def inverse_link(index: Any, link: str) -> Any:
+    return expit(index) if link == "logit" else index
+
+
+def unit_variance(mean: Floats, link: str) -> Floats:
+    """The variance of a row of weight 1, which is also the slope of the mean in the index."""
+    return mean * (1 - mean) if link == "logit" else np.ones(len(mean))
+
+
+@dataclass(frozen=True)
+class Response:
+    """Each row's value, weight and arm. Rows of weight 0 take no part.
+
+    ``link`` is ``"logit"`` for values from 0 to 1, or ``"identity"`` for standardised amounts.
+    A model without arms has one, numbered 0.
+    """
+
+    y: Floats
+    weights: Floats
+    arm: Ints
+    n_arms: int = 1
+    link: str = "logit"
+
+    @cached_property
+    def rows_by_arm(self) -> list[Ints]:
+        return [np.flatnonzero((self.weights > 0) & (self.arm == a)) for a in range(self.n_arms)]
+
+    @cached_property
+    def shares(self) -> Floats:
+        return group_sums(self.arm, self.weights, self.n_arms) / self.weights.sum()
+
+    @cached_property
+    def contrasts(self) -> Floats:
+        """What a term is multiplied by in each arm, with axes (contrast, arm).
+
+        The first acts on the base rate and the second on the effect of any treatment. With several
+        treated arms, the others set each apart from the rest. They are centred, so that their
+        coefficients are nearly uncorrelated.
+        """
+        treated = np.arange(self.n_arms) > 0
+        share = self.shares[1:].sum()
+        apart = np.eye(self.n_arms)[1:] - np.outer(self.shares[1:], treated) / max(share, 1e-12)
+        every = np.vstack([np.ones(self.n_arms), treated - share, apart])
+        return every[: self.n_arms] if self.n_arms <= 2 else every
