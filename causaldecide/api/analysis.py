@@ -157,7 +157,9 @@ class Analysis:
         decision as on this split, and ``list_overlap`` the share of the two lists that is common.
         The spread shows how much the seed matters; do not pick the best row.
         """
-        return repeated_splits(self, repeats)
+        targeting.require_costs(self, "A verdict")
+        parts = self.evaluation, self.learner, self.study, self.test, self.settings
+        return repeated_splits(*parts, self.limits, repeats)
 
     def profile(self) -> pd.DataFrame:
         """The held-out rows that targeting would treat against the rest, largest difference first.

@@ -1,6 +1,7 @@
 """`analyze`: the main job, composed of the four public steps."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from causaldecide import bridge, learners
@@ -13,12 +14,12 @@ from causaldecide.core.spelling import argument, kind_of
 from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
-from causaldecide.decision.costs import CostBenefit, Costs, check_costs
+from causaldecide.decision.costs import CostBenefit, Costs, check_costs, cost_columns
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.lists import read_eligible
 from causaldecide.evaluation.judging import check_cost_columns
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.learners.held_out import seeded
+from causaldecide.nuisance.scores import Scores
 
 
 def analyze(
@@ -87,9 +88,10 @@ def analyze(
 
     deciding, notes = _default_learner() if learner is None else (check_learner(learner), [])
     named = name_learners(deciding, compare)
-    fitted, held_out = fit_and_predict(named, study, test, settings, seed)
-    if fitted is None:
-        fitted = seeded(deciding, seed).fit(study)
+    scores = partial(
+        Scores.cross_fitted, study.with_covariates(cost_columns(costs)), random_state=seed
+    )
+    fitted, held_out = fit_and_predict(named, study, test, folds, seed, [scores])
     result = judge_held_out(judged, held_out, costs, settings)
     result.notes[:0] = notes
     analysis = Analysis(study, test, fitted, held_out, result, settings, Environment.now(named))

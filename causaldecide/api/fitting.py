@@ -1,19 +1,34 @@
-"""Naming the learners of an analysis, and getting their held-out estimates."""
+"""Naming the learners of an analysis, fitting them, and judging their held-out estimates."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
+import joblib
 import pandas as pd
 
+from causaldecide import bridge
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Settings
+from causaldecide.bridge.embedded import EmbeddedR
+from causaldecide.core import parallel
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.rankers import RANKERS
-from causaldecide.evaluation.judging import HeldOut, Request
-from causaldecide.learners import SLearner, TLearner
+from causaldecide.evaluation.judging import HeldOut, Request, final_columns
+from causaldecide.learners import Anchor, CausalForest, SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.learners.held_out import JACKKNIFE, cross_predict_each, seeded
+from causaldecide.learners.held_out import (
+    JACKKNIFE,
+    FoldPlan,
+    cross_predict_each,
+    point_estimates,
+    seeded,
+)
+
+# A larger fit keeps the cores busy by itself, and several at once would multiply its memory.
+_MOST_CELLS_AT_ONCE = 5_000_000
 
 
 def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
@@ -37,15 +52,60 @@ def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
 
 
 def fit_and_predict(
-    learners: dict[str, Learner], study: Study, test: Study | None, settings: Settings, seed: int
-) -> tuple[Learner | None, dict[str, pd.DataFrame]]:
-    """Held-out estimates, and the first learner if they needed it fitted on the whole study."""
-    if test is None:
-        return None, cross_predict_each(
-            learners, study, folds=settings.folds, scheme=JACKKNIFE, random_state=seed
-        )
-    fitted = {name: seeded(one, seed).fit(study) for name, one in learners.items()}
-    return next(iter(fitted.values())), {name: one.predict(test) for name, one in fitted.items()}
+    learners: dict[str, Learner],
+    study: Study,
+    test: Study | None,
+    folds: Any,
+    seed: int,
+    meanwhile: Sequence[Callable[[], Any]] = (),
+) -> tuple[Learner, dict[str, pd.DataFrame]]:
+    """The first learner fitted on the whole study, and every learner's held-out estimates.
+
+    ``meanwhile`` are jobs whose results the study remembers. They are run only beside other work.
+    """
+    if test is not None:
+        each = {name: seeded(one, seed).fit(study) for name, one in learners.items()}
+        return next(iter(each.values())), {name: one.predict(test) for name, one in each.items()}
+    (name, deciding), *others = learners.items()
+    final, split = (
+        seeded(deciding, seed),
+        {"folds": folds, "scheme": JACKKNIFE, "random_state": seed},
+    )
+    if (threads := _threads_for(deciding, study)) == 1:
+        tables = cross_predict_each(learners, study, **split)
+        final.fit(study)
+    else:
+        plan = FoldPlan.of({name: deciding}, study, folds, JACKKNIFE, seed)
+        jobs = plan.jobs()
+        done = _in_threads([partial(final.fit, study), *jobs, *meanwhile], threads)
+        tables = plan.tables(done[1 : 1 + len(jobs)])
+        tables |= cross_predict_each(dict(others), study, **split) if others else {}
+    means = point_estimates(final, study)
+    for column, values in zip(final_columns(study), (means.effect, means.treated), strict=True):
+        tables[name][column] = values.T.ravel()
+    return final, tables
+
+
+def _threads_for(learner: Learner, study: Study) -> int:
+    """How many fits may run at once. Only the default learners are known to be safe in threads."""
+    own = learner.get_params(deep=False)
+    ours = type(learner) is Anchor or (
+        type(learner) is CausalForest
+        and own["preset"] != "grf"
+        and isinstance(bridge.backend(), EmbeddedR)
+    )
+    plain = own.get("propensity_model") is None and own.get("outcome_model") is None
+    if ours and plain and study.x.size <= _MOST_CELLS_AT_ONCE and parallel.workers() == 1:
+        return parallel.thread_count(own["n_jobs"])
+    return 1
+
+
+def _in_threads(jobs: Sequence[Callable[[], Any]], threads: int) -> list[Any]:
+    run = joblib.Parallel(min(threads, len(jobs)), backend="threading", return_as="generator")
+    # Set once for all jobs, or the first to finish would lift the limit for the others.
+    with parallel.one_thread():
+        done = run([joblib.delayed(copy_context().run)(job) for job in jobs])
+        return list(parallel.progress(done, len(jobs), "Fitting"))
 
 
 def judge_held_out(
