@@ -1,7 +1,8 @@
-"""Time the plots, the report, saving and loading, each after the analysis.
+"""Time the plots and the report, or measure how often the rule tree's interval covers.
 
-Usage: ``python benchmarks/reports.py HILLSTROM.csv.gz`` for the default analysis of Hillstrom, or
-``python benchmarks/reports.py 1000000`` for that many simulated rows and the logit T-learner.
+    python benchmarks/reports.py HILLSTROM.csv.gz   # the default analysis of both e-mails
+    python benchmarks/reports.py 1000000            # simulated rows, with the logit T-learner
+    python benchmarks/reports.py coverage 200       # runs for each world
 """
 
 import io
@@ -24,11 +25,10 @@ def analysis_of(source: str) -> cd.Analysis:
         study = sim.study(propensity="randomized")
         return cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[])
     study = cd.Study(
-        pd.read_csv(source), outcome="visit", treatment="segment", treated="Womens E-Mail",
-        control="No E-Mail",
+        pd.read_csv(source), outcome="spend", treatment="segment", control="No E-Mail",
         covariates=["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"],
     )  # fmt: skip
-    return cd.analyze(study, cd.CostBenefit.campaign(value=100, contact=3, incentive=5))
+    return cd.analyze(study, cd.CostBenefit.campaign(value=0.4, contact=0.1), budget=3000)
 
 
 def timed(name: str, job: Callable[[], Any], written: Path | None = None) -> None:
@@ -47,20 +47,55 @@ def draw(analysis: cd.Analysis, kind: str) -> None:
     figure.savefig(io.BytesIO())
 
 
-def main(source: str) -> None:
+def timings(source: str) -> None:
     analysis = analysis_of(source)
     with tempfile.TemporaryDirectory() as folder:
-        page, saved = Path(folder, "report.html"), Path(folder, "analysis.cdz")
+        page = Path(folder, "report.html")
         # First, so that it pays for importing matplotlib and Jinja2, as a user's would.
         timed("report", partial(analysis.report, page), page)
-        timed("save", partial(analysis.save, saved), saved)
-        timed("load", partial(cd.load, saved))
     from causaldecide.reporting import KINDS
 
     for kind in KINDS:
-        timed(kind, partial(draw, analysis, kind))
+        try:
+            timed(kind, partial(draw, analysis, kind))
+        except cd.InputError as refusal:
+            print(refusal)
     timed("rule_tree", analysis.rule_tree)
 
 
+def true_profit(tree: Any, population: Any) -> float:
+    """What the printed rules earn per row."""
+    truth, given = population.truth, tree.apply(population.data)
+    if "arm" not in given:
+        return float((population.costs.ecp(truth["ite"], truth["p11"]) * given["treat"]).mean())
+    return sum(
+        float((population.costs[arm].ecp(own["ite"], own["p11"]) * (given["arm"] == arm)).mean())
+        for arm, own in truth.groupby("arm", observed=True)
+    )
+
+
+def coverage(runs: int, worlds: list[str]) -> None:
+    """With 2,000 rows the logit is noisy, so its rules vary much from one study to the next."""
+    for world in worlds or ("smooth", "step", "constant", "offers", "equal_offers"):
+        population = cd.datasets.simulate(world, 50_000, n_covariates=6, random_state=10**6)
+        rows = []
+        for seed in range(runs):
+            sim = cd.datasets.simulate(world, 2000, n_covariates=6, random_state=seed)
+            study = sim.study(propensity="randomized")
+            tree = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[]).rule_tree()
+            rows.append(tree.profit.to_dict("records")[0] | {"true": true_profit(tree, population)})
+        found = pd.DataFrame(rows)
+        error = found["estimate"] - found["true"]
+        print(
+            f"{world:<14}covers {found['true'].between(found.conf_low, found.conf_high).mean():.1%}"
+            f"  true {found['true'].mean():.2f}  bias {error.mean():+.2f}"
+            f"  SD of error {error.std():.2f}  stated {found['std_error'].mean():.2f}",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if sys.argv[1] == "coverage":
+        coverage(int(sys.argv[2]), sys.argv[3:])
+    else:
+        timings(sys.argv[1])

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
 import causaldecide as cd
 
@@ -41,3 +42,24 @@ def analyse(make_study):
 @pytest.fixture(scope="session")
 def analysis(shop, analyse):
     return analyse(shop, weights="weight")
+
+
+@pytest.fixture(scope="session")
+def offers():
+    """The cheap offer adds 3 for VIPs and the young, and costs 1. The dear one adds 10 for VIPs,
+    and costs 4."""
+    rng, n = np.random.default_rng(3), 3000
+    frame = pd.DataFrame(rng.integers(2, size=(n, 2)), columns=["vip", "young"])
+    frame["offer"] = rng.choice(["none", "cheap", "dear"], n)
+    cheap = 3 * (frame["offer"] == "cheap") * (frame["vip"] | frame["young"])
+    frame["y"] = cheap + 10 * (frame["offer"] == "dear") * frame["vip"] + rng.normal(size=n)
+    study = cd.Study(
+        frame, outcome="y", treatment="offer", control="none", covariates=["vip", "young"],
+        propensity="randomized",
+    )  # fmt: skip
+    prices = {"cheap": 1, "dear": 4}
+    costs = {arm: cd.CostBenefit.campaign(value=1, contact=own) for arm, own in prices.items()}
+    learner = cd.TLearner(DecisionTreeRegressor())
+    return lambda costs=costs, **options: cd.analyze(
+        study, costs, learner=learner, compare=[], **options
+    )

@@ -69,3 +69,24 @@ def test_a_level_that_is_one_cluster_is_not_named(shop, analyse):
     frame = shop.assign(home=shop.index // 100, owner=[f"Mr {i // 100}" for i in shop.index])
     analysis = analyse(frame, covariates=["age"], unit="home")
     assert set(analysis.segments("owner")["segment"]) == {"owner is (other)"}
+
+
+def test_each_arm_has_its_profile_and_its_line_in_a_segment(offers):
+    analysis = offers()
+    vip = analysis.profile().query("covariate == 'vip'").set_index("arm")
+    assert vip["treated"].to_dict() == pytest.approx({"dear": 1, "cheap": 0})
+    table = analysis.segments("vip").query("segment == 'vip = 1'")
+    found = dict(zip(table["arm"], table["estimate"], strict=True))
+    assert found == pytest.approx({None: 6, "cheap": 2, "dear": 6}, abs=0.2)
+
+
+def test_without_costs_segments_are_effects_and_nobody_is_profiled(offers):
+    analysis = offers(costs=None)
+    found = analysis.segments("vip").set_index(["segment", "arm"])["estimate"].to_dict()
+    expected = {(0, "cheap"): 1.5, (0, "dear"): 0, (1, "cheap"): 3, (1, "dear"): 10}
+    assert found == pytest.approx(
+        {(f"vip = {vip}", arm): effect for (vip, arm), effect in expected.items()}, abs=0.2
+    )
+    for call in (analysis.profile, analysis.rule_tree):
+        with pytest.raises(cd.InputError, match="needs costs"):
+            call()

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
@@ -52,17 +53,18 @@ def test_the_tree_earns_most_of_what_can_be_earned_and_its_interval_says_so(shop
 
 
 @pytest.mark.parametrize("limits", [{}, {"capacity": 500, "budget": 4000}])
-def test_no_rule_depends_on_its_own_or_a_later_folds_outcomes(shop, analyse, limits):
+def test_no_rule_depends_on_the_outcomes_of_its_own_fold(shop, analyse, limits):
     folds = np.arange(len(shop)) % 4
 
-    def scores(frame):
+    def means(frame):
         analysis = analyse(frame, folds=folds, **limits)
-        return trees.held_out_rule(analysis, *trees.banded(analysis), 3).score()
+        found = trees.held_out_rule(analysis, *trees.banded(analysis), 3).means
+        return np.vstack([found.effect, found.treated])
 
-    before, after = scores(shop), scores(shop.assign(y=np.where(folds >= 2, 1 - shop.y, shop.y)))
-    later = folds[folds > 0] == 3
-    np.testing.assert_array_equal(before[~later], after[~later])
-    assert (before[later] != after[later]).all()
+    own = folds == 2
+    before, after = means(shop), means(shop.assign(y=np.where(own, 1 - shop.y, shop.y)))
+    np.testing.assert_array_equal(before[:, own], after[:, own])
+    assert (before[1, ~own] != after[1, ~own]).all()
 
 
 def test_a_learner_that_memorises_noise_shows_no_gain(shop, analyse, rng):
@@ -85,3 +87,32 @@ def test_without_covariates_there_is_one_rule(shop, analyse):
     assert analysis.rule_tree().rules["condition"].tolist() == ["every row"]
     with pytest.raises(cd.InputError, match="depth must be at most 6"):
         analysis.rule_tree(7)
+
+
+def test_under_a_budget_the_rules_say_where_it_runs_out(shop, analyse):
+    tree = analyse(shop, budget=6000).rule_tree()
+    rules = tree.rules
+    # A contact costs 10, so the budget pays for a tenth of the rows.
+    assert rules["spend"].sum() == pytest.approx(1)
+    assert rules["reached"] @ rules["share"] == pytest.approx(0.1)
+    assert rules["reached"].is_monotonic_decreasing
+    assert rules["reached"].between(0, 1, inclusive="neither").sum() == 1
+
+
+def test_rules_name_the_arm_and_a_tight_budget_moves_them_to_the_cheap_one(offers):
+    free = offers().rule_tree()
+    assert set(free.rules["condition"][free.rules["arm"] == "dear"]) == {"vip = 1"}
+    applied = free.apply(pd.DataFrame({"vip": [1, 0, 0], "young": [0, 1, 0]}))
+    assert applied["arm"].tolist() == ["dear", "cheap", "none"]
+    assert applied["treat"].tolist() == [True, True, False]
+    assert "Give dear to vip = 1" in repr(free)
+    # Half are VIPs, and a quarter young but not VIPs: they earn 6 and 2.
+    own = free.profit.iloc[0]
+    assert own["conf_low"] < 0.5 * 6 + 0.25 * 2 < own["conf_high"]
+    tight = offers(budget=0.4 * 3000).rule_tree().rules
+    assert set(tight["arm"][tight["reached"] > 0]) == {"cheap"}
+
+
+def test_rules_that_are_not_advised_say_so(analysis):
+    dear = analysis.with_costs(cd.CostBenefit.campaign(value=100, contact=500))
+    assert "not advised" in repr(dear.rule_tree()) and analysis.rule_tree().warning is None
