@@ -8,10 +8,11 @@ import numpy as np
 
 from causaldecide.core.words import Interval, Words
 from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.reporting.wording import about, arm_name, in_full, listed, sentence_case
-from causaldecide.targeting.source import Analysed, targeting_of
+from causaldecide.targeting.source import Analysed
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Advice:
                 row["action"] != "treat_all" or row["arm"] == verdict.best_arm
             )
             risk = row["chance_best"], row["expected_loss"]
-            found.append(Choice(self._name(row), self.places * row["share"], row, *risk, advised))
+            profit = verdict.action_profit if advised else row
+            treated = self.places * row["share"]
+            found.append(Choice(self._name(row), treated, profit, *risk, advised))
         if verdict.constrained and verdict.action == "target":
             found.insert(1, Choice(sentence_case(self.rival), None, verdict.untargeted))
         return found
@@ -110,10 +113,8 @@ class Advice:
         )
         setting = f"With {self.limits}, of" if self.limits else "Of"
         if verdict.action == "treat_none":
-            return (
-                f"{setting} {whole} like those studied, none would be treated. Against that, "
-                f"{self._figure(verdict.untargeted)} from {self.rival}, and "
-                f"{self.total(verdict.profit)} from targeting."
+            return f"The table shows what each choice would do for {whole} like those studied" + (
+                f", with {self.limits}." if self.limits else "."
             )
         treated = f"about {self.places * verdict.action_share:,.0f}"
         text = (
@@ -148,20 +149,16 @@ class Advice:
 
     @property
     def events(self) -> dict[str, str]:
-        """Where outcomes are counted: what the action changes, before any threshold."""
-        verdict, sample, words = self.verdict, self.sample, self.words
-        if words.money or verdict.action_share == 0:
+        """Where outcomes are counted: what the action does for the treated, before any threshold."""
+        each, words = self.verdict.action_effect, self.words
+        if words.money or each is None:
             return {}
-        if verdict.action == "target":
-            gained = targeting_of(self.analysis).measure(sample.wanted_outcomes)
-        else:
-            gained = sample.wanted_outcomes.statistic(verdict.action_policy)
-        treated = sample.sampling.mean(verdict.action_policy.sum(axis=0))
-        each = sample.sampling.interval(gained.over(treated))
-        change = sentence_case(words.change)
-        if not words.binary:
-            return {f"{change} per {words.row} treated": in_full(each)}
-        return {
-            f"{change}, against treating nobody": self.total(sample.sampling.interval(gained)),
-            "Number needed to treat": words.number_needed(each),
-        }
+        name = sentence_case(f"{words.change} {words.per_rows} treated")
+        needed = {"Number needed to treat": words.number_needed(each)} if words.binary else {}
+        return {name: in_full(each, words.per)} | needed
+
+    @property
+    def given(self) -> list[float]:
+        """How many the targeted list gives each arm."""
+        deployed = self.verdict.contest.choices[TARGET].deployed
+        return [self.places * self.sample.share(own) for own in deployed]

@@ -15,7 +15,7 @@ from causaldecide.reporting.advice import Advice
 
 
 def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+    return environment().get_template(template).render(context)
 
 
 def context_of(analysis: Any) -> dict[str, Any]:
@@ -25,22 +25,22 @@ def context_of(analysis: Any) -> dict[str, Any]:
 
 
 @cache
-def _environment() -> Any:
-    environment = display.environment(__package__)
-    environment.filters |= {
+def environment() -> Any:
+    found = display.environment(__package__)
+    found.filters |= {
         "share": percent,
         "sentence": wording.sentence_case,
         "arm_name": wording.arm_name,
         "trait_name": wording.trait_name,
     }
-    environment.tests["absent"] = pd.isna
-    environment.globals |= {
+    found.tests["absent"] = pd.isna
+    found.globals |= {
         "picture": picture,
         "scale": scale,
         "sections": sections,
         "wording": wording,
     }
-    return environment
+    return found
 
 
 def scale(intervals: Any) -> Any:

@@ -41,10 +41,8 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
     sample, limits = analysis.evaluation.sample, limits_of(analysis)
     bands, codes = banded(analysis)
     held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
-    rows = _some(np.arange(len(sample)))
-    leaves = grow(
-        bands, _examples(sample, codes, rows, analysis.deployed.take(rows)), limits, depth
-    )
+    rows, final = _some(np.arange(len(sample))), analysis.evaluation.rule().deployed.means
+    leaves = grow(bands, _examples(sample, codes, rows, final.take(rows)), limits, depth)
     reached, spend = _reach(analysis, leaves, codes) if limits else (None, None)
     verdict = analysis.verdict
     warning = f"These are the rules of targeting, which is not advised. {verdict.headline}"

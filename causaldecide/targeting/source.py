@@ -7,7 +7,7 @@ from causaldecide.core.spelling import call, literal
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import cost_columns
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.means import Means
+from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.sample import Sample
@@ -30,9 +30,6 @@ class Analysed(Protocol):
 
     @property
     def study(self) -> Study: ...
-
-    @property
-    def deployed(self) -> Means: ...
 
     @property
     def evaluation(self) -> Judged: ...
@@ -63,7 +60,9 @@ def limits_of(analysis: Analysed) -> Limits:
 
 def targeting_of(analysis: Analysed) -> Limited:
     """The deciding learner's rule under the analysis's limits, whether or not it is advised."""
-    return Limited.of(analysis.evaluation.rule(), limits_of(analysis))
+    limited = analysis.verdict.contest.choices[TARGET].limited
+    assert limited is not None
+    return limited
 
 
 def known_beforehand(analysis: Analysed) -> list[Any]:
