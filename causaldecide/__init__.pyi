@@ -7,6 +7,8 @@ from .api.evaluate import evaluate as evaluate
 from .api.evaluation import Evaluation as Evaluation
 from .api.leaderboard import Leaderboard as Leaderboard
 from .api.leaderboard import leaderboard as leaderboard
+from .api.measure import Measurement as Measurement
+from .api.measure import measure as measure
 from .api.model import Model as Model
 from .core.errors import InputError as InputError
 from .core.errors import StatisticalWarning as StatisticalWarning

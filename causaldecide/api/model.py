@@ -125,9 +125,8 @@ class Model:
             intervals, or else ``no_forecast`` with the reason; and in ``drift`` a record for each
             column that differs from the study. Summing ``ecp`` overstates what a list earns.
         """
-        found = self.decide_in_parts(
-            lambda rows=as_frame(frame, "frame"): [rows], action, **options
-        )  # type: ignore[misc]
+        rows = as_frame(frame, "frame")
+        found = self.decide_in_parts(lambda: [rows], action, **options)
         ((_, decisions),) = found
         decisions.attrs = found.attrs
         return decisions

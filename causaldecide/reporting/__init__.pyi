@@ -1,3 +1,4 @@
+from .measure_plot import plot_measurement as plot_measurement
 from .notebook import analysis_html as analysis_html
 from .notebook import evaluation_html as evaluation_html
 from .plots import KINDS as KINDS

@@ -1,0 +1,236 @@
+"""Reading a delivered list and its results as the small trial that the hold-out made of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.campaign.matching import match, with_saved_index
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.errors import InputError, check_choice, check_number, listing
+from causaldecide.core.spelling import argument, call
+from causaldecide.data import columns
+from causaldecide.data.family import FAMILIES
+from causaldecide.data.frames import align, as_frame, column, is_polars
+from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
+from causaldecide.decision.payoff import Payoff
+
+FEWEST_UNITS = 5
+_ANSWERS = {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0}
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """The randomised rows. ``arm`` is the one that a row got or, if held out, would have got.
+
+    It counts from 0 in ``labels``, which is None for a single, unnamed arm. ``chance`` is that of
+    being treated, and rows of one ``unit`` were drawn together.
+    """
+
+    treat: Bools
+    chance: Floats
+    arm: Ints
+    labels: list[Any] | None
+    unit: Ints
+    y: Floats
+    payoff: Payoff
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read the results. `causaldecide.measure` describes the fields."""
+
+    outcome: Any
+    id: Any
+    absent: float | None
+    positive: Any
+    outcome_type: str | None
+
+
+def read_delivered(
+    decisions: Any, results: Any, costs: Costs, data: Any, reading: Reading
+) -> Delivered:
+    listed = with_saved_index(as_frame(decisions, "decisions"))
+    observed = with_saved_index(as_frame(results, "results"))
+    if data is not None:
+        wanted = [*cost_columns(costs), reading.id]
+        listed = _with_data(listed, data, wanted, is_polars(decisions) or is_polars(data))
+    treat, chance = _assignment(listed)
+    drawn = (chance > 0) & (chance < 1)
+    rows = listed[drawn]
+    unit = np.arange(len(rows))
+    if shared := "unit_ecp" in rows.columns:
+        # The rows of a unit share their rank and their total, and no others do.
+        unit = rows.groupby(["rank", "unit_ecp"], dropna=False).ngroup().to_numpy()
+    first = np.unique(unit, return_index=True)[1]
+    _check_draw(treat[drawn][first], chance[drawn][first])
+    found = match(listed, observed, reading.id, drawn, reading.absent is not None)
+    y = _outcomes(column(observed, reading.outcome, "outcome"), found, reading)
+    _check_kind(y, rows, reading)
+
+    arm, labels = _arms(rows, costs)
+    payoff = compile_payoff(
+        costs, labels, _cost_data(rows, observed, found, costs, reading.outcome)
+    )
+    if shared:
+        payoff = payoff.sharing_contact(unit)
+    notes = []
+    if certain := np.count_nonzero(treat & ~drawn):
+        notes.append(f"{certain:,} treated rows were not drawn at random, and are left out.")
+    return Delivered(treat[drawn], chance[drawn], arm, labels, unit, y, payoff, notes)
+
+
+def _with_data(listed: pd.DataFrame, data: Any, wanted: list[Any], by_position: bool) -> Any:
+    rows = as_frame(data)
+    if by_position and len(rows) == len(listed):
+        rows = rows.set_axis(listed.index)
+    rows, listed = align(rows, listed.index, "data"), listed.copy()
+    for name in wanted:
+        if name in rows.columns:
+            listed[name] = column(rows, name, "data").array
+    return listed
+
+
+def _assignment(listed: pd.DataFrame) -> tuple[Bools, Floats]:
+    if "treat_probability" not in listed.columns:
+        raise InputError(
+            "The decisions have no column 'treat_probability', so no rows were held out at random. "
+            "Those who were treated differ from the rest, and comparing them would not measure the "
+            f"treatment. Next time, use {call('decide', 'frame', holdout=0.1)}.",
+            argument="decisions",
+        )
+    treat = _as_numbers(column(listed, "treat", "decisions'"))
+    chance = columns.read_numbers(column(listed, "treat_probability", "decisions'"))
+    if not (np.isin(treat, (0, 1)) & (chance >= 0) & (chance <= 1)).all():
+        raise InputError(
+            "In every row of the decisions, 'treat' must be true or false, and "
+            "'treat_probability' from 0 to 1.",
+            argument="decisions",
+        )
+    drawn = (chance > 0) & (chance < 1)
+    held = _as_numbers(listed["holdout"]) if "holdout" in listed.columns else 1 - treat
+    if edited := np.count_nonzero(drawn & (treat == held)):
+        raise InputError(
+            f"In {edited:,} rows 'treat' and 'holdout' contradict each other. Give the list as it "
+            "was drawn: leaving out those who could not be reached would bias the answer.",
+            argument="decisions",
+        )
+    return treat == 1, chance
+
+
+def _check_draw(treat: Bools, chance: Floats) -> None:
+    """The arguments have one value for each unit."""
+    counts = f"Of {len(treat):,} drawn at random, {np.count_nonzero(~treat):,} were held out"
+    if min(treat.sum(), (~treat).sum()) < FEWEST_UNITS:
+        raise InputError(
+            f"{counts}. Measuring needs at least {FEWEST_UNITS} held out and as many treated, so "
+            "give the whole list, with the rows that were held out.",
+            argument="decisions",
+        )
+    if abs(treat.sum() - chance.sum()) > 5 * np.sqrt(chance @ (1 - chance)) + 2:
+        raise InputError(
+            f"{counts}, where 'treat_probability' implies about {(1 - chance).sum():,.0f}. Rows "
+            "must have been dropped after the draw, which biases the answer. Give the whole list.",
+            argument="decisions",
+        )
+
+
+def _as_numbers(values: pd.Series) -> Floats:
+    """Numbers, true and false, or yes and no."""
+    if not pd.api.types.is_numeric_dtype(values):
+        codes, spellings = columns.read_labels(values, columns.BLANKS)
+        if set(spellings) <= set(_ANSWERS):
+            return np.array([*map(_ANSWERS.get, spellings), np.nan], dtype=float)[codes]
+    return columns.read_numbers(values)
+
+
+def _outcomes(values: pd.Series, found: Ints, reading: Reading) -> Floats:
+    own, y = values.iloc[found[found >= 0]], np.full(len(found), np.nan)
+    if reading.positive is None:
+        y[found >= 0] = _as_numbers(own)
+    else:
+        codes, spellings = columns.read_labels(own, columns.BLANKS - {"none"})
+        if (key := columns.label(reading.positive)) not in spellings or len(spellings) > 2:
+            raise InputError(
+                f"{argument('positive', reading.positive)} must be one of two values of "
+                f"{values.name!r}, which holds {listing(spellings.values())}.",
+                column=values.name,
+                argument="positive",
+            )
+        y[found >= 0] = np.where(codes < 0, np.nan, codes == list(spellings).index(key))
+    if (blank := np.isnan(y)).any():
+        if reading.absent is None:
+            raise InputError(
+                f"The outcome {values.name!r} is blank in {blank.sum():,} of the {len(y):,} "
+                f"randomised rows. If a blank means none, pass {argument('absent', 0)}.",
+                column=values.name,
+                argument="absent",
+            )
+        y[blank] = check_number("absent", reading.absent)
+    return y
+
+
+def _check_kind(y: Floats, rows: pd.DataFrame, reading: Reading) -> None:
+    """Costs written for an event would be misread if they were applied to an amount."""
+    if y.min() == y.max() != 0:
+        raise InputError(
+            f"The outcome {reading.outcome!r} is {y[0]:g} in every randomised row. If the list was "
+            "cut down to those with the outcome, give the whole of it instead.",
+            column=reading.outcome,
+        )
+    kind = reading.outcome_type or ("binary" if "p11" in rows.columns else "amount")
+    if (
+        FAMILIES[check_choice("outcome_type", kind, FAMILIES)].bounded
+        and not np.isin(y, (0, 1)).all()
+    ):
+        raise InputError(
+            f"The list was made for a binary outcome, but {reading.outcome!r} holds "
+            f"{listing(np.unique(y), 4)}. Name the value that counts in {argument('positive')} or, "
+            f"if the costs are per unit of an amount, pass {argument('outcome_type', 'amount')}.",
+            column=reading.outcome,
+            argument="outcome_type",
+        )
+
+
+def _arms(rows: pd.DataFrame, costs: Costs) -> tuple[Ints, list[Any] | None]:
+    if "best_arm" in rows.columns:
+        arm, spellings = columns.read_labels(rows["best_arm"])
+        columns.require_complete(arm < 0, "best_arm", "decisions'")
+        return arm, list(spellings.values())
+    if isinstance(costs, Mapping) and len(costs) > 1:
+        raise InputError(
+            "The costs are by arm, but the decisions have no column 'best_arm' to say which arm "
+            "each row was chosen for.",
+            argument="decisions",
+        )
+    return np.zeros(len(rows), dtype=np.intp), list(costs) if isinstance(costs, Mapping) else None
+
+
+def _cost_data(
+    rows: pd.DataFrame, observed: pd.DataFrame, found: Ints, costs: Costs, outcome: Any
+) -> pd.DataFrame:
+    """Each column that the costs name, from the decisions or else from the results."""
+    read = {}
+    for name in cost_columns(costs):
+        if name == outcome:
+            raise InputError(
+                f"The costs name the outcome {name!r}, which would count it twice. For an amount, "
+                "give what one unit of it is worth.",
+                column=name,
+                argument="costs",
+            )
+        if name in rows.columns:
+            read[name] = column(rows, name, "cost").array
+        elif name in observed.columns and (found >= 0).all():
+            read[name] = column(observed, name, "cost").array[found]
+        else:
+            raise InputError(
+                f"The costs need the column {name!r} for every randomised row. Pass the rows that "
+                f"the list was made for as {argument('data')}.",
+                column=name,
+                argument="data",
+            )
+    return pd.DataFrame(read)
