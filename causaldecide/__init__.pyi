@@ -10,6 +10,8 @@ from .api.leaderboard import leaderboard as leaderboard
 from .api.measure import Measurement as Measurement
 from .api.measure import measure as measure
 from .api.model import Model as Model
+from .api.plan import Plan as Plan
+from .api.plan import plan as plan
 from .core.errors import InputError as InputError
 from .core.errors import StatisticalWarning as StatisticalWarning
 from .data.study import Study as Study

@@ -11,8 +11,11 @@ import pandas as pd
 from causaldecide import reporting, targeting
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.model import Model
+from causaldecide.api.plan import Plan, check_power
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
+from causaldecide.campaign.plan_next import size_next_trial
+from causaldecide.core.errors import check_count, check_number
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
@@ -149,6 +152,34 @@ class Analysis:
         targeting.require_costs(self, "This")
         arguments: dict[str, Any] = self.limits | ranges
         return self.evaluation.cost_sensitivity(None, **arguments)
+
+    def plan(
+        self,
+        population: int,
+        *,
+        cost_per_row: float = 0.0,
+        fixed_cost: float = 0.0,
+        power: float = 0.8,
+    ) -> Plan:
+        """Whether another trial is worth its cost, how large, and its chance to settle the matter.
+
+        Parameters
+        ----------
+        population : int
+            All the rows that the decision is for. The trial would take some of them.
+        cost_per_row, fixed_cost : number
+            Of running it, in the units of profit. What its rows forgo is always counted.
+        power : number
+            If the verdict is undecided, also find the size that settles it with this chance.
+        """
+        sizing = size_next_trial(
+            self.verdict,
+            check_count("population", population, 10, 1e10),
+            check_number("cost_per_row", cost_per_row, 0),
+            check_number("fixed_cost", fixed_cost, 0),
+            check_power(power),
+        )
+        return Plan(**vars(sizing))
 
     def stability(self, repeats: int = 5) -> pd.DataFrame:
         """The verdict on this split and on others, a row each. Every repeat refits the learner.

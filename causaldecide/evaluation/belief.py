@@ -60,7 +60,8 @@ def covariance(sampling: Sampling, statistics: Sequence[Statistic]) -> Floats:
     products = stacked @ stacked.T
     intervals = [sampling.interval(own) for own in statistics]
     wanted = np.array([own["conf_high"] - own["conf_low"] for own in intervals]) / (2 * 1.96)
-    scale = wanted / np.sqrt(np.maximum(np.diag(products), 1e-300))
+    plain = np.sqrt(np.diag(products))
+    scale = np.divide(wanted, plain, out=np.zeros(len(plain)), where=plain > 1e-9 * wanted)
     return products * np.outer(scale, scale)
 
 

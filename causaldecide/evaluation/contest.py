@@ -9,7 +9,7 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.words import Interval
-from causaldecide.decision.decide import ACTIONS
+from causaldecide.decision.stages import ACTIONS
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.arms import allowing_for
 from causaldecide.evaluation.belief import Belief, believe

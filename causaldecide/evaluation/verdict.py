@@ -144,7 +144,7 @@ class Verdict:
         if self.action == "target" and settled:
             return f"it beats {rival}, and treating nobody"
         if self.action == "treat_none" and settled:
-            return f"it beats {rival if not self.constrained else 'treating everyone'}, and {self._of_targeting}"
+            return f"treating {self._all} does worse, and {self._of_targeting}"
         if settled:
             return f"it beats treating nobody, and {self._of_targeting}"
         if self.action == "target" and self.profit["conf_low"] > 0:

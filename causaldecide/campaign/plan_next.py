@@ -1,0 +1,128 @@
+"""Whether another trial is worth running, from what an analysis leaves in doubt.
+
+Each posterior draw of the choices' true profits is given a simulated trial of every size. The
+trial is taken to be as informative per row as the study was. It can change the choice among
+today's lists; that it would also improve the model is not counted.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.campaign.plan import Sizing, sizes_up_to
+from causaldecide.core.arrays import Floats, z_value
+from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.words import Words, percent
+from causaldecide.evaluation.belief import covariance, square_root
+from causaldecide.evaluation.contest import Contest
+from causaldecide.evaluation.verdict import Verdict
+
+_POINTS = 60
+# A smaller trial could not be analysed.
+_FEWEST_PER_ARM = 25
+
+
+@dataclass(frozen=True)
+class _Trial:
+    contest: Contest
+
+    @cached_property
+    def _now(self) -> tuple[Floats, Floats]:
+        """The choices' held-out profits, and their covariance."""
+        profits = [own.profit for own in self.contest.choices]
+        errors = covariance(self.contest.rule.sample.sampling, profits)
+        return np.array([own.estimate for own in profits]), errors
+
+    @cached_property
+    def _noise(self) -> tuple[Floats, Floats]:
+        """The covariance of a trial of one row, in which the lists are fixed, and draws from it."""
+        sample = self.contest.rule.sample
+        fixed = [replace(own.profit, instability=0.0) for own in self.contest.choices]
+        errors = len(sample) * covariance(sample.sampling, fixed)
+        rng = np.random.default_rng(derive_seeds(sample.sampling.random_state, 8)[7])
+        return errors, rng.standard_normal(self.contest.belief.draws.shape) @ square_root(errors)
+
+    @property
+    def forgone(self) -> float:
+        """What a row gives up by being assigned at random, and not as the action would."""
+        contest, sample = self.contest, self.contest.rule.sample
+        shares, mean = np.bincount(sample.scores.arm)[1:] / len(sample), contest.belief.mean
+        return max(float(mean[contest.best] - shares @ mean[contest.everyone]), 0.0)
+
+    def outlook(self, rows: float) -> tuple[float, float]:
+        """What the better choice adds per row, and the chance that the matter is then settled."""
+        contest, (errors, noise) = self.contest, self._noise
+        truth, running = contest.belief.draws, contest.running
+        result, prior = truth + noise / np.sqrt(rows), np.cov(truth.T)
+        pull = np.linalg.pinv(prior + errors / rows, 1e-10, hermitian=True) @ prior
+        believed = contest.belief.mean + (result - truth.mean(axis=0)) @ pull
+        chosen = running[believed[:, running].argmax(axis=1)]
+        settled = self._settled(result, rows)
+        learnt = (believed[:, running].max(axis=1) - believed[:, contest.best]).mean()
+        learnt -= contest.belief.mean[running].max() - contest.belief.mean[contest.best]
+        chance = sum((settled[k] & (chosen == k)).mean() for k in running)
+        return max(float(learnt), 0.0), float(chance)
+
+    def _settled(self, result: Floats, rows: float) -> dict[int, Any]:
+        """For each choice, whether the two studies' pooled intervals would bear it out."""
+        contest, (estimates, errors) = self.contest, self._now
+        level, kept = contest.rule.sample.sampling.level, 1 / (1 + rows / len(contest.rule.sample))
+        pooled = kept * estimates + (1 - kept) * result
+
+        def beats(k: int, other: int, among: int) -> Any:
+            variance = kept * (errors[k, k] + errors[other, other] - 2 * errors[k, other])
+            bar = z_value(1 - (1 - level) / among) * np.sqrt(max(variance, 0))
+            return pooled[:, k] - pooled[:, other] > bar
+
+        return {k: contest.settles(k, beats) for k in contest.running}
+
+
+def size_next_trial(
+    verdict: Verdict, population: int, cost_per_row: float, fixed_cost: float, power: float
+) -> Sizing:
+    """See `Analysis.plan`."""
+    trial, words = _Trial(verdict.contest), verdict.words
+    fewest = min(_FEWEST_PER_ARM * verdict.contest.rule.sample.study.n_arms, population)
+    rows = np.unique(np.clip(_two_digits(sizes_up_to(population, _POINTS)), fewest, population))
+    learnt, chance = np.transpose([trial.outlook(n) for n in rows])
+    learnt = np.minimum(learnt, verdict.expected_loss)
+    cost = rows * (trial.forgone + cost_per_row) + fixed_cost
+    curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
+    curve["gain"] = (population - rows) * learnt - cost
+    goals = {"profit": curve[curve["gain"] > 0].nlargest(1, "gain")}
+    if verdict.recommendation == "undecided":
+        goals["power"] = curve[curve["chance_settled"] >= power].head(1)
+    table = pd.concat(goals, names=["goal"]).reset_index("goal").reset_index(drop=True)
+    headline, *details = _advice(goals, population, verdict, power, words)
+    size = int(goals["profit"]["rows"].sum())
+    return Sizing(headline, details, size, table, curve, "rows", words)
+
+
+def _two_digits(sizes: Floats) -> Floats:
+    unit = 10.0 ** np.maximum(np.floor(np.log10(sizes)) - 1, 0)
+    return np.round(sizes / unit) * unit
+
+
+def _advice(
+    goals: dict[str, pd.DataFrame], population: int, verdict: Verdict, power: float, words: Words
+) -> list[str]:
+    everyone = words.count(population)
+    lines = [f"For {everyone}, another trial is not worth its cost: act on this one."]
+    for best in goals["profit"].to_dict("records"):
+        lines = [
+            f"For {everyone}, another trial is worth running, on about {best['rows']:,} of them.",
+            f"Against acting now, expect it to gain {words.worth(best['gain'])}, after a cost of "
+            f"{words.worth(best['cost'])}. The cost includes assigning those {words.rows} at random.",
+        ]
+        if "power" in goals:
+            chance = percent(best["chance_settled"])
+            lines.append(f"With this study, its chance to settle the matter is {chance}.")
+    if "power" in goals:
+        needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
+        takes = needed[0] if needed else f"more than the {everyone}"
+        lines.append(f"A chance of {percent(power)} to settle it would take {takes}.")
+    most = words.worth(population * verdict.expected_loss)
+    return [*lines, f"Knowing the best choice for certain would add {most} to acting now."]
