@@ -27,7 +27,7 @@ from causaldecide.learners.base import Learner
 
 _OPTIONS = [own.name for own in fields(Options) if own.name != "control"] + ["costs", "drift"]
 # Fitted attributes that serve summaries alone, and hold something of each training row.
-_OF_ROWS = ("study_", "forests_", "changes_", "results_")
+_OF_ROWS = ("study_", "forests_", "held_out_", "results_")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -234,6 +234,9 @@ def _without_rows(learner: Learner) -> Learner:
         vars(other).pop(name, None)
     if record := getattr(other, "training_", None):
         other.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
-    if hasattr(other, "pairs_"):
-        other.pairs_ = [_without_rows(pair) for pair in other.pairs_]
+    for name, own in vars(other).items():
+        if name == "pairs_":
+            setattr(other, name, [_without_rows(pair) for pair in own])
+        elif isinstance(own, Learner):
+            setattr(other, name, _without_rows(own))
     return other

@@ -8,8 +8,8 @@ import pandas as pd
 from causaldecide.core.display import display
 from causaldecide.core.words import Interval, Words, percent
 from causaldecide.core.words import spell as spell
+from causaldecide.decision.decide import ACTIONS
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.stages import ACTIONS
 from causaldecide.evaluation.arms import allowing_for, largest, over_best
 from causaldecide.evaluation.contest import TARGET, Contest
 from causaldecide.evaluation.rules import Rule
