@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import causaldecide as cd
@@ -52,8 +53,8 @@ def campaign():
 
 @pytest.fixture(scope="session")
 def awkward():
-    """Awkward text in every role, rare labels, and ids. The forest sends the names to R."""
-    sim, (script, spaced, maths, formula, foreign) = cd.datasets.simulate("smooth", 1500), AWKWARD
+    """Awkward text in every role, rare labels, and ids."""
+    sim, (script, spaced, maths, formula, foreign) = cd.datasets.simulate("smooth", 4000), AWKWARD
     frame = sim.data.rename(columns={"x1": script, "x2": maths, "outcome": spaced})
     frame["id"] = [f"customer{i}" for i in frame.index]
     frame[formula] = np.where(frame["treated"], script, maths)
@@ -68,5 +69,24 @@ def awkward():
         control=maths,
         covariates=[script, maths, foreign],
     )
-    learner = cd.CausalForest(num_trees=20)
-    return cd.analyze(study, sim.costs, learner=learner, compare={maths: cd.TLearner()}, folds=2)
+    return cd.analyze(
+        study, sim.costs, learner=cd.TLearner(), compare={maths: cd.SLearner()}, folds=3,
+        row_name=script, outcome_name=maths, currency="<b>$",
+    )  # fmt: skip
+
+
+@pytest.fixture(scope="session")
+def offers():
+    """Two offers with awkward labels that raise an amount, each in its own half, under a budget."""
+    rng, n, labels = np.random.default_rng(4), 3000, ["none", AWKWARD[0], AWKWARD[2]]
+    frame = pd.DataFrame({"x": rng.normal(size=n), "offer": rng.choice(labels, n)})
+    effect = (frame["offer"] == labels[1]) * frame["x"] - (frame["offer"] == labels[2]) * frame["x"]
+    study = cd.Study(
+        frame.assign(y=5 * effect + rng.normal(size=n)), outcome="y", treatment="offer",
+        control="none", covariates=["x"], propensity="randomized",
+    )  # fmt: skip
+    costs = {labels[k]: cd.CostBenefit.campaign(value=1, contact=k) for k in (1, 2)}
+    return cd.analyze(
+        study, costs, learner=cd.TLearner(), compare=[], budget=1500, folds=3,
+        row_name="shopper", currency="EUR",
+    )  # fmt: skip

@@ -9,14 +9,14 @@ import causaldecide as cd
 
 def test_every_result_keeps_awkward_text_as_text(awkward, awkward_names, read_page):
     script = awkward_names[0]
-    unmarked = awkward.held_out["CausalForest"][["ite", "p11"]]
+    unmarked = awkward.held_out["TLearner"][["ite", "p11"]]
     evaluation = cd.evaluate(awkward.study, {script: unmarked}, awkward.costs)
     for result, words in (
         (awkward.study, f"{script} treated"),
         (cd.CostBenefit.campaign(value=script), f"benefit {script}"),
         (evaluation, "was not verified"),
         (awkward.diagnostics, "effective_rows"),
-        (awkward.rule_tree(), "Full model"),
+        (awkward.rule_tree(), "full_model"),
         (awkward, awkward.verdict.headline),
     ):
         page = read_page(result._repr_html_())
@@ -72,7 +72,7 @@ def test_a_real_kernel_shows_results_beside_r_magic_and_survives_an_interrupt(ke
     for cell in [*magic, SETUP] if r_first else [SETUP, *magic]:
         assert "error" not in (outputs := kernel.run(cell)), outputs
     shown = kernel.run("analysis")
-    assert "<img" in shown["text/html"] and "Held-out profit per row" in shown["text/plain"]
+    assert "<img" in shown["text/html"] and "best choice" in shown["text/plain"]
     for name in ("study", "sim.costs", "analysis.evaluation"):
         shown = kernel.run(name)
         assert "<table" in shown["text/html"] and " at 0x" not in shown["text/plain"]

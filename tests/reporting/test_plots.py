@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,17 +24,56 @@ def line(ax, label):
 
 @pytest.mark.filterwarnings("ignore:Glyph")
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_plot_draws_awkward_labels_as_text(awkward, kind):
-    options = {"compare": "learners"} if kind in ("profit", "qini") else {}
-    ax = draw(awkward, kind, **options)
+@pytest.mark.parametrize("case", ["awkward", "offers"])
+def test_every_plot_draws_awkward_labels_as_text_or_is_refused_by_name(request, case, kind):
+    analysis = request.getfixturevalue(case)
+    if kind in {"awkward": ["arms"], "offers": ["boundary", "positives"]}[case]:
+        with pytest.raises(cd.InputError, match=f"The '{kind}' plot .* Try '"):
+            draw(analysis, kind)
+        return
+    ax = draw(analysis, kind, **{"compare": "learners"} if kind in ("profit", "qini") else {})
     # Read as mathematics, the label with \frac would raise here.
     ax.figure.savefig(io.BytesIO(), format="png", dpi=30)
     assert ax.get_xlabel() and ax.has_data()
 
 
+def test_the_spend_curve_leads_under_a_budget_and_passes_through_the_advice(offers):
+    ax, curve = draw(offers, None), offers.evaluation.spend_curve().query("ranker == 'ecp'")
+    spend, profit = line(ax, "Best mix")
+    spent, earned = ax.containers[0].lines[0].get_xydata()[0]
+    assert spent == pytest.approx(1500) and ax.get_ylabel() == "Profit (EUR)"
+    assert earned == pytest.approx(3000 * offers.verdict.action_profit["estimate"])
+    assert np.interp(spent, spend, profit) == pytest.approx(earned, rel=0.01)
+    assert profit[-1] == pytest.approx(3000 * curve["profit"].iloc[-1])
+
+
+def test_the_plot_of_arms_shows_what_each_adds_under_the_budget(offers):
+    table = offers.evaluation.arms(budget_per_row=0.5).query("metric == 'adds'")
+    drawn = draw(offers, "arms").containers[0].lines[0].get_xdata()
+    assert list(drawn) == pytest.approx(table["estimate"].tolist())
+
+
+def test_the_profit_plot_marks_the_action_and_not_the_rule(campaign):
+    dear = campaign.with_costs(cd.CostBenefit.campaign(value=100, contact=60))
+    (mark,) = draw(dear, "profit").containers
+    assert mark.get_label() == "Advice: treat nobody" and not mark.lines[0].get_xydata().any()
+
+
+def test_plots_of_money_are_refused_where_there_is_none(campaign):
+    counted = campaign.with_costs(cd.CostBenefit.outcomes("more"))
+    assert draw(counted, None).get_ylabel() == "Extra “outcome” events per 1,000 rows"
+    with pytest.raises(cd.InputError, match="'spend' plot is about money"):
+        draw(counted, "spend")
+    bare = replace(counted, settings=replace(counted.settings, priced=False))
+    assert draw(bare, None).get_xlabel().startswith("Effect on")
+    for kind in ("profit", "spend", "budget", "costs", "boundary", "ecp", "profile", "segments"):
+        with pytest.raises(cd.InputError, match=f"The '{kind}' plot needs costs"):
+            draw(bare, kind)
+
+
 def test_the_profit_curve_its_band_and_cut_off_are_the_evaluations(campaign):
     ax, curve = draw(campaign, "profit"), campaign.evaluation.curve().query("learner == 'TLearner'")
-    for ranker, label in (("ite", "Ranked by effect (ite)"), ("ecp", "Ranked by profit (ecp)")):
+    for ranker, label in (("ite", "Ranked by effect"), ("ecp", "Ranked by profit")):
         own = curve[curve["ranker"] == ranker]
         np.testing.assert_allclose(line(ax, label), own[["share", "profit"]].T, atol=1e-9)
     heights = ax.collections[0].get_paths()[0].vertices[:, 1]
@@ -44,11 +84,11 @@ def test_the_profit_curve_its_band_and_cut_off_are_the_evaluations(campaign):
 
 def test_qini_and_positives_end_at_the_average_effect(campaign):
     effect = campaign.evaluation.treat_all()["estimate"].iloc[-1]
-    assert line(draw(campaign.evaluation, "qini"), "Ranked by profit (ecp)")[
+    assert line(draw(campaign.evaluation, "qini"), "Ranked by profit")[
         1, -1
     ] == pytest.approx(effect)
     ax = draw(campaign, "positives")
-    treated, control = (line(ax, f"If {arm}, ranked by ecp")[1, -1] for arm in ("treated", "not"))
+    treated, control = (line(ax, f"If {arm}, by profit")[1, -1] for arm in ("treated", "not"))
     assert treated - control == pytest.approx(effect)
 
 
@@ -82,7 +122,7 @@ def test_the_boundary_breaks_even_and_the_shaded_side_earns(costs):
 def test_an_ellipse_is_the_95_percent_region_of_its_covariance(campaign):
     known = {"ite": 0.1, "p11": 0.4, "ite_se": 0.03, "p11_se": 0.02, "ite_p11_cov": 0.0004}
     ax = draw(campaign.costs, "boundary", estimates=campaign.study.data.head(20).assign(**known))
-    away = line(ax, "Typical row's 95% region").T - [0.4, 0.1]
+    away = line(ax, "A typical 95% region").T - [0.4, 0.1]
     precision = np.linalg.inv([[0.0004, 0.0004], [0.0004, 0.0009]])
     assert np.einsum("ij,jk,ik->i", away, precision, away) == pytest.approx(5.9915, rel=1e-4)
 
@@ -90,13 +130,12 @@ def test_an_ellipse_is_the_95_percent_region_of_its_covariance(campaign):
 def test_rows_are_pooled_unless_points_are_asked_for(campaign):
     ax = draw(campaign, "boundary")
     counts = ax.images[0].get_array()
-    assert not ax.collections and counts.min() >= 5 and counts.sum() > 0.9 * 6400
+    assert not ax.collections and counts.min() >= 5 and counts.sum() > 0.9 * 8000
     assert len(draw(campaign, "boundary", points=True).collections[0].get_offsets()) == 5000
 
 
 def test_sorted_ecp_is_the_mean_of_slices_of_the_decisions(campaign):
-    with pytest.warns(cd.StatisticalWarning, match="no estimates"):
-        decided = cd.decide(campaign.held_out["TLearner"], campaign.costs).dropna()
+    decided = cd.decide(campaign.held_out["TLearner"], campaign.costs)
     slices = decided.sort_values("rank")[["ecp", "ecp_high"]].to_numpy().reshape(100, -1, 2)
     drawn = [patch.get_data().values for patch in draw(campaign, "ecp").patches]
     np.testing.assert_allclose(drawn, slices.mean(axis=1).T)

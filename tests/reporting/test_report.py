@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import causaldecide as cd
-from causaldecide.reporting.wording import Decision, rounded
+from causaldecide.reporting.wording import rounded
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 
@@ -28,12 +28,12 @@ def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillst
     costs = cd.CostBenefit.campaign(value=100, contact=3, incentive=5)
     analysis = cd.analyze(hillstrom, costs, learner=cd.TLearner(), compare=[])
     page, verdict = report(analysis), analysis.verdict
-    assert len(page.source.encode()) < 2_000_000 and len(page.pictures) == 12
+    assert len(page.source.encode()) < 2_000_000 and len(page.pictures) == 10
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert not page.tags & {"script", "link", "iframe"} and "url(" not in page.source
     assert page.text.index(verdict.headline) < 150
     treated, *totals = amounts(
-        r"Treat about # of 42,693 rows, for an expected profit of # \(# to #", page.text
+        r"about # would be treated. Against treating nobody, expect a profit of # \(# to #", page.text
     )
     assert treated == round(42_693 * verdict.share)
     expected = [42_693 * verdict.profit[key] for key in ("estimate", "conf_low", "conf_high")]
@@ -57,7 +57,6 @@ def test_awkward_text_stays_text_and_no_row_shows(awkward, awkward_names, report
     for private in ("customer", "Ms Rare", "6.543"):
         assert private not in page.text + drawn
     assert max(image.count("<use ") for image in page.images) < 40
-    assert re.search(r"Seeds given to grf causal_forest \d+.* grf 2\.", page.text)
 
 
 def test_a_serious_finding_comes_before_the_figures_and_a_limit_shapes_the_verdict(report):
@@ -65,9 +64,9 @@ def test_a_serious_finding_comes_before_the_figures_and_a_limit_shapes_the_verdi
     study = sim.study(propensity="randomized")
     analysis = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[], budget=6000)
     text = report(analysis).text
-    assert text.index("Warning: The data contradict") < text.index("This is with a budget of 6,000")
-    assert "A random list of equal spend" in text and "Treat everyone (ignoring the limit)" in text
-    assert amounts("Target (?:recommended )?#", text.split("Choice")[1]) == [500]
+    assert text.index("Warning: The data contradict") < text.index("With a budget of 6,000")
+    assert "A random list of equal spend" in text
+    assert amounts("Target (?:advised )?#", text.split("Choice")[1]) == [500]
 
 
 def test_the_barest_analysis_has_a_report(report):
@@ -80,7 +79,6 @@ def test_the_barest_analysis_has_a_report(report):
     text = report(analysis).text
     for fact in (
         "Treat nobody:",
-        "nothing to compare",
         "separate test sample",
         "clusters of “cluster”",
     ):
@@ -88,18 +86,35 @@ def test_the_barest_analysis_has_a_report(report):
     assert not re.search(r"\b(nan|inf|None)\b", text)
 
 
-@pytest.mark.parametrize(
-    ("contact", "advised", "words"),
-    [
-        (0, "Treat everyone", "Expect a profit of"),
-        (90, "Treat nobody", "Targeting would treat about 0 of"),
-    ],
-)
-def test_when_targeting_shows_no_gain_the_simple_choice_leads(campaign, contact, advised, words):
-    costs = cd.CostBenefit(b11=100, b10=50, c11=contact, c01=contact)
-    decision = Decision.of(campaign.with_costs(costs))
-    assert decision.headline.startswith(advised) and decision.explanation.startswith(words)
-    assert [choice.name for choice in decision.choices if choice.advised] == [advised]
+def test_with_several_arms_it_says_what_each_adds_and_where_the_money_runs_out(
+    offers, awkward_names, report
+):
+    page = report(offers)
+    assert "script" not in page.tags and "The decision boundary" not in page.text
+    assert all(f"Give “{awkward_names[k]}”" in page.text for k in (0, 2))
+    assert re.search("the budget (runs out here|has run out) ?(1,500 EUR)?", page.text)
+    given = offers.decide()["arm"].value_counts()
+    table = page.text.split("What each arm adds")[1]
+    for arm in offers.study.labels[1:]:
+        assert amounts(f"“{re.escape(arm)}” #", table) == pytest.approx([given[arm]], abs=1)
+
+
+def test_a_cost_that_is_lower_with_the_outcome_has_a_report(campaign, report):
+    costs = cd.CostBenefit(b01=200, b00=200, c11=1, c01=11)
+    frame = campaign.study.data.assign(outcome=lambda rows: 1 - rows["outcome"])
+    study = cd.Study(frame, **campaign.study.settings())
+    text = report(cd.analyze(study, costs, learner=cd.TLearner(), compare=[], folds=3)).text
+    assert "If the costs are wrong" in text and "It is taken to cost 1.0." in text
+
+
+def test_without_costs_it_reports_effects_and_tells_nobody_what_to_do(campaign, report):
+    analysis = cd.analyze(campaign.study, learner=cd.TLearner(), compare=[], folds=3)
+    page, average = report(analysis), analysis.effects.table["estimate"].iloc[0]
+    assert page.text.index(analysis.effects.headline) < 150 and "By subgroup" in page.text
+    shown = amounts("Top less bottom (?:Arm 1|Treatment) #", page.text)
+    assert shown == pytest.approx([100 * average], abs=0.05)
+    everything = " ".join([page.text, *page.pictures])
+    assert not re.findall(r"(?i)treat (?:nobody|everyone)|target|profit|cost|advi[cs]e", everything)
 
 
 def test_figures_keep_only_the_digits_that_the_interval_warrants():
@@ -112,4 +127,4 @@ def test_the_demo_writes_its_report_and_says_when_grf_is_missing(tmp_path, read_
     script = "import sys; sys.modules['rpy2'] = None; from causaldecide import demo; demo.main()"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
     text = read_page((tmp_path / "demo.html").read_text("utf-8")).text
-    assert text.index("grf is not installed") < text.index("What it earns")
+    assert text.index("decides alone") < text.index("What it earns")
