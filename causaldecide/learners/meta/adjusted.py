@@ -1,6 +1,6 @@
 """What learners that adjust for the outcome and the propensity share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from causaldecide.learners.common import start
 from causaldecide.learners.meta.effect_model import EffectModel, fit_effect_model
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, classifies
-from causaldecide.nuisance.probability import DefaultModels, UserModels
+from causaldecide.nuisance.models import UserModels
 from causaldecide.nuisance.scores import Scores
 
 
@@ -38,10 +38,10 @@ class EffectLearner(Learner):
         self.effect_ = self._fit_effect(study, start(self))
         self.outcome_ = self._kept_models(study)
 
-    def _kept_models(self, study: Study) -> DefaultModels | UserModels:
+    def _kept_models(self, study: Study) -> cross_fitting.Models:
         models = self._outcome(study).models
         if isinstance(models, UserModels):
-            return UserModels([arms[1:] for arms in models.fitted])
+            return replace(models, fitted=[arms[1:] for arms in models.fitted])
         return models
 
     def _estimate(self, x: Floats, level: float) -> Means:
@@ -123,7 +123,7 @@ class Chance:
     """The propensity of new rows: a constant, or the mean of ``models``."""
 
     constant: float
-    models: DefaultModels | UserModels | None = None
+    models: cross_fitting.Models | None = None
 
     @classmethod
     def learn(cls, study: Study, model: Any, random_state: Any) -> "Chance":

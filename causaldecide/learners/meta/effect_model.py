@@ -1,6 +1,6 @@
 """The meta-learners' default regression: additive, with learned penalties, plus boosted trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
-from causaldecide.nuisance.additive import AdditiveLogit, fit_additive
+from causaldecide.nuisance.additive import Additive, fit_additive
 from causaldecide.nuisance.basis import Basis
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
-from causaldecide.nuisance.probability import checking_rows, information_weights
+from causaldecide.nuisance.models import checking_rows, information_weights
+from causaldecide.nuisance.response import Response
 from causaldecide.nuisance.search import make_grids
 
 _BOOSTING_MIN_ROWS = 200
@@ -25,7 +26,7 @@ class EffectModel:
 
     encoder: Encoder
     basis: Basis
-    logit: AdditiveLogit
+    logit: Additive
     reach: float
     trees: BoostedTrees | None = None
 
@@ -36,8 +37,8 @@ class EffectModel:
         return effect if self.trees is None else effect + self.trees.predict(filled)
 
 
-def _additive(logit: AdditiveLogit, reach: float, terms: Any) -> Floats:
-    return reach * (2 * logit.probabilities(terms)[0] - 1)
+def _additive(logit: Additive, reach: float, terms: Any) -> Floats:
+    return reach * (2 * logit.means(terms)[0] - 1)
 
 
 def _noise(basis: Basis, terms: Any, squared_scores: Floats, weights: Floats) -> float:
@@ -53,6 +54,16 @@ def _noise(basis: Basis, terms: Any, squared_scores: Floats, weights: Floats) ->
     return float((sums[0] / sums[1]).max()) + 1e-4
 
 
+def _reach(study: Study, mean: float) -> float:
+    """A size that no effect should come near. An amount's can be many times its spread, if only
+    a few rows respond."""
+    if study.family.bounded:
+        least = 0.01
+    else:
+        least = float(np.ptp(np.quantile(study.y, [0.002, 0.998])))
+    return float(max(3 * study.y.std(), 2 * abs(mean), least)) or 1.0
+
+
 def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectModel:
     """Regress a noisy signal of the effect on the covariates. Rows of weight 0 take no part.
 
@@ -61,7 +72,7 @@ def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectMod
     """
     filled, own = study.encoder.fill(study.x), weights * study.unit_weights
     mean = np.average(target, weights=own)
-    reach = float(max(3 * study.y.std(), 2 * abs(mean), 0.01))
+    reach = _reach(study, mean)
     with parallel.one_thread():
         basis = Basis.learn(filled, study.encoder.independent_columns())
         terms = basis.expand(filled, np.float32)
@@ -69,10 +80,13 @@ def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectMod
         worth = information_weights(study, terms, scores, weights > 0)
         noise = _noise(basis, terms, worth * scores**2, worth * weights)
         precision, grids = worth * weights / noise, make_grids(basis, terms)
-        logit = fit_additive(basis, terms, grids, (1 + target / reach) / 2, None, precision)
+        response = Response((1 + target / reach) / 2, precision, np.zeros_like(study.arm))
+        logit = fit_additive(basis, terms, grids, response)
         check, trees = checking_rows(study), None
         if min((own[side] > 0).sum() for side in (check, ~check)) >= _BOOSTING_MIN_ROWS:
             left = target - _additive(logit, reach, terms)
-            found, z = fit_boosting(filled, left, own, check, rate=0.1, leaves=6, leaf=100)
-            trees = found if z > _BOOSTING_MIN_Z else None
+            unit = 1.0 if study.family.bounded else reach
+            found, z = fit_boosting(filled, left / unit, own, check, rate=0.1, leaves=6, leaf=100)
+            if z > _BOOSTING_MIN_Z:
+                trees = replace(found, base=found.base * unit, value=found.value * unit)
     return EffectModel(study.encoder, basis, logit, reach, trees)

@@ -11,7 +11,7 @@ from causaldecide.learners.meta.adjusted import Chance, MetaLearner
 from causaldecide.learners.meta.effect_model import EffectModel
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
-from causaldecide.nuisance.probability import UserModels
+from causaldecide.nuisance.models import UserModels
 
 _OVERLAP_SAMPLE = 2000
 

@@ -19,7 +19,7 @@ from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, standardiser, start
-from causaldecide.nuisance.probability import information_weights
+from causaldecide.nuisance.models import information_weights
 
 # Blocks of layers by name. A block lists each layer's matrix, then its bias.
 Blocks = dict[str, list[Any]]

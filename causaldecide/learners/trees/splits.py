@@ -15,7 +15,7 @@ from causaldecide.core.errors import check_count
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
 from causaldecide.nuisance.boosting import BoostedTrees, bin_edges
-from causaldecide.nuisance.probability import information_weights
+from causaldecide.nuisance.models import information_weights
 
 
 @dataclass(frozen=True)
