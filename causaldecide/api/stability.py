@@ -42,7 +42,7 @@ def repeated_splits(
 
 
 def _lists(verdict: Verdict) -> Any:
-    """The targeting rule's held-out list for all of the study's rows, with NaN where it has none."""
+    """The targeting rule's held-out list for the study's rows, with NaN where it has none."""
     sample = verdict.contest.rule.sample
     policy = np.full((len(sample.offers), len(sample.study)), np.nan)
     policy[:, sample.rows] = verdict.policy

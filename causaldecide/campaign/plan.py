@@ -14,7 +14,8 @@ from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.words import Words, percent
 
 _LARGEST = 10**10
-_POINTS = 120
+# Curves change fastest at small sizes.
+_STEPS = np.linspace(0, 1, 150) ** 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,7 +107,7 @@ class Design:
         return self.profit.power(treated, control, self.level)
 
     def gain(self, n: Any) -> Any:
-        """Expected profit of testing and then taking the better choice, less that of not testing."""
+        """Expected profit of testing and then choosing, less that of choosing without a test."""
         mean, prior = self.profit.difference, self.profit_sd**2
         # The standard deviation of what will be believed once the result is in.
         sd = prior / np.sqrt(prior + self.profit.variance(*self._effective(n)))
@@ -139,7 +140,7 @@ class Design:
         return found
 
 
-def sizes_up_to(most: float, points: int = _POINTS) -> Floats:
+def sizes_up_to(most: float, points: int) -> Floats:
     return np.unique(np.geomspace(2, max(most, 2), points).round())
 
 
@@ -172,7 +173,7 @@ def size_trial(design: Design, power: float, priced: bool, words: Words) -> Sizi
     leading = "profit" if priced and "profit" in goals else "power"
     texts = {goal: _sentence(design, goal, size, power, words) for goal, size in goals.items()}
     reach = min(2 * max(met.values(), default=most), (design.population or _LARGEST) - 2)
-    curve = design.table(np.unique(np.linspace(2, reach, _POINTS).round()), priced)
+    curve = design.table(np.unique((2 + (reach - 2) * _STEPS).round()), priced)
     sized = "control" if design.holdout else "rows"
     return Sizing(
         texts.pop(leading), [*texts.values()], goals[leading] or 0, table, curve, sized, words

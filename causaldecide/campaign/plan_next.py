@@ -21,6 +21,8 @@ from causaldecide.evaluation.contest import Contest
 from causaldecide.evaluation.verdict import Verdict
 
 _POINTS = 60
+# A gain below this share of what certainty would add is within the simulation's own error.
+_SLIGHT = 0.02
 # A smaller trial could not be analysed.
 _FEWEST_PER_ARM = 25
 
@@ -92,7 +94,8 @@ def size_next_trial(
     cost = rows * (trial.forgone + cost_per_row) + fixed_cost
     curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
     curve["gain"] = (population - rows) * learnt - cost
-    goals = {"profit": curve[curve["gain"] > 0].nlargest(1, "gain")}
+    worth_having = _SLIGHT * population * verdict.expected_loss
+    goals = {"profit": curve[curve["gain"] > worth_having].nlargest(1, "gain")}
     if verdict.recommendation == "undecided":
         goals["power"] = curve[curve["chance_settled"] >= power].head(1)
     table = pd.concat(goals, names=["goal"]).reset_index("goal").reset_index(drop=True)
@@ -115,10 +118,10 @@ def _advice(
         lines = [
             f"For {everyone}, another trial is worth running, on about {best['rows']:,} of them.",
             f"Against acting now, expect it to gain {words.worth(best['gain'])}, after a cost of "
-            f"{words.worth(best['cost'])}. The cost includes assigning those {words.rows} at random.",
+            f"{words.worth(best['cost'])}, which includes assigning them at random.",
         ]
         if "power" in goals:
-            chance = percent(best["chance_settled"])
+            chance = percent(float(np.clip(best["chance_settled"], 0.001, 0.999)))
             lines.append(f"With this study, its chance to settle the matter is {chance}.")
     if "power" in goals:
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]

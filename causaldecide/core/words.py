@@ -101,7 +101,7 @@ class Words:
     def worth(self, value: float) -> str:
         """`amount` with its unit, to stand in a sentence."""
         if self.money:
-            return self.amount(value) + (" of profit" if not self.currency else "")
+            return self.amount(value)
         return f"{self.amount(value)} {self.change if self.binary else f'of {self.change}'}"
 
     def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
@@ -148,6 +148,15 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "under 1%"
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def arm_name(label: Any) -> str:
+    """Text in quotation marks, and a number as "arm 2"."""
+    return f"“{label}”" if isinstance(label, str) else f"arm {label}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _ends(interval: Mapping[str, float], times: float) -> list[str]:

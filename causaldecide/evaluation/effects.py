@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.core.display import display
-from causaldecide.core.words import Words, spell
+from causaldecide.core.words import Words, arm_name, capital, spell
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
@@ -53,7 +53,7 @@ class Effects:
         arms = self.table.groupby("arm", sort=False)
         return [
             (
-                "Treatment" if len(arms) == 1 else f"“{arm}”",
+                "Treatment" if len(arms) == 1 else capital(arm_name(arm)),
                 own.set_index("metric").to_dict("index"),
             )
             for arm, own in arms
@@ -83,7 +83,7 @@ class Effects:
         }
         lines = [
             self.headline,
-            f"Effect on {words.outcome} {unit}, against “{self.control}”, "
+            f"Effect on {words.outcome} {unit}, against {arm_name(self.control)}, "
             f"with {100 * self.level:g}% intervals:",
         ]
         for name, found in self._by_arm():

@@ -22,6 +22,9 @@ from causaldecide.inference.ranking import Ranking
 
 OWN_RULE = "rule"
 _CURVE_VARIANTS = 3
+# Where a ranking is all noise, a variant's added noise moves ranks by half the variance that
+# refitting would. Elsewhere the term is small either way.
+_RANK_SCALE = 2**0.5
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,8 @@ class Rule:
             profit = self.sample.profit
             return self.widened(lambda own: profit.statistic(own.policy, learned=self.learned))
         gain = self.sample.wanted_outcomes if metric == "qini" else self.sample.profit
-        return self.widened(lambda own: own.ranking.area(own.of_choice(gain), metric != "ap"))
+        area = self.widened(lambda own: own.ranking.area(own.of_choice(gain), metric != "ap"))
+        return replace(area, instability=area.instability * _RANK_SCALE)
 
     @cached_property
     def variants(self) -> list["Rule"]:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from causaldecide.core.display import display
-from causaldecide.core.words import Interval, Words, percent
+from causaldecide.core.words import Interval, Words, arm_name, capital, percent
 from causaldecide.core.words import spell as spell
 from causaldecide.decision.decide import ACTIONS
 from causaldecide.decision.limits import Limits
@@ -84,6 +84,12 @@ class Verdict:
         return self.policy.sum(axis=0)
 
     @property
+    def arm_shares(self) -> dict[Any, float]:
+        """The share to which the action gives each treated arm."""
+        given = zip(self._offers, self.contest.choices[self.contest.best].deployed, strict=True)
+        return {arm: self.contest.rule.sample.share(own) for arm, own in given}
+
+    @property
     def best_arm(self) -> Any:
         """The arm to give if everyone is to have the same."""
         if self.arm is not None:
@@ -118,7 +124,8 @@ class Verdict:
         return "everyone" if eligible is None or eligible.all() else "everyone eligible"
 
     @property
-    def _rival(self) -> str:
+    def rival(self) -> str:
+        """What ``untargeted`` is, in words."""
         if self.constrained:
             return "a random list of equal " + ("spend" if self.words.money else "size")
         one = len(self._offers) == 1
@@ -136,11 +143,11 @@ class Verdict:
         whom = self._all
         if self.action_share < contest.rule.sample.share(whole) - 1e-9:
             whom = f"as many as the limit allows ({share})"
-        return f"Treat {whom}" if len(self._offers) == 1 else f"Give “{self.arm}” to {whom}"
+        return f"Treat {whom}" if len(self._offers) == 1 else f"Give {arm_name(self.arm)} to {whom}"
 
     @property
     def _grounds(self) -> str:
-        rival, settled = self._rival, self.recommendation != "undecided"
+        rival, settled = self.rival, self.recommendation != "undecided"
         if self.action == "target" and settled:
             return f"it beats {rival}, and treating nobody"
         if self.action == "treat_none" and settled:
@@ -165,8 +172,8 @@ class Verdict:
         words, nobody = self.words, "against treating nobody"
         found = {
             f"Targeting {percent(self.share)} of {words.rows}, {nobody}": self.profit,
-            f"{self._rival[0].upper()}{self._rival[1:]}, {nobody}": self.untargeted,
-            f"Targeting, against {self._rival}": self.advantage,
+            f"{capital(self.rival)}, {nobody}": self.untargeted,
+            f"Targeting, against {self.rival}": self.advantage,
         }
         if self.action == "treat_all" and (self.constrained or len(self._offers) > 1):
             found = {f"This choice, {nobody}": self.action_profit} | found
@@ -174,21 +181,20 @@ class Verdict:
 
     def _details(self) -> list[str]:
         """Who gets which arm and, where outcomes are counted, what treatment does for them."""
-        words, sample, lines = self.words, self.contest.rule.sample, []
+        words, lines = self.words, []
         if self.action == "target" and len(self._offers) > 1:
-            shares = zip(self._offers, self.contest.choices[TARGET].deployed, strict=True)
-            given = ", ".join(f"“{arm}” {percent(sample.share(own))}" for arm, own in shares)
+            given = ", ".join(f"{arm_name(k)} {percent(v)}" for k, v in self.arm_shares.items())
             lines.append(f"Share of {words.rows} by treatment: {given}.")
         if not words.money and self.action_effect is not None:
             effect = f"{spell(self.action_effect, words.per)} {words.per_rows} treated"
-            lines.append(f"{_capital(words.change)}, against treating nobody: {effect}.")
+            lines.append(f"{capital(words.change)}, against treating nobody: {effect}.")
             if words.binary:
                 lines.append(f"Number needed to treat: {words.number_needed(self.action_effect)}.")
         return lines
 
     @property
     def _caption(self) -> str:
-        measure = f"{_capital(self.words.measure)} {self.words.per_rows}"
+        measure = f"{capital(self.words.measure)} {self.words.per_rows}"
         return f"{measure}, measured on held-out data, with {100 * self.level:g}% intervals:"
 
     def lines(self) -> list[str]:
@@ -205,10 +211,6 @@ class Verdict:
 def _about(share: float) -> str:
     text = percent(share)
     return f"about {text}" if text[0].isdigit() else text
-
-
-def _capital(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def judge(rule: Rule, limits: Limits) -> Verdict:

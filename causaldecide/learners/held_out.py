@@ -1,5 +1,6 @@
 """`cross_predict`: estimates from models that never saw the rows they score."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -35,7 +36,8 @@ def cross_predict(
     Parameters
     ----------
     folds : int or per-row labels
-        A count gives folds stratified by arm and outcome, with clusters kept whole.
+        A count gives folds stratified by arm and outcome, with clusters kept whole. Those of
+        ``"jackknife"`` ignore the outcome.
     scheme : "auto", "sequential", "jackknife" or "kfold"
         ``"auto"`` is ``"sequential"``: each fold's model is trained on the earlier folds, so the
         first fold is NaN, and `evaluate` gives valid intervals. ``"kfold"`` trains on all other
@@ -124,7 +126,7 @@ class FoldPlan:
         own = {name: seeded(check_learner(one), seed) for name, one in learners.items()}
         for learner in own.values():
             learner._require_overlap(study)
-        fold = make_folds(study, folds, seed)
+        fold = make_folds(_blind(study) if scheme == JACKKNIFE else study, folds, seed)
         training = training_rows(fold, "kfold" if scheme == JACKKNIFE else scheme)
         for k, rows in training.items():
             if not np.bincount(study.arm[rows], minlength=study.n_arms).all():
@@ -202,6 +204,17 @@ class FoldPlan:
                 columns[name] = self._blank(np.float32("nan"))
                 columns[name][:, self.probed] = own
         return columns
+
+
+def _blind(study: Study) -> Study:
+    """The study without its outcomes, so that folds are stratified by arm alone.
+
+    Stratifying by outcome gives each fold the same average effect as its training rows. A rule then
+    treats more of a fold just when that fold's outcomes look better, which flatters it.
+    """
+    blind = copy.copy(study)
+    blind.y = np.zeros(len(study))
+    return blind
 
 
 def _probed_rows(study: Study, seed: int) -> Bools:
