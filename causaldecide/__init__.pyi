@@ -3,6 +3,7 @@ from . import datasets as datasets
 from .api.analysis import Analysis as Analysis
 from .api.analyze import analyze as analyze
 from .api.decide import decide as decide
+from .api.diagnose import diagnose as diagnose
 from .api.evaluate import evaluate as evaluate
 from .api.evaluation import Evaluation as Evaluation
 from .api.leaderboard import Leaderboard as Leaderboard
@@ -17,7 +18,6 @@ from .core.errors import StatisticalWarning as StatisticalWarning
 from .data.study import Study as Study
 from .decision.costs import CostBenefit as CostBenefit
 from .evaluation.diagnostics.diagnose import Diagnostics as Diagnostics
-from .evaluation.diagnostics.diagnose import diagnose as diagnose
 from .evaluation.recalibration import Recalibration as Recalibration
 from .evaluation.recalibration import recalibrate as recalibrate
 from .learners import BART as BART

@@ -32,3 +32,16 @@ def fences(values: Floats) -> tuple[float, float]:
             return float(rest.min() - margin), float(rest.max() + margin)
     reach = _WILD_GAP * float(distance.max())
     return middle - reach, middle + reach
+
+
+def spread(x: Floats) -> Floats:
+    """Each column's standard deviation, in any unit: a power of two keeps the squares finite."""
+    unit = np.ldexp(1.0, np.frexp(np.maximum(x.max(axis=0), -x.min(axis=0)))[1] - 1)
+    return unit * (x / unit).std(axis=0)
+
+
+def standardise(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns with mean 0 and variance 1, then their means and spreads. A constant becomes 0."""
+    varying = np.ptp(x, axis=0) > 0
+    center, scale = np.where(varying, x.mean(axis=0), x[0]), np.where(varying, spread(x), 1.0)
+    return (x - center) / scale, center, scale

@@ -1,7 +1,7 @@
 """`Study`: the one door for data."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,6 +91,7 @@ class Study:
         self.outcome, self.treatment, self.cluster = outcome, treatment, cluster
         self.treated, self.control, self.positive = treated, control, positive
         self.propensity, self.weights = propensity, weights
+        self.strata = self.counts = self.blocks = None
         self.missing = _as_list(missing)
         codes = frozenset(map(columns.label, self.missing))
 
@@ -268,6 +269,17 @@ class Study:
         """The same rows, grouped by another column."""
         other = self._with(cluster=name)
         other.clusters = other._read_clusters()
+        return other
+
+    def with_columns(self, names: Iterable[Any] = ()) -> "Study":
+        """The same study, holding only the columns that it uses and those of ``names`` it has."""
+        given = self.propensity
+        chances = list(given.values()) if isinstance(given, Mapping) else [given]
+        roles = [self.outcome, self.treatment, self.cluster, self.weights, self.counts]
+        strata = _as_list(self.strata)
+        kept = self.data.columns.isin([*roles, *chances, *strata, *self.covariates, *names])
+        other = self._with(data=self.data.loc[:, kept])
+        other._cache = {k: self._cache[k] for k in ("x", "row_hashes") if k in self._cache}
         return other
 
     def settings(self) -> dict[str, Any]:

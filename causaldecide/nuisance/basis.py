@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.data.fences import spread
 
 BENDS = 4
 MAX_BENT_COLUMNS = 40
@@ -41,7 +42,7 @@ class Basis:
         sample = np.clip(sample, low, high)
         distinct = [np.unique(values, return_counts=True) for values in sample.T]
         levels = np.array([len(values) for values, _ in distinct])
-        scale = np.where(levels <= 2, (high - low) / 2, sample.std(axis=0))
+        scale = np.where(levels <= 2, (high - low) / 2, spread(sample))
         bent = np.flatnonzero(levels > 2)
         bent = bent if len(bent) <= MAX_BENT_COLUMNS else bent[:0]
         knots, quantiles = [], []

@@ -16,10 +16,11 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.data.fences import standardise
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
-from causaldecide.nuisance.estimators import check_estimator
+from causaldecide.nuisance.estimators import check_estimator, check_outcome_model
 from causaldecide.nuisance.models import (
     ArmChances,
     DefaultModels,
@@ -108,7 +109,7 @@ def require_overlap(study: Study, random_state: Any) -> None:
         return
     rows = slice(None, None, -(-len(study) // 20_000))
     x, arms = study.encoder.fill(study.x[rows]), np.eye(study.n_arms)[study.arm[rows]]
-    x, arms = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), arms - arms.mean(axis=0)
+    x, arms = standardise(x)[0], arms - arms.mean(axis=0)
     slopes = x.T @ arms
     explained = (slopes * np.linalg.solve(x.T @ x + np.eye(x.shape[1]), slopes)).sum(axis=0)
     if (explained >= (0.02 + 2 * x.shape[1] / len(x)) * (arms**2).sum(axis=0)).any():
@@ -133,9 +134,10 @@ def _refuse_no_overlap(study: Study, chances: Floats) -> None:
 
 def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: Any) -> CrossFit:
     of_outcome = role == "outcome_model"
-    if model is not None:
-        regress = of_outcome and not study.family.bounded
-        check_estimator(model, role, "predict" if regress else "predict_proba")
+    if model is not None and of_outcome:
+        check_outcome_model(model, study, role)
+    elif model is not None:
+        check_estimator(model, role)
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     folds = fold_count(study) if folds is None else folds

@@ -1,105 +1,142 @@
 """Checks of the study itself: balance, random assignment, overlap, events and unnamed clusters."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from causaldecide.core.arrays import Floats, batches, effective_size, group_sums
+from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.data.family import Family
+from causaldecide.data.fences import standardise
 from causaldecide.data.folds import count_split
 from causaldecide.data.study import Study
 from causaldecide.evaluation.leaks import giveaway
 from causaldecide.nuisance import cross_fitting
 
 _MIN_ID_GROUPS = 10
+_BINS = 30
 
 
-def _inverse_weights(study: Study, chance: Floats) -> Floats:
-    return study.unit_weights / np.where(study.w == 1, chance, 1 - chance)
+def shown_arms(study: Study) -> dict[Any, int]:
+    """Each arm's name in a table, with its number. The control comes last."""
+    names = ["control", "treated"] if study.n_arms == 2 else study.labels
+    return {names[arm]: arm for arm in [*range(1, study.n_arms), 0]}
 
 
-def balance(study: Study, chance: Floats) -> pd.DataFrame:
+def _against_control(study: Study, check: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+    """A table for each treated arm, under a column ``arm`` if there are several."""
+    if study.n_arms == 2:
+        return check(1)
+    tables = {label: check(arm) for arm, label in enumerate(study.labels[1:], 1)}
+    return pd.concat(tables, names=["arm"]).reset_index(0).reset_index(drop=True)
+
+
+def _inverse_weights(study: Study, chances: Floats) -> Floats:
+    return study.unit_weights / chances[study.arm, np.arange(len(study))]
+
+
+def balance(study: Study, chances: Floats) -> pd.DataFrame:
     """Standardised mean differences, as observed and after weighting by the propensity."""
-    x, names = study.encoder.fill(study.x), study.encoder.filled_features
-    arms = np.array([study.w, 1 - study.w])
-    raw, adjusted = (
-        arms * w / (arms @ w)[:, None]
-        for w in (study.unit_weights, _inverse_weights(study, chance))
-    )
-    means = raw @ x
-    variance = [(raw * (x[:, j] - means[:, j, None]) ** 2).sum() / 2 for j in range(x.shape[1])]
-    sd = np.where(np.ptp(x, axis=0) > 0, np.sqrt(np.maximum(variance, 1e-300)), np.inf)
-    table = {
-        "covariate": names,
-        "treated_mean": means[0],
-        "control_mean": means[1],
-        "difference": (means[0] - means[1]) / sd,
-        "weighted_difference": (adjusted[0] - adjusted[1]) @ x / sd,
-    }
-    return pd.DataFrame(table).iloc[: len(names) if study.covariates else 0]
+    x, center, scale = standardise(study.encoder.fill(study.x))
+    names, inverse = study.encoder.filled_features, _inverse_weights(study, chances)
+
+    def check(arm: int) -> pd.DataFrame:
+        arms = np.array([study.arm == arm, study.arm == 0]) * study.rows_of_pair(arm)
+        raw, adjusted = (arms * w / (arms @ w)[:, None] for w in (study.unit_weights, inverse))
+        means = raw @ x
+        variance = (np.einsum("i,ij,ij->j", raw.sum(axis=0), x, x) - (means**2).sum(axis=0)) / 2
+        sd = np.sqrt(np.maximum(variance, 1e-12))
+        table = {
+            "covariate": names,
+            "treated_mean": center + scale * means[0],
+            "control_mean": center + scale * means[1],
+            "difference": (means[0] - means[1]) / sd,
+            "weighted_difference": (adjusted[0] - adjusted[1]) @ x / sd,
+        }
+        return pd.DataFrame(table).iloc[: len(names) if study.covariates else 0]
+
+    return _against_control(study, check)
 
 
-def assignment_test(study: Study) -> dict[str, float]:
-    """Score test that treatment follows the declared chance, or else a constant one."""
-    x, weights = study.encoder.fill(study.x), study.unit_weights
-    declared = study.known_propensity is not None and study.propensity != "randomized"
-    chance: Any = study.known_propensity if declared else np.average(study.w, weights=weights)
-    center, sd = weights @ x / weights.sum(), np.maximum(x.std(axis=0), 1e-300)
-    sd[np.ptp(x, axis=0) == 0] = np.inf
-    design = np.column_stack([(x - center) / sd, np.full(len(x), float(declared))])
-    residual = weights * (study.w - chance)
+def assignment(study: Study) -> pd.DataFrame:
+    return _against_control(study, lambda arm: pd.DataFrame([assignment_test(study, arm)]))
+
+
+def assignment_test(study: Study, arm: int = 1) -> dict[str, float]:
+    """Score test that an arm, against the control, follows the declared chance or a constant."""
+    rows: Any = slice(None) if study.n_arms == 2 else study.rows_of_pair(arm)
+    w, weights, known = study.w[rows], study.unit_weights[rows], study.known_propensities
+    declared = known is not None and (study.propensity != "randomized" or known.shape[1] > 1)
+    chance: Any = np.average(w, weights=weights)
+    if known is not None and declared:
+        chance = np.broadcast_to(known[arm] / (known[0] + known[arm]), len(study))[rows]
+    x = standardise(study.encoder.fill(study.x[rows]))[0]
+    design = np.column_stack([x - weights @ x / weights.sum(), np.full(len(x), float(declared))])
+    residual = weights * (w - chance)
     score = residual @ design
     # The variance under the hypothesis is steadier than the observed one, where it is known.
-    whole = study.clusters is None or count_split(study.clusters, study.w) == 0
-    spread = weights * np.sqrt(chance * (1 - chance)) if whole else residual
-    design *= spread[:, None]
+    whole = study.clusters is None or count_split(study.clusters[rows], w) == 0
+    design *= (weights * np.sqrt(chance * (1 - chance)) if whole else residual)[:, None]
     if study.clusters is not None:
-        design = np.column_stack([group_sums(study.clusters, values) for values in design.T])
-    variance = sum(design[rows].T @ design[rows] for rows in batches(len(design), 100_000))
-    sizes, directions = np.linalg.eigh(variance)
+        design = np.column_stack([group_sums(study.clusters[rows], values) for values in design.T])
+    sizes, directions = np.linalg.eigh(design.T @ design)
     kept = sizes > 1e-9 * sizes.max(initial=0)
     statistic = float(((score @ directions[:, kept]) ** 2 / sizes[kept]).sum())
     p_value = float(chdtrc(kept.sum(), statistic)) if kept.any() else 1.0
     return {"statistic": statistic, "df": int(kept.sum()), "p_value": p_value}
 
 
-def overlap(study: Study, chance: Floats) -> pd.DataFrame:
-    """By arm: events, the range of the propensity, and how many rows the weights leave."""
-    weights, poor = _inverse_weights(study, chance), cross_fitting.poor_overlap(study, chance)
-    return pd.DataFrame(
-        {
-            "arm": name,
-            "rows": int(rows.sum()),
-            "events": int(study.y[rows].sum()),
-            "effective_rows": effective_size(weights[rows]),
-            "propensity_min": chance[rows].min(),
-            "propensity_median": np.median(chance[rows]),
-            "propensity_max": chance[rows].max(),
-            "poor_overlap": int(poor[rows].sum()),
-        }
-        for name, rows in (("treated", study.w == 1), ("control", study.w == 0))
-    )
+def overlap(study: Study, chances: Floats) -> pd.DataFrame:
+    """By arm: events, the range of the propensity, and how many rows the weights leave.
+
+    An event is an outcome other than zero. The propensity is the chance of treatment or, with
+    several arms, of the row's own arm.
+    """
+    weights = _inverse_weights(study, chances)
+    poor, lines = cross_fitting.scarce_arms(study, chances).any(axis=0), []
+    for name, arm in shown_arms(study).items():
+        rows = study.arm == arm
+        chance = chances[1 if study.n_arms == 2 else arm, rows]
+        lines.append(
+            {
+                "arm": name,
+                "rows": int(rows.sum()),
+                "events": int(np.count_nonzero(study.y[rows])),
+                "effective_rows": effective_size(weights[rows]),
+                "propensity_min": chance.min(),
+                "propensity_median": np.median(chance),
+                "propensity_max": chance.max(),
+                "poor_overlap": int(poor[rows].sum()),
+            }
+        )
+    return pd.DataFrame(lines)
 
 
-def histogram_by_arm(values: Floats, w: Floats, weights: Floats, bins: int = 30) -> pd.DataFrame:
-    """Each arm's share of rows in equal bins of a probability."""
-    low, high = values.min(), values.max()
-    edges = np.linspace(max(low - 0.005, 0), min(high + 0.005, 1), bins + 1)
+def histogram_by_arm(
+    study: Study, values: Floats, arms: Ints, weights: Floats, family: Family
+) -> pd.DataFrame:
+    """Each arm's share of rows in equal bins of ``values``, which are means of that ``family``."""
+    margin = 0.005 * (1 if family.bounded else np.abs(values).max() or 1)
+    ends = max(values.min() - margin, family.low), min(values.max() + margin, family.high)
+    edges = np.linspace(*ends, _BINS + 1)
     found = {"low": edges[:-1], "high": edges[1:]}
-    for name, own in (("treated", weights * w), ("control", weights * (1 - w))):
-        found[name] = np.histogram(values, bins, (edges[0], edges[-1]), weights=own / own.sum())[0]
+    for name, arm in shown_arms(study).items():
+        own = weights * (arms == arm)
+        heading = f"arm {name}" if name in ("low", "high", "learner") else name
+        found[heading] = np.histogram(values, _BINS, ends, weights=own / own.sum())[0]
     return pd.DataFrame(found)
 
 
 def giveaways(study: Study) -> list[tuple[Any, str, str]]:
     """``(covariate, role, description)`` for covariates that reveal the outcome or the arm."""
-    found = []
+    found, targets = [], {"outcome": 1.0 * (study.y != 0), "treatment": study.w}
     for covariate, at in study.encoder.blocks():
         columns = list(study.x[:, at].T)
         if len(columns) == 1 and np.isnan(columns[0]).any():
             columns.append(np.isnan(columns[0]).astype(np.float64))
-        for role, target in (("outcome", study.y), ("treatment", study.w)):
+        for role, target in targets.items():
             hits = (giveaway(values, target, strict=role == "outcome") for values in columns)
             if description := next(filter(None, hits), None):
                 found.append((covariate.name, role, description))
@@ -107,11 +144,16 @@ def giveaways(study: Study) -> list[tuple[Any, str, str]]:
 
 
 def unnamed_clusters(study: Study) -> list[tuple[Any, int]]:
-    """Id-like columns, with their group counts, within which treatment never varies."""
-    found, chance = [], max(study.w.mean(), 1 - study.w.mean())
+    """Id-like columns, with their group counts, within which treatment never varies.
+
+    Once a cluster is named, such a column is taken to say who delivered the treatment.
+    """
+    if study.cluster is not None:
+        return []
+    found, chance = [], np.bincount(study.arm).max() / len(study)
     for j, name in enumerate(study.data.columns):
         values = study.data.iloc[:, j]
-        if name in (study.treatment, study.outcome, study.cluster):
+        if name in (study.treatment, study.outcome):
             continue
         if values.dtype.kind == "f" and (values.head(1000).dropna().to_numpy(float) % 1).any():
             continue
@@ -122,7 +164,7 @@ def unnamed_clusters(study: Study) -> list[tuple[Any, int]]:
             except TypeError:
                 break
             known = groups >= 0
-            if known.any() and count_split(groups[known], study.w[rows][known]):
+            if known.any() and count_split(groups[known], study.arm[rows][known]):
                 break
         else:
             count = int(groups.max()) + 1
