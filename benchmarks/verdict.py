@@ -118,7 +118,7 @@ def report(folder: Path) -> str:
         "Calibration in random worlds": calibration.mean().assign(studies=calibration.size()),
         "By world": summarised(found, "world"),
     }
-    return "\n\n".join(f"## {k}\n\n{markdown(own.reset_index())}" for k, own in tables.items())
+    return "\n\n".join(f"## {k}\n\n{markdown(own)}" for k, own in tables.items())
 
 
 def main() -> None:

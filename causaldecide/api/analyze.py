@@ -6,7 +6,7 @@ from typing import Any
 
 from causaldecide import bridge, learners
 from causaldecide.api.analysis import Analysis
-from causaldecide.api.fitting import fit_and_predict, judge_held_out, name_learners
+from causaldecide.api.fitting import default_folds, fit_and_predict, judge_held_out, name_learners
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.core.errors import InputError, warn
 from causaldecide.core.seeds import as_seed
@@ -37,7 +37,7 @@ def analyze(
     row_name: Any = None,
     outcome_name: str | None = None,
     currency: str | None = None,
-    folds: Any = 5,
+    folds: Any = None,
     random_state: Any = 0,
 ) -> Analysis:
     """Fit a learner, judge it on held-out rows, and say whom to treat.
@@ -65,6 +65,9 @@ def analyze(
     row_name, outcome_name, currency : str, optional
         The words of every text and plot, such as ``"patients"``, ``"deaths"`` and ``"$"``. An
         irregular ``row_name`` is a pair, such as ``("mouse", "mice")``.
+    folds : int or per-row labels, optional
+        By default 5, or 10 in a study of up to 5,000 rows. Each fold is judged by a model of all
+        the others, as with ``scheme="jackknife"`` in `cross_predict`.
 
     Examples
     --------
@@ -79,6 +82,7 @@ def analyze(
     if test is not None and not isinstance(test, Study):
         test = Study(as_frame(test, "test"), **study.settings())
     judged, seed = study if test is None else test, as_seed(random_state)
+    folds = default_folds(study) if folds is None else folds
     settings = Settings(
         budget, capacity, unit, revenue, folds, seed, eligible, row_name, outcome_name, currency,
         priced=costs is not None,

@@ -13,6 +13,7 @@ from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Settings
 from causaldecide.bridge.embedded import EmbeddedR
 from causaldecide.core import parallel
+from causaldecide.data.folds import fold_count
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.rankers import RANKERS
@@ -29,6 +30,7 @@ from causaldecide.learners.held_out import (
 
 # A larger fit keeps the cores busy by itself, and several at once would multiply its memory.
 _MOST_CELLS_AT_ONCE = 5_000_000
+_SMALL_ROWS, _SMALL_COLUMNS = 5000, 100
 
 
 def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
@@ -49,6 +51,13 @@ def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
     for key, one in pairs:
         named[f"{key} {len(named) + 1}" if key in named else key] = one
     return named
+
+
+def default_folds(study: Study) -> int:
+    """Fold models learn from fewer rows than the final one, and so understate its profit. In a
+    small study that matters most, and more folds cost least."""
+    small = len(study) <= _SMALL_ROWS and study.x.shape[1] <= _SMALL_COLUMNS
+    return fold_count(study, 10 if small else 5)
 
 
 def fit_and_predict(
