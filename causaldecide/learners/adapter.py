@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
+from causaldecide.nuisance import cross_fitting
 
 T = TypeVar("T")
 
@@ -24,8 +26,16 @@ def fit_pairs(fit: Callable[[Study], T], study: Study) -> list[T]:
     return fitted
 
 
-def join_pairs(pairs: Sequence[Means]) -> Means:
-    """Keep each pair's effect, and give all arms the average of the pairs' control means.
+def fit_control(study: Study, model: Any, seed: int | None) -> cross_fitting.Models | None:
+    """Outcome models of the whole study, if some rows are not eligible for some arm. That arm's
+    pair has never seen such rows, so its control mean for them cannot be trusted."""
+    if study.eligible is None:
+        return None
+    return cross_fitting.outcome_fit(study, model, random_state=seed).models
+
+
+def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:
+    """Keep each pair's effect, and give all arms one control mean: by default the pairs' average.
 
     A treated mean moves with its control mean, and so does its interval.
     """
@@ -35,7 +45,7 @@ def join_pairs(pairs: Sequence[Means]) -> Means:
         return None if found[0] is None else np.vstack(found)
 
     apart = Means(stacked("effect"), stacked("treated"))
-    treated = apart.control + apart.effect
+    treated = (apart.control if control is None else control) + apart.effect
     bounds = {
         name: np.vstack([(pair.bounds or {})[name] for pair in pairs])
         + (treated - apart.treated if name.startswith("treated") else 0)

@@ -22,7 +22,7 @@ from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
-from causaldecide.learners.adapter import fit_pairs, join_pairs
+from causaldecide.learners.adapter import fit_control, fit_pairs, join_pairs
 from causaldecide.nuisance import cross_fitting
 
 _BATCH_ROWS = 100_000
@@ -82,6 +82,7 @@ class Learner(BaseEstimator):
         try:
             if self._in_pairs():
                 self.pairs_ = fit_pairs(lambda pair: self._unfitted()._train(pair), study)
+                self.control_ = fit_control(study, getattr(self, "outcome_model", None), self.seed_)
             else:
                 self._fit(study)
         except BaseException:
@@ -102,9 +103,10 @@ class Learner(BaseEstimator):
 
     def _means(self, x: Floats, level: float) -> Means:
         """`_estimate`, for any number of arms."""
-        if self._in_pairs():
-            return join_pairs([pair._estimate(x, level) for pair in self.pairs_])
-        return self._estimate(x, level)
+        if not self._in_pairs():
+            return self._estimate(x, level)
+        control = None if self.control_ is None else self.control_.predict(x)[:, 0].mean(axis=0)
+        return join_pairs([pair._estimate(x, level) for pair in self.pairs_], control)
 
     def for_arm(self, arm: Any) -> Self:
         """The fitted two-arm learner that compares one treated arm with the control.

@@ -57,10 +57,7 @@ def _noise(basis: Basis, terms: Any, squared_scores: Floats, weights: Floats) ->
 def _reach(study: Study, mean: float) -> float:
     """A size that no effect should come near. An amount's can be many times its spread, if only
     a few rows respond."""
-    if study.family.bounded:
-        least = 0.01
-    else:
-        least = float(np.ptp(np.quantile(study.y, [0.002, 0.998])))
+    least = 0.01 if study.family.bounded else np.ptp(np.quantile(study.y, [0.002, 0.998]))
     return float(max(3 * study.y.std(), 2 * abs(mean), least)) or 1.0
 
 
