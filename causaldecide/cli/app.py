@@ -8,9 +8,11 @@ import causaldecide as cd
 from causaldecide.cli.commands.analyze import analyze
 from causaldecide.cli.commands.decide import decide
 from causaldecide.cli.commands.doctor import doctor
+from causaldecide.cli.commands.measure import measure
+from causaldecide.cli.commands.plan import plan
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-COMMANDS = (analyze, decide, doctor)
+COMMANDS = (analyze, decide, measure, plan, doctor)
 for command in COMMANDS:
     app.command()(command)
 

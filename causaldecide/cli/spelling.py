@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from causaldecide import learners
 from causaldecide.cli.app import COMMANDS
 from causaldecide.core.spelling import Spelling
 
 _OPTIONS = {name for command in COMMANDS for name in inspect.signature(command).parameters}
+_COMMANDS = [command.__name__ for command in COMMANDS]
 _RENAMED = {"random_state": "seed"}
 
 
@@ -20,6 +22,8 @@ class AsOptions(Spelling):
     """
 
     def argument(self, name: str, *value: Any) -> str:
+        if name == "costs" and not value:
+            return "costs, such as --value and --contact"
         own = _RENAMED.get(name, name)
         if own not in _OPTIONS:
             return super().argument(name, *value)
@@ -36,6 +40,10 @@ class AsOptions(Spelling):
         return f"{option} {shlex.quote(str(given))}"
 
     def call(self, name: str, arguments: str) -> str:
-        if name.startswith("CostBenefit") and arguments.startswith("--"):
-            return arguments.replace(", --", " --")
-        return super().call(name, arguments)
+        """A call comes down to its options."""
+        if name in learners.__all__ and name[0].isupper() and not arguments:  # type: ignore[attr-defined]
+            return f"--learner {name}"
+        _, dashes, options = arguments.partition("--")
+        if not dashes or name.partition(".")[0] not in (*_COMMANDS, "CostBenefit", "Study"):
+            return super().call(name, arguments)
+        return f"{name} " * (name in _COMMANDS) + dashes + options.replace(", --", " --")

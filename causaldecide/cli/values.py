@@ -1,18 +1,17 @@
-"""Turning the text of options into costs, learners and lists of names."""
+"""Turning the text of options into lists of names, values by arm and learners."""
 
 import csv
-import inspect
 import re
+from collections.abc import Sequence
 from typing import Any
 
-import causaldecide as cd
 from causaldecide import learners
 from causaldecide.core.errors import InputError, listing
 
 
-def split_names(text: str) -> list[str]:
+def split_names(text: str | None) -> list[str]:
     """``a, b,"c, d"`` is three names."""
-    names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    names = next(csv.reader([" ".join((text or "").splitlines())], skipinitialspace=True), [])
     return [name.strip() for name in names if name.strip()]
 
 
@@ -23,19 +22,69 @@ def number_or_name(text: str | None) -> Any:
         return text
 
 
-def read_costs(**texts: str | None) -> "cd.CostBenefit":
-    """From the entries of the table, or from one of the two everyday spellings."""
-    given = {name: number_or_name(text) for name, text in texts.items() if text is not None}
-    for spelling in (cd.CostBenefit, cd.CostBenefit.campaign, cd.CostBenefit.prevention):
-        signature = inspect.signature(spelling)
-        needed = {name for name, own in signature.parameters.items() if own.default is own.empty}
-        if given and needed <= given.keys() <= signature.parameters.keys():
-            return spelling(**given)
-    found = " ".join(f"--{name}" for name in given) or "none"
-    raise InputError(
-        "Give the costs in one of three ways: --value with --contact and --incentive; --loss with "
-        f"--contact; or --b11, --b10, --c11 and so on. Found {found}."
-    )
+class ByArm:
+    """An option that may be repeated: ``ARM=VALUE`` is for one arm, and a bare value is general.
+
+    >>> ByArm("contact", ["0.1", "Call=fee"]).each(["Mail", "call"])
+    [0.1, 'fee']
+    """
+
+    def __init__(self, name: str, texts: Sequence[str] | None) -> None:
+        self.option, self.general = f"--{name}", None
+        self.arms: dict[str, Any] = {}
+        for text in texts or ():
+            arm, sign, value = text.rpartition("=")
+            if sign:
+                self.arms[arm.strip()] = number_or_name(value.strip())
+            else:
+                self.general = number_or_name(text)
+
+    def __bool__(self) -> bool:
+        return self.general is not None or bool(self.arms)
+
+    @property
+    def columns(self) -> list[str]:
+        return [value for value in (self.general, *self.arms.values()) if isinstance(value, str)]
+
+    def each(self, labels: Sequence[Any]) -> list[Any]:
+        """Each arm's own value, or else the general one, or else None."""
+        from causaldecide.data.coding import by_arm
+
+        found = by_arm(self.arms, labels, self.option, complete=False)
+        return [self.general if own is None else own for own in found]
+
+    def as_argument(self, labels: Sequence[Any]) -> Any:
+        """One value for all arms, or a dict for those that have one."""
+        if not self.arms:
+            return self.general
+        pairs = zip(labels, self.each(labels), strict=True)
+        return {arm: own for arm, own in pairs if own is not None}
+
+
+def read_capacity(texts: Sequence[str] | None) -> Any:
+    """A bare count is for all arms together."""
+    own = ByArm("capacity", texts)
+    if not own.arms:
+        return own.general
+    return own.arms | ({} if own.general is None else {"total": own.general})
+
+
+def read_propensity(texts: Sequence[str] | None) -> Any:
+    own = ByArm("propensity", texts)
+    if own.arms and own.general is not None:
+        raise InputError("Give --propensity once for the study, or as ARM=VALUE for each arm.")
+    return own.arms or own.general
+
+
+def read_words(row_name: str | None, outcome_name: str | None, currency: str | None) -> Any:
+    """The arguments that name things, where they are given."""
+    names = split_names(row_name)
+    rows = tuple(names) if len(names) == 2 else row_name
+    return given(row_name=rows, outcome_name=outcome_name, currency=currency)
+
+
+def given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def make_learner(name: str) -> Any:

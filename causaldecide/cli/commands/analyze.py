@@ -1,32 +1,50 @@
 """`causaldecide analyze`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+
+import typer
 
 import causaldecide as cd
 from causaldecide.cli import options
-from causaldecide.cli.options import Text, option
+from causaldecide.cli.options import Text, Texts, option
 from causaldecide.cli.tables.layout import Layout
-from causaldecide.cli.values import make_learner, number_or_name, read_costs, split_names
-from causaldecide.core.files import check_outputs
+from causaldecide.cli.values import (
+    ByArm,
+    given,
+    make_learner,
+    read_capacity,
+    read_propensity,
+    read_words,
+    split_names,
+)
+from causaldecide.core.errors import InputError
+from causaldecide.core.files import check_outputs, replacing
 
 
 def analyze(
+    context: typer.Context,
     file: options.File,
-    outcome: Annotated[str, option("COLUMN", "The binary outcome.")],
+    outcome: Annotated[str, option("COLUMN", "An event, or an amount such as spend.")],
     treatment: Annotated[str, option("COLUMN", "Which arm each row was in.")],
     covariates: Annotated[str, option("A,B,C", "Columns known before treatment; '' for none.")],
-    treated: Annotated[Text, option("LABEL", "The treated arm, unless coded 0/1.")] = None,
-    control: Annotated[Text, option("LABEL", "The control arm, if there are over two.")] = None,
-    positive: Annotated[Text, option("LABEL", "The outcome that counts as 1.")] = None,
+    control: Annotated[Text, option("LABEL", "The control. Alone, all others are arms.")] = None,
+    treated: Annotated[Text, option("A,B", "The treated arm or arms.")] = None,
+    positive: options.Positive = None,
+    outcome_type: options.OutcomeType = None,
+    propensity: Annotated[Texts, option("TEXT", "'randomized', a number or a column.")] = None,
     cluster: Annotated[Text, option("COLUMN", "Groups that were assigned together.")] = None,
+    strata: Annotated[Text, option("A,B", "Blocks within which arms were assigned.")] = None,
     weights: Annotated[Text, option("COLUMN", "Sampling weights.")] = None,
-    propensity: Annotated[Text, option("TEXT", "'randomized', a number or a column.")] = None,
-    missing: Annotated[str, option("A,B", "Codes for a missing value, such as -999.")] = "",
+    counts: Annotated[Text, option("COLUMN", "How many people a row stands for.")] = None,
+    categorical: Annotated[Text, option("A,B", "Covariates whose numbers are codes.")] = None,
+    missing: Annotated[Text, option("A,B", "Codes for a missing value, such as -999.")] = None,
     value: options.Value = None,
     loss: options.Loss = None,
     contact: options.Contact = None,
     incentive: options.Incentive = None,
+    want: options.Want = None,
+    threshold: options.Threshold = None,
     b11: options.B11 = None,
     b10: options.B10 = None,
     b01: options.B01 = None,
@@ -37,54 +55,101 @@ def analyze(
     c00: options.C00 = None,
     budget: options.Budget = None,
     capacity: options.Capacity = None,
+    eligible: options.Eligible = None,
     unit: Annotated[Text, option("COLUMN", "Rows that are treated together.")] = None,
     revenue: Annotated[Text, option("COLUMN", "Observed money to judge on.")] = None,
     learner: Annotated[Text, option("NAME", "Decides. Default: CausalForest.")] = None,
     compare: Annotated[Text, option("A,B", "Learners to judge beside it; '' for none.")] = None,
-    folds: Annotated[int, option("COUNT", "Default: 5.")] = 5,
+    test: Annotated[Path | None, option("FILE", "Separate rows to judge on.")] = None,
+    folds: Annotated[int | None, option("COUNT", "Default: 5.")] = None,
     seed: options.Seed = 0,
+    row_name: options.RowName = None,
+    outcome_name: options.OutcomeName = None,
+    currency: options.Currency = None,
     report: Annotated[Path | None, option("FILE", "Write the HTML report here.")] = None,
-    save: Annotated[Path | None, option("FILE", "Save the analysis here, for decide.")] = None,
+    export: Annotated[Path | None, option("FILE", "Write the model, with no rows, here.")] = None,
+    save: Annotated[Path | None, option("FILE", "Save the analysis, with its rows, here.")] = None,
+    keep: Annotated[Text, option("A,B", "Unused columns for --save to keep.")] = None,
+    sql: Annotated[Path | None, option("FILE", "Write a few rules as SQL here.")] = None,
+    sql_table: Annotated[str, option("NAME", "The table that they read. Default: rows.")] = "rows",
+    depth: Annotated[int, option("COUNT", "The most conditions in a rule. Default: 3.")] = 3,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip_rows: options.SkipRows = 0,
     sheet: options.Sheet = None,
 ) -> None:
-    """Learn from a past campaign whom to treat, and what it would earn.
+    """Learn from a trial or a past campaign whom to treat, and what it would earn.
 
-    An AMOUNT is a number, or a column of values known before treatment.
+    An AMOUNT is a number, or a column of values known before treatment. To give one arm a value of
+    its own, repeat the option as ARM=VALUE: --contact 0.1 --contact 'Phone call=2'. Without any
+    costs, the analysis is of effects alone.
     """
+    from causaldecide.cli.costs import CostOptions
     from causaldecide.cli.tables.reading import Table
+    from causaldecide.data.frames import column
 
-    check_outputs([file], [report, save])
-    costs = read_costs(
-        value=value, loss=loss, contact=contact, incentive=incentive,
-        b11=b11, b10=b10, b01=b01, b00=b00, c11=c11, c10=c10, c01=c01, c00=c00,
-    )  # fmt: skip
+    check_outputs([file, test], [report, save, export, sql])
+    prices, allowed = CostOptions(context.params), ByArm("eligible", eligible)
+    if sql and not prices:
+        raise InputError("--sql writes rules for whom to treat, which need costs.")
     chosen = None if learner is None else make_learner(learner)
     others = None if compare is None else [make_learner(name) for name in split_names(compare)]
-    names = split_names(covariates)
+    names, blocks, codes, kept = map(split_names, (covariates, strata, categorical, keep))
+    labels = {treatment, cluster, unit, *blocks, *codes}
+    numeric = {*names, *prices.columns, weights, counts, revenue, None if positive else outcome}
+    numeric = numeric.union(ByArm("propensity", propensity).columns) - labels - {"randomized"}
     layout = Layout(separator, decimal, encoding, skip_rows, sheet)
-    numeric = {*names, *costs.columns, weights, number_or_name(propensity), revenue} - {
-        cluster,
-        unit,
-    }
-    table = Table(file, layout, [outcome, treatment, cluster, unit], numeric, split_names(missing))
+
+    def read(path: Path) -> Any:
+        wanted = {outcome, *labels, *allowed.columns, *kept}
+        return Table(path, layout, wanted, numeric, split_names(missing)).whole()
+
+    frame, judged = read(file), None if test is None else read(test)
+    for name in kept:
+        column(frame, name, "--keep")
     study = cd.Study(
-        table.whole(), outcome=outcome, treatment=treatment,
-        covariates=names, treated=treated, control=control, positive=positive, cluster=cluster,
-        weights=weights, propensity=number_or_name(propensity), missing=split_names(missing),
+        frame, outcome=outcome, treatment=treatment, covariates=names, control=control,
+        treated=_arms(treated, column(frame, treatment, "treatment")), positive=positive,
+        outcome_type=outcome_type, propensity=read_propensity(propensity), cluster=cluster,
+        weights=weights, missing=split_names(missing),
+        **given(strata=_one_or_all(blocks), categorical=codes or None, counts=counts),
     )  # fmt: skip
     print(study, end="\n\n", flush=True)
     analysis = cd.analyze(
-        study, costs, learner=chosen, compare=others, budget=budget, capacity=capacity, unit=unit,
-        revenue=revenue, folds=folds, random_state=seed,
+        study, prices.costs(study.labels[1:]), learner=chosen, compare=others, test=judged,
+        budget=budget, capacity=read_capacity(capacity), unit=unit, revenue=revenue,
+        eligible=allowed.as_argument(study.labels[1:]), random_state=seed,
+        **given(folds=folds), **read_words(row_name, outcome_name, currency),
     )  # fmt: skip
     print(analysis, flush=True)
     if save is not None:
-        analysis.save(save)
+        analysis.save(save, keep=kept or None)
         print(f"Saved the analysis, with the rows of {file}, to {save}")
     if report is not None:
         analysis.report(report)
         print(f"Wrote the report to {report}")
+    if export is not None:
+        analysis.export(export)
+        print(f"Exported the model, which holds no rows, to {export}")
+    if sql is not None:
+        _write_rules(analysis.rule_tree(depth), sql, sql_table)
+
+
+def _arms(treated: str | None, treatment: Any) -> Any:
+    """A label may itself hold a comma."""
+    from causaldecide.data.columns import label, read_labels
+
+    if treated is None or label(treated) in read_labels(treatment)[1]:
+        return treated
+    return _one_or_all(split_names(treated))
+
+
+def _one_or_all(names: list[str]) -> Any:
+    return names if len(names) > 1 else next(iter(names), None)
+
+
+def _write_rules(rules: Any, path: Path, table: str) -> None:
+    with replacing(path) as stream:
+        stream.write(f"{rules.to_sql(table.split('.'))}\n".encode())
+    print(f"\n{rules}\nWrote these rules to {path}")

@@ -1,86 +1,97 @@
 """`causaldecide decide`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import causaldecide as cd
 from causaldecide.cli import options
-from causaldecide.cli.options import Text, option
+from causaldecide.cli.options import Text, flag, option
 from causaldecide.cli.tables.layout import WRITTEN, Layout, format_of
-from causaldecide.cli.values import split_names
-from causaldecide.core.errors import listing, warn
+from causaldecide.cli.values import (
+    ByArm,
+    given,
+    read_capacity,
+    split_names,
+)
+from causaldecide.core.errors import check_count
 from causaldecide.core.files import check_outputs
 
 
 def decide(
-    model: Annotated[Path, typer.Argument(help="From analyze --save, and a trusted source.")],
+    context: typer.Context,
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="From analyze --export or --save.")
+    ],
     file: options.File,
     out: Annotated[Path, option("FILE", "Write FILE's rows here, with the decisions.")],
+    action: Annotated[Text, option("NAME", "target, treat_all or treat_none.")] = None,
+    arm: Annotated[Text, option("LABEL", "The arm that treat_all gives.")] = None,
     budget: options.Budget = None,
     capacity: options.Capacity = None,
-    keep: Annotated[Text, option("A,B", "FILE's columns to pass on. Default: all.")] = None,
-    holdout: Annotated[float, option("SHARE", "Keep back this share of the list.")] = 0.0,
-    cautious: Annotated[
-        bool, typer.Option("--cautious", help="Treat only where profit is clearly positive.")
-    ] = False,
-    verbatim: Annotated[
-        bool, typer.Option("--verbatim", help="Leave formulas in CSV cells as they are.")
-    ] = False,
+    eligible: options.Eligible = None,
+    cautious: Annotated[bool, flag("--cautious", "Treat only where it clearly pays.")] = False,
+    holdout: Annotated[float, option("SHARE", "Keep back this share, for measure.")] = 0.0,
     seed: options.Seed = 0,
+    drift: Annotated[str, option("WORD", "For a changed file: refuse, warn or ignore.")] = "refuse",
+    value: options.Value = None,
+    loss: options.Loss = None,
+    contact: options.Contact = None,
+    incentive: options.Incentive = None,
+    want: options.Want = None,
+    threshold: options.Threshold = None,
+    b11: options.B11 = None,
+    b10: options.B10 = None,
+    b01: options.B01 = None,
+    b00: options.B00 = None,
+    c11: options.C11 = None,
+    c10: options.C10 = None,
+    c01: options.C01 = None,
+    c00: options.C00 = None,
+    keep: Annotated[Text, option("A,B", "FILE's columns to pass on. Default: all.")] = None,
+    reasons: Annotated[int, option("COUNT", "Add each row's top reasons, in words.")] = 0,
+    summary: Annotated[Path | None, option("FILE", "Write the totals as JSON here.")] = None,
+    verbatim: Annotated[bool, flag("--verbatim", "Leave formulas in CSV as they are.")] = False,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     skip_rows: options.SkipRows = 0,
     sheet: options.Sheet = None,
 ) -> None:
-    """Decide for new rows. Limits are the analysis's own unless given."""
-    import pandas as pd
+    """Make the list for new rows, and forecast what it will earn.
 
-    from causaldecide.cli.tables.reading import Table
+    The action, the limits and each cost are the analysis's own unless given. Under new costs the
+    action is to target. For AMOUNT and for values by arm, see analyze --help.
+    """
+    from causaldecide.cli import totals
+    from causaldecide.cli.costs import CostOptions
+    from causaldecide.cli.scoring import ScoredFile
     from causaldecide.cli.tables.writing import write_table
-    from causaldecide.data.covariates import Numeric
-    from causaldecide.data.frames import column
-    from causaldecide.evaluation.verdict import spell
 
-    check_outputs([model, file], [out])
-    layout, kind = Layout(separator, decimal, encoding, skip_rows, sheet), format_of(out, WRITTEN)
-    analysis = cd.load(model)
-    encoder, unit = analysis.study.encoder, analysis.settings.unit
-    numeric = {c.name for c in encoder.covariates if isinstance(c, Numeric)}
-    numeric = numeric.union(analysis.costs.columns) - {unit}
-    table = Table(file, layout, [*encoder.names, unit], numeric, encoder.missing)
-    frame = pd.concat(table.parts())
-    kept = None if keep is None else [column(frame, n, "--keep").name for n in split_names(keep)]
-    rows = table.understood(frame)
-    limits = {k: v for k, v in {"budget": budget, "capacity": capacity}.items() if v is not None}
-    decisions = analysis.decide(
-        rows, cautious=cautious, holdout=holdout, random_state=seed, **limits
+    summary = summary or (totals.beside(out) if holdout else None)
+    check_outputs([model, file], [out, summary])
+    format_of(out, WRITTEN)
+    check_count("--reasons", reasons)
+    layout, loaded = Layout(separator, decimal, encoding, skip_rows, sheet), cd.load(model)
+    fitted = loaded if isinstance(loaded, cd.Model) else loaded.model
+    arms, prices = fitted.learner.labels_[1:], CostOptions(context.params)
+    if prices:
+        fitted = fitted.with_costs(prices.costs(arms, fitted.costs))
+        print(totals.costs_in_force(fitted.costs), end="\n\n")
+    choices = given(
+        action=action, arm=arm, budget=budget, capacity=read_capacity(capacity), drift=drift,
+        eligible=ByArm("eligible", eligible).as_argument(arms), cautious=cautious, holdout=holdout,
+        random_state=seed,
+    )  # fmt: skip
+    scored = ScoredFile(fitted, file, layout, None if keep is None else split_names(keep), choices)
+    write_table(scored.parts(out, reasons), out, layout, verbatim)
+    print(
+        *totals.lines(fitted, scored.attrs, scored.count, advised=not (action or prices)), sep="\n"
     )
-    # A format with types gets the model's numbers as numbers.
-    source = frame if kind == "text" else rows.set_axis(frame.columns, axis=1)
-    write_table(
-        [_beside(source if kept is None else source[kept], decisions)], out, layout, verbatim
-    )
-    totals = decisions.attrs["allocation"]
-    print(f"Treat {totals['treated']:,} of {len(frame):,} rows.")
-    print(f"Expected spend: {totals['expected_spend']:,.2f}")
-    if "profit" in decisions.attrs:
-        print(f"Expected profit, from the held-out rows: {spell(decisions.attrs['profit'])}")
+    if reasons:
+        print("The reasons explain the model's estimates. They are not causes.")
     print(f"Wrote the decisions to {out}")
-
-
-def _beside(rows: Any, decisions: Any) -> Any:
-    """The decisions' columns keep their names, so that ``treat`` never means something else."""
-    renamed = {}
-    for name in rows.columns.intersection(decisions.columns):
-        renamed[name] = f"{name}_input"
-        while renamed[name] in rows.columns:
-            renamed[name] += "_input"
-    if renamed:
-        warn(
-            f"The input's {listing(renamed)} is written as {listing(renamed.values())}.",
-            UserWarning,
-        )
-    return rows.rename(columns=renamed).join(decisions)
+    if summary is not None:
+        totals.write(summary, fitted, scored.attrs)
+        print(f"Wrote the totals, which measure reads, to {summary}")

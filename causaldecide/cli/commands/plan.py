@@ -1,0 +1,84 @@
+"""`causaldecide plan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import causaldecide as cd
+from causaldecide.cli import options
+from causaldecide.cli.options import flag, option
+from causaldecide.cli.values import (
+    given,
+    read_words,
+)
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import argument
+
+Number = float | None
+
+
+def plan(
+    context: typer.Context,
+    analysis: Annotated[
+        Path | None, typer.Argument(metavar="[ANALYSIS]", help="From analyze --save.")
+    ] = None,
+    population: Annotated[int | None, option("COUNT", "All rows that the decision is for.")] = None,
+    cost_per_row: Annotated[Number, option("NUMBER", "Of running the trial.")] = None,
+    fixed_cost: Annotated[Number, option("NUMBER", "Of running the trial.")] = None,
+    power: Annotated[Number, option("SHARE", "Default: 0.8.")] = None,
+    base_rate: Annotated[Number, option("NUMBER", "The untreated rate, or mean.")] = None,
+    effect: Annotated[Number, option("NUMBER", "A plausible change in it.")] = None,
+    effect_sd: Annotated[Number, option("NUMBER", "How far off --effect may be.")] = None,
+    sd: Annotated[Number, option("NUMBER", "The standard deviation of an amount.")] = None,
+    treated_share: Annotated[Number, option("SHARE", "Default: 0.5.")] = None,
+    design_effect: Annotated[Number, option("NUMBER", "Clusters' factor on variance.")] = None,
+    holdout: Annotated[bool, flag("--holdout", "Size a campaign's hold-out.")] = False,
+    later: Annotated[int | None, option("COUNT", "Rows that the hold-out decides for.")] = None,
+    value: options.Value = None,
+    loss: options.Loss = None,
+    contact: options.Contact = None,
+    incentive: options.Incentive = None,
+    want: options.Want = None,
+    threshold: options.Threshold = None,
+    b11: options.B11 = None,
+    b10: options.B10 = None,
+    b01: options.B01 = None,
+    b00: options.B00 = None,
+    c11: options.C11 = None,
+    c10: options.C10 = None,
+    c01: options.C01 = None,
+    c00: options.C00 = None,
+    row_name: options.RowName = None,
+    outcome_name: options.OutcomeName = None,
+    currency: options.Currency = None,
+) -> None:
+    """Size a trial: the next one after ANALYSIS, or a first from --base-rate and --effect.
+
+    ANALYSIS goes with --population, --cost-per-row, --fixed-cost, --power and new costs.
+    """
+    from causaldecide.cli.costs import CostOptions
+
+    prices = CostOptions(context.params)
+    shared = given(
+        population=population, cost_per_row=cost_per_row, fixed_cost=fixed_cost, power=power
+    )
+    first = read_words(row_name, outcome_name, currency) | given(
+        base_rate=base_rate, effect=effect, effect_sd=effect_sd, sd=sd, later=later,
+        treated_share=treated_share, design_effect=design_effect, holdout=holdout or None,
+    )  # fmt: skip
+    if analysis is None:
+        if base_rate is None or effect is None:
+            raise InputError("Give a saved analysis, or both --base-rate and --effect.")
+        print(cd.plan(costs=prices.costs(["treated"]), **shared, **first))
+        return
+    if first:
+        raise InputError(f"{argument(next(iter(first)))} is for a first trial, with no analysis.")
+    if population is None:
+        raise InputError("Give --population, the number of rows that the decision is for.")
+    loaded = cd.load(analysis)
+    if isinstance(loaded, cd.Model):
+        raise InputError(f"{str(analysis)!r} is an exported model. A plan needs analyze --save.")
+    if prices:
+        loaded = loaded.with_costs(prices.costs(loaded.study.labels[1:], loaded.costs))
+    print(loaded.plan(**shared))

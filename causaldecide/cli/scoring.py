@@ -1,0 +1,110 @@
+"""A model's decisions for a file, a part at a time, beside the file's own columns."""
+
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from causaldecide.api.model import Model
+from causaldecide.cli.tables.header import respellings
+from causaldecide.cli.tables.layout import WRITTEN, Layout, format_of
+from causaldecide.cli.tables.reading import Table
+from causaldecide.cli.tables.xlsx import check_rows
+from causaldecide.core.errors import listing, warn
+from causaldecide.data.covariates import Numeric
+from causaldecide.data.frames import column
+from causaldecide.decision.costs import cost_columns
+
+
+class ScoredFile:
+    """``choices`` are the options of `Model.decide`, and ``keep`` the columns to pass on.
+
+    ``count`` and ``attrs`` are known once all of `parts` has been taken.
+    """
+
+    def __init__(
+        self, model: Model, path: Path, layout: Layout, keep: list[str] | None, choices: Any
+    ) -> None:
+        encoder, priced = model.learner.encoder_, cost_columns(model.costs or {})
+        numeric = {own.name for own in encoder.covariates if isinstance(own, Numeric)}
+        numeric = numeric.union(priced) - {model.defaults.get("unit")}
+        if keep is not None and choices.get("holdout"):
+            keep = [*keep, *priced]  # measure will need them.
+        wanted = [*model.columns(**choices), *(keep or ())]
+        self._table = Table(path, layout, wanted, numeric, encoder.missing)
+        self._model, self._keep, self._choices = model, keep, choices
+        self._stages = iter(["Checking", "Scoring", "Writing"])
+        self._out, self.count = Path(), 0
+        self.attrs: dict[str, Any] = {}
+
+    def parts(self, out: Path, reasons: int = 0) -> Iterator[pd.DataFrame]:
+        """The rows to be written to ``out``."""
+        self._out = out
+        with _each_warning_once():
+            listed = self._model.decide_in_parts(self._read, **self._choices)
+            for written, (rows, decisions) in zip(self._table.parts(), listed, strict=True):
+                if reasons:
+                    words = self._model.reasons(rows, reasons, decisions, **self._choices)
+                    decisions = decisions.join(words)
+                # A format with types gets the model's numbers as numbers.
+                typed = format_of(out, WRITTEN) != "text"
+                source = rows.set_axis(written.columns, axis=1) if typed else written
+                yield _beside(self._kept(source), decisions)
+        self.attrs = listed.attrs
+
+    def _read(self) -> Iterator[pd.DataFrame]:
+        """One pass over the file, which shows its progress if it is long."""
+        pause, done = (0.2 if sys.stderr.isatty() else 30), 0
+        with tqdm(
+            desc=next(self._stages), total=self.count or None, unit=" rows", unit_scale=True,
+            delay=2, mininterval=pause, leave=False,
+        ) as progress:  # fmt: skip
+            for part in self._table.parts():
+                progress.update(done - progress.n)
+                if done == 0:
+                    self._kept(part)
+                done += len(part)
+                if format_of(self._out, WRITTEN) == "workbook":
+                    check_rows(done)
+                yield self._table.understood(part)
+        self.count = done
+
+    def _kept(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if self._keep is None:
+            return rows
+        spelt = {name: own for own, name in respellings(rows.columns, self._keep).items()}
+        names = dict.fromkeys(spelt.get(name, name) for name in self._keep)
+        return rows[[column(rows, name, "--keep").name for name in names]]
+
+
+def _beside(rows: pd.DataFrame, decisions: pd.DataFrame) -> pd.DataFrame:
+    """The decisions' columns keep their names, so that ``treat`` never means something else."""
+    renamed = {}
+    for name in rows.columns.intersection(decisions.columns):
+        renamed[name] = f"{name}_input"
+        while renamed[name] in rows.columns or renamed[name] in decisions.columns:
+            renamed[name] += "_input"
+    if renamed and 0 in rows.index:
+        names = f"{listing(renamed)} is written as {listing(renamed.values())}"
+        warn(f"The input's {names}.", UserWarning)
+    return pd.concat([rows.rename(columns=renamed), decisions], axis=1)
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """Every part of a long file may warn of the same thing, each with a count of its own."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    kinds: dict[str, list[Any]] = {}
+    for own in caught:
+        kinds.setdefault(re.sub(r"^[\d,]+( of [\d,]+)?", "", str(own.message)), []).append(own)
+    for first, *others in kinds.values():
+        more = f" (That is in one part of the file; {len(others):,} more had the same.)"
+        warn(f"{first.message}{more if others else ''}", first.category)
