@@ -50,26 +50,30 @@ def score(name: str, world: str, rows: int, seed: int) -> dict[str, Any]:
 
 
 def report(results: pd.DataFrame) -> str:
-    lost, seconds = (
-        results.pivot_table(value, "learner", "world")[list(cd.datasets.WORLDS)]
-        for value in ("lost", "seconds")
+    """Means leave out any world that some learner refuses."""
+    lost = results.pivot_table("lost", "learner", "world")[list(cd.datasets.WORLDS)]
+    common = results[results["world"].isin(lost.dropna(axis=1).columns)]
+    worlds = common.drop(columns="seed").groupby(["learner", "world"]).mean().groupby("learner")
+    means = worlds.mean().sort_values("lost")
+    summary = pd.DataFrame(
+        {
+            "Profit lost": means["lost"].map("{:.0f}".format),
+            "CPU seconds": means["seconds"].map("{:.2f}".format),
+            "Effects covered": means["ite_covered"].map("{:.2f}".format),
+            "In the worst world": worlds["ite_covered"].min().map("{:.2f}".format),
+            "`p11` covered": means["p11_covered"].map("{:.2f}".format),
+        },
+        means.index,
     )
-    common = lost.dropna(axis=1).columns
-    for table in (lost, seconds):
-        table.insert(0, "mean", table[common].mean(axis=1))
-    cells = lost.map("{:.0f}".format) + seconds.map(" ({:.1f})".format)
-    cells = cells.where(lost.notna(), "refused").loc[lost["mean"].sort_values().index]
-    runs = results[results["world"].isin(common)].pivot_table("lost", ["world", "seed"], "learner")
+    runs = common.pivot_table("lost", ["world", "seed"], "learner")
     paired = runs.sub(runs.mean(axis=1), axis=0).var()
     noise = np.sqrt(2 * paired.median() / len(runs))
-    by_world = results.pivot_table(["ite_covered", "p11_covered"], ["learner", "world"])
-    coverage = by_world.groupby("learner")
     return "\n\n".join(
         [
-            "Profit lost per 100 rows (CPU seconds)",
-            markdown(cells),
+            markdown(summary.replace("nan", "")),
             f"The standard error of a difference between two means is about {noise:.1f}.",
-            markdown(coverage.mean().join(coverage.min(), rsuffix=", worst world"), "{:.2f}"),
+            "Profit lost per 100 rows, by world",
+            markdown(lost.map("{:.0f}".format).replace("nan", "refused").loc[means.index]),
         ]
     )
 
