@@ -17,12 +17,15 @@ from causaldecide.learners.anchor.working import Working
 _MOST_FREE, _SPARE_SLOTS = 160, 16
 _FEW_COVARIATES = 16
 OPT = {}
+WAIT = 0.25
 
 
 class Chain:
     """The first ``fixed`` slots hold the intercepts and lines. Those up to ``size`` are free."""
 
-    def __init__(self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, seed: int):
+    def __init__(
+        self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, seed: int
+    ) -> None:
         self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
         self.working, self.form = Working(rows, bins, link), int(np.argmax(link.form_priors))
         loadings, chances = prior.arm_patterns(rows.shares)
@@ -38,7 +41,8 @@ class Chain:
         fixed, self.groups = scales.fixed_terms(bins, dictionary, len(loadings))
         self.fixed = self.size = len(fixed)
         self.terms = self._start_with(fixed)
-        self.fixed_variance = np.repeat([prior.INTERCEPT_SD**2, 0.1**2], [2, len(fixed) - 2])
+        self.fixed_variance = np.where(fixed[:, 0] == NONE, prior.ARM_SD, prior.SPIKE_SD) ** 2
+        self.fixed_variance[:2] = prior.INTERCEPT_SD**2
 
     def _start_with(self, fixed: Ints) -> Terms:
         terms = Terms.empty(len(fixed) + _MOST_FREE, len(self.rows))
@@ -65,7 +69,8 @@ class Chain:
             self._make_room()
             if step % 3 == 0 and len(self.evidence) > _FEW_COVARIATES:
                 self._screen()
-            self._step(sweeps, pace=0.6 if step < steps - 3 else 0.3)
+            # The lines wait, or they would hide steps and curves from the proposals.
+            self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps * WAIT)
 
     def sample(self, steps: int, sweeps: int) -> list[Draw]:
         found = []
@@ -77,16 +82,14 @@ class Chain:
             found.append(Draw(self.form, *chosen, sizes * terms.scale[at]))
         return found
 
-    def _step(self, sweeps: int, pace: float) -> Floats:
+    def _step(self, sweeps: int, pace: float, lines: bool = True) -> Floats:
         """Update everything once, and return the coefficients drawn."""
         self._solve()
         given = self.dictionary, self.prior, self.counts, self.design, self.terms
         for local in (False, True) * sweeps:
             moves.sweep(*given, self.fixed, self.size, local, self.rng)
-        for group in self.groups:
-            old = self.fixed_variance[group.slots.start]
-            new = scales.draw_group_variance(self.terms, self.size, group, old, self.rng)
-            self.fixed_variance[group.slots] = new
+        for group in self.groups if lines else []:
+            scales.draw_group_variances(self.terms, self.size, group, self.fixed_variance, self.rng)
         sizes = self._draw_coefficients()
         self._follow(sizes, pace)
         free = self._active[self.fixed :]

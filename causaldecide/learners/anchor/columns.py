@@ -142,3 +142,36 @@ def add(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> N
     for t in range(len(inner)):
         terms.gram[slot, t] = terms.gram[t, slot] = inner[t]
     terms.active[slot], terms.score[slot] = True, score
+
+
+@compiled
+def switch_lines(
+    terms: Terms,
+    size: int,
+    first: int,
+    variances: Any,
+    off: float,
+    on: float,
+    beta: tuple[float, float],
+    noise: Any,
+) -> None:
+    """Draw which of a group's lines are on, given logistic ``noise`` for each."""
+    own, others = np.empty(size), 0
+    for slot in range(first, first + len(noise)):
+        others += variances[slot] > off
+    for slot in range(first, first + len(noise)):
+        was_on = variances[slot] > off
+        others -= was_on
+        new = off if was_on else on
+        change = 1 / new - 1 / variances[slot]
+        stretch = max(1 + change * terms.covariance[slot, slot], 1e-12)
+        evidence = (
+            -(log(stretch * new / variances[slot]) + change * terms.mean[slot] ** 2 / stretch) / 2
+        )
+        odds = log((others + beta[0]) / (len(noise) - 1 - others + beta[1]))
+        if evidence + (-odds if was_on else odds) > noise[slot - first]:
+            for t in range(size):
+                own[t] = terms.covariance[slot, t]
+            _add_outer(terms, own, -change / stretch, -change * terms.mean[slot] / stretch)
+            variances[slot] = new
+        others += variances[slot] > off

@@ -23,7 +23,8 @@ class Anchor(Learner):
     """A Bayesian regression on lines, steps, curves and their products. It needs no R.
 
     It takes any number of arms, and binary outcomes or amounts. Intervals are the posterior's, so
-    they include doubt about which covariates matter and in what shape. `CausalForest` starts from it.
+    they include doubt about which covariates matter and in what shape.
+    `CausalForest` starts from it.
 
     Parameters
     ----------
@@ -45,6 +46,8 @@ class Anchor(Learner):
     'x2'
     """
 
+    handles_arms = predicts_in_threads = True
+
     def __init__(
         self,
         *,
@@ -63,7 +66,7 @@ class Anchor(Learner):
                 f"found {literal(self.effort)}.",
                 argument="effort",
             )
-        threads, seed = parallel.thread_count(self.n_jobs), as_seed(self.random_state)
+        threads, seed = parallel.thread_count(self.n_jobs), as_seed(self.seed_)
         chances = cross_fitting.propensities(study, self.propensity_model, random_state=seed)
         self.model_ = fit_anchor(Training.of(study, chances), seed, EFFORTS[self.effort], threads)
 

@@ -17,7 +17,6 @@ from causaldecide.learners.anchor.columns import VARIANCE_FLOOR, compiled
 from causaldecide.learners.anchor.prior import Prior
 from causaldecide.learners.anchor.state import MAX_FACTORS, NONE, Counts, Design, Terms
 
-_TRIED = 4
 _MOST_FACTORS = 512
 _EMPTY = -2
 
@@ -113,15 +112,20 @@ def scan(
     ``weighted`` has each row's score and information for the product, and ``sums`` comes from
     `weigh_rows`. A complex number carries the pair, so that both are added in one step.
     """
-    by_bin = np.zeros(256, np.complex64)
-    for i in range(len(bins)):
-        by_bin[bins[i]] += weighted[i]
+    # Four tallies take turns, so that rows in the same bin need not wait for each other.
+    by_bin, whole = np.zeros((256, 4), np.complex64), len(bins) // 4
+    for i in range(whole):
+        for k in range(4):
+            by_bin[bins[4 * i + k], k] += weighted[4 * i + k]
+    for i in range(4 * whole, len(bins)):
+        by_bin[bins[i], 0] += weighted[i]
     count = dictionary.first[j + 1] - dictionary.first[j]
     moments = np.zeros((3, count), np.float32)
     scores, firsts, seconds = moments[0], moments[1], moments[2]
     for b in range((dictionary.start[j + 1] - dictionary.start[j]) // count):
         values = dictionary.values[dictionary.start[j] + b * count :]
-        score, information = by_bin[b].real, by_bin[b].imag
+        both = by_bin[b, 0] + by_bin[b, 1] + by_bin[b, 2] + by_bin[b, 3]
+        score, information = both.real, both.imag
         for s in range(count):
             scores[s] += score * values[s]
             firsts[s] += information * values[s]
@@ -176,7 +180,7 @@ def _propose(
     degree = (kept[0] != NONE) + (kept[1] != NONE)
     closed = prior.degree[degree] * (MAX_FACTORS - degree)
     closed /= closed + prior.degree[degree + 1] * (degree + 1)
-    room = _TRIED * _MOST_FACTORS + 2
+    room = prior.tried * _MOST_FACTORS + 2
     rough, weights, options = np.empty((2, room)), np.empty(room), np.empty(room, np.int64)
     rough[0, 0], rough[1, 0], weights[0], options[0] = 0.0, 1.0, 1 / odds, _EMPTY
     centre = sums[3] / sums[1]
@@ -189,7 +193,7 @@ def _propose(
     for j in range(len(tried)):
         tried[j] = (chances[j] + design.promise[j]) / 2
     found = np.empty((2, _MOST_FACTORS))
-    for k in range(_TRIED):
+    for k in range(prior.tried):
         j = _pick(tried, rng.random())
         if k == 0 and current >= 0:
             j = dictionary.covariate[current]
@@ -198,21 +202,17 @@ def _propose(
         own = _factor_chances(dictionary, prior, counts, j)
         for s in range(len(own)):
             rough[0, used], rough[1, used] = found[0, s], found[1, s]
-            weights[used] = (1 - closed) * own[s] * chances[j] / (tried[j] * _TRIED)
+            weights[used] = (1 - closed) * own[s] * chances[j] / (tried[j] * prior.tried)
             options[used] = dictionary.first[j] + s
             used += 1
 
-    # Overlap with other terms hides evidence from the rough factors, so some moves magnify it.
-    boost, top = 1.0 if rng.random() < BOOST_CHANCE else BOOST, 0.0
+    top = 0.0
     for k in range(used):
         top = max(top, rough[0, k])
     for k in range(used):
-        weights[k] *= exp(max(boost * (rough[0, k] - top), -600.0)) * rough[1, k]
+        weights[k] *= exp(max(rough[0, k] - top, -600.0)) * rough[1, k]
     k = _pick(weights[:used], rng.random())
-    return options[k], boost * (rough[0, k] - rough[0, now]) + log(rough[1, k] / rough[1, now])
-
-
-BOOST_CHANCE, BOOST = 0.65, 2.5
+    return options[k], rough[0, k] - rough[0, now] + log(rough[1, k] / rough[1, now])
 
 
 @compiled

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.learners.anchor import prior
+from causaldecide.learners.anchor import columns, prior
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.state import NONE, Terms
@@ -44,23 +44,33 @@ def fixed_terms(bins: Bins, dictionary: Dictionary, patterns: int) -> tuple[Ints
     return np.array(fixed), groups
 
 
-def draw_group_variance(
-    terms: Terms, size: int, group: Group, old: float, rng: np.random.Generator
-) -> float:
-    """Draw it with all coefficients integrated out, and update their posterior to match."""
-    at, options = group.slots, prior.GROUP_SDS[:, None] ** 2
-    values, vectors = np.linalg.eigh(terms.covariance[at, at])
-    values = values.clip(1e-14)
+def draw_group_variances(
+    terms: Terms, size: int, group: Group, variances: Floats, rng: np.random.Generator
+) -> None:
+    """Draw the group's variance, then which lines have it, with all coefficients integrated out.
+
+    ``variances`` are the fixed terms'. They and the coefficients' posterior are updated in place.
+    """
+    at = group.slots.start + np.flatnonzero(variances[group.slots] > prior.SPIKE_SD**2)
+    options = prior.GROUP_SDS[:, None] ** 2
+    old = variances[at[0]] if len(at) else 1.0
+    values, vectors = np.linalg.eigh(terms.covariance[np.ix_(at, at)])
+    values = values.clip(1e-14, old)
     score = terms.mean[at] @ vectors / values
-    precision = (1 / values - 1 / old).clip(0) + 1 / options
+    precision = 1 / values - 1 / old + 1 / options
     log_chance = (score**2 / precision - np.log(precision * options)).sum(axis=1) / 2
     log_chance += prior.group_log_prior(group.typical)
-    new = float(options[np.argmax(log_chance + rng.gumbel(size=len(options))), 0])
+    variances[at] = new = options[np.argmax(log_chance + rng.gumbel(size=len(options))), 0]
     change, across = 1 / new - 1 / old, terms.covariance[:size, at] @ vectors
-    gain = across * (change / (1 + change * values.clip(0, old)))
+    gain = across * (change / (1 + change * values))
     terms.mean[:size] -= gain @ (score * values)
     terms.covariance[:size, :size] -= gain @ across.T
-    return new
+    if terms.factors[group.slots.start, 0] != NONE:
+        noise = rng.logistic(size=group.slots.stop - group.slots.start)
+        spike = prior.SPIKE_SD**2
+        columns.switch_lines(
+            terms, size, group.slots.start, variances, spike, new, prior.LINES_ON, noise
+        )
 
 
 def draw_term_variances(terms: Terms, free: Ints, sizes: Floats, rng: np.random.Generator) -> None:

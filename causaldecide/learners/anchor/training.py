@@ -17,8 +17,8 @@ _LEAST_OVERLAP = 0.05
 class Training:
     """``x`` may hold NaN. ``widths`` says how many of its columns each covariate takes, if any.
 
-    ``arm`` is 0 for the control. ``propensity`` has axes (arm, row); without it, assignment is taken
-    to be completely random.
+    ``arm`` is 0 for the control. ``propensity`` has axes (arm, row); without it, assignment is
+    taken to be completely random.
     """
 
     x: Floats
