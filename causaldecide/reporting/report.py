@@ -14,7 +14,7 @@ from causaldecide.targeting.bands import FEWEST_ROWS
 def write_report(analysis: Any, path: Any, title: str | None = None) -> Path:
     """See `Analysis.report`."""
     target, priced = check_destination(path), analysis.settings.priced
-    undecided = priced and analysis.recommendation == "undecided" and hasattr(analysis, "plan")
+    undecided = priced and analysis.recommendation == "undecided"
     page = render(
         "report.html",
         **context_of(analysis),
