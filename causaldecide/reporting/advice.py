@@ -14,6 +14,8 @@ from causaldecide.evaluation.verdict import Verdict
 from causaldecide.reporting.wording import about, arm_name, in_full, listed, sentence_case
 from causaldecide.targeting.source import Analysed
 
+_MOST_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -66,7 +68,7 @@ class Advice:
         if self.verdict.constrained:
             return f"a random list of equal {'spend' if self.words.money else 'size'}"
         several = len(self.sample.offers) > 1
-        return "the best single arm for everyone" if several else "treating everyone"
+        return "the best single treatment for everyone" if several else "treating everyone"
 
     @cached_property
     def choices(self) -> list[Choice]:
@@ -86,10 +88,10 @@ class Advice:
     def _name(self, choice: dict[Any, Any]) -> str:
         if choice["action"] != "treat_all":
             return "Target" if choice["action"] == "target" else "Treat nobody"
-        whom = "as many as the limit allows" if self.verdict.constrained else "everyone"
+        limited, arm = self.verdict.constrained, arm_name(choice["arm"])
         if len(self.sample.offers) == 1:
-            return f"Treat {whom}"
-        return sentence_case(f"{arm_name(choice['arm'])} for {whom}")
+            return "Treat up to the limit" if limited else "Treat everyone"
+        return sentence_case(f"{arm} up to the limit" if limited else f"{arm} for everyone")
 
     @property
     def limits(self) -> str:
@@ -119,7 +121,7 @@ class Advice:
         treated = f"about {self.places * verdict.action_share:,.0f}"
         text = (
             f"{setting} {whole} like those studied, "
-            f"{'all' if verdict.action_share > 1 - 1e-9 else treated} would be treated. "
+            f"{'all' if verdict.action_share > 1 - 1e-9 else treated} would be treated{self._by_arm}. "
             f"Against treating nobody, {self._figure(verdict.action_profit)}."
         )
         if verdict.action == "treat_all" and verdict.constrained:
@@ -143,8 +145,8 @@ class Advice:
         if highest.profit["estimate"] <= self.verdict.action_profit["estimate"] + 1e-12:
             return ""
         return (
-            "The advised choice is not the one that measured highest. Such measurements are "
-            "noisy, so the advice also weighs what the model learnt from the whole study."
+            "Another choice measured higher, but such measurements are noisy, and the advice also "
+            "weighs what the model learnt from the whole study."
         )
 
     @property
@@ -157,8 +159,22 @@ class Advice:
         needed = {"Number needed to treat": words.number_needed(each)} if words.binary else {}
         return {name: in_full(each, words.per)} | needed
 
+    @cached_property
+    def given(self) -> list[tuple[float, float]]:
+        """For each arm, how many the targeted list gives it to, and what that spends."""
+        sample, contest = self.sample, self.verdict.contest
+        policy, spend = (
+            contest.choices[TARGET].deployed,
+            sample.payoff.spend(contest.rule.deployed.means),
+        )
+        spent = self.rows * (policy * spend) @ sample.sampling.weights
+        return [
+            (self.places * sample.share(own), cost) for own, cost in zip(policy, spent, strict=True)
+        ]
+
     @property
-    def given(self) -> list[float]:
-        """How many the targeted list gives each arm."""
-        deployed = self.verdict.contest.choices[TARGET].deployed
-        return [self.places * self.sample.share(own) for own in deployed]
+    def _by_arm(self) -> str:
+        if self.verdict.action != "target" or not 1 < len(self.sample.offers) <= _MOST_NAMED:
+            return ""
+        pairs = zip(self.sample.offers, self.given, strict=True)
+        return ": " + listed([f"{count:,.0f} with {arm_name(arm)}" for arm, (count, _) in pairs])

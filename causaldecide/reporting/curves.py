@@ -36,8 +36,10 @@ def _advice(subject: Subject) -> str:
     found = subject.verdict
     if found.action == "treat_none":
         return "Advice: treat nobody"
+    if found.action == "target":
+        return f"Advice: target {percent(found.action_share)}"
     whom = "everyone" if found.action_share > 1 - 1e-9 else percent(found.action_share)
-    if found.action == "treat_all" and len(subject.sample.offers) > 1:
+    if len(subject.sample.offers) > 1:
         return f"Advice: {style.short(wording.arm_name(found.arm), 18)} for {whom}"
     return f"Advice: treat {whom}"
 

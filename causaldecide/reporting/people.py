@@ -82,5 +82,5 @@ def effects(ax: Axes, subject: Subject) -> None:
     }
     parts = {text: table[table["metric"] == metric] for metric, text in named.items()}
     names = map(wording.arm_name, subject.sample.offers)
-    style.interval_rows(ax, names, parts, wording.effect_scale(words))
+    style.interval_rows(ax, names, parts, wording.effect_scale(words), first=3)
     style.finish(ax, (wording.effect_heading(words), "number"))

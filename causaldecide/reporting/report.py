@@ -56,7 +56,7 @@ def _plots(analysis: Any) -> list[str]:
         "budget": spends and limits["share"] is not None and targets,
         "costs": money and targets and np.ptp(payoff.contact) == 0,
     }
-    applies["qini"] = applies["profit"] and targets and (money or analysis.words.net)
+    applies["qini"] = applies["profit"] and targets and money
     return [kind for kind, shown in applies.items() if shown]
 
 

@@ -14,7 +14,7 @@ from causaldecide.reporting import wording
 from causaldecide.targeting import groups
 from causaldecide.targeting.tree import RuleTree
 
-_SEGMENTED, _MOST_SEGMENTS, _MOST_TRAITS = 3, 8, 8
+_SEGMENTED, _MOST_SEGMENTS, _MOST_TRAITS = 3, 8, 6
 
 
 def profiles(analysis: Any) -> list[tuple[str, str, pd.DataFrame]]:

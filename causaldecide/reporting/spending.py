@@ -37,7 +37,7 @@ def spend(ax: Axes, subject: Subject) -> None:
     own, *others = (
         part for _, part in table.groupby(table.index // (len(table) // (1 + len(alone))))
     )
-    name = "Best mix" if len(arms) > 1 else "Targeting"
+    name = "All arms" if len(arms) > 1 else "Targeting"
     ax.plot(own["spend"], own["profit"], label=name, zorder=3, **style.series(0))
     style.band(ax, own["spend"], own["band_low"], own["band_high"], f"{subject.interval_name} band")
     for number, (offer, part) in enumerate(zip(sample.offers, others, strict=False), 1):

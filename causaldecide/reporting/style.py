@@ -76,12 +76,17 @@ def intervals(ax: Axes, table: Any, at: Any, across: bool = False, **look: Any) 
         ax.errorbar(at, middle, yerr=reach, **look)
 
 
-def interval_rows(ax: Axes, names: Any, parts: dict[Any, Any], times: float = 1) -> None:
-    """A named row for each line of the tables in ``parts``, with a mark from each table."""
+def interval_rows(
+    ax: Axes, names: Any, parts: dict[Any, Any], times: float = 1, first: int = 0
+) -> None:
+    """A named row for each line of the tables in ``parts``, with a mark from each table.
+
+    Colours start at the series ``first``.
+    """
     step = min(0.3, 0.7 / len(parts))
     for number, (name, table) in enumerate(parts.items()):
         at = np.arange(len(table)) + step * (number - (len(parts) - 1) / 2)
-        look = {"fmt": _MARKERS[number % len(_MARKERS)], "color": series(number)["color"]}
+        look = {"fmt": _MARKERS[number % len(_MARKERS)], "color": series(first + number)["color"]}
         scaled = times * table[["estimate", "conf_low", "conf_high"]].astype(float)
         intervals(ax, scaled, at, across=True, label=name and short(name), **look)
     name_rows(ax, names)

@@ -39,7 +39,7 @@ def test_every_plot_draws_awkward_labels_as_text_or_is_refused_by_name(request, 
 
 def test_the_spend_curve_leads_under_a_budget_and_passes_through_the_advice(offers):
     ax, curve = draw(offers, None), offers.evaluation.spend_curve().query("ranker == 'ecp'")
-    spend, profit = line(ax, "Best mix")
+    spend, profit = line(ax, "All arms")
     spent, earned = ax.containers[0].lines[0].get_xydata()[0]
     assert spent == pytest.approx(1500) and ax.get_ylabel() == "Profit (EUR)"
     assert earned == pytest.approx(3000 * offers.verdict.action_profit["estimate"])
