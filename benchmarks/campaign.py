@@ -1,7 +1,7 @@
 """After the analysis: the forecast's coverage, explanations, measurement, and scoring speed.
 
 python -m benchmarks.campaign forecast --learner logit --runs 20
-python -m benchmarks.campaign measure --runs 1000
+python -m benchmarks.campaign measure --runs 500
 python -m benchmarks.campaign explain     (needs shap)
 python -m benchmarks.campaign speed
 python -m benchmarks.campaign parts --rows 20000000
@@ -12,16 +12,18 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import causaldecide as cd
+from benchmarks.campaign_speed import LEARNERS, explain, parts, speed
+from causaldecide.core.arrays import Floats
 from causaldecide.datasets import Simulation
 from causaldecide.decision.costs import compile_payoff, replace_costs
 from causaldecide.decision.estimates import Estimates
 
 WORLDS = "smooth step constant interaction pocket wave retail confounded clustered rare"
 WORLDS += " offers spend"
-LEARNERS = {"logit": cd.TLearner, "forest": cd.CausalForest}
 
 
 def true_profit(sim: Simulation, decisions: pd.DataFrame, costs: Any) -> float:
@@ -98,8 +100,66 @@ def forecast(options: argparse.Namespace) -> None:
     )
 
 
+def _rare(share: float, spread: float) -> Any:
+    def draw(mean: Floats, rng: np.random.Generator) -> Floats:
+        baskets = rng.lognormal(-(spread**2) / 2, spread, len(mean))
+        return (rng.random(len(mean)) < share * mean) * baskets / share
+
+    return draw
+
+
+def _events(mean: Floats, rng: np.random.Generator) -> Floats:
+    return 1.0 * (rng.random(len(mean)) < mean)
+
+
+# Rows, the share held out, the untreated mean, how an outcome is drawn, and the size of a unit.
+CAMPAIGNS = {
+    "visits": (5000, 0.1, 0.1, _events, 1),
+    "small list": (400, 0.1, 0.2, _events, 1),
+    "1% buy": (5000, 0.1, 0.01, _events, 1),
+    "households": (4000, 0.1, 0.2, _events, 4),
+    "30 shops": (3000, 0.4, 0.2, _events, 100),
+    "spend, 1% buy": (20_000, 0.1, 1.0, _rare(0.01, 1.0), 1),
+    "spend, 1% buy, short list": (5000, 0.1, 1.0, _rare(0.01, 1.0), 1),
+    "spend, 1% buy, longer tail": (20_000, 0.1, 1.0, _rare(0.01, 1.5), 1),
+    "spend, 1% buy, half held": (5000, 0.5, 1.0, _rare(0.01, 1.5), 1),
+    "spend, 20% buy": (5000, 0.1, 1.0, _rare(0.2, 1.0), 1),
+}
+
+
+def replay(name: str, seed: int) -> dict[str, float]:
+    """One campaign, in which treating raises each row's mean by about a third."""
+    (count, holdout, base, draw, size), rng = CAMPAIGNS[name], np.random.default_rng(seed)
+    unit = np.arange(count) // size
+    untreated = base * rng.uniform(0.4, 1.6, count)[unit]
+    effect = untreated * rng.uniform(-0.1, 0.7, count)
+    costs = cd.CostBenefit.campaign(value=1, contact=0.1 * base * size, incentive=0.05)
+    table = pd.DataFrame({"ite": effect, "mean_treated": untreated + effect, "unit": unit})
+    decisions = cd.decide(table, costs, holdout=holdout, unit="unit" if size > 1 else None)
+    results = pd.DataFrame({"y": draw(untreated + effect * decisions.treat.to_numpy(), rng)})
+    found, truth = cd.measure(decisions, results, costs, outcome="y"), decisions.ecp
+    figures = {
+        "profit": (found.profit, truth[decisions.treat].sum()),
+        "outcomes": (found.extra_outcomes, effect[decisions.treat].sum()),
+        "holdout_cost": (found.holdout_cost, truth[decisions.holdout].sum()),
+    }
+    covers = {k: own["conf_low"] <= true <= own["conf_high"] for k, (own, true) in figures.items()}
+    width = found.profit["conf_high"] - found.profit["conf_low"]
+    return covers | {"error": found.profit["estimate"] - figures["profit"][1], "width": width}
+
+
+def measure(options: argparse.Namespace) -> None:
+    """Coverage in replayed campaigns. ``width`` is over that of an interval of 1.96 true errors."""
+    found = {}
+    for name in CAMPAIGNS:
+        runs = pd.DataFrame(replay(name, options.seed + k) for k in range(options.runs))
+        runs["width"] /= 3.92 * runs.error.std()
+        found[name] = runs.assign(bias=runs.error / runs.error.std()).drop(columns="error").mean()
+    print(pd.DataFrame(found).T.round(3))
+
+
 def main() -> None:
-    jobs = {job.__name__: job for job in (forecast,)}
+    jobs = {job.__name__: job for job in (forecast, measure, explain, speed, parts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--learner", choices=LEARNERS, default="forest")
@@ -107,6 +167,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--rows", type=int)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--holdout", type=float, default=0.0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", cd.StatisticalWarning)
     jobs[options.job](options)

@@ -43,9 +43,11 @@ class ErrorBasis:
         centre = self.centre[:, None]
         return np.where(blank, (kind == BLANK) * (1 - centre), found - centre)
 
-    def __call__(self, columns: Floats) -> Floats:
-        """With axes (term, row)."""
+    def __call__(self, columns: Floats, unread: Sequence[int] = ()) -> Floats:
+        """With axes (term, row). Terms in the ``unread`` columns are 0."""
         pieces = np.vstack([self.pieces(columns), np.ones(columns.shape[1])])
+        for j in unread:
+            pieces[np.flatnonzero(self.column == j)] = 0
         return pieces[self.terms[0]] * pieces[self.terms[1]]
 
 

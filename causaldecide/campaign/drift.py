@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from causaldecide.campaign.marginals import Labels, Marginal, Numbers, magnitude, read_columns
+from causaldecide.campaign.marginals import Labels, Marginal, Numbers, magnitude
 from causaldecide.campaign.thinning import lots
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, listing, warn
@@ -41,13 +41,16 @@ class Change:
 
 def find_changes(
     marginals: Sequence[Marginal],
+    columns: Floats,
     rows: pd.DataFrame,
-    missing: frozenset[str],
     profit: Callable[[pd.DataFrame], Floats],
     costly: Sequence[str],
 ) -> list[Change]:
-    """``profit`` gives the rows' ``ecp`` by arm. The ``costly`` columns always matter."""
-    columns, found = read_columns(marginals, rows, missing), []
+    """``columns`` are the ``rows`` as numbers, and ``profit`` gives any rows' ``ecp`` by arm.
+
+    The ``costly`` columns always matter. Copies of one row count as that row.
+    """
+    found = []
     copies = len(rows) > 1 and (np.nan_to_num(columns) == np.nan_to_num(columns[:, :1])).all()
     copies &= len(marginals) > 2
     for own, values in zip(marginals, columns[:, :1] if copies else columns, strict=True):
@@ -93,8 +96,13 @@ def _fault(own: Marginal, values: Floats, rows: pd.DataFrame) -> Finding:
     if len(present) == 0 or len(own.values) == 0:
         return None
     if isinstance(own, Labels):
-        return _recoded(own, present, rows[own.name][values < 0]) if present.min() < 0 else None
-    return _stuck(own, present) or _out_of_range(own, present) or _rescaled(own, present)
+        return (
+            _recoded(own, present, rows[own.name].iloc[np.flatnonzero(values < 0)])
+            if present.min() < 0
+            else None
+        )
+    varied = np.ptp(present) > 0 and (_out_of_range(own, present) or _rescaled(own, present))
+    return varied or _stuck(own, present) or _out_of_range(own, present)
 
 
 def _recoded(own: Labels, codes: Floats, unseen: pd.Series) -> Finding:
@@ -163,7 +171,9 @@ def _movement(own: Marginal, values: Floats) -> Finding:
         return "range", _range(own), f"{outside:.0%} beyond that range"
     if abs(present.mean() - own.mean) > max(0.2, chance) * own.deviation + 1e-6 * abs(own.mean):
         return "mean", _number(own.mean), _number(present.mean())
-    if own.deviation and abs(np.log(present.std() / own.deviation + 1e-9)) > max(0.5, 2 * chance):
+    if len(own.values) > 2 and abs(np.log(present.std() / own.deviation + 1e-9)) > max(
+        0.5, 2 * chance
+    ):
         return "spread", f"SD {_number(own.deviation)}", f"SD {_number(present.std())}"
     return None
 
@@ -177,7 +187,7 @@ def _matters(own: Marginal, rows: pd.DataFrame, profit: Callable[[pd.DataFrame],
     choices = [np.vstack([0 * ecp[0], ecp]).argmax(axis=0) for ecp in (given, usual)]
     moved = np.sqrt(np.mean((given - usual) ** 2))
     spread = max(usual.std(axis=1).max(), np.abs(usual).mean() / 10)
-    return bool(np.mean(choices[0] != choices[1]) > 0.03 or moved > 0.15 * spread)
+    return bool(np.mean(choices[0] != choices[1]) > 0.03 or moved > 0.1 * spread)
 
 
 def _range(own: Numbers) -> str:

@@ -35,11 +35,11 @@ class Forecast:
 
     ``sums`` has axes (treated arm, worth, term). A row's worth is its `STAKE`, its `SLOPE` or 1.
     The terms are those of the calibration and then of the basis, and are summed over a sample of
-    the rows where those are many.
+    the rows where those are many. The ``unread`` columns are broken, and count as typical.
     """
 
-    def __init__(self, evidence: Evidence, treated: Ints) -> None:
-        self.evidence, self.treated = evidence, treated
+    def __init__(self, evidence: Evidence, treated: Ints, unread: list[int]) -> None:
+        self.evidence, self.treated, self.unread = evidence, treated, unread
         self.profit = self.outcomes = 0.0
         first = evidence.arms[0]
         self.revenue = len(first.noise) > REVENUE
@@ -60,7 +60,7 @@ class Forecast:
         self.profit += of_arm(payoff.ecp(means) if self.revenue else part.ecp, arm)[treat].sum()
         self.outcomes += of_arm(means.effect, arm)[treat].sum()
         plane, some = payoff.take(rows).plane, Means(means.effect[:, rows], means.treated[:, rows])
-        ecp, basis = studied.ecp(some), self.evidence.basis(columns)
+        ecp, basis = studied.ecp(some), self.evidence.basis(columns, self.unread)
         for a in np.unique(arm[rows]):
             own = self.evidence.arms[a]
             terms = np.vstack([calibration_terms(some, ecp, a, own.edges, own.centre), basis])

@@ -90,6 +90,9 @@ class Numbers:
     def read(self, values: pd.Series, missing: frozenset[str]) -> Floats:
         return read_numbers(values, missing)
 
+    def decode(self, read: Floats) -> Any:
+        return read
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -121,6 +124,10 @@ class Labels:
         """Each row's place in ``values``: -1 for a new label, and NaN for a blank."""
         codes, spellings = read_labels(values, missing)
         return np.array([*(self._places.get(key, -1) for key in spellings), np.nan])[codes]
+
+    def decode(self, read: Floats) -> Any:
+        """The labels of what `read` gave, with the commonest for a blank or a new one."""
+        return np.array(self.values, dtype=object)[np.fmax(read, 0).astype(int)]
 
 
 Marginal = Numbers | Labels

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Scorer:
     def offers(self) -> list[Any]:
         return self.learner.labels_[1:]
 
-    @property
+    @cached_property
     def columns(self) -> list[Any]:
         """The covariates, and then the other columns that the costs name."""
         return list(dict.fromkeys([*self.learner.encoder_.names, *cost_columns(self.costs)]))
@@ -65,19 +66,22 @@ class Scorer:
         with quietly():
             return self.payoff(rows).ecp(self.estimates(rows).means)
 
-    def as_studied(self, rows: pd.DataFrame) -> tuple[Floats, Payoff]:
-        """The rows as `read_columns` gives them, and their payoff under the study's costs.
+    def read(self, rows: pd.DataFrame) -> Floats:
+        """As `read_columns`. One that only the study's costs name is taken at its mean."""
+        found = np.empty((len(self.marginals), len(rows)))
+        for own, values in zip(self.marginals, found, strict=True):
+            if isinstance(own, Numbers) and own.name not in self.columns:
+                values[:] = own.mean
+            else:
+                values[:] = read_columns([own], rows, self.missing)[0]
+        return found
 
-        A column that only those costs name is taken at its mean.
-        """
-        assert self.studied is not None
-        used = self.columns
-        unused = [m for m in self.marginals if isinstance(m, Numbers) and m.name not in used]
-        if unused:
-            rows = rows[used].copy()
-            rows[[own.name for own in unused]] = [own.mean for own in unused]
-        payoff = compile_payoff(self.studied, self.offers, rows, self.missing)
-        return read_columns(self.marginals, rows, self.missing), payoff
+    def studied_payoff(self, columns: Floats) -> Payoff:
+        """The payoff under the study's costs, of columns from `read`."""
+        costs = self.studied or self.costs
+        named, pairs = cost_columns(costs), zip(self.marginals, columns, strict=True)
+        data = {own.name: own.decode(values) for own, values in pairs if own.name in named}
+        return compile_payoff(costs, self.offers, pd.DataFrame(data) if data else None)
 
 
 class Listing:
@@ -96,11 +100,17 @@ class Listing:
         self._payoff: Payoff | None = None
         self._sizes: list[int] = []
         sample, units = self._survey()
+        self._sampled = scorer.read(sample)
         self._changes: list[drift.Change] = []
         if on_drift != "ignore" and len(sample):
-            used = [own for own in scorer.marginals if own.name in scorer.columns]
-            costly = cost_columns(scorer.costs)
-            self._changes = drift.find_changes(used, sample, scorer.missing, scorer.profit, costly)
+            used = [j for j, own in enumerate(scorer.marginals) if own.name in scorer.columns]
+            self._changes = drift.find_changes(
+                [scorer.marginals[j] for j in used],
+                self._sampled[used],
+                sample,
+                scorer.profit,
+                cost_columns(scorer.costs),
+            )
             drift.respond(self._changes, len(sample), on_drift)
         self._settled = self._settle(units)
         self.attrs: dict[str, Any] = {
@@ -121,7 +131,8 @@ class Listing:
                 narrow.append(pd.concat([column(rows, *own) for own in roles.items()], axis=1))
         if sample is None:
             raise InputError("There are no parts to decide for. Give at least one frame.")
-        scorer.payoff(sample.iloc[:0] if len(sample) > 1 else sample)
+        for name in cost_columns(scorer.costs):
+            column(sample, name, "cost")
         if unit is None:
             return sample, None
         self._payoff, units = payoff_and_units(
@@ -167,7 +178,9 @@ class Listing:
         treated = np.bincount(whole.shown[whole.columns["treat"]], minlength=len(scorer.offers))
         forecast, spent = None, np.zeros(2)
         if scorer.evidence is not None and treated.any():
-            forecast = Forecast(scorer.evidence, treated)
+            broken = {own.column for own in self._changes if own.fault}
+            unread = [j for j, own in enumerate(scorer.marginals) if str(own.name) in broken]
+            forecast = Forecast(scorer.evidence, treated, unread)
         for part in self._parts(again=True):
             settled = whole.take(part.span)
             spent += stages.spending(part, settled)
@@ -181,8 +194,11 @@ class Listing:
     def _tally(self, forecast: Forecast, part: Part, settled: Settled) -> None:
         arm, treat = settled.shown, settled.columns["treat"]
         rows = forecast.sampled(arm, treat, lots(part.start, len(treat)))
-        some = part.rows if len(rows) == len(treat) else part.rows.iloc[rows]
-        forecast.add(part, arm, treat, rows, *self._scorer.as_studied(some))
+        if self._sampled.shape[1] == sum(self._sizes):
+            columns = self._sampled[:, part.start + rows]
+        else:
+            columns = self._scorer.read(part.rows.iloc[rows])
+        forecast.add(part, arm, treat, rows, columns, self._scorer.studied_payoff(columns))
 
     def _forecast(self, forecast: Forecast | None, anyone: bool) -> dict[str, Any]:
         if not anyone:
