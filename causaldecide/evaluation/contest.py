@@ -20,7 +20,6 @@ from causaldecide.inference.intervals import INTERVAL_COLUMNS
 TARGET = 0
 # Lists that differ in less than this share of the rows are the same list.
 _SAME = 1e-3
-SIMPLE = 0.0
 Beats = Callable[[int, int, int], Any]
 
 
@@ -81,7 +80,7 @@ class Contest:
     @cached_property
     def best(self) -> int:
         """The highest expected profit, among choices that no other beats on the held-out rows."""
-        mean = self.belief.mean.copy(); mean[0] -= SIMPLE * self.belief.draws[:, self.everyone].std(axis=0).mean()
+        mean = self.belief.mean
         # Of equals, the simpler choice is the later one.
         order = sorted(map(int, self.running), key=lambda k: (-mean[k], -k))
         return next(k for k in order if not any(self.beats(other, k) for other in order))

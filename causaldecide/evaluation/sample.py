@@ -120,6 +120,11 @@ class Sample:
             (self.scores, self.line(0.0, 0.0) - self.payoff.cost),
         )
 
+    @cached_property
+    def profit_sd(self) -> float:
+        """Of one row's score, as weighted."""
+        return float(self.profit.weighted.std(axis=1).mean()) * len(self)
+
     @property
     def wanted_outcomes(self) -> Gain:
         """Outcomes valued at 1, or at -1 where fewer are wanted."""
