@@ -51,5 +51,5 @@ def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:
         + (treated - apart.treated if name.startswith("treated") else 0)
         for name in pairs[0].bounds or {}
     }
-    errors = map(stacked, ("effect_se", "treated_se", "covariance"))
-    return Means(apart.effect, treated, *errors, bounds)
+    errors = {name: stacked(name) for name in ("effect_se", "treated_se", "covariance")}
+    return Means(apart.effect, treated, **errors, bounds=bounds)

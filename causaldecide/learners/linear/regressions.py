@@ -116,7 +116,7 @@ def _scores(
     inverse = np.asarray(result.normalized_cov_params)
     leverage = weights * slope * np.einsum("ij,ij->i", x @ inverse, x)
     # An arm without buyers shows no variance of its own, so all arms together lend it one row's.
-    lent = outcome.dispersion / max(np.count_nonzero(y != np.median(y)), 1)
+    lent = outcome.dispersion / (np.count_nonzero(y != np.median(y)) or 1)
     pearson = (weights * (y - mean) ** 2 / slope).sum() / max(len(y) - leverage.sum(), 1)
     dispersion = pearson + lent
     return weights * (y - mean) / np.maximum(1 - leverage, 0.1) / dispersion, dispersion * inverse
