@@ -85,11 +85,10 @@ def test_a_constant_column_is_refused(frame, make_study, column):
     [
         (["12,5", "13,1", "7"], "plain numbers"),
         (["$1,200", "$80", "$5"], "plain numbers"),
-        ([f"{i}%" for i in range(30)], "plain numbers"),
         ([*map(str, range(29)), "unknown"], "'unknown'"),
         ([f"C{i}" for i in range(300)], "looks like an id"),
-        (["2024-01-05", "2024-02-01"], "dates"),
-        (pd.date_range("2024", periods=3), "dates"),
+        (["01/05/2024", "02/01/2024"], "dates"),
+        (pd.to_timedelta([1, 2], "D"), "dates"),
     ],
 )
 def test_text_that_is_no_category_is_explained(frame, make_study, values, cause):

@@ -20,6 +20,8 @@ def read_propensities(study: Any) -> Floats | None:
     if given is None:
         return None
     if isinstance(given, str) and given == "randomized":
+        if study.blocks is not None:
+            return with_some_chance(study, study.block_shares)
         sizes = group_sums(study.arm, study.row_weights)
         return (sizes / sizes.sum())[:, None]
     if isinstance(given, Mapping):
@@ -33,6 +35,23 @@ def read_propensities(study: Any) -> Floats | None:
         )
     treated = _chances(study, given, may_be_zero=False)
     return np.array([1 - treated, treated])
+
+
+def overlap_limits(study: Any) -> Floats:
+    """For each arm, the chance below which overlap is poor. It is lower for a small arm."""
+    return np.minimum(0.02, np.bincount(study.arm) / len(study) / 10)
+
+
+def with_some_chance(study: Any, chances: Floats) -> Floats:
+    """Keep estimated chances above a tenth of `overlap_limits`.
+
+    An arm that a row's block lacks has a chance of 0. It gets one just under the limit, so that
+    intervals allow for what was not seen there.
+    """
+    limits = overlap_limits(study)[:, None]
+    raised = np.where(chances == 0, 0.95 * limits, np.maximum(chances, limits / 10))
+    raised[chances.argmax(axis=0), np.arange(len(study))] -= (raised - chances).sum(axis=0)
+    return raised
 
 
 def _chances(study: Any, given: Any, may_be_zero: bool) -> Floats:

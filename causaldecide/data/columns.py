@@ -11,11 +11,16 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, listing
+from causaldecide.core.spelling import argument
+from causaldecide.data import notation
 
 FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "?"})
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _ZERO_LED = re.compile(r"0\d+")
+_PLAIN_MARKS = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+)
 
 
 def label(value: Any) -> str:
@@ -27,7 +32,7 @@ def label(value: Any) -> str:
     if isinstance(value, Real):
         return str(int(float(value))) if float(value).is_integer() else repr(float(value))
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = text.translate(_PLAIN_MARKS)
     return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d_])\.$", r"\1", text)
 
 
@@ -50,26 +55,37 @@ def has_leading_zero(key: str) -> bool:
 
 
 def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
-    """Return doubles, NaN where missing. Text must be plain numbers."""
-    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_complex_dtype(values):
+    """Return doubles, NaN where missing. Dates are days since 1970. Text must have one reading."""
+    if (kind := values.dtype.kind) == "M":
+        return notation.as_days(values)
+    if kind in "biuf":
         numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
         if codes := [float(key) for key in missing if PLAIN_NUMBER.fullmatch(key)]:
             numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
     else:
         rows, spellings = read_labels(values, BLANKS.union(missing))
-        if unread := [k for k in spellings if k not in FLAGS and not PLAIN_NUMBER.fullmatch(k)]:
-            raise InputError(
-                f"Column {values.name!r} must hold plain numbers, such as 1200.5; found text "
-                f"{listing((spellings[k] for k in unread), 4)}. Convert it to numbers (check the "
-                "decimal mark, thousands separators and units), list codes for missing values in "
-                "missing=, or, if these are categories, give the column a categorical type."
-            )
-        numbers = np.array([FLAGS[k] if k in FLAGS else float(k) for k in spellings] + [np.nan])
-        numbers = numbers[rows]
+        numbers = np.append(_parse(values.name, spellings), np.nan)[rows]
     if (infinite := np.isinf(numbers)).any():
         raise InputError(
             f"Column {values.name!r} has {infinite.sum():,} infinite values. "
-            "Replace them with numbers or with missing values."
+            "Replace them with numbers or with missing values.",
+            column=values.name,
+        )
+    return numbers
+
+
+def _parse(name: Any, spellings: dict[str, Any]) -> Any:
+    unread = [key for key in spellings if key not in FLAGS and not PLAIN_NUMBER.fullmatch(key)]
+    if not unread:
+        return [FLAGS[key] if key in FLAGS else float(key) for key in spellings]
+    if (numbers := notation.only_reading(list(spellings))) is None:
+        raise InputError(
+            f"Column {name!r} must hold plain numbers, such as 1200.5; found text "
+            f"{listing((spellings[key] for key in unread), 4)}. Convert it to numbers (check the "
+            "decimal mark, thousands separators and units), list codes for missing values in "
+            f"{argument('missing')}, or, if these are categories, name the column in "
+            f"{argument('categorical')}.",
+            column=name,
         )
     return numbers
 
@@ -78,7 +94,8 @@ def require_complete(absent: Any, name: Any, role: str) -> None:
     if absent.any():
         raise InputError(
             f"The {role} column {name!r} is missing in {absent.sum():,} of {len(absent):,} rows. "
-            "Fill those rows in, or drop them yourself."
+            "Fill those rows in, or drop them yourself.",
+            column=name,
         )
 
 

@@ -10,7 +10,9 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, listing, warn
-from causaldecide.data import columns
+from causaldecide.core.spelling import argument
+from causaldecide.data import columns, notation
+from causaldecide.data.fences import fences
 
 MAX_LEVELS = 1000
 MAX_LEVEL_COLUMNS = 100
@@ -18,17 +20,22 @@ MISSING, OTHER = "(missing)", "(other)"
 
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u2019]*(e[+-]?\d+)? ?[%$€£¥]?\)?-?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|key|row)$|[a-z](Id|ID)$|^Unnamed: ")
+ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|key|row)$|[a-z](Id|ID)$|^Unnamed: ")
 _SENTINELS = {sign * (10.0**k - less) for sign in (1, -1) for k in range(2, 10) for less in (1, 2)}
 
 
 @dataclass(frozen=True)
 class Numeric:
-    """A number. ``gaps`` says that the study had missing values in it."""
+    """A number. ``gaps`` says that the study had missing values in it.
+
+    Models see it kept between ``low`` and ``high``, which only a wild value meets.
+    """
 
     name: Any
     median: float
     gaps: bool
+    low: float = -np.inf
+    high: float = np.inf
 
     @property
     def features(self) -> list[str]:
@@ -45,7 +52,7 @@ class Numeric:
         return numbers
 
     def expand(self, numbers: Any) -> Any:
-        return numbers[:, None]
+        return np.minimum(np.maximum(numbers, self.low), self.high)[:, None]
 
     def decode(self, block: Floats) -> Any:
         return block[:, 0]
@@ -89,32 +96,42 @@ class Category:
         return levels[(block @ np.array(self._columns)).astype(int)]
 
 
-def recognise(values: pd.Series, missing: Collection[str]) -> Numeric | Category:
+def recognise(
+    values: pd.Series, missing: Collection[str], categorical: bool = False
+) -> Numeric | Category:
     """Decide what kind of covariate a column of the study is."""
-    if values.dtype.kind in "mM":
-        raise _date_error(values)
-    if pd.api.types.is_numeric_dtype(values):
+    if not categorical and values.dtype.kind in "mM":
+        return _date(values, missing, readable=values.dtype.kind == "M")
+    if not categorical and pd.api.types.is_numeric_dtype(values):
         return _numeric(values, missing)
     try:
         rows, spellings = columns.read_labels(values, missing)
     except TypeError as error:
         raise InputError(
-            f"Covariate {values.name!r} holds lists or other containers. Give one value per cell."
+            f"Covariate {values.name!r} holds lists or other containers. Give one value per cell.",
+            column=values.name,
         ) from error
-    if not isinstance(values.dtype, pd.CategoricalDtype):
+    if not categorical and not isinstance(values.dtype, pd.CategoricalDtype):
         keys = [key for key in spellings if key not in columns.BLANKS]
-        if keys and all(_DATE.fullmatch(key) for key in keys):
-            raise _date_error(values)
+        if keys and (all(map(_DATE.fullmatch, keys)) or notation.date_readings(keys)):
+            return _date(values, missing, readable=notation.only_reading(keys) is not None)
         if _meant_as_numbers(keys):
             return _numeric(values, missing)
     return _category(values.name, rows, spellings)
 
 
-def _date_error(values: pd.Series) -> InputError:
-    return InputError(
-        f"Covariate {values.name!r} holds dates or times. Turn it into a number that will mean "
-        "the same for new rows, such as days before treatment."
+def _date(values: pd.Series, missing: Collection[str], readable: bool) -> Numeric:
+    if not readable:
+        raise InputError(
+            f"Covariate {values.name!r} holds dates or times that can be read in more than one "
+            "way. Write dates as 2024-01-31, or give a number, such as days before treatment.",
+            column=values.name,
+        )
+    warn(
+        f"Covariate {values.name!r} holds dates, which are read as days since 1970. A number of "
+        "days before treatment would carry over better to new rows."
     )
+    return _numeric(values, missing)
 
 
 def _meant_as_numbers(keys: list[str]) -> bool:
@@ -137,7 +154,9 @@ def _category(name: Any, rows: Ints, spellings: dict[str, Any]) -> Category:
         raise InputError(
             f"Covariate {name!r} has {len(spellings):,} distinct labels in {len(rows):,} rows "
             f"({listing(spellings.values(), 3)}), so it looks like an id or free text. Leave it "
-            f"out, name it as cluster=, or group it into fewer categories (at most {MAX_LEVELS:,})."
+            f"out, name it as {argument('cluster')} or {argument('strata')}, or group it into "
+            f"fewer categories (at most {MAX_LEVELS:,}).",
+            column=name,
         )
     spelt = {"": MISSING} | spellings
     counts = dict(zip(spelt, np.bincount(rows + 1, minlength=len(spelt)), strict=True))
@@ -146,25 +165,34 @@ def _category(name: Any, rows: Ints, spellings: dict[str, Any]) -> Category:
     if len(keys) > MAX_LEVEL_COLUMNS:
         levels.append(OTHER)
         warn(
-            f"Covariate {name!r} has {len(keys):,} levels. All but the {MAX_LEVEL_COLUMNS} most "
-            "common are pooled into one. Group them yourself to choose otherwise."
+            f"Covariate {name!r} has {len(keys):,} levels. For telling who responds, all but the "
+            f"{MAX_LEVEL_COLUMNS} most common are pooled. Group them yourself to choose otherwise."
         )
     return Category(name, levels, {key: min(i, MAX_LEVEL_COLUMNS) for i, key in enumerate(keys)})
 
 
 def _numeric(values: pd.Series, missing: Collection[str]) -> Numeric:
     numbers = columns.read_numbers(values, missing)
-    present = numbers[~np.isnan(numbers)]
+    absent = np.isnan(numbers)
+    present = numbers[~absent] if absent.any() else numbers
     if len(present) == 0:
         warn(f"Covariate {values.name!r} is missing in every row, so it tells nothing.")
         return Numeric(values.name, 0.0, True)
-    _warn_of_sentinel(values.name, present)
+    ends, (low, high) = (present.min(), present.max()), fences(present)
+    if not _warn_of_sentinel(values.name, present, ends) and (ends[0] < low or ends[1] > high):
+        wild = present[(present < low) | (present > high)]
+        warn(
+            f"Covariate {values.name!r} lies far beyond its other values in {len(wild):,} rows "
+            f"({listing(pd.unique(wild), 3)}). Models take those as just beyond the others. "
+            f"Correct them, or list codes for a missing value in {argument('missing')}."
+        )
     _warn_of_id(values.name, present)
-    return Numeric(values.name, float(np.median(present)), len(present) < len(numbers))
+    return Numeric(values.name, float(np.median(present)), len(present) < len(numbers), low, high)
 
 
-def _warn_of_sentinel(name: Any, present: Floats) -> None:
-    for end in {present.min(), present.max()} & _SENTINELS:
+def _warn_of_sentinel(name: Any, present: Floats, ends: tuple[float, float]) -> bool:
+    warned = False
+    for end in set(ends) & _SENTINELS:
         rest = present[present != end]
         count = len(present) - len(rest)
         if len(rest) == 0:
@@ -174,8 +202,10 @@ def _warn_of_sentinel(name: Any, present: Floats) -> None:
         if apart or lone_negative or count > max(20, len(present) / 20):
             warn(
                 f"Covariate {name!r} equals {end:.0f} in {count:,} rows, outside its other values. "
-                f"If that is a code for missing, pass missing=[{end:.0f}]."
+                f"If that is a code for missing, pass {argument('missing', [int(end)])}."
             )
+            warned = True
+    return warned
 
 
 def _warn_of_id(name: Any, present: Floats) -> None:
@@ -185,7 +215,7 @@ def _warn_of_id(name: Any, present: Floats) -> None:
     # A real measurement this tightly packed would repeat itself several times.
     packed = n * n / (2 * np.ptp(present)) > 10
     counting = (np.diff(present) > 0).all()
-    if (packed or counting or _ID_NAME.search(str(name))) and len(np.unique(present)) == n:
+    if (packed or counting or ID_NAME.search(str(name))) and len(np.unique(present)) == n:
         warn(
             f"Covariate {name!r} is a different whole number in each of {n:,} rows, so it looks "
             "like a row id. Leave it out unless it measures something."

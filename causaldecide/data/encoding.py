@@ -32,8 +32,15 @@ class Encoder:
     missing: frozenset[str]
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame, names: Sequence[Any], missing: frozenset[str]) -> "Encoder":
-        encoder = cls([recognise(column(frame, n, "covariate"), missing) for n in names], missing)
+    def learn(
+        cls,
+        frame: pd.DataFrame,
+        names: Sequence[Any],
+        missing: frozenset[str],
+        categorical: Sequence[Any] = (),
+    ) -> "Encoder":
+        found = [recognise(column(frame, n, "covariate"), missing, n in categorical) for n in names]
+        encoder = cls(found, missing)
         if len(encoder.features) > MAX_FEATURES:
             raise InputError(
                 f"The covariates make {len(encoder.features):,} columns once categories are "

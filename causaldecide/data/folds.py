@@ -32,7 +32,7 @@ def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
         return _given_folds(study, folds)
     count = check_count("folds", folds, 2, MAX_FOLDS)
     if count > study.n_clusters:
-        units = "rows" if study.clusters is None else f"clusters in {study.cluster!r}"
+        units = "rows" if study.clusters is None else clusters_named(study)
         raise InputError(f"{count} folds need more than the study's {study.n_clusters} {units}.")
     rng = np.random.default_rng(derive_seeds(random_state, 1))
     w, y = study.arm, study.y
@@ -57,10 +57,15 @@ def _given_folds(study: Study, labels: Any) -> Ints:
         )
     if study.clusters is not None and (split := count_split(study.clusters, fold)):
         raise InputError(
-            f"The folds split {split:,} clusters of {study.cluster!r}. "
-            "Give all rows of a cluster the same label."
+            f"The folds split {split:,} {clusters_named(study)}. Give all rows of each one label.",
+            argument="folds",
         )
     return fold
+
+
+def clusters_named(study: Study) -> str:
+    """What a message calls the study's clusters."""
+    return "sets of copied rows" if study.cluster is None else f"clusters of {study.cluster!r}"
 
 
 def count_split(groups: Ints, labels: Any) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from causaldecide.core.errors import InputError, listing
+from causaldecide.core.spelling import kind_of
 
 
 def is_polars(data: Any) -> bool:
@@ -20,7 +21,7 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
         return data.to_pandas(integer_object_nulls=True)
     if not isinstance(data, pd.DataFrame):
         raise InputError(
-            f"{name} must be a pandas or Polars DataFrame; found {type(data).__name__}."
+            f"{name} must be a pandas or Polars DataFrame; found {kind_of(data)}.", argument=name
         )
     return data
 
@@ -28,18 +29,21 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
 def column(frame: pd.DataFrame, name: Any, role: str) -> pd.Series:
     """Return one column, or say which names come close."""
     if not isinstance(name, Hashable):
-        raise InputError(f"The {role} must be given as a column name; found {type(name).__name__}.")
+        raise InputError(f"The {role} must be given as a column name; found {kind_of(name)}.")
     if name not in frame.columns:
         names = {str(c).strip().casefold(): c for c in frame.columns}
         close = get_close_matches(str(name).strip().casefold(), names, n=1)
         hint = f"Did you mean {names[close[0]]!r}? " if close else ""
         raise InputError(
             f"The {role} column {name!r} is not in the data. {hint}"
-            f"The columns are {listing(frame.columns, 20)}."
+            f"The columns are {listing(frame.columns, 20)}.",
+            column=name,
         )
     found = frame[name]
     if isinstance(found, pd.DataFrame):
-        raise InputError(f"The data have {found.shape[1]} columns named {name!r}. Keep one.")
+        raise InputError(
+            f"The data have {found.shape[1]} columns named {name!r}. Keep one.", column=name
+        )
     return found
 
 

@@ -20,6 +20,7 @@ from scipy.special import bdtrc
 
 from causaldecide.core.arrays import Ints
 from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import call
 from causaldecide.data.columns import read_numbers
 from causaldecide.data.encoding import Encoder, Hashes, mix
 from causaldecide.data.study import Study
@@ -56,8 +57,10 @@ class TrainingRecord:
         hashes = encoder.hash_rows(frame)
         seen = np.zeros(len(frame), dtype=np.int8)
         for keys in (hashes, _labelled(hashes, frame.index)):
-            at = pd.Index(self.keys).get_indexer(keys)
-            seen[at >= 0] = self.cells[at[at >= 0]]
+            at = np.searchsorted(self.keys, keys)
+            found = np.flatnonzero(at < len(self.keys))
+            found = found[self.keys[at[found]] == keys[found]]
+            seen[found] = self.cells[at[found]]
         return mark("fitted", encoder, hashes, self.fingerprint, seen)
 
 
@@ -86,8 +89,8 @@ def verify(study: Study, table: pd.DataFrame, name: str) -> list[str]:
     if trained_on and (_fingerprint(study) in trained_on or _recognised(study, keys % 8)):
         raise InputError(
             f"{_sentence(name)} is in-sample: its model was trained on rows of this study, which "
-            "shows gains that are not there. Use cross_predict(learner, study), or judge on a "
-            "separate sample."
+            f"shows gains that are not there. Use {call('cross_predict', 'learner', 'study')}, or "
+            "judge on a separate sample."
         )
     notes = []
     if not comparable:
@@ -135,7 +138,13 @@ def _short(hashes: Hashes) -> Ints:
 
 
 def _labelled(hashes: Hashes, index: pd.Index) -> Hashes:
-    return mix(hashes, pd.util.hash_pandas_object(index, categorize=False).to_numpy())
+    return mix(hashes, _index_hashes(index))
+
+
+def _index_hashes(index: pd.Index) -> Hashes:
+    if isinstance(index.dtype, np.dtype) and index.dtype.kind == "i":
+        return pd.util.hash_array(index.to_numpy())
+    return pd.util.hash_pandas_object(index, categorize=False).to_numpy()
 
 
 def _names_hash(encoder: Encoder) -> str:

@@ -10,10 +10,15 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, listing
-from causaldecide.data import columns
+from causaldecide.core.spelling import call, kind_of
+from causaldecide.data import columns, roles
 from causaldecide.data.assignment import read_propensities
+from causaldecide.data.blocks import Blocks
+from causaldecide.data.campaigns import refuse_campaign
 from causaldecide.data.coding import Arms, code_arms, code_outcome, count_arms
+from causaldecide.data.copies import find_copies
 from causaldecide.data.encoding import Encoder, Hashes
+from causaldecide.data.finding_blocks import find_blocks
 from causaldecide.data.frames import align, as_frame, column, is_polars
 
 T = TypeVar("T")
@@ -45,6 +50,12 @@ class Study:
         Groups that were assigned together or whose outcomes move together.
     weights : column name
         Sampling weights. Only their ratios matter.
+    strata : column name or list of them
+        The blocks within which treatment was assigned. Rows are compared within their block.
+    categorical : list of column names
+        Covariates that are codes, although they are written in digits.
+    counts : column name
+        How many people each row stands for. The study has a row for each of them.
     missing : list
         Codes for a missing value, such as -999. They apply at prediction too.
 
@@ -58,6 +69,10 @@ class Study:
         The arms compared, control first.
     y, arm, w, x : arrays
         Outcome, place in ``labels``, whether treated at all, and encoded covariates.
+    clusters : array or None
+        Each row's cluster: the named one or, where rows are copies, its set of copies.
+    blocks : Blocks or None
+        The strata, and any other column found to act as such.
 
     Examples
     --------
@@ -68,6 +83,11 @@ class Study:
     no     0.25
     Name: rate, dtype: float64
     """
+
+    strata: Any = None
+    categorical: Any = None
+    counts: Any = None
+    blocks: Blocks | None = None
 
     def __init__(
         self,
@@ -83,6 +103,9 @@ class Study:
         propensity: Any = None,
         cluster: Any = None,
         weights: Any = None,
+        strata: Any = None,
+        categorical: Any = None,
+        counts: Any = None,
         missing: Any = None,
     ) -> None:
         frame = as_frame(data)
@@ -91,16 +114,19 @@ class Study:
         self.outcome, self.treatment, self.cluster = outcome, treatment, cluster
         self.treated, self.control, self.positive = treated, control, positive
         self.propensity, self.weights = propensity, weights
-        self.strata = self.counts = self.blocks = None
-        self.missing = _as_list(missing)
+        self.strata, self.categorical, self.counts = strata, categorical, counts
+        self.missing = roles.as_list(missing)
         codes = frozenset(map(columns.label, self.missing))
+        self.covariates = roles.covariate_names(covariates, outcome, treatment)
+        if counts is not None:
+            others = [outcome, treatment, weights, *self.covariates]
+            frame = roles.one_row_each(frame, counts, others, codes)
 
         arms = code_arms(column(frame, treatment, "treatment"), treated, control, codes)
         arm = arms.arm
         self._used: Bools = arm >= 0
         observed = column(frame, outcome, "outcome")
         y, self.family = code_outcome(observed, positive, outcome_type, codes, self._used)
-        self.covariates = _covariate_names(covariates, outcome, treatment)
         self.arms = count_arms(arms, y, self.family)
         self.labels: list[Any] = [arms.names[code] for code in arms.compared]
         self._source_index = frame.index
@@ -108,11 +134,22 @@ class Study:
         self.data = frame.copy(deep=not _COPY_ON_WRITE) if self._used.all() else frame[self._used]
         self.y: Floats = y[self._used]
         self.arm: Ints = arm[self._used]
-        self.encoder = Encoder.learn(self.data, self.covariates, codes)
-        self.clusters: Ints | None = None if cluster is None else self._read_clusters()
-        self.row_weights: Floats | None = None if weights is None else self._read_weights()
-        self.known_propensities = read_propensities(self)
+        labelled = roles.categorical_names(categorical, self.covariates)
+        self.encoder = Encoder.learn(self.data, self.covariates, codes, labelled)
         self._cache: dict[Hashable, Any] = {}
+        refuse_campaign(self)
+        self.row_weights: Floats | None = None if weights is None else roles.read_weights(self)
+        self._read_design()
+
+    def _read_design(self) -> None:
+        self.clusters: Ints | None = None
+        if self.cluster is not None:
+            self.clusters = roles.read_clusters(self)
+        elif self.counts is None:
+            self.clusters = find_copies(self)
+        strata = roles.strata_names(self.strata, self.outcome, self.treatment)
+        self.blocks = find_blocks(self, strata)
+        self.known_propensities = read_propensities(self)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -173,6 +210,32 @@ class Study:
         """The number of independent units: clusters, or else rows."""
         return len(self) if self.clusters is None else int(self.clusters.max()) + 1
 
+    @property
+    def block_shares(self) -> Floats:
+        """Each arm's share of each row's block, with axes (arm, row). It needs ``blocks``."""
+        blocks = self.blocks
+        assert blocks is not None
+        return self.remember("block_shares", lambda: blocks.shares(self))
+
+    def balanced(self) -> "Study":
+        """The same rows, weighted so that blocks do not confound. Without blocks, this study.
+
+        A model that takes no propensity is fitted on this.
+        """
+        if (blocks := self.blocks) is None:
+            return self
+
+        def make() -> Study:
+            weights = self.unit_weights * blocks.balancing_weights(self)
+            other = self._with(row_weights=weights / weights.mean(), blocks=None)
+            if self.propensity is not None:
+                other.propensity = "randomized" if self.propensity == "randomized" else None
+                other.known_propensities = read_propensities(other)
+            other._cache["x"] = self.x
+            return other
+
+        return self.remember("balanced", make)
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """Compute something once for these rows, so that learners and scores can share it."""
         if key not in self._cache:
@@ -219,6 +282,8 @@ class Study:
         part._cache = {k: self._cache[k][rows] for k in ("x", "row_hashes") if k in self._cache}
         if self.clusters is not None:
             part.clusters = pd.factorize(self.clusters[rows])[0]
+        if self.blocks is not None:
+            part.blocks = self.blocks.take(rows)
         if self.row_weights is not None:
             part.row_weights = self.row_weights[rows] / self.row_weights[rows].mean()
         if self.known_propensities is not None and self.known_propensities.shape[1] > 1:
@@ -258,7 +323,9 @@ class Study:
             return self
 
         def extend() -> Study:
-            covariates = _covariate_names([*self.covariates, *new], self.outcome, self.treatment)
+            covariates = roles.covariate_names(
+                [*self.covariates, *new], self.outcome, self.treatment
+            )
             added = Encoder.learn(self.data, new, self.encoder.missing)
             encoder = Encoder(self.encoder.covariates + added.covariates, added.missing)
             return self._with(covariates=covariates, encoder=encoder)
@@ -268,16 +335,16 @@ class Study:
     def with_cluster(self, name: Any) -> "Study":
         """The same rows, grouped by another column."""
         other = self._with(cluster=name)
-        other.clusters = other._read_clusters()
+        other._read_design()
         return other
 
     def with_columns(self, names: Iterable[Any] = ()) -> "Study":
         """The same study, holding only the columns that it uses and those of ``names`` it has."""
         given = self.propensity
         chances = list(given.values()) if isinstance(given, Mapping) else [given]
-        roles = [self.outcome, self.treatment, self.cluster, self.weights, self.counts]
-        strata = _as_list(self.strata)
-        kept = self.data.columns.isin([*roles, *chances, *strata, *self.covariates, *names])
+        named = [self.outcome, self.treatment, self.cluster, self.weights, self.counts]
+        strata = roles.as_list(self.strata)
+        kept = self.data.columns.isin([*named, *chances, *strata, *self.covariates, *names])
         other = self._with(data=self.data.loc[:, kept])
         other._cache = {k: self._cache[k] for k in ("x", "row_hashes") if k in self._cache}
         return other
@@ -285,7 +352,8 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """The keyword arguments that made this study, to read another frame the same way."""
         names = "outcome treatment covariates treated control positive propensity cluster weights"
-        found = {name: getattr(self, name) for name in [*names.split(), "missing", "outcome_type"]}
+        names += " strata categorical counts missing outcome_type"
+        found = {name: getattr(self, name) for name in names.split()}
         return found | ({"treated": self.labels[1:]} if self.n_arms > 2 else {})
 
     def _with(self, **changes: Any) -> "Study":
@@ -296,31 +364,11 @@ class Study:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_cache": {}}
 
-    def _read_clusters(self) -> Ints:
-        clusters = self.groups(self.cluster, "cluster")
-        for arm, name in reversed(list(enumerate(self.arm_names))):
-            if np.ptp(clusters[self.arm == arm]) == 0:
-                raise InputError(
-                    f"All {name} rows lie in one cluster of {self.cluster!r}, so the effect "
-                    "cannot be told from that cluster's own level. Each arm needs several."
-                )
-        return clusters
-
-    def _read_weights(self) -> Floats:
-        weights = self.numbers(self.weights, "weights")
-        if (bad := weights <= 0).any():
-            raise InputError(
-                f"The weights column {self.weights!r} must be above 0; it is zero or negative in "
-                f"{bad.sum():,} rows. Drop those rows or correct them."
-            )
-        # Rounded, so that rescaled weights give the very same forests.
-        return (weights / weights.mean()).astype(np.float32).astype(np.float64)
-
     def facts(self) -> dict[str, str]:
         """The design in words, for display."""
         assignment = {
             "None": "estimated from the covariates",
-            "randomized": "constant (randomized)",
+            "randomized": "constant" + " in each block" * bool(self.blocks) + " (randomized)",
         }
         facts = {
             "Outcome": str(self.outcome),
@@ -330,6 +378,10 @@ class Study:
         }
         if self.cluster is not None:
             facts["Clusters"] = f"{self.n_clusters:,} in {self.cluster!r}"
+        elif self.clusters is not None:
+            facts["Different rows"] = f"{self.n_clusters:,}; the others are copies"
+        if self.blocks is not None:
+            facts["Compared within"] = listing(self.blocks.names)
         if self.weights is not None:
             facts["Weights"] = str(self.weights)
         return facts
@@ -343,31 +395,11 @@ class Study:
         return "\n".join([f"Study of {len(self):,} rows", *facts, "", arms])
 
 
-def _as_list(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    return list(values) if pd.api.types.is_list_like(values) else [values]
-
-
-def _covariate_names(covariates: Any, outcome: Any, treatment: Any) -> list[Any]:
-    if covariates is None or isinstance(covariates, pd.DataFrame | np.matrix):
-        raise InputError("covariates must be a list of column names; give [] for none.")
-    if outcome == treatment:
-        raise InputError(f"Column {outcome!r} cannot be both the outcome and the treatment.")
-    names = _as_list(covariates)
-    for name, role in ((outcome, "outcome"), (treatment, "treatment")):
-        if name in names:
-            raise InputError(
-                f"Column {name!r} is the {role}, so it gives the {role} away and cannot also be a "
-                "covariate or a cost. Use only what was known before treatment."
-            )
-    return list(dict.fromkeys(sorted(names, key=str) if isinstance(covariates, set) else names))
-
-
 def check_study(study: Any) -> Study:
     if not isinstance(study, Study):
         raise InputError(
-            f"Expected a Study; found {type(study).__name__}. Wrap the frame first: "
-            "Study(frame, outcome=..., treatment=..., covariates=[...])."
+            f"Expected a Study; found {kind_of(study)}. Wrap the frame first, as in "
+            f"{call('Study', 'frame', outcome='bought', treatment='mailed', covariates=['age'])}.",
+            argument="study",
         )
     return study

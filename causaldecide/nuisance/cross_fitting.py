@@ -16,10 +16,12 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.data.assignment import overlap_limits, with_some_chance
 from causaldecide.data.fences import standardise
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
+from causaldecide.nuisance.block_levels import with_block_levels
 from causaldecide.nuisance.estimators import check_estimator, check_outcome_model
 from causaldecide.nuisance.models import (
     ArmChances,
@@ -75,22 +77,18 @@ def propensities(
 ) -> Floats:
     """Each row's chance of each arm, with axes (arm, row) and the control first.
 
-    They are the study's own, or else cross-fitted. An estimate is kept above a tenth of
-    `overlap_limits`. `scarce_arms` finds the rows concerned, and intervals are widened for them.
+    They are the study's own, or else cross-fitted and then matched to each block's mix of arms.
+    `scarce_arms` finds those that are near 0, and intervals are widened for them.
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
     treated = propensity_fit(study, model, folds, random_state).held_out
     chances = np.vstack([1 - treated.sum(axis=0), treated])
     _refuse_no_overlap(study, chances)
-    raised = np.maximum(chances, overlap_limits(study)[:, None] / 10)
-    raised[chances.argmax(axis=0), np.arange(len(study))] -= (raised - chances).sum(axis=0)
-    return raised
-
-
-def overlap_limits(study: Study) -> Floats:
-    """For each arm, the chance below which overlap is poor. It is lower for a small arm."""
-    return np.minimum(0.02, np.bincount(study.arm) / len(study) / 10)
+    chances = np.maximum(chances, 1e-12)
+    if study.blocks is not None:
+        chances = study.blocks.shares(study, chances)
+    return with_some_chance(study, chances)
 
 
 def scarce_arms(study: Study, chances: Floats) -> Bools:
@@ -105,6 +103,8 @@ def poor_overlap(study: Study, chance: Floats) -> Bools:
 
 def require_overlap(study: Study, random_state: Any) -> None:
     """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted."""
+    if study.blocks is not None:
+        study.blocks.require_overlap()
     if study.known_propensities is not None or len(study) < _FEWEST_TO_JUDGE:
         return
     rows = slice(None, None, -(-len(study) // 20_000))
@@ -138,6 +138,8 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         check_outcome_model(model, study, role)
     elif model is not None:
         check_estimator(model, role)
+    if study.blocks is not None:
+        study.blocks.require_overlap()
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     folds = fold_count(study) if folds is None else folds
@@ -148,8 +150,13 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
             fit_models = _outcome_models if of_outcome else _propensity_models
-            models = fit_models(study, model, fold, derive_seeds(seed, 1)[0])
-            return CrossFit(models, fold, own_fold(models.predict, study.x, fold))
+            # The user's estimator may not take weights.
+            fitted_on = study.balanced() if model is None else study
+            models = fit_models(fitted_on, model, fold, derive_seeds(seed, 1)[0])
+            held_out = own_fold(models.predict, study.x, fold)
+        if of_outcome and study.blocks is not None:
+            held_out = with_block_levels(study, study.blocks, held_out, fold)
+        return CrossFit(models, fold, held_out)
 
     return study.remember((role, joblib.hash((model, folds)), seed), fit)
 
