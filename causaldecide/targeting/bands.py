@@ -10,7 +10,7 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.data.columns import label, read_labels
 from causaldecide.data.covariates import OTHER, Category, Numeric
-from causaldecide.evaluation.diagnostics.diagnose import FEW_CLUSTERS
+from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS
 from causaldecide.evaluation.sample import Sample
 
 FEWEST_ROWS = 50

@@ -84,9 +84,9 @@ def test_the_profit_curve_its_band_and_cut_off_are_the_evaluations(campaign):
 
 def test_qini_and_positives_end_at_the_average_effect(campaign):
     effect = campaign.evaluation.treat_all()["estimate"].iloc[-1]
-    assert line(draw(campaign.evaluation, "qini"), "Ranked by profit")[
-        1, -1
-    ] == pytest.approx(effect)
+    assert line(draw(campaign.evaluation, "qini"), "Ranked by profit")[1, -1] == pytest.approx(
+        effect
+    )
     ax = draw(campaign, "positives")
     treated, control = (line(ax, f"If {arm}, by profit")[1, -1] for arm in ("treated", "not"))
     assert treated - control == pytest.approx(effect)

@@ -48,7 +48,7 @@ def trial():
     )
     frame.loc[:9, LABEL] = "Ms Rare"
     first = np.isin(label, [0, 1, 3, 7]) + (frame["age"] - 44) / 30
-    second = np.isin(label, [2, 4, 5]) * 1.0 + ((frame[NUMBER] > 0.1) | (frame[NUMBER] == -999))
+    second = np.isin(label, [2, 4, 5]) * 1.0 + 4 * frame[NUMBER].replace(-999, 0.3)
     effect = (frame["treat"] == ARMS[1]) * 2 * first + (frame["treat"] == ARMS[2]) * second
     return frame.assign(y=effect + rng.normal(size=n))
 
