@@ -115,7 +115,7 @@ class Model:
         **options
             Those of `causaldecide.decide`, and two more. ``costs`` takes the place of the model's.
             ``drift`` says what to do if a column that matters is blank, stuck, recoded or in other
-            units: ``"refuse"``, ``"warn"`` and give no forecast, or ``"ignore"``.
+            units: ``"refuse"``, ``"warn"`` or ``"ignore"``. Such a file never gets a forecast.
 
         Returns
         -------

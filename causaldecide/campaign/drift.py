@@ -74,7 +74,7 @@ def respond(changes: Sequence[Change], count: int, response: str) -> None:
             column=grave[0].column,
             argument="drift",
         )
-    if faults:
+    if faults and response != "ignore":
         effect = "The decisions may be wrong." if grave else "The decisions hardly depend on that."
         warn(f"{_sentences(faults)} {effect}")
 

@@ -170,12 +170,18 @@ def _of_arm(rows: _Rows, arm: int) -> ArmEvidence:
     apart = rows.terms - fitter.coefficients(within, rows.terms, prior) @ within
     segments = fitter.fit(apart, left, fitter.learn_prior(apart, left / scale, rows.group))
 
+    # The final model's level is not the folds' models', but the scores' mean stands.
+    final, coefficients = rows.final[0], calibration.coefficients.copy()
+    moved = np.array([final.effect[arm] - held.effect[arm], final.treated[arm] - held.treated[arm]])
+    coefficients[:, 0] -= coefficients @ (after - before) @ weights
+    coefficients[:REVENUE, 0] -= moved @ weights
+
     mean_variance = float(mean @ calibration.covariance @ mean)
     noise, events = _as_judged(rows, arm, noise, fitter)
     return ArmEvidence(
         edges,
         centre,
-        replace(calibration, covariance=wider),
+        ErrorFit(coefficients, wider),
         replace(segments, covariance=segments.covariance.astype(np.float32)),
         fitter.coefficients(after, rows.terms, prior),
         noise,

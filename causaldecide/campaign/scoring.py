@@ -102,7 +102,7 @@ class Listing:
         sample, units = self._survey()
         self._sampled = scorer.read(sample)
         self._changes: list[drift.Change] = []
-        if on_drift != "ignore" and len(sample):
+        if len(sample):
             used = [j for j, own in enumerate(scorer.marginals) if own.name in scorer.columns]
             self._changes = drift.find_changes(
                 [scorer.marginals[j] for j in used],

@@ -1,0 +1,177 @@
+"""`measure`, against sums done by hand and against replayed campaigns."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causaldecide as cd
+
+COSTS = cd.CostBenefit.campaign(value=100, contact=5, incentive=2)
+
+
+def play(frame, decisions, seed=0):
+    chance = 0.3 + frame.true * decisions.treat
+    return frame[[]].assign(buy=1 * (np.random.default_rng(seed).random(len(frame)) < chance))
+
+
+@pytest.fixture(scope="module")
+def campaign(model, new):
+    rows = new.assign(customer=[f"{k + 1000:07d}" for k in range(len(new))])
+    decisions = model.decide(rows, costs=COSTS, holdout=0.2)
+    return rows, decisions, play(rows, decisions).assign(customer=rows.customer)
+
+
+def measured(decisions, results, costs=COSTS, **options):
+    return cd.measure(decisions, results, costs, **{"outcome": "buy"} | options)
+
+
+def test_it_is_the_difference_between_treated_and_held_out(campaign):
+    _, decisions, results = campaign
+    treated, held = results.buy[decisions.treat], results.buy[decisions.holdout]
+    each = 98 * treated.mean() - 100 * held.mean() - 5
+    error = len(treated) * np.hypot(98 * treated.sem(), 100 * held.sem())
+    found = measured(decisions, results)
+    assert (found.profit["estimate"], found.profit["std_error"]) == pytest.approx(
+        (len(treated) * each, error)
+    )
+    assert found.holdout_cost["estimate"] == pytest.approx(len(held) * each)
+    table = found.summary().set_index("quantity")
+    assert table.estimate.extra_outcomes == pytest.approx(
+        len(treated) * (treated.mean() - held.mean())
+    )
+    assert table.estimate.spend == 5 * len(treated) + 2 * treated.sum()
+    assert table.forecast.profit == decisions.attrs["profit"]["estimate"]
+    on_the_list = results[decisions.treat | decisions.holdout]
+    assert measured(decisions, on_the_list).profit == found.profit
+
+
+def test_rows_count_by_their_probabilities():
+    """No effect, but the rows that buy were held out more often."""
+    held = np.r_[np.arange(200) < 100, np.arange(200) < 20]
+    decisions = pd.DataFrame({"treat": ~held, "treat_probability": np.repeat([0.5, 0.9], 200)})
+    found = measured(decisions, pd.DataFrame({"buy": np.repeat([1, 0], 200)}))
+    assert found.extra_outcomes["estimate"] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("respell", [int, float, lambda v: f" {int(v)}.0", str])
+def test_ids_as_people_save_them(campaign, respell):
+    rows, decisions, results = campaign
+    theirs = results.assign(customer=results.customer.map(respell)).sample(
+        frac=1, random_state=0, ignore_index=True
+    )
+    found = measured(decisions, theirs, id="customer", data=rows)
+    assert found.profit == measured(decisions, results).profit
+
+
+def test_decisions_read_back_from_a_file(campaign):
+    _, decisions, results = campaign
+    expected = measured(decisions, results)
+    saved = pd.read_csv(io.StringIO(decisions.sample(frac=1, random_state=0).to_csv()))
+    found = measured(saved, results.assign(buy=results.buy.map({1: "Yes", 0: "no"})))
+    assert found.profit == pytest.approx(expected.profit)
+    assert found.forecast is None
+    again = measured(saved, results, forecast=decisions.attrs["profit"])
+    assert again.lines()[1] == expected.lines()[1]
+    assert measured(decisions.head(2000), results).forecast is None
+
+
+def test_results_that_list_only_buyers(campaign):
+    rows, decisions, results = campaign
+    buyers, by_id = (
+        results[results.buy == 1].reset_index(drop=True),
+        {"id": "customer", "data": rows},
+    )
+    with pytest.raises(cd.InputError, match="absent=0"):
+        measured(decisions, buyers, **by_id)
+    assert (
+        measured(decisions, buyers, **by_id, absent=0).profit == measured(decisions, results).profit
+    )
+    with pytest.raises(cd.InputError, match="nothing says which belong together"):
+        measured(decisions, buyers, absent=0)
+    with pytest.raises(cd.InputError, match="cut down to those with the outcome"):
+        measured(decisions[results.buy == 1], results)
+
+
+def test_mistakes_are_named(campaign, model):
+    rows, decisions, results = campaign
+    by_id, shuffled = (
+        {"id": "customer", "data": rows},
+        results.sample(frac=1, random_state=0, ignore_index=True),
+    )
+    for said, (listed, observed, options) in {
+        "no rows were held out": (model.decide(rows), results, {}),
+        "more than once in the results": (decisions, pd.concat([results] * 2), by_id),
+        "more than once in the decisions": (pd.concat([decisions] * 2), results, {}),
+        "have no column 'customer'": (decisions, results, {"id": "customer"}),
+        "No randomised row": (decisions, results.assign(customer="x" + results.customer), by_id),
+        "disagree on 'customer'": (decisions.assign(customer=rows.customer), shuffled, {}),
+        "0 were held out": (decisions[decisions.treat], results, {}),
+        "dropped after the draw": (decisions[decisions.treat | (rows.index % 3 == 0)], results, {}),
+        "contradict": (decisions.assign(treat=decisions.treat & (rows.index > 99)), results, {}),
+        "is blank in": (decisions, results.assign(buy=results.buy.replace(0, np.nan)), {}),
+        "binary outcome": (decisions, results.assign(buy=results.buy + 1), {}),
+        "lost their last digits": (decisions, results.assign(customer=1e17 + np.arange(len(rows))), by_id),
+    }.items():
+        with pytest.raises(cd.InputError, match=said):
+            measured(listed, observed, **options)
+
+
+def test_units_are_clusters_and_share_their_contact(model, new):
+    costs = cd.CostBenefit.campaign(value="worth", contact=5)
+    decisions = model.decide(new, unit="home", holdout=0.3)
+    results = new[[]].assign(buy=1 * (new.home % 3 == 0))
+    found = measured(decisions, results, costs, data=new)
+    assert found.summary().estimate.iloc[3] == pytest.approx(
+        5 * new.home[decisions.treat].nunique()
+    )
+    apart = measured(decisions.drop(columns="unit_ecp"), results, costs, data=new)
+    ratio = found.extra_outcomes["std_error"] / apart.extra_outcomes["std_error"]
+    assert ratio == pytest.approx(2**0.5, rel=0.01)
+    with pytest.raises(cd.InputError, match="need the column 'worth'"):
+        measured(decisions, results, costs)
+
+
+def test_arms_are_measured_apart_and_add_up(offers, rng):
+    sim, _ = offers
+    decisions = cd.decide(sim.truth, sim.costs, holdout=0.25)
+    results = pd.DataFrame({"buy": 1 * (rng.random(len(decisions)) < 0.3)})
+    found = measured(decisions, results, sim.costs)
+    profit = found.summary().query("quantity == 'profit'").set_index("arm").estimate
+    assert len(profit) == 4
+    assert profit.iloc[0] == pytest.approx(profit.iloc[1:].sum())
+    for arm in profit.index[1:]:
+        treated = results.buy[decisions.arm == arm]
+        held = results.buy[decisions.holdout & (decisions.best_arm == arm)]
+        each = sim.costs[arm].ecp(treated.mean() - held.mean(), treated.mean())
+        assert profit[arm] == pytest.approx(len(treated) * each)
+    assert len(found.plot().get_yticklabels()) == 4
+
+
+@pytest.mark.parametrize(("share", "spread", "most"), [(0.3, 0.0, 0.98), (0.02, 1.0, 1.0)])
+def test_coverage_in_replayed_campaigns(share, spread, most):
+    table = pd.DataFrame({"ite": np.full(2000, 0.3), "mean_treated": 1.3})
+    costs, covered = cd.CostBenefit.campaign(value=1, contact=0.1), []
+    for seed in range(150):
+        rng, decisions = (
+            np.random.default_rng(seed),
+            cd.decide(table, costs, holdout=0.1, random_state=seed),
+        )
+        buys = rng.random(2000) < share * (1 + 0.3 * decisions.treat)
+        spend = buys * rng.lognormal(-(spread**2) / 2, spread, 2000) / share
+        found = measured(decisions, spend.to_frame("buy"), costs).profit
+        covered.append(found["conf_low"] <= 0.2 * decisions.treat.sum() <= found["conf_high"])
+    assert 0.92 <= np.mean(covered) <= most
+
+
+def test_it_reads_in_the_users_words(campaign):
+    _, decisions, results = campaign
+    found = measured(decisions, results, row_name="<b>guest", currency="$", outcome_name="orders")
+    assert "It did better than treating nobody" in found.headline
+    assert "Extra orders" in repr(found)
+    assert "&lt;b&gt;guests" in found._repr_html_()
+    inflated = {
+        end: 10 * decisions.attrs["profit"][end] for end in ("estimate", "conf_low", "conf_high")
+    }
+    assert "fell short of" in repr(measured(decisions, results, forecast=inflated))
