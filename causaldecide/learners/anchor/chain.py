@@ -41,7 +41,7 @@ class Chain:
         fixed, self.groups = scales.fixed_terms(bins, dictionary, len(loadings))
         self.fixed = self.size = len(fixed)
         self.terms = self._start_with(fixed)
-        self.fixed_variance = np.where(fixed[:, 0] == NONE, prior.ARM_SD, prior.SPIKE_SD) ** 2
+        self.fixed_variance = np.where(fixed[:, 0] == NONE, prior.ARM_SD**2, prior.SPIKE_SD**2)
         self.fixed_variance[:2] = prior.INTERCEPT_SD**2
 
     def _start_with(self, fixed: Ints) -> Terms:
@@ -77,7 +77,9 @@ class Chain:
         for step in range(steps):
             if step % 3 == 0:
                 self._relinearise(choose_form=True)
-            sizes, terms, at = self._step(sweeps, pace=0.25), self.terms, self._active
+            sizes, terms = self._step(sweeps, pace=0.25), self.terms
+            off = np.flatnonzero(self.fixed_variance == prior.SPIKE_SD**2)
+            sizes, at = np.delete(sizes, off), np.delete(self._active, off)
             chosen = terms.factors[at], terms.pattern[at], terms.centre[at]
             found.append(Draw(self.form, *chosen, sizes * terms.scale[at]))
         return found

@@ -63,7 +63,7 @@ def residuals(design: Design, terms: Terms, size: int, out: Any) -> None:
     for i in range(len(out)):
         out[i] = design.response[i]
     for t in range(size):
-        if terms.active[t]:
+        if abs(terms.mean[t]) > 1e-6:
             low, high = design.rows[terms.pattern[t], 0], design.rows[terms.pattern[t], 1]
             left, column, mean = (
                 out[low:high],

@@ -7,7 +7,6 @@ import pandas as pd
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
-from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import literal
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
@@ -54,7 +53,7 @@ class Anchor(Learner):
         effort: str = "full",
         propensity_model: Any = None,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: Any = None,
     ) -> None:
         self.effort, self.propensity_model = effort, propensity_model
         self.n_jobs, self.random_state = n_jobs, random_state
@@ -66,7 +65,7 @@ class Anchor(Learner):
                 f"found {literal(self.effort)}.",
                 argument="effort",
             )
-        threads, seed = parallel.thread_count(self.n_jobs), as_seed(self.seed_)
+        threads, seed = parallel.thread_count(self.n_jobs), self.seed_ or 0
         chances = cross_fitting.propensities(study, self.propensity_model, random_state=seed)
         self.model_ = fit_anchor(Training.of(study, chances), seed, EFFORTS[self.effort], threads)
 
@@ -76,8 +75,7 @@ class Anchor(Learner):
     def variable_importance(self) -> pd.Series:
         """Each covariate's share of the variation in the effects, largest first.
 
-        Effects are measured on the model's own scale, which for a binary outcome is mostly the log
-        odds. The shares describe the model, not causes.
+        These are shares of the squared Shapley values. They describe the model, not causes.
         """
         self._check_fitted()
         names = self.encoder_.names

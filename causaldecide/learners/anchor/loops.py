@@ -44,6 +44,6 @@ def add_terms(
                 factors[f, i] = table[own[i]]
         for t in range(len(sizes)):
             a, b, c = factors[terms[t, 1]], factors[terms[t, 2]], factors[terms[t, 3]]
-            line, size = sums[terms[t, 0], low : low + count], sizes[t]
+            line, size = sums[terms[t, 0], low : low + count], np.float64(sizes[t])
             for i in range(count):
                 line[i] += size * a[i] * b[i] * c[i]

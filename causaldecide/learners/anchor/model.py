@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.anchor.shapley import Predictor, shapley_values, synthetic_rows
 
 # So many draws of means at a time stay in the processor's cache.
 _BATCH_VALUES = 50_000
@@ -31,21 +34,16 @@ class AnchorModel:
     def n_arms(self) -> int:
         return self.mean.loadings.shape[1]
 
-    @property
-    def importance(self) -> Floats:
-        """Each covariate's share of the variation in the effects, and in the baseline."""
-        parts = [(self.mean, 1.0)] + ([(self.size, self.size.link.slope**2)] if self.size else [])
-        found = sum(weight * part.importance(self.bins) for part, weight in parts) + 1e-300
-        return found / np.sum(found, axis=1, keepdims=True)
-
     def draws(self, x: Floats) -> Floats:
         """Posterior draws of the means, with axes (arm, draw, row)."""
         return np.concatenate([draws for _, draws in self.batched_draws(x)], axis=2)
 
     def batched_draws(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        located = self.bins.locate(x)
+        return self._batches(self.bins.locate(x))
+
+    def _batches(self, located: Any) -> Iterator[tuple[slice, Floats]]:
         step = 64 * max(_BATCH_VALUES // (64 * self.n_arms * len(self.mean.forms)), 1)
-        for rows in batches(len(x), step):
+        for rows in batches(located.shape[1], step):
             own = np.ascontiguousarray(located[:, rows])
             draws = self.mean.draws(own)
             if self.size is not None and self.smearing is not None:
@@ -64,3 +62,33 @@ class AnchorModel:
             moments[:, :, rows] = [np.einsum("adr,adr->ar", *pair) for pair in pairs]
         moments /= len(self.mean.forms) - 1
         return Means(mean[1:] - mean[0], mean[1:], *np.sqrt(moments[:2]), moments[2])
+
+    def contributions(self, x: Floats) -> tuple[Floats, Floats]:
+        """Each arm's base value, and what each covariate adds to it: axes (arm, covariate, row).
+
+        They add up to the posterior mean. What the approximate Shapley values leave of it is shared
+        in proportion to their sizes.
+        """
+        (base, predictors), located = self._explainer, self.bins.locate(x)
+        parts = shapley_values(predictors, located)
+        left = self._means(located) - base[:, None] - parts.sum(axis=1)
+        sizes = np.abs(parts).mean(axis=0) + 1e-300
+        return base, parts + left[:, None] * (sizes / sizes.sum(axis=0))
+
+    @property
+    def importance(self) -> Floats:
+        """Each covariate's share of the squared contributions to the effects, and to the control."""
+        parts = shapley_values(self._explainer[1], synthetic_rows(self.bins)[:, :128])
+        found = [np.mean(own**2, axis=(0, 2)) + 1e-300 for own in (parts[1:] - parts[0], parts[:1])]
+        return found / np.sum(found, axis=1, keepdims=True)
+
+    @cached_property
+    def _explainer(self) -> tuple[Floats, list[Predictor]]:
+        rows = synthetic_rows(self.bins)
+        predictors = [Predictor(self.mean, self.bins, rows)]
+        if self.size is not None:
+            predictors.append(Predictor(self.size, self.bins, rows, self.smearing))
+        return self._means(rows).mean(axis=1), predictors
+
+    def _means(self, located: Any) -> Floats:
+        return np.hstack([draws.mean(axis=1) for _, draws in self._batches(located)])

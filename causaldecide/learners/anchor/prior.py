@@ -36,8 +36,8 @@ TERM_SD_SHAPE = 2.0
 INTERCEPT_SD = 2.0
 # A group of lines, or of the arms' own intercepts, shares one of these standard deviations.
 GROUP_SDS = np.geomspace(0.008, 2.048, 17)
-# A line that is off has this instead. The share that are on has a beta prior.
-SPIKE_SD, LINES_ON = 0.004, (0.3, 0.6)
+# A line that is off has this instead, which is as good as 0. The share that are on has a beta prior.
+SPIKE_SD, LINES_ON = 1e-5, (0.3, 0.6)
 LINE_SD, ARM_SD = np.array([0.2, 0.1]), 0.3
 # How far the log of an arm's mean over its geometric mean may stray from the other arms'.
 SMEARING_SD = 0.1

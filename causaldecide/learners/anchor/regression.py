@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import Link
 from causaldecide.learners.anchor.state import NONE, Draw
 
@@ -27,7 +26,7 @@ class Regression:
     start: Ints
     covariate: Ints
     terms: Any
-    sizes: Floats
+    sizes: Any
 
     @classmethod
     def of(
@@ -53,30 +52,12 @@ class Regression:
             np.concatenate(tables),
             np.cumsum([0, *map(len, tables)]),
             np.append(0, dictionary.covariate[used[1:]]),
-            terms.astype(np.int32),
-            np.bincount(same, np.append(sizes, -sizes * centres)),
+            terms.astype(np.uint32 if terms.max() >= 2**16 else np.uint16),
+            np.bincount(same, np.append(sizes, -sizes * centres)).astype(np.float32),
         )
 
-    def importance(self, bins: Bins) -> Floats:
-        """Variance due to each covariate, in the effects and the baseline, on the link's scale.
-
-        Covariates and terms are taken as independent, and a term's variance is shared equally among
-        its factors.
-        """
-        moments = np.ones((2, len(self.covariate)))
-        for f, j in list(enumerate(self.covariate))[1:]:
-            table = self.values[self.start[f] : self.start[f + 1]]
-            moments[:, f] = np.array([table, table**2]) @ bins.share[bins.of(j)]
-        factors, pattern = self.terms[:, 1:], self.terms[:, 0] // len(self.forms)
-        first, second = moments[:, factors].prod(axis=2)
-        variance = self.sizes**2 * (second - first**2).clip(0) / len(self.forms)
-        shares = (factors > 0) * (variance / (factors > 0).sum(axis=1).clip(1))[:, None]
-        contrasts = self.loadings[:, 1:] - self.loadings[:, :1]
-        reach = np.array([np.mean(contrasts**2, axis=1), self.loadings[:, 0] ** 2])[:, pattern]
-        owners = self.covariate[factors].ravel()
-        return np.array(
-            [group_sums(owners, (shares * r[:, None]).ravel(), len(bins)) for r in reach]
-        )
+    def table(self, factor: int) -> Floats:
+        return self.values[self.start[factor] : self.start[factor + 1]].astype(np.float64)
 
     def draws(self, bins: Any) -> Floats:
         """Draws of the mean, with axes (arm, draw, row)."""
