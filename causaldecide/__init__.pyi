@@ -42,6 +42,6 @@ from .learners import XLearner as XLearner
 from .learners import cross_predict as cross_predict
 from .nuisance.scores import outcome_scores as outcome_scores
 from .reporting import plot as plot
-from .storage import load as load
+from .api.loading import load as load
 
 __version__: str

@@ -12,6 +12,7 @@ from causaldecide import reporting, targeting
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.model import Model
 from causaldecide.api.plan import Plan, check_power
+from causaldecide.api.saving import save_analysis
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
 from causaldecide.campaign.plan_next import size_next_trial
@@ -233,9 +234,7 @@ class Analysis:
 
         It holds the study's rows, with the columns that the analysis uses and those in ``keep``.
         """
-        from causaldecide.storage import save
-
-        save(self, path, **({} if keep is None else {"keep": keep}))
+        save_analysis(self, path, keep)
 
     def _repr_html_(self) -> str:
         return reporting.analysis_html(self)

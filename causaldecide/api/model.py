@@ -4,11 +4,13 @@ import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from causaldecide.api.saving import export_model
 from causaldecide.campaign.drift import RESPONSES
 from causaldecide.campaign.evidence import Evidence, gather_evidence
 from causaldecide.campaign.explain import Explainer, explanation, top_reasons
@@ -162,11 +164,9 @@ class Model:
         decisions = self.decide(rows, **options) if decisions is None else decisions
         return top_reasons(self._explain(rows, decisions, options), rows, count, self.words)
 
-    def export(self, path: Any) -> None:
+    def export(self, path: Any) -> Path:
         """Write one small file for `causaldecide.load`, which then needs no R."""
-        from causaldecide import storage
-
-        storage.export(self, path)
+        return export_model(self, path)
 
     def _explain(
         self, rows: pd.DataFrame, decisions: pd.DataFrame, options: dict[str, Any]

@@ -1,5 +1,1 @@
-"""Saving an analysis to one file, and loading it."""
-
-from causaldecide.storage.saved import FORMAT, load, save
-
-__all__ = ["FORMAT", "load", "save"]
+"""The file format of saved analyses and exported models. docs/saving.md describes it."""

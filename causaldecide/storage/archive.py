@@ -1,132 +1,114 @@
-"""Any value of the package as JSON, with its arrays as members of a zip file.
+"""The file: a zip whose ``manifest.json`` names the format and points to everything else."""
 
-Lists and JSON's own scalars stand for themselves. Anything else is an object with one tag:
-a key of `CODECS`, ``record``, or one of the members ``npy``, ``arrow``, ``bytes`` and ``pickle``.
-"""
+import importlib
+import json
+import warnings
+import zlib
+from dataclasses import dataclass
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-import pickle
-import sys
-from typing import IO, Any
-from zipfile import ZipFile
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
-from pandas.api.extensions import ExtensionArray
-
+import causaldecide
 from causaldecide.core.errors import InputError
-from causaldecide.storage import records
-from causaldecide.storage.codecs import CODECS
+from causaldecide.core.files import check_source, replacing
+from causaldecide.core.spelling import call
+from causaldecide.storage.format_1 import Format1Reader
+from causaldecide.storage.records import Records
+from causaldecide.storage.values import Reader, UnpicklingError, Writer
 
-_PLAIN = (type(None), bool, int, float, str)
-
-
-class Writer:
-    """``pickled`` gathers the libraries, with their versions, whose objects had to be pickled."""
-
-    def __init__(self, archive: ZipFile) -> None:
-        self.archive = archive
-        self.pickled: dict[str, str] = {}
-        # Each value is held, so that no other can take its id.
-        self._written: dict[int, tuple[Any, dict[str, str]]] = {}
-
-    def encode(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in _PLAIN:
-            return value
-        if kind is np.str_:
-            return str(value)
-        if kind is list:
-            return [self.encode(item) for item in value]
-        if records.is_record(kind):
-            fields = {name: self.encode(v) for name, v in records.fields_of(value).items()}
-            return {"record": [kind.__name__, kind.__module__, fields]}
-        if kind is np.ndarray and not value.dtype.hasobject:
-            return self._member("npy", value)
-        if kind in (bytes, bytearray):
-            return self._member("bytes", value)
-        # A subclass of a container, such as a named tuple, would come back as its parent.
-        if kind in (tuple, dict) or not isinstance(value, tuple | dict):
-            for tag, codec in CODECS.items():
-                if isinstance(value, codec.kind):
-                    return {tag: [self.encode(part) for part in codec.split(value)]}
-        return self._member("arrow" if isinstance(value, ExtensionArray) else "pickle", value)
-
-    def _member(self, tag: str, value: Any) -> dict[str, str]:
-        if id(value) not in self._written:
-            name = f"{len(self._written)}.{tag}"
-            with self.archive.open(name, "w", force_zip64=True) as stream:
-                self._write(tag, value, stream)
-            self._written[id(value)] = value, {tag: name}
-        return self._written[id(value)][1]
-
-    def _write(self, tag: str, value: Any, stream: IO[bytes]) -> None:
-        if tag == "npy":
-            np.lib.format.write_array(stream, value, allow_pickle=False)
-        elif tag == "bytes":
-            stream.write(value)
-        elif tag == "arrow":
-            table = pa.Table.from_pandas(pd.DataFrame({"values": value}))
-            with pa.ipc.new_stream(stream, table.schema) as arrow:
-                arrow.write_table(table)
-        else:
-            try:
-                _Pickler(stream, self.pickled).dump(value)
-            except (pickle.PicklingError, AttributeError, TypeError) as error:
-                raise InputError(
-                    f"Cannot save the {type(value).__name__} in this analysis: {error}. Define its "
-                    "functions and classes at the top level of a module; a lambda cannot be saved."
-                ) from error
+FORMAT = 2
+ANALYSIS, MODEL = "causaldecide analysis", "causaldecide model"
+_DAMAGE = (
+    BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, RuntimeError,
+)  # fmt: skip
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, stream: IO[bytes], libraries: dict[str, str]) -> None:
-        super().__init__(stream, protocol=5)
-        self.libraries = libraries
+def write(path: Any, kind: str, parts: dict[str, Any], records: Records) -> None:
+    """Write named parts, whole or not at all."""
+    level = 6 if kind == MODEL else 1
+    with (
+        replacing(path) as stream,
+        ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=level) as archive,
+    ):
+        writer = Writer(archive, records, exporting=kind == MODEL)
+        content = {name: writer.encode(part) for name, part in parts.items()}
+        manifest = {
+            "kind": kind,
+            "format": FORMAT,
+            "version": causaldecide.__version__,
+            "pickled": writer.pickled,
+            "content": content,
+        }
+        archive.writestr("manifest.json", json.dumps(manifest, allow_nan=False))
 
-    def reducer_override(self, value: Any) -> Any:
-        library = str(getattr(value, "__module__", None) or type(value).__module__).split(".")[0]
-        if library not in sys.stdlib_module_names:
-            self.libraries[library] = str(getattr(sys.modules.get(library), "__version__", ""))
-        return NotImplemented
+
+@dataclass(frozen=True)
+class Contents:
+    """``changed`` names the libraries of pickled estimators whose versions differ here."""
+
+    kind: str
+    parts: dict[str, Any]
+    changed: str
 
 
-class UnpicklingError(Exception):
-    """A user's estimator could not be restored. The cause says why."""
-
-
-class Reader:
-    def __init__(self, archive: ZipFile) -> None:
-        self.archive = archive
-        self._read: dict[str, Any] = {}
-
-    def decode(self, node: Any) -> Any:
-        if isinstance(node, list):
-            return [self.decode(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        ((tag, content),) = node.items()
-        if tag == "record":
-            name, module, fields = content
-            return records.rebuild(name, module, {k: self.decode(v) for k, v in fields.items()})
-        if tag in CODECS:
-            return CODECS[tag].join(*self.decode(content))
-        if content not in self._read:
-            self._read[content] = self._member(tag, content)
-        return self._read[content]
-
-    def _member(self, tag: str, name: str) -> Any:
-        if tag == "npy":
-            with self.archive.open(name) as stream:
-                return np.lib.format.read_array(stream, allow_pickle=False)
-        data = self.archive.read(name)
-        if tag == "arrow":
-            return pa.ipc.open_stream(data).read_pandas()["values"].array
-        if tag == "bytes":
-            return data
-        if tag != "pickle":
-            raise KeyError(tag)
+def read(path: Any, records: Records) -> Contents:
+    """The parts of a file of any format, as the present format has them."""
+    source, manifest = check_source(path), {}
+    with source.open("rb") as stream:
         try:
-            return pickle.loads(data)
-        except Exception as error:
-            raise UnpicklingError from error
+            with ZipFile(stream) as archive, warnings.catch_warnings(action="ignore"):
+                manifest = _check_manifest(json.loads(archive.read("manifest.json")))
+                # Whatever a file named as a model claims to be, opening it runs no code.
+                trusting = manifest["kind"] == ANALYSIS and source.suffix.lower() != ".cdm"
+                if manifest["format"] == 1:
+                    parts = Format1Reader(archive, records, trusting).parts(manifest)
+                else:
+                    reader = Reader(archive, records, trusting)
+                    parts = {
+                        name: reader.decode(node) for name, node in manifest["content"].items()
+                    }
+        except InputError as error:
+            raise refusal(path, str(error)) from error
+        except UnpicklingError as error:
+            problem = f"Its estimator cannot be restored ({error.__cause__})."
+            raise refusal(path, problem, remedy(_changed_libraries(manifest))) from error.__cause__
+        except _DAMAGE as error:
+            raise refusal(
+                path,
+                f"It is damaged, or is not a saved analysis or model ({error}). Use a file from "
+                f"{call('save')} or {call('export')}, and copy it again if it was cut short.",
+            ) from error
+    return Contents(manifest["kind"], parts, _changed_libraries(manifest) if trusting else "")
+
+
+def refusal(path: Any, *sentences: str) -> InputError:
+    return InputError(" ".join([f"Cannot load {str(path)!r}.", *sentences]))
+
+
+def remedy(changed: str) -> str:
+    if changed:
+        return f"It was saved with {changed}. Install those, or run the analysis again."
+    return "Make the code that saved it importable, or run the analysis again."
+
+
+def _check_manifest(manifest: Any) -> dict[str, Any]:
+    if manifest["kind"] not in (ANALYSIS, MODEL):
+        raise ValueError("another program's manifest")
+    if manifest["format"] > FORMAT:
+        raise InputError(
+            f"It has format {manifest['format']}, from causaldecide {manifest['version']}; this "
+            f"version reads up to format {FORMAT}. Upgrade causaldecide."
+        )
+    return manifest
+
+
+def _changed_libraries(manifest: dict[str, Any]) -> str:
+    changes = []
+    for library, then in manifest["pickled"].items():
+        try:
+            now = str(getattr(importlib.import_module(library), "__version__", ""))
+        except ImportError:
+            now = "not installed"
+        if now != then:
+            changes.append(" ".join(f"{library} {then} (here: {now})".split()))
+    return ", ".join(changes)

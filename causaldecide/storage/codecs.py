@@ -29,16 +29,11 @@ def _dated(kind: Any, read: Callable[[str], Any]) -> Codec:
     return Codec(kind, lambda value: [value.isoformat()], read)
 
 
-def _values(holder: pd.Series | pd.Index) -> Any:
+def column_values(holder: pd.Series | pd.Index) -> Any:
     return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
 
 
-def _split_frame(frame: pd.DataFrame) -> list[Any]:
-    """Column by column, since names may repeat or not be text, which table formats refuse."""
-    return [frame.index, frame.columns, *(_values(values) for _, values in frame.items())]
-
-
-def _join_frame(index: pd.Index, names: pd.Index, *columns: Any) -> pd.DataFrame:
+def join_frame(index: pd.Index, names: pd.Index, *columns: Any) -> pd.DataFrame:
     by_position = {j: pd.Series(values, dtype=values.dtype) for j, values in enumerate(columns)}
     frame = pd.DataFrame(by_position, index=pd.RangeIndex(len(index)), copy=False)
     frame.index, frame.columns = index, names
@@ -73,6 +68,9 @@ CODECS = {
         lambda value: [value.dtype.name, value.item()],
         lambda name, item: np.array(item, dtype=name)[()],
     ),
+    "float": Codec(float, lambda value: [repr(value)], float),
+    # The seeds that a fit drew from a generator are stored with it, so its later state is not.
+    "generator": Codec((np.random.Generator, np.random.RandomState), lambda _: [], lambda: None),
     "objects": Codec(np.ndarray, lambda a: [a.shape, a.ravel().tolist()], _join_objects),
     "categorical": Codec(
         pd.Categorical, lambda c: [c.codes, c.categories, c.ordered], pd.Categorical.from_codes
@@ -94,15 +92,14 @@ CODECS = {
     ),
     "index": Codec(
         pd.Index,
-        lambda i: [_values(i), i.name],
+        lambda i: [column_values(i), i.name],
         lambda values, name: pd.Index(values, values.dtype, name=name, tupleize_cols=False),
     ),
     "series": Codec(
         pd.Series,
-        lambda s: [_values(s), s.index, s.name],
+        lambda s: [column_values(s), s.index, s.name],
         lambda values, index, name: pd.Series(values, index, values.dtype, name),
     ),
-    "frame": Codec(pd.DataFrame, _split_frame, _join_frame),
     "forest": Codec(
         Forest, lambda f: [f.trees, f.to_bytes()], lambda trees, data: Forest(None, trees, data)
     ),

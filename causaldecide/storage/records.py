@@ -1,80 +1,77 @@
-"""The package's own objects as named fields. Only these classes can be made from a file."""
+"""The package's own objects, to and from the tags and field names that files use."""
 
-import dataclasses
 import importlib
-import inspect
-import pkgutil
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from typing import Any
 
-import causaldecide
 from causaldecide.core.errors import InputError, listing
-from causaldecide.data.study import Study
-from causaldecide.learners.base import Learner
-
-# statsmodels' results can only be pickled, and predictions do not use them.
-_LEFT_OUT = {"results_"}
 
 
-def is_record(kind: Any) -> bool:
-    return (
-        isinstance(kind, type)
-        and _is_ours(kind.__module__)
-        and (dataclasses.is_dataclass(kind) or issubclass(kind, Learner | Study))
-    )
+@dataclass(frozen=True)
+class Kind:
+    """How one class is stored.
+
+    ``tag`` and the names in ``stored`` belong to the format, and never change. ``place`` is where
+    the class now lives. A field that the code has renamed is written ``stored_name=attribute``.
+    ``left_out`` are attributes that are not kept, and ``private`` those that an exported model drops
+    because they hold rows of the study. ``cache`` names a dict that starts empty again.
+    """
+
+    tag: str
+    place: str
+    stored: str
+    left_out: str = ""
+    private: str = ""
+    cache: str = ""
+
+    @cached_property
+    def attributes(self) -> dict[str, str]:
+        """By stored name."""
+        pairs = (entry.rpartition("=") for entry in f"{self.stored} {self.private}".split())
+        return {name or attribute: attribute for name, _, attribute in pairs}
+
+    def take_apart(self, value: Any, exporting: bool) -> dict[str, Any]:
+        if is_dataclass(value):
+            state = {field.name: getattr(value, field.name) for field in fields(value)}
+        else:
+            state = dict(vars(value))
+        if unlisted := state.keys() - {
+            *self.attributes.values(),
+            *self.left_out.split(),
+            self.cache,
+        }:
+            raise TypeError(f"The format has no place for {listing(unlisted)} of {self.place}.")
+        dropped = self.private.split() if exporting else ()
+        return {k: state[a] for k, a in self.attributes.items() if a in state and a not in dropped}
+
+    def put_together(self, stored: dict[str, Any]) -> Any:
+        module, _, name = f"causaldecide.{self.place}".rpartition(".")
+        kind = getattr(importlib.import_module(module), name)
+        state = {self.attributes[key]: value for key, value in stored.items()}
+        if is_dataclass(kind):
+            return kind(**dict.fromkeys(self.left_out.split()), **state)  # type: ignore[operator]
+        # A learner's parameter that the file predates takes its default.
+        value = kind() if hasattr(kind, "get_params") else object.__new__(kind)
+        vars(value).update(state | {name: {} for name in self.cache.split()})
+        return value
 
 
-def _is_ours(module: str) -> bool:
-    return module.startswith("causaldecide.")
+class Records:
+    """Only these kinds can be made from a file."""
 
+    def __init__(self, kinds: Iterable[Kind]) -> None:
+        self._by_tag = {kind.tag: kind for kind in kinds}
+        self._by_place = {f"causaldecide.{kind.place}": kind for kind in self._by_tag.values()}
 
-def fields_of(record: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(record):
-        return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
-    return {name: value for name, value in record.__getstate__().items() if name not in _LEFT_OUT}
+    def kind_of(self, value: Any) -> Kind | None:
+        return self._by_place.get(f"{type(value).__module__}.{type(value).__qualname__}")
 
+    def stored_names(self, tag: str) -> list[str]:
+        return list(self._by_tag[tag].attributes)
 
-def rebuild(name: str, module: str, fields: dict[str, Any]) -> Any:
-    """A field or a parameter that was added since the file was saved takes its default."""
-    kind = _find(name, module)
-    record = object.__new__(kind)
-    if kind is not Study:
-        fields = _defaults(kind, fields) | fields
-    for field, value in fields.items():
-        object.__setattr__(record, field, value)
-    return record
-
-
-def _defaults(kind: Any, fields: dict[str, Any]) -> dict[str, Any]:
-    absent = [p for p in inspect.signature(kind).parameters.values() if p.name not in fields]
-    if needed := [p.name for p in absent if p.default is p.empty]:
-        raise InputError(
-            f"Its {kind.__name__} lacks {listing(needed)}, which this version needs. "
-            "Load it with the version that saved it, or run the analysis again."
-        )
-    factories = {
-        name: field.default_factory
-        for name, field in getattr(kind, "__dataclass_fields__", {}).items()
-        if field.default_factory is not dataclasses.MISSING
-    }
-    return {p.name: factories[p.name]() if p.name in factories else p.default for p in absent}
-
-
-def _find(name: str, module: str) -> Any:
-    """A class is known by its name, so that it may move to another module."""
-    for place in _places(module):
-        with suppress(ImportError):
-            if is_record(kind := vars(importlib.import_module(place)).get(name)):
-                return kind
-    raise InputError(
-        f"It holds a {name!r}, which this installation does not have. Install the version of "
-        "causaldecide, and the extras, that saved it."
-    )
-
-
-def _places(first: str) -> Iterator[str]:
-    if _is_ours(first):
-        yield first
-    for found in pkgutil.walk_packages(causaldecide.__path__, "causaldecide."):
-        yield found.name
+    def build(self, tag: str, stored: dict[str, Any]) -> Any:
+        if tag not in self._by_tag:
+            raise InputError(f"It holds a {tag!r}, which this version lacks. Upgrade causaldecide.")
+        return self._by_tag[tag].put_together(stored)

@@ -1,25 +1,37 @@
-"""Write ``format-N.cdz``, which later versions must still read, and the decisions that it gave.
+"""Write files of the present format, which later versions must still read, and what they gave.
 
 Run ``python tests/storage/make_saved.py`` when the format's number goes up, and keep older files.
 """
 
+import json
 from pathlib import Path
 
+import pandas as pd
+
 import causaldecide as cd
-from causaldecide.storage import FORMAT
+from causaldecide.storage.archive import FORMAT
+from causaldecide.storage.kinds import KINDS
 
 
 def main():
-    sim = cd.datasets.simulate("step", 600, n_covariates=5)
-    frame = sim.data.round(1)
-    frame["x4"] = frame["x4"].mask(frame["x4"] > 1.5)
-    frame["x5"] = frame["x5"].round().clip(-1, 1).map({-1: "south", 0: "north", 1: "east"})
-    study = cd.Study(frame, **sim.study().settings())
-    analysis = cd.analyze(study, sim.costs, learner=cd.CausalForest(num_trees=40), budget=1000)
-    path = Path(__file__).with_name(f"format-{FORMAT}.cdz")
-    analysis.save(path)
-    decisions = analysis.decide(frame.head(30), budget=40)
-    decisions[["ecp", "ecp_se", "treat"]].to_csv(path.with_suffix(".csv"), index=False)
+    folder, lists = Path(__file__).with_name(f"format-{FORMAT}"), {}
+    folder.mkdir(exist_ok=True)
+    for world, learner in (("step", None), ("offers", cd.TLearner()), ("counts", cd.DRLearner())):
+        sim = cd.datasets.simulate(world, 600, n_covariates=5)
+        frame = sim.data.round(1)
+        frame["x4"] = frame["x4"].mask(frame["x4"] > 1.5)
+        frame["x5"] = frame["x5"].round().clip(-1, 1).map({-1: "south", 0: "north", 1: "east"})
+        study = cd.Study(frame, **sim.study().settings())
+        analysis = cd.analyze(study, sim.costs, learner=learner, compare=[], budget=1000)
+        analysis.save(folder / f"{world}.cdz")
+        analysis.export(folder / f"{world}.cdm")
+        decisions = analysis.decide(frame.head(30), "target", budget=40)
+        lists[world] = decisions[["ecp", "treat"]].assign(
+            forecast=decisions.attrs["profit"]["conf_low"]
+        )
+    pd.concat(lists, names=["file", "row"]).to_csv(folder / "decisions.csv")
+    fields = {kind.tag: " ".join(kind.attributes) for kind in KINDS}
+    (folder / "fields.json").write_text(json.dumps(fields, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 import datetime
 import io
 import json
-from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
 from zipfile import ZipFile
 
 import numpy as np
@@ -12,19 +12,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
+from causaldecide.api.saving import RECORDS
 from causaldecide.data.covariates import Numeric
-from causaldecide.storage.archive import Reader, Writer
+from causaldecide.storage.records import Kind, Records
+from causaldecide.storage.values import Reader, Writer
 
 
 def round_trip(value, pickles=0):
     with ZipFile(io.BytesIO(), "w") as archive:
-        text = json.dumps(Writer(archive).encode(value))
+        text = json.dumps(Writer(archive, RECORDS, exporting=False).encode(value), allow_nan=False)
         assert sum(name.endswith("pickle") for name in archive.namelist()) == pickles
-        return Reader(archive).decode(json.loads(text))
+        return Reader(archive, RECORDS, trusting=True).decode(json.loads(text))
 
 
-def decode(node):
-    return Reader(ZipFile(io.BytesIO(), "w")).decode(node)
+def decode(node, records=RECORDS):
+    return Reader(ZipFile(io.BytesIO(), "w"), records, trusting=False).decode(node)
 
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.dates()
@@ -70,25 +72,25 @@ def test_an_array_used_twice_is_stored_once():
     np.testing.assert_array_equal(first, array)
 
 
-@dataclass
-class Foreign:
-    number: int
+def test_only_listed_classes_are_made_from_a_file():
+    assert round_trip(Fraction(1, 3), pickles=1) == Fraction(1, 3)
+    with pytest.raises(cd.InputError, match="holds a 'Path'"):
+        decode({"record": ["Path", {}]})
 
 
-def test_a_class_from_elsewhere_is_not_a_record():
-    assert round_trip(np.random.RandomState(1), pickles=1).rand() == np.random.RandomState(1).rand()
-    for name, module in (("Foreign", __name__), ("Path", "causaldecide.files")):
-        with pytest.raises(cd.InputError, match=f"holds a '{name}'"):
-            decode({"record": [name, module, {"number": 1}]})
+def test_a_renamed_class_and_field_leave_the_format_alone():
+    renamed = Records([Kind("old-tag", "data.covariates.Numeric", "name middle=median gaps")])
+    node = {"record": ["old-tag", {"name": "age", "middle": 3.0, "gaps": False}]}
+    assert decode(node, renamed) == Numeric("age", 3.0, False)
 
 
-def test_a_class_is_found_after_it_moved():
-    fields = {"name": "age", "median": 3.0, "gaps": False}
-    assert decode({"record": ["Numeric", "causaldecide.elsewhere", fields]}) == Numeric(**fields)
+def test_a_field_that_the_format_does_not_list_is_not_dropped_silently():
+    learner = cd.TLearner()
+    learner.extra_ = 1
+    with pytest.raises(TypeError, match="no place for 'extra_'"):
+        round_trip(learner)
 
 
-def test_a_newer_parameter_takes_its_default_and_a_needed_one_is_named():
-    learner = decode({"record": ["TLearner", cd.TLearner.__module__, {"random_state": 3}]})
+def test_a_newer_parameter_takes_its_default():
+    learner = decode({"record": ["t-learner", {"random_state": 3}]})
     assert learner.get_params() == cd.TLearner(random_state=3).get_params()
-    with pytest.raises(cd.InputError, match="Numeric lacks 'median', 'gaps'"):
-        decode({"record": ["Numeric", Numeric.__module__, {"name": "age"}]})

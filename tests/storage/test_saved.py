@@ -1,7 +1,7 @@
 import json
+import pickle
 import subprocess
 import sys
-from pathlib import Path
 from zipfile import ZipFile
 
 import pandas as pd
@@ -12,10 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import causaldecide as cd
-from causaldecide.storage import FORMAT
+from causaldecide.storage.archive import FORMAT
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
-HERE = Path(__file__).parent
 SIM = cd.datasets.simulate("smooth", 1200, n_covariates=5)
 
 
@@ -24,8 +23,8 @@ def analysis_of(learner, study=None, costs=SIM.costs, **options):
     return cd.analyze(study, costs, learner=learner, compare=[], **options)
 
 
-def saved_as(analysis, path):
-    analysis.save(path)
+def saved_as(analysis, path, **options):
+    analysis.save(path, **options)
     return path
 
 
@@ -57,8 +56,8 @@ def test_the_default_forest_decides_identically_in_a_fresh_process(tmp_path):
     analysis = analysis_of(None, folds=2, budget=3000)
     assert pickles(saved_as(analysis, tmp_path / "forest.cdz")) == []
     script = (
-        "import causaldecide as cd; a = cd.load('forest.cdz'); assert not cd.bridge.started();"
-        "a.decide().to_pickle('decisions.pkl')"
+        "import causaldecide as cd; a = cd.load('forest.cdz');"
+        "a.decide().to_pickle('decisions.pkl'); assert not cd.bridge.started()"
     )
     subprocess.run(
         [sys.executable, "-c", f"import causaldecide.bridge; {script}"], cwd=tmp_path, check=True
@@ -66,15 +65,6 @@ def test_the_default_forest_decides_identically_in_a_fresh_process(tmp_path):
     assert_frame_equal(
         pd.read_pickle(tmp_path / "decisions.pkl"), analysis.decide(), check_exact=True
     )
-
-
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_file_of_every_format_still_gives_its_decisions(number):
-    analysis = cd.load(HERE / f"format-{number}.cdz")
-    expected = pd.read_csv(HERE / f"format-{number}.csv")
-    found = analysis.decide(analysis.study.data.head(30), budget=40)
-    assert isinstance(analysis.learner, cd.CausalForest) and 0 < expected["treat"].sum() < 30
-    assert_frame_equal(found[expected.columns], expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("separate", [False, True])
@@ -97,7 +87,7 @@ def test_every_option_survives(tmp_path, rng, separate):
         cd.SLearner(), study, costs, test=frame[800:] if separate else None, **options
     )
     before.evaluation.notes.append("A note.")
-    after = cd.load(saved_as(before, tmp_path / "all.cdz"))
+    after = cd.load(saved_as(before, tmp_path / "all.cdz", keep="later"))
     assert pickles(tmp_path / "all.cdz") == []
     assert repr(after) == repr(before) and repr(after.study) == repr(before.study)
     assert after.environment == before.environment
@@ -141,6 +131,50 @@ def test_other_files_are_refused(logit, tmp_path):
         cd.load(rewritten(logit, path, format=FORMAT + 1, version="9.0"))
 
 
+def reverse_estimators(name, data):
+    if not name.endswith("pickle"):
+        return data
+    estimator = pickle.loads(data)
+    if hasattr(estimator, "coef_"):
+        estimator.coef_ = -estimator.coef_
+    return pickle.dumps(estimator)
+
+
+def test_the_probe_notices_when_our_own_code_predicts_otherwise(logit, monkeypatch):
+    estimate = cd.TLearner._estimate
+    monkeypatch.setattr(
+        cd.TLearner, "_estimate", lambda self, x, level: estimate(self, 1.01 * x, level)
+    )
+    with pytest.raises(cd.InputError, match="no longer predicts"):
+        cd.load(logit)
+
+
+def test_the_figures_are_shown_as_they_were_saved(logit, monkeypatch):
+    before = cd.load(logit)
+    text, summary = repr(before), before.summary()
+    monkeypatch.setattr("causaldecide.inference.intervals.Errors.around", lambda *_: (-9.0, 9.0))
+    after = cd.load(logit)
+    assert repr(after) == text
+    assert_frame_equal(after.summary(), summary)
+    assert after.evaluation.treat_all()["conf_high"][0] == 9
+
+
+def test_only_the_columns_that_are_used_or_asked_for_are_saved(tmp_path):
+    frame = SIM.data.assign(email="someone@example.org", region="north")
+    analysis = analysis_of(cd.TLearner(), cd.Study(frame, **SIM.study().settings()))
+    path = saved_as(analysis, tmp_path / "a.cdz", keep=["region"])
+    assert list(cd.load(path).study.data) == [*SIM.data, "region"]
+    with ZipFile(path) as archive:
+        assert not any(b"example.org" in archive.read(name) for name in archive.namelist())
+    with pytest.raises(cd.InputError, match="'regio' is not in the data"):
+        analysis.save(path, keep="regio")
+
+
+def test_a_file_named_as_a_model_is_never_unpickled(foreign, tmp_path):
+    with pytest.raises(cd.InputError, match="holds no pickle"):
+        cd.load(rewritten(foreign, tmp_path / "disguised.cdm"))
+
+
 def test_an_estimator_from_another_version_loads_only_if_it_predicts_as_before(foreign, tmp_path):
     assert pickles(foreign)
     older, path = {"sklearn": "0.1"}, tmp_path / "older.cdz"
@@ -148,7 +182,7 @@ def test_an_estimator_from_another_version_loads_only_if_it_predicts_as_before(f
         loaded = cd.load(rewritten(foreign, path, pickled=older))
     assert_frame_equal(loaded.decide(), cd.load(foreign).decide())
     with pytest.raises(cd.InputError, match="no longer predicts.*sklearn 0.1"):
-        cd.load(rewritten(foreign, path, pickled=older, probe=[[0.1, 0.2]]))
+        cd.load(rewritten(foreign, path, reverse_estimators, pickled=older))
 
 
 def test_an_estimator_whose_library_is_absent_is_named(foreign, tmp_path):

@@ -1,0 +1,44 @@
+"""The probe: a few made-up rows with their estimates, by which a loaded model is checked."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.campaign.marginals import Marginal, Numbers
+from causaldecide.data.covariates import Numeric
+from causaldecide.learners.base import Learner
+
+_ROWS = 100
+
+
+def make_probe(learner: Learner, marginals: list[Marginal]) -> dict[str, Any]:
+    """Each covariate is drawn apart from the others, so no row is anyone's."""
+    rng, columns = np.random.default_rng(0), {}
+    numbers = {own.name: own.values for own in marginals if isinstance(own, Numbers)}
+    for covariate in learner.encoder_.covariates:
+        if isinstance(covariate, Numeric):
+            options = np.r_[numbers[covariate.name], covariate.median, [np.nan] * covariate.gaps]
+        else:
+            options = np.array([key or None for key in covariate.positions], dtype=object)
+        columns[covariate.name] = rng.choice(options, _ROWS)
+    rows = pd.DataFrame(columns, range(_ROWS))
+    return {"rows": rows, "estimates": _estimates(learner, rows)}
+
+
+def _estimates(learner: Learner, rows: pd.DataFrame) -> pd.DataFrame:
+    table, treated = learner.predict(rows), learner.family_.treated
+    return table.filter(["ite", treated, "ite_se", f"{treated}_se"]).reset_index(drop=True)
+
+
+def predicts_as_before(learner: Learner, probe: dict[str, Any]) -> bool:
+    """True also where a library that predictions need is absent: the figures can still be read."""
+    before = probe["estimates"]
+    try:
+        now = _estimates(learner, probe["rows"])[before.columns].to_numpy()
+    except ImportError:
+        return True
+    except Exception:  # An estimator from another version can fail in any way.
+        return False
+    tolerance = 1e-6 * np.abs(before.to_numpy()).max()
+    return now.shape == before.shape and bool(np.allclose(now, before, rtol=0, atol=tolerance))

@@ -1,0 +1,215 @@
+"""Any value of the package as JSON, with its arrays and tables as members of a zip file.
+
+Lists and JSON's own scalars stand for themselves. Anything else is an object with one key: a tag of
+`CODECS`, ``record``, ``table``, or the kind of member that holds it (``npy``, ``arrow``, ``bytes``,
+``text`` or ``pickle``).
+"""
+
+import copy
+import io
+import math
+import pickle
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import IO, Any
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.extensions import ExtensionArray
+
+from causaldecide.bridge import Forest
+from causaldecide.core.errors import InputError
+from causaldecide.core.spelling import call
+from causaldecide.storage.codecs import CODECS, column_values, join_frame
+from causaldecide.storage.records import Records
+
+_LONG_TEXT = 10_000
+
+
+class Deferred:
+    """A value that is made when first used, and then stands in for it. Making it may need R."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self.get = cache(make)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.get(), name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.get()[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy.copy, (self.get(),)
+
+
+class Writer:
+    """``pickled`` gathers the libraries, with their versions, whose objects had to be pickled.
+
+    When ``exporting``, anything that would run code on loading is refused.
+    """
+
+    def __init__(self, archive: ZipFile, records: Records, exporting: bool) -> None:
+        self.archive, self.records, self.exporting = archive, records, exporting
+        self.pickled: dict[str, str] = {}
+        # Each value is held, so that no other can take its id.
+        self._written: dict[int, tuple[Any, dict[str, str]]] = {}
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, Deferred):
+            value = value.get()
+        kind = type(value)
+        if kind in (str, np.str_):
+            return str(value) if len(value) < _LONG_TEXT else self._member("text", value)
+        if kind in (type(None), bool, int) or (kind is float and math.isfinite(value)):
+            return value
+        if kind is list:
+            return [self.encode(item) for item in value]
+        if own := self.records.kind_of(value):
+            stored = own.take_apart(value, self.exporting)
+            return {"record": [own.tag, {name: self.encode(v) for name, v in stored.items()}]}
+        if kind is np.ndarray and not value.dtype.hasobject:
+            return self._member("npy", value)
+        if kind in (bytes, bytearray):
+            return self._member("bytes", value)
+        if isinstance(value, pd.DataFrame):
+            return self._table(value)
+        return self._other(value)
+
+    def _other(self, value: Any) -> Any:
+        # A subclass of a container, such as a named tuple, would come back as its parent.
+        if type(value) in (tuple, dict) or not isinstance(value, tuple | dict):
+            for tag, codec in CODECS.items():
+                if isinstance(value, codec.kind) and not (self.exporting and codec.kind is Forest):
+                    return {tag: [self.encode(part) for part in codec.split(value)]}
+        if isinstance(value, ExtensionArray):
+            return self._member("arrow", pd.DataFrame({"values": value}))
+        if self.exporting:
+            raise InputError(
+                f"The {type(value).__name__} in this analysis cannot be exported: it can be stored "
+                "only in a form that runs code when it is loaded. Use one of the package's own "
+                f"models, or keep the whole analysis with {call('save')}."
+            )
+        if type(value).__module__.startswith("causaldecide."):
+            raise TypeError(f"The format has no tag for {type(value).__name__}.")
+        return self._member("pickle", value)
+
+    def _table(self, frame: pd.DataFrame) -> dict[str, Any]:
+        """One Arrow table of the columns that Arrow keeps exactly. Any others are listed apart."""
+        columns = [values.reset_index(drop=True) for _, values in frame.items()]
+        plain = {f"{j}:{own.name}": own for j, own in enumerate(columns) if _fits_arrow(own)}
+        apart = [None if _fits_arrow(own) else column_values(own) for own in columns]
+        objects = [own.dtype == object for own in plain.values()]
+        member = self._member("arrow", pd.DataFrame(plain, copy=False))["arrow"]
+        return {"table": [member, *map(self.encode, (frame.index, frame.columns, apart, objects))]}
+
+    def _member(self, tag: str, value: Any) -> dict[str, str]:
+        if id(value) not in self._written:
+            name = f"{len(self._written)}.{tag}"
+            with self.archive.open(name, "w", force_zip64=True) as stream:
+                self._write(tag, value, stream)
+            self._written[id(value)] = value, {tag: name}
+        return self._written[id(value)][1]
+
+    def _write(self, tag: str, value: Any, stream: IO[bytes]) -> None:
+        if tag == "npy":
+            np.lib.format.write_array(stream, value, allow_pickle=False)
+        elif tag in ("bytes", "text"):
+            stream.write(value if tag == "bytes" else value.encode())
+        elif tag == "arrow":
+            table = pa.Table.from_pandas(value, preserve_index=False)
+            with pa.ipc.new_stream(stream, table.schema) as arrow:
+                arrow.write_table(table)
+        else:
+            try:
+                _Pickler(stream, self.pickled).dump(value)
+            except (pickle.PicklingError, AttributeError, TypeError) as error:
+                raise InputError(
+                    f"Cannot save the {type(value).__name__} in this analysis: {error}. Define its "
+                    "functions and classes at the top level of a module; a lambda cannot be saved."
+                ) from error
+
+
+def _fits_arrow(values: pd.Series) -> bool:
+    if values.dtype == object:
+        return pd.api.types.infer_dtype(values, skipna=False) == "string"
+    awkward = isinstance(values.dtype, pd.CategoricalDtype | pd.SparseDtype)
+    return not awkward and values.dtype.kind != "c"
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, stream: IO[bytes], libraries: dict[str, str]) -> None:
+        super().__init__(stream, protocol=5)
+        self.libraries = libraries
+
+    def reducer_override(self, value: Any) -> Any:
+        library = str(getattr(value, "__module__", None) or type(value).__module__).split(".")[0]
+        if library not in sys.stdlib_module_names:
+            self.libraries[library] = str(getattr(sys.modules.get(library), "__version__", ""))
+        return NotImplemented
+
+
+class UnpicklingError(Exception):
+    """A user's estimator could not be restored. The cause says why."""
+
+
+class Reader:
+    """Unless ``trusting``, pickles and R's objects are refused, so that reading runs no code."""
+
+    unpickler = pickle.Unpickler
+
+    def __init__(self, archive: ZipFile, records: Records, trusting: bool) -> None:
+        self.archive, self.records, self.trusting = archive, records, trusting
+        self._read: dict[str, Any] = {}
+
+    def decode(self, node: Any) -> Any:
+        if isinstance(node, list):
+            return [self.decode(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        ((tag, content),) = node.items()
+        if tag in ("pickle", "forest") and not self.trusting:
+            raise InputError("An exported model holds no pickle and no R object, but this does.")
+        if tag == "record":
+            return self.record(content[0], {k: self.decode(v) for k, v in content[-1].items()})
+        if tag == "table":
+            return self._table(content[0], *self.decode(content[1:]))
+        if tag in CODECS:
+            return CODECS[tag].join(*self.decode(content))
+        if content not in self._read:
+            self._read[content] = self._member(tag, content)
+        return self._read[content]
+
+    def record(self, tag: str, stored: dict[str, Any]) -> Any:
+        return self.records.build(tag, stored)
+
+    def _table(
+        self, member: str, index: pd.Index, names: pd.Index, apart: list[Any], objects: list[bool]
+    ) -> pd.DataFrame:
+        pairs = zip(self._arrow(member).items(), objects, strict=True)
+        plain = (
+            column_values(own.astype(object) if as_objects else own)
+            for (_, own), as_objects in pairs
+        )
+        return join_frame(index, names, *(next(plain) if own is None else own for own in apart))
+
+    def _arrow(self, name: str) -> pd.DataFrame:
+        return pa.ipc.open_stream(self.archive.read(name)).read_pandas()
+
+    def _member(self, tag: str, name: str) -> Any:
+        if tag == "npy":
+            with self.archive.open(name) as stream:
+                return np.lib.format.read_array(stream, allow_pickle=False)
+        if tag == "arrow":
+            return self._arrow(name)["values"].array
+        data = self.archive.read(name)
+        if tag in ("bytes", "text"):
+            return data if tag == "bytes" else data.decode()
+        if tag != "pickle":
+            raise KeyError(tag)
+        try:
+            return self.unpickler(io.BytesIO(data)).load()
+        except Exception as error:
+            raise UnpicklingError from error
