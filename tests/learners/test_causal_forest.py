@@ -261,3 +261,11 @@ def test_the_stack_turns_from_a_forest_that_cannot_split():
     stack = cd.Stack(stumps, random_state=1).fit(sim.study(propensity="randomized"))
     assert stack.weights_["boosting"] > 0.5
     assert (stack.predict(new.data)["ite"] - new.truth["ite"]).std() < 0.7 * new.truth["ite"].std()
+
+
+def test_covariates_picked_by_luck_earn_the_forests_no_weight():
+    step = cd.datasets.World(lambda x: (0.3 + 0.25 * (x[1] > 0), np.full(x.shape[1], 0.3), 0.5))
+    for seed in (1, 2):
+        sim = simulate(step, 3000, n_covariates=1000, random_state=seed)
+        forest = cd.CausalForest(random_state=1).fit(sim.study(propensity="randomized"))
+        assert not any(forest.weights_.values())

@@ -205,14 +205,7 @@ class CausalForest(Learner):
         if not self.forests_:
             means, scores = self.held_out_, self._scores()
             return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
-        found = OutOfBag.of(self.forests_["causal_forest"], len(study))
-        if absent := np.isnan(found.effect).any(axis=0).sum():
-            raise InputError(
-                f"{absent:,} rows have no out-of-bag estimate, which would spoil every average. "
-                f"Raise {argument('num_trees')}.",
-                argument="num_trees",
-            )
-        return found
+        return OutOfBag.of(self.forests_["causal_forest"], study)
 
     def _pair(self, found: OutOfBag, arm: int) -> bridge.Forest:
         study = self.study_

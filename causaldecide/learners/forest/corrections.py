@@ -31,8 +31,8 @@ _PROMISING, _CLEAR = 1.25, 2.0
 class Correction:
     """Adds to the means a row's ``values``, summed over its leaves, and ``mixing @ anchor``.
 
-    ``weight`` is what the evidence gave the forest. It is already part of both. ``moments``
-    (arm, arm) is the mean product of the changes over the study's rows.
+    ``weight`` is the most that the evidence gave a part of the forest. It is already in both.
+    ``moments`` (arm, arm) is the mean product of the changes over the study's rows.
     """
 
     features: Features
@@ -80,7 +80,7 @@ def fit_correction(
             return None
     scaled = _to_means(study, task, weights, views[0])
     values = np.ascontiguousarray(values @ scaled.T / len(grown.splits.roots))
-    change, weight = scaled @ views[0].change, float(np.trace(weights) / len(weights))
+    change, weight = scaled @ views[0].change, float(np.linalg.norm(weights, 2))
     mixing, moments = -scaled @ task.replaces, change @ change.T / len(study)
     return Correction(task.features, grown.splits, values, mixing, weight, moments), change
 

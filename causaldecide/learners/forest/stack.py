@@ -16,7 +16,7 @@ from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
-from causaldecide.nuisance.probability import checking_rows
+from causaldecide.nuisance.models import checking_rows
 
 PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
 _PRIOR_SD = 0.25

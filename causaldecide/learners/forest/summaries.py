@@ -11,10 +11,12 @@ from causaldecide import bridge
 from causaldecide.bridge import Forest
 from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.errors import InputError, check_level, listing
+from causaldecide.core.spelling import argument
 from causaldecide.data.study import Study
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Sampling
 from causaldecide.learners.forest.growing import causal_kind, level_arm, treatment_arguments
+from causaldecide.learners.forest.tasks import of_own_arm
 from causaldecide.nuisance.scores import Scores
 
 # Predictions spent on importance: rows times covariates, within these limits on the rows.
@@ -34,9 +36,22 @@ class OutOfBag:
     chances: Floats
 
     @classmethod
-    def of(cls, forest: Forest, rows: int) -> "OutOfBag":
-        effect, w_hat = (forest.field(n).reshape(-1, rows) for n in ("predictions", "W.hat"))
+    def of(cls, forest: Forest, study: Study) -> "OutOfBag":
+        effect, w_hat = (forest.field(n).reshape(-1, len(study)) for n in ("predictions", "W.hat"))
         chances = np.vstack([1 - w_hat, w_hat]) if len(w_hat) == 1 else w_hat
+        if absent := np.isnan(effect).any(axis=0).sum():
+            raise InputError(
+                f"{absent:,} rows have no out-of-bag estimate, which would spoil every average. "
+                f"Raise {argument('num_trees')}.",
+                argument="num_trees",
+            )
+        if impossible := np.count_nonzero(of_own_arm(study, chances) <= 0):
+            raise InputError(
+                f"grf estimates that {impossible:,} rows had no chance of the arm that they got, "
+                f"which would spoil every average. Raise {argument('num_trees')}, or declare the "
+                f"study's {argument('propensity')}.",
+                argument="num_trees",
+            )
         return cls(effect, forest.field("Y.hat"), chances)
 
     @property
