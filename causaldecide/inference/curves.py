@@ -175,8 +175,10 @@ class _Bins:
         return influence
 
     def errors(self, gain: Gain, influence: Floats) -> Errors:
-        noise, clusters, blocks = gain.noise, gain.sampling.clusters, len(influence)
-        variance = np.einsum("bs,bs->s", influence, influence) * blocks / max(blocks - 1, 1)
+        noise, clusters = gain.noise, gain.sampling.clusters
+        variance = np.einsum("b,bs,bs->s", gain.sampling.block_inflation, influence, influence)
+        if noise.shortfall is not None:
+            variance += noise.shortfall @ self.exposure[self.of_row[gain.sampling.heavy_rows]] ** 2
         if gain.unseen is not None:
             variance += self.sums(gain.unseen[0]) @ self.exposure**2
         events = noise.of_rows.through(self.exposure, self.sums(None)[:, None])

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.inference.leverage import Leverage
 
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 MAX_BLOCKS = 1024
@@ -59,12 +60,14 @@ class Noise:
 
     An event may strike one row or a whole cluster, and a rule that treats a tenth of a cluster
     feels only a tenth of the second kind. ``unseen`` is per-row variance from an arm that such
-    rows almost never get, which the sample cannot show.
+    rows almost never get, which the sample cannot show. ``shortfall`` is what each of
+    `Sampling.heavy_rows` lacks of a usual row's variance, by the luck of its one outcome.
     """
 
     of_rows: Events
     of_clusters: Events
     unseen: Floats | None = None
+    shortfall: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -156,17 +159,45 @@ class Sampling:
         return len(self.weights) if self.clusters is None else int(self.clusters.max()) + 1
 
     @cached_property
+    def leverage(self) -> Leverage:
+        return Leverage.of(self.weights, self.clusters)
+
+    @cached_property
+    def heavy_rows(self) -> Ints:
+        """Rows whose weight dwarfs the others', each of which is a unit by itself."""
+        if self.clusters is None:
+            return self.leverage.heavy
+        return np.zeros(0, dtype=np.int64)
+
+    @cached_property
+    def degrees(self) -> float:
+        """Of freedom. A heavy row costs fewer than a large cluster, as others show its variance."""
+        if self.clusters is None:
+            return max(self.leverage.effective_units - 1, self.leverage.degrees)
+        return self.leverage.degrees
+
+    @cached_property
     def z(self) -> float:
-        return float(stdtrit(max(self.count - 1, 1), 0.5 + self.level / 2))
+        return float(stdtrit(self.degrees, 0.5 + self.level / 2))
 
     def totals(self, per_row: Floats) -> Floats:
         return per_row if self.clusters is None else group_sums(self.clusters, per_row)
 
     def noise(self, influence: Floats, unseen: Floats | None = None) -> Noise:
         """Measure the events in the influence of a plain mean."""
-        of_rows = Events.among(influence)
-        of_clusters = of_rows if self.clusters is None else Events.among(self.totals(influence))
-        return Noise(of_rows, of_clusters, unseen)
+        leverage, rows, shortfall = self.leverage, self.heavy_rows, None
+        tempered = influence
+        if len(leverage.heavy):
+            # A heavy unit stands out by design, and is no sign of rare events.
+            factors = leverage.tempering
+            tempered = influence * (factors if self.clusters is None else factors[self.clusters])
+        if len(rows):
+            usual = tempered @ tempered / (leverage.spread @ factors**2)
+            seen = leverage.inflation[rows] * influence[rows] ** 2
+            shortfall = np.maximum(usual * leverage.spread[rows] - seen, 0)
+        of_rows = Events.among(tempered)
+        of_clusters = of_rows if self.clusters is None else Events.among(self.totals(tempered))
+        return Noise(of_rows, of_clusters, unseen, shortfall)
 
     def mean(self, values: Floats) -> Statistic:
         """The mean of something known for every row."""
@@ -180,7 +211,9 @@ class Sampling:
         by_arm = np.broadcast_to(by_arm, (len(by_arm), len(self.weights)))
         h = by_arm.reshape(-1)
         squares, totals = h * h, self.totals(statistic.influence)
-        variance = totals @ totals * self.count / max(self.count - 1, 1)
+        variance = (totals * totals) @ self.leverage.inflation
+        if noise.shortfall is not None:
+            variance += (by_arm[:, self.heavy_rows] ** 2).sum(axis=0) @ noise.shortfall
         if np.ndim(statistic.instability):
             variance += sum(np.square(self.totals(own)).sum() for own in statistic.instability)
         if noise.unseen is not None:
@@ -211,6 +244,13 @@ class Sampling:
         dealt = np.resize(np.arange(self.n_blocks, dtype=np.int16), self.count)
         self._generators[0].shuffle(dealt)
         return dealt if self.clusters is None else dealt[self.clusters]
+
+    @cached_property
+    def block_inflation(self) -> Floats:
+        """`Leverage.inflation` for the blocks."""
+        of_unit = np.empty(self.count, dtype=np.int16)
+        of_unit[slice(None) if self.clusters is None else self.clusters] = self.blocks
+        return self.leverage.merged(of_unit).inflation
 
     @cached_property
     def multipliers(self) -> Any:

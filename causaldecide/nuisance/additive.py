@@ -27,11 +27,6 @@ class Additive:
         index = terms @ own[:width] + _extra_terms(terms, self.steps, self.pairs) @ own[width:]
         return inverse_link(index.T.astype(np.float64), self.link)
 
-    probabilities = means
-
-
-AdditiveLogit = Additive
-
 
 def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
     width = terms.shape[1]
@@ -45,10 +40,8 @@ def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
 
 
 def fit_additive(
-    basis: Basis, terms: Any, grids: list[search.Grid], response: Any, *old: Any
+    basis: Basis, terms: Any, grids: list[search.Grid], response: Response
 ) -> Additive:
-    if old:
-        response = Response(response, old[1], np.zeros(len(terms), dtype=np.int8))
     kept, width = search.screen(terms, response), terms.shape[1]
 
     def fit(steps: Floats, pairs: Ints) -> tuple[Additive, Any, Ints, Response, Floats]:

@@ -1,1 +1,0 @@
-from causaldecide.nuisance.models import *  # noqa: F403
