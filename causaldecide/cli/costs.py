@@ -45,7 +45,7 @@ class CostOptions:
             elif absent := sorted(values.keys() - entries.keys()):
                 raise InputError(
                     f"--{absent[0]} has no value for the arm {arm!r}. Give each of "
-                    f"{listing(labels, 20)} one, if only 0, or add a value with no arm for the rest."
+                    f"{listing(labels, 20)} one, if only 0, or add a bare value for the rest."
                 )
             else:
                 tables[arm] = _in_full(entries | ({"want": self.want} if self.want else {}))

@@ -15,6 +15,7 @@ from causaldecide.api.model import Model
 from causaldecide.cli.tables.header import respellings
 from causaldecide.cli.tables.layout import WRITTEN, Layout, format_of
 from causaldecide.cli.tables.reading import Table
+from causaldecide.cli.tables.writing import write_table
 from causaldecide.cli.tables.xlsx import check_rows
 from causaldecide.core.errors import listing, warn
 from causaldecide.data.covariates import Numeric
@@ -25,7 +26,7 @@ from causaldecide.decision.costs import cost_columns
 class ScoredFile:
     """``choices`` are the options of `Model.decide`, and ``keep`` the columns to pass on.
 
-    ``count`` and ``attrs`` are known once all of `parts` has been taken.
+    ``count`` is the number of rows, once the file has been read.
     """
 
     def __init__(
@@ -40,25 +41,26 @@ class ScoredFile:
         self._table = Table(path, layout, wanted, numeric, encoder.missing)
         self._model, self._keep, self._choices = model, keep, choices
         self._stages = iter(["Checking", "Scoring", "Writing"])
-        self._out, self.count = Path(), 0
-        self.attrs: dict[str, Any] = {}
+        self.count = 0
 
-    def parts(self, out: Path, reasons: int = 0) -> Iterator[pd.DataFrame]:
-        """The rows to be written to ``out``."""
-        self._out = out
+    def write(self, out: Path, reasons: int, verbatim: bool) -> dict[str, Any]:
+        """Write the list, and return the ``attrs`` of its decisions."""
+        kind = format_of(out, WRITTEN)
         with _each_warning_once():
-            listed = self._model.decide_in_parts(self._read, **self._choices)
-            for written, (rows, decisions) in zip(self._table.parts(), listed, strict=True):
-                if reasons:
-                    words = self._model.reasons(rows, reasons, decisions, **self._choices)
-                    decisions = decisions.join(words)
-                # A format with types gets the model's numbers as numbers.
-                typed = format_of(out, WRITTEN) != "text"
-                source = rows.set_axis(written.columns, axis=1) if typed else written
-                yield _beside(self._kept(source), decisions)
-        self.attrs = listed.attrs
+            listed = self._model.decide_in_parts(lambda: self._read(kind), **self._choices)
+            write_table(self._lines(listed, kind, reasons), out, self._table.layout, verbatim)
+        return listed.attrs
 
-    def _read(self) -> Iterator[pd.DataFrame]:
+    def _lines(self, listed: Any, kind: str, reasons: int) -> Iterator[pd.DataFrame]:
+        for written, (rows, decisions) in zip(self._table.parts(), listed, strict=True):
+            if reasons:
+                words = self._model.reasons(rows, reasons, decisions, **self._choices)
+                decisions = decisions.join(words)
+            # A format with types gets the model's numbers as numbers.
+            source = written if kind == "text" else rows.set_axis(written.columns, axis=1)
+            yield _beside(self._kept(source), decisions)
+
+    def _read(self, kind: str) -> Iterator[pd.DataFrame]:
         """One pass over the file, which shows its progress if it is long."""
         pause, done = (0.2 if sys.stderr.isatty() else 30), 0
         with tqdm(
@@ -66,11 +68,11 @@ class ScoredFile:
             delay=2, mininterval=pause, leave=False,
         ) as progress:  # fmt: skip
             for part in self._table.parts():
-                progress.update(done - progress.n)
-                if done == 0:
-                    self._kept(part)
+                progress.update(len(part))
                 done += len(part)
-                if format_of(self._out, WRITTEN) == "workbook":
+                # What would stop the writing stops the first pass.
+                self._kept(part)
+                if kind == "workbook":
                     check_rows(done)
                 yield self._table.understood(part)
         self.count = done

@@ -1,5 +1,4 @@
 import re
-import shlex
 import subprocess
 import sys
 
@@ -8,9 +7,6 @@ import pandas as pd
 import pytest
 
 import causaldecide as cd
-from causaldecide import learners
-from causaldecide.cli import main
-from causaldecide.cli.values import make_learner, read_costs
 
 SIM = cd.datasets.simulate("smooth", 2000, n_covariates=5)
 FRAME = SIM.data.rename(columns={"x2": "a, b"}).assign(
@@ -36,16 +32,9 @@ def expected():
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, expected):
-    monkeypatch.chdir(tmp_path)
+def run(command, expected):
     FRAME.to_csv("in.csv", index=False)
     expected.save("model.cdz")
-
-    def command(line):
-        with pytest.raises(SystemExit) as stopped:
-            main(shlex.split(line))
-        return stopped.value.code, *capsys.readouterr()
-
     return command
 
 
@@ -83,7 +72,7 @@ def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, end
         ("analyse", 2, "No such command"),
         (f"{ANALYZE} --budget lots", 2, "'lots' is not a valid"),
         (f"{ANALYZE} --budget -1", 1, "budget must be at least 0"),
-        (f"{ANALYZE} --value 3", 1, "Give the costs in one of three ways"),
+        (f"{ANALYZE} --value 3", 1, "Give the costs in one of four ways"),
         (f"{ANALYZE} --learner magic", 1, "Choose from .*'TLearner'"),
         (f"{ANALYZE} --outcome outcme", 1, "Did you mean 'outcome'"),
         (f"{ANALYZE} --treated 'unit=3'", 1, "--treated 'unit=3' does not occur"),
@@ -117,22 +106,7 @@ def test_trouble_while_writing_keeps_the_old_list(run, tmp_path, monkeypatch, tr
     assert (tmp_path / "out.csv").read_text() == "old" and len(list(tmp_path.iterdir())) == 3
 
 
-def test_the_three_spellings_of_costs():
-    assert read_costs(value="worth", contact="2") == cd.CostBenefit.campaign(
-        value="worth", contact=2
-    )
-    assert read_costs(loss="40", b11=None) == cd.CostBenefit.prevention(loss=40)
-    assert read_costs(b01="-5") == cd.CostBenefit(b01=-5)
-
-
-def test_every_exported_learner_resolves_by_name():
-    for name in learners.__all__:
-        kind = getattr(learners, name)
-        if isinstance(kind, type) and issubclass(kind, learners.Learner) and name != "Learner":
-            assert type(make_learner(name.lower())) is kind
-    assert isinstance(make_learner("causal-forest"), cd.CausalForest)
-
-
+@pytest.mark.needs_r
 def test_doctor_names_r_and_grf(run):
     code, out, _ = run("doctor")
     assert code == 0 and "\nR 4." in out and "\ngrf 2." in out

@@ -67,7 +67,6 @@ def decide(
     from causaldecide.cli import totals
     from causaldecide.cli.costs import CostOptions
     from causaldecide.cli.scoring import ScoredFile
-    from causaldecide.cli.tables.writing import write_table
 
     summary = summary or (totals.beside(out) if holdout else None)
     check_outputs([model, file], [out, summary])
@@ -85,13 +84,11 @@ def decide(
         random_state=seed,
     )  # fmt: skip
     scored = ScoredFile(fitted, file, layout, None if keep is None else split_names(keep), choices)
-    write_table(scored.parts(out, reasons), out, layout, verbatim)
-    print(
-        *totals.lines(fitted, scored.attrs, scored.count, advised=not (action or prices)), sep="\n"
-    )
+    attrs = scored.write(out, reasons, verbatim)
+    print(*totals.lines(fitted, attrs, scored.count, advised=not (action or prices)), sep="\n")
     if reasons:
         print("The reasons explain the model's estimates. They are not causes.")
     print(f"Wrote the decisions to {out}")
     if summary is not None:
-        totals.write(summary, fitted, scored.attrs)
+        totals.write(summary, fitted, attrs)
         print(f"Wrote the totals, which measure reads, to {summary}")

@@ -66,7 +66,7 @@ def measure(
     prices = CostOptions(context.params)
     if not (prices or saved.costs):
         raise InputError(
-            f"There is no {str(totals.beside(decisions))!r}, which decide writes with the costs and "
+            f"There is no {str(totals.beside(decisions))!r}, where decide keeps the costs and "
             "the forecast. Name it in --forecast, or give the costs, such as --value and --contact."
         )
     listed = Table(decisions, Layout(), [id, "treat"]).whole()

@@ -30,9 +30,7 @@ def _too_much(what: str) -> InputError:
 
 def check_rows(count: int) -> None:
     if count > ROWS:
-        raise InputError(
-            f"Excel holds {ROWS:,} rows, and there are {count:,}. Write CSV or Parquet."
-        )
+        raise InputError(f"Excel holds {ROWS:,} rows, and there are more. Write CSV or Parquet.")
 
 
 def write_xlsx(parts: Iterable[pd.DataFrame], stream: BinaryIO) -> None:
