@@ -14,7 +14,7 @@ _KNOTS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
 _MOST_PIECES = 130
 _MOST_PAIRED = 12
 _MOST_SURFACES = 3
-_SIGNIFICANT = 3.5
+_SIGNIFICANT = 3.0
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ class ErrorBasis:
 def choose_basis(marginals: Sequence[Marginal], columns: Floats, errors: Floats) -> ErrorBasis:
     """A curve in each column and the products of pairs, with a surface for a pair that matters.
 
-    ``errors`` has axes (any, row). Where not all fit, the columns that explain most of them come
-    first.
+    ``errors`` has axes (any, row). Where not all fit, the columns that explain most come first.
     """
     listed = [(j, *piece) for j, own in enumerate(marginals) for piece in _pieces(own)]
     column, kind, start, end, leading = np.array(listed, dtype=float).reshape(-1, 5).T
@@ -77,6 +76,8 @@ def choose_basis(marginals: Sequence[Marginal], columns: Floats, errors: Floats)
     groups = [[(k, -1) for k in singles if column[k] == j] for j in np.unique(column[singles])]
     groups += [[pair] for pair in pairs]
     joint = np.array([_strength((pieces[a] * pieces[b])[None], errors)[0] for a, b in pairs])
+    # Two columns that each matter are likely to interact, whether or not their product shows it.
+    joint = np.maximum(joint, [by_column[basis.column[list(pair)]].min() for pair in pairs])
     for k in np.argsort(-joint)[: min(_MOST_SURFACES, int((joint > _SIGNIFICANT).sum()))]:
         groups.append(list(product(*(_middle(singles, column, own) for own in pairs[k]))))
     terms = np.array([term for own in groups for term in own], dtype=np.int64).reshape(-1, 2).T

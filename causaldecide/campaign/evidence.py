@@ -31,6 +31,7 @@ EFFECT, TREATED, REVENUE = range(3)
 MOST_ROWS = 100_000
 _STEPS = (0.2, 0.4, 0.6, 0.8, 0.95)
 _SLOPES = 3
+_FLOOR = 2.0
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     stake = np.abs(payoff.value.per_outcome).max(axis=0)
     weights = sample.sampling.weights[kept] * (0.05 + stake / (stake.mean() or 1))
     columns = read_columns(marginals, frame, study.encoder.missing)
-    screened = (errors - errors.mean(axis=2, keepdims=True)).reshape(-1, len(kept)) * weights
+    screened = np.vstack([*errors, errors[EFFECT] + held.effect])
+    screened = (screened - screened.mean(axis=1, keepdims=True)) * weights
     basis = choose_basis(marginals, columns, screened)
     rows = _Rows(
         sample, kept, gains, errors, weights, basis(columns), basis.group,
@@ -311,15 +313,15 @@ class _Fitter:
     def learn_prior(self, terms: Floats, responses: Floats, group: Ints) -> Floats:
         """Each group's variance by MacKay's updates, for the response that needs the most.
 
-        It is never below the noise of one coefficient, since a mistake too small to be found is
+        It is never below twice the noise of one coefficient, since a mistake too small to be found is
         still large enough to spoil an interval.
         """
         gram, moments = self._gram(terms), responses @ (terms * self.weights).T
         unit = 1 / (np.maximum(np.diag(gram), 1e-6) * self.size)
-        ratio = np.ones(len(group))
+        ratio = np.full(len(group), _FLOOR)
         for _ in range(5 * bool(len(group))):
             inverse = self._inverse(gram, ratio * unit)
             squares = [group_sums(group, own**2 / unit) for own in moments @ inverse]
             fitted = group_sums(group, np.einsum("ij,ji->i", inverse, gram))
-            ratio = np.clip(np.max(squares, axis=0) / (fitted + 1e-12), 1, 1e4)[group]
+            ratio = np.clip(np.max(squares, axis=0) / (fitted + 1e-12), _FLOOR, 1e4)[group]
         return ratio * unit

@@ -85,7 +85,8 @@ def test_a_column_that_the_model_does_not_use_changes_nothing(analyse_shop, shop
         found = model.decide(new.assign(noise=new.noise + 100), "target")
     clean = model.decide(new, "target")
     assert found.treat.equals(clean.treat)
-    assert found.attrs["profit"] == pytest.approx(clean.attrs["profit"], rel=0.03)
+    expected = clean.attrs["profit"]
+    assert found.attrs["profit"] == pytest.approx(expected, abs=expected["std_error"] / 5)
 
 
 SHAPES = {

@@ -103,7 +103,7 @@ def test_mistakes_are_named(campaign, model):
     for said, (listed, observed, options) in {
         "no rows were held out": (model.decide(rows), results, {}),
         "more than once in the results": (decisions, pd.concat([results] * 2), by_id),
-        "more than once in the decisions": (pd.concat([decisions] * 2), results, {}),
+        "more than once in the decisions": (decisions.rename(index=lambda k: k // 2), results, {}),
         "have no column 'customer'": (decisions, results, {"id": "customer"}),
         "No randomised row": (decisions, results.assign(customer="x" + results.customer), by_id),
         "disagree on 'customer'": (decisions.assign(customer=rows.customer), shuffled, {}),
