@@ -169,6 +169,7 @@ def _movement(own: Marginal, values: Floats) -> Finding:
         return "mix", *(f"{s:.0%} {own.values[k]!r}" for s in (own.shares[k], shares[k + 1]))  # type: ignore[return-value]
     if (outside := _outside(own, present)) > _PARTLY:
         return "range", _range(own), f"{outside:.0%} beyond that range"
+    present = present.clip(own.low, own.high)
     if abs(present.mean() - own.mean) > max(0.2, chance) * own.deviation + 1e-6 * abs(own.mean):
         return "mean", _number(own.mean), _number(present.mean())
     if len(own.values) > 2 and abs(np.log(present.std() / own.deviation + 1e-9)) > max(

@@ -140,7 +140,7 @@ def summarise(study: Study, judged: Study, cost_columns: Sequence[Any]) -> list[
     """
     data, missing = study.data, study.encoder.missing
     found: list[Marginal] = [
-        Numbers.of(own.name, read_numbers(data[own.name], missing))
+        Numbers.of(own.name, read_numbers(data[own.name], missing).clip(own.low, own.high))
         if isinstance(own, Numeric)
         else Labels.of(data[own.name], missing)
         for own in study.encoder.covariates

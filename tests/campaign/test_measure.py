@@ -112,7 +112,11 @@ def test_mistakes_are_named(campaign, model):
         "contradict": (decisions.assign(treat=decisions.treat & (rows.index > 99)), results, {}),
         "is blank in": (decisions, results.assign(buy=results.buy.replace(0, np.nan)), {}),
         "binary outcome": (decisions, results.assign(buy=results.buy + 1), {}),
-        "lost their last digits": (decisions, results.assign(customer=1e17 + np.arange(len(rows))), by_id),
+        "lost their last digits": (
+            decisions,
+            results.assign(customer=1e17 + np.arange(len(rows))),
+            by_id,
+        ),
     }.items():
         with pytest.raises(cd.InputError, match=said):
             measured(listed, observed, **options)

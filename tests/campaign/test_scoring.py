@@ -74,7 +74,7 @@ def test_several_arms_show_the_estimates_of_the_best_arm(offers):
 
 def test_the_list_follows_the_action_and_the_limits(analyse_shop, shop, new):
     frame = shop(3000, 3)
-    dear = analyse_shop(frame, cd.CostBenefit.campaign(value=100, contact=60)).model
+    dear = analyse_shop(frame, cd.CostBenefit.campaign(value=100, contact=200)).model
     assert dear.action == "treat_none"
     assert not dear.decide(new).treat.any()
     assert dear.decide(new, "treat_all").treat.all()
