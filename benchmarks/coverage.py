@@ -1,12 +1,12 @@
 """The coverage study: how often nominal 95% intervals cover the truth, and how wide they are.
 
-    python -m benchmarks.coverage run --runs 1000            # fixed scores and logit learners
-    python -m benchmarks.coverage run --runs 30 --modes forest --rows 2000
-    python -m benchmarks.coverage run --first 100000 --worlds rare --name rerun   # fresh seeds
+    python -m benchmarks.coverage run --runs 1000            # fixed scores and the logit
+    python -m benchmarks.coverage run --runs 30 --modes forest-jackknife --rows 2000
     python -m benchmarks.coverage table
     python -m benchmarks.coverage bank --runs 200
 
-Finished runs are kept in ``benchmarks/output/``, so a study can be stopped and taken up again.
+Finished runs are kept in ``benchmarks/output/``, so a study can be stopped and taken up again. The
+tables by world are written there too.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 import causaldecide as cd
-from benchmarks.coverage_run import run
+from benchmarks.coverage_run import MODES, run
 from benchmarks.coverage_truth import COVERAGE_WORLDS
 from benchmarks.tables import OUTPUT, markdown
 
@@ -37,18 +37,20 @@ def run_batch(path: Path, world: str, n: int, first: int, modes: tuple[str, ...]
 
 
 def report(folder: Path) -> None:
-    found = pd.read_parquet(folder).astype({"covered": float})
-    for mode, own in found.groupby("mode", sort=False):
-        cells = own.groupby(["metric", "world", "rows"], sort=False)
-        runs = cells.size()
-        error = 100 * np.sqrt(0.95 * 0.05 / runs.min())
-        print(f"\n### {mode}: {runs.min()} runs a cell or more, Monte Carlo error {error:.1f}\n")
-        for n in sorted(own["rows"].unique()):
-            mean = cells[["covered", "width"]].mean().xs(n, level="rows")
-            text = mean.apply(lambda c: f"{100 * c['covered']:.1f} ({c['width']:.2g})", axis=1)
-            table = text.unstack().reindex(index=own["metric"].unique(), columns=COVERAGE_WORLDS)
-            table["all"] = (100 * mean["covered"].groupby("metric").mean()).map("{:.1f}".format)
-            print(markdown(table.dropna(axis=1, how="all").rename_axis(f"{n:,} rows")), end="\n\n")
+    """Print each metric's coverage over all worlds, and write the cells to a file."""
+    found = pd.concat(map(pd.read_parquet, folder.glob("*.parquet"))).astype({"covered": float})
+    pages = []
+    for (mode, n), own in found.groupby(["mode", "rows"]):
+        cells = own.groupby(["metric", "world"], sort=False)
+        mean, runs = cells[["covered", "width"]].mean(), cells.size().min()
+        text = mean.apply(lambda c: f"{100 * c['covered']:.1f} ({c['width']:.2g})", axis=1)
+        error = 100 * np.sqrt(0.95 * 0.05 / runs)
+        title = f"## {mode}, {n:,} rows: {runs} runs a cell, Monte Carlo error {error:.1f}"
+        pages += [title, markdown(text.unstack())]
+    (target := folder / "tables.md").write_text("\n\n".join(pages))
+    overall = 100 * found.pivot_table("covered", "metric", "mode", sort=False)
+    overall.loc["runs"] = found[found["metric"] == "ap"].groupby("mode").size()
+    print(markdown(overall, "{:.1f}"), f"\nPercentage covered. By world, with widths: {target}")
 
 
 def bank(runs: int) -> None:
@@ -73,7 +75,12 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--rows", type=int, nargs="+", default=[2000, 20_000])
     parser.add_argument("--worlds", nargs="+", default=list(COVERAGE_WORLDS))
-    parser.add_argument("--modes", nargs="+", default=["fixed", "logit"], help="or forest, kfold")
+    parser.add_argument(
+        "--modes",
+        nargs="+",
+        default=["fixed", "logit", "logit-jackknife"],
+        choices=["fixed", *MODES],
+    )
     parser.add_argument("--name", default="coverage")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

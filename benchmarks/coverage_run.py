@@ -24,14 +24,24 @@ class Recording:
 
     def _fit(self: Any, study: cd.Study) -> None:
         super()._fit(study)  # type: ignore[misc]
-        found = self._estimate(Recording.x, 0.95).columns(0.95)
-        Recording.seen.append((found["ite"], found["p11"]))
+        found = self._estimate(Recording.x, 0.95).within(study.family)
+        Recording.seen.append((found.effect[0], found.treated[0]))
 
 
 class RecordedT(Recording, cd.TLearner): ...
 
 
 class RecordedForest(Recording, cd.CausalForest): ...
+
+
+# Each mode refits a learner under a scheme. The mode "fixed" judges a model that never changes.
+MODES = {
+    "logit": (RecordedT(), "sequential"),
+    "forest": (RecordedForest(n_jobs=1), "sequential"),
+    "logit-jackknife": (RecordedT(), "jackknife"),
+    "forest-jackknife": (RecordedForest(n_jobs=1), "jackknife"),
+    "logit-kfold": (RecordedT(), "kfold"),
+}
 
 
 def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any, ...]]:
@@ -47,12 +57,11 @@ def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any
     fixed = pd.DataFrame(dict(zip(("ite", "p11"), truth.fixed_estimates(chosen, x), strict=True)))
     found = []
     for mode in modes:
-        rows = truth.population(world, 12 if mode == "forest" else 13)
+        rows = truth.population(world, 12 if "forest" in mode else 13)
         tables, models = {"main": fixed}, {"main": [truth.fixed_estimates(chosen, rows.x)]}
         if mode != "fixed":
             Recording.x, Recording.seen = np.asfortranarray(rows.x.T), []
-            learner = RecordedForest(n_jobs=1) if mode == "forest" else RecordedT()
-            scheme = "kfold" if mode == "kfold" else "auto"
+            learner, scheme = MODES[mode]
             refitted = cd.cross_predict(learner, study, scheme=scheme, random_state=seed)
             tables = {"main": refitted, "other": fixed}
             models = {"main": Recording.seen, "other": models["main"]}
@@ -113,10 +122,11 @@ def _checks(
 
     budget = BUDGET_SHARE * rows.spend.mean()
     limited = averaged(truth.limited_truth, "main", CAPACITY, budget)
-    yield _check("capacity", _ends(result.verdict(share=CAPACITY).profit), limited["capacity"])
-    verdict = result.verdict(budget_per_row=budget)
-    yield _check("budget", _ends(verdict.profit), limited["budget"])
-    yield _check("against random list", _ends(verdict.advantage), limited["over_random"])
+    capped = _by(result.policy(share=CAPACITY), "metric")
+    yield _check("capacity", capped["profit",], limited["capacity"])
+    budgeted = _by(result.policy(budget_per_row=budget), "metric")
+    yield _check("budget", budgeted["profit",], limited["budget"])
+    yield _check("against random list", budgeted["profit_over_random",], limited["over_random"])
     statistic, shares = chosen_cutoff(main)
     later = ecp["each"][1:] or ecp["each"] * len(shares)
     profits = [one["fine"][round(1000 * share)] for one, share in zip(later, shares, strict=True)]
@@ -127,8 +137,8 @@ def _checks(
         study, tables["main"], costs, rankers=("ecp",), revenue="revenue", random_state=seed
     )
     interval, rule = money.sample.sampling.interval, money.rule()
-    yield _check("revenue: ap", _ends(interval(rule.statistic("ap"))), ecp["money_ap"])
-    yield _check("revenue: policy_profit", _ends(money.verdict().profit), ecp["money_policy"])
+    for metric, true in (("ap", "money_ap"), ("policy_profit", "money_policy")):
+        yield _check(f"revenue: {metric}", _ends(interval(rule.statistic(metric))), ecp[true])
 
 
 def _by(table: pd.DataFrame, *keys: str) -> dict[Any, Any]:

@@ -2,6 +2,7 @@
 
     python -m benchmarks.verdict run --learner logit --rows 2000 --rounds 40
     python -m benchmarks.verdict run --learner forest --rows 20000 --rounds 4
+    python -m benchmarks.verdict run --arms --rows 10000 --rounds 50
     python -m benchmarks.verdict table
 
 A round is one study in each uniform world, in four of the named worlds and in five random ones.
@@ -21,7 +22,14 @@ import pandas as pd
 
 import causaldecide as cd
 from benchmarks.tables import OUTPUT, markdown
-from benchmarks.verdict_worlds import NAMES, UNIFORM, VARIED, true_profits, world_of
+from benchmarks.verdict_worlds import (
+    ARMS_AND_AMOUNTS,
+    NAMES,
+    UNIFORM,
+    VARIED,
+    true_profits,
+    world_of,
+)
 
 LEARNERS = {"logit": cd.TLearner, "forest": cd.CausalForest}
 POPULATION = 30_000
@@ -29,20 +37,22 @@ POPULATION = 30_000
 SEQUENTIAL_EVERY = 4
 
 
-def studies(first: int, rounds: int) -> Iterator[tuple[str, int, bool]]:
+def studies(first: int, rounds: int, arms: bool) -> Iterator[tuple[str, int, bool]]:
     """Each one's world and seed, and whether to fit sequential folds too."""
     named = list(VARIED)
     for k in range(first, first + rounds):
         found = [(name, k) for name in UNIFORM]
         found += [(named[(4 * k + j) % len(named)], k) for j in range(4)]
         found += [("random", 1000 + 5 * k + j) for j in range(5)]
+        found = [(name, k) for name in ARMS_AND_AMOUNTS] if arms else found
         yield from ((*own, k % SEQUENTIAL_EVERY == 0) for own in found)
 
 
 def simulated(name: str, rows: int, seed: int) -> tuple[Any, cd.Study]:
     own_seed = 10_000 * seed + 100 * NAMES.index(name) + rows % 97
     sim = cd.datasets.simulate(world_of(name, seed), rows, random_state=own_seed)
-    return sim, sim.study(propensity=None if np.ptp(sim.truth["propensity"]) else "randomized")
+    randomized = name in ARMS_AND_AMOUNTS or np.ptp(sim.truth["propensity"]) == 0
+    return sim, sim.study(propensity="randomized" if randomized else None)
 
 
 def fit(path: Path, learner: str, name: str, rows: int, seed: int, sequential: bool) -> None:
@@ -50,9 +60,8 @@ def fit(path: Path, learner: str, name: str, rows: int, seed: int, sequential: b
     sim, study = simulated(name, rows, seed)
     analysis = cd.analyze(study, sim.costs, learner=LEARNERS[learner](), compare=[])
     new = simulated(name, POPULATION, seed)[0]
-    listed = cd.decide(analysis.predict(new.data), sim.costs)["treat"].to_numpy()
-    gain = sim.costs.ecp(new.truth["ite"], new.truth["p11"]).to_numpy()
-    kept = {"study": (name, rows, seed), "learner": learner, "true": true_profits(gain, listed)}
+    true = true_profits(new, analysis.predict(new.data))
+    kept = {"study": (name, rows, seed), "learner": learner, "true": true}
     kept |= {"held_out": analysis.held_out, "scores": analysis.evaluation.scores}
     if sequential:
         earlier = cd.cross_predict(LEARNERS[learner](), study)
@@ -66,26 +75,29 @@ def judged(path: Path) -> dict[str, Any]:
     (name, rows, _), true = kept["study"], kept["true"]
     sim, study = simulated(*kept["study"])
     verdict = cd.evaluate(study, kept["held_out"], sim.costs, scores=kept["scores"]).verdict()
-    profit, best = verdict.profit, max(true[own] for own in verdict.choices["action"])
+    profit, choices = verdict.profit, verdict.choices
+    earned = np.r_[true["target"], true["treat_all"], 0.0]
+    chosen = (choices["action"] == verdict.action) & choices["arm"].isin([verdict.arm])
+    best, taken = earned.max(), earned[chosen].item()
     earlier = kept.get("sequential", dict.fromkeys(profit, np.nan))
     # The error in the profit of treating everyone has mean 0, and takes noise out of the bias.
-    luck = (verdict.everyone["estimate"] - true["treat_all"]) / 2
+    luck = (choices["estimate"] - earned).iloc[1:-1].mean() / 2
     return {
         "learner": kept["learner"],
         "rows": rows,
         "world": name,
         "worlds": _kind(name),
         "oracle": true["oracle"],
-        "action loses": true["oracle"] - true[verdict.action],
+        "action loses": true["oracle"] - taken,
         "targeting loses": true["oracle"] - true["target"],
         "covered": profit["conf_low"] - 1e-9 <= true["target"] <= profit["conf_high"] + 1e-9,
         "bias": profit["estimate"] - true["target"] - luck,
         "width": (profit["conf_high"] - profit["conf_low"]) + 0 * earlier["estimate"],
         "sequential width": earlier["conf_high"] - earlier["conf_low"],
         "chance_best": verdict.chance_best,
-        "was best": true[verdict.action] >= best - 1e-3 * true["oracle"] - 1e-9,
+        "was best": taken >= best - 1e-3 * true["oracle"] - 1e-9,
         "expected_loss": verdict.expected_loss,
-        "true loss": best - true[verdict.action],
+        "true loss": best - taken,
         "undecided": verdict.recommendation == "undecided",
     }
 
@@ -93,7 +105,7 @@ def judged(path: Path) -> dict[str, Any]:
 def _kind(name: str) -> str:
     if name in UNIFORM:
         return "uniform, near break-even" if name == "just above" else "uniform, clear"
-    return "random" if name == "random" else "named"
+    return name if name in ("random", *ARMS_AND_AMOUNTS) else "named"
 
 
 def summarised(found: pd.DataFrame, *by: str) -> pd.DataFrame:
@@ -113,7 +125,9 @@ def report(folder: Path) -> str:
     bands = pd.cut(random["chance_best"], [0, 0.6, 0.9, 1])
     calibration = random.groupby(["learner", bands], observed=True)[["chance_best", "was best"]]
     tables = {
-        "All worlds": summarised(found),
+        "All worlds of two arms and a binary outcome": summarised(
+            found[~found["world"].isin(ARMS_AND_AMOUNTS)]
+        ),
         "By kind of world": summarised(found, "worlds"),
         "Calibration in random worlds": calibration.mean().assign(studies=calibration.size()),
         "By world": summarised(found, "world"),
@@ -128,6 +142,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--first", type=int, default=100)
+    parser.add_argument("--arms", action="store_true", help="worlds of several arms and amounts")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=OUTPUT / "verdict")
     options = parser.parse_args()
@@ -138,7 +153,7 @@ def main() -> None:
         return print(text)
     joblib.Parallel(options.jobs)(
         joblib.delayed(fit)(path, learner, name, rows, seed, sequential)
-        for name, seed, sequential in studies(options.first, options.rounds)
+        for name, seed, sequential in studies(options.first, options.rounds, options.arms)
         if not (path := folder / f"{learner}-{rows}-{name}-{seed}.fit").exists()
     )
 

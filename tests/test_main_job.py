@@ -72,9 +72,8 @@ def test_recommendations(world, contact, expected):
     sim = cd.datasets.simulate(world, 12_000, n_covariates=5)
     analysis = cd.analyze(sim.study(), cd.CostBenefit.campaign(value=100, contact=contact), **QUICK)
     assert analysis.recommendation == expected
-    if expected != "target":
-        with pytest.warns(cd.StatisticalWarning, match=analysis.verdict.headline[:12]):
-            analysis.decide(sim.data)
+    assert expected in (analysis.verdict.action, "undecided")
+    assert 0 < analysis.decide(sim.data, "target")["treat"].mean() < 1
 
 
 @pytest.fixture(scope="module")
@@ -85,20 +84,20 @@ def sim():
 def test_analyze_only_composes_the_public_steps(sim):
     study = sim.study()
     analysis = cd.analyze(study, sim.costs, budget=9000, **QUICK)
-    by_hand = cd.evaluate(study, {"TLearner": cd.cross_predict(cd.TLearner(), study)}, sim.costs)
+    held_out = cd.cross_predict(cd.TLearner(), study, scheme="jackknife")
+    by_hand = cd.evaluate(study, {"TLearner": held_out}, sim.costs)
     pd.testing.assert_frame_equal(analysis.summary(), by_hand.summary())
     expected = cd.decide(cd.TLearner().fit(study).predict(sim.data), sim.costs, budget=9000)
     decisions = analysis.decide(sim.data)
     pd.testing.assert_frame_equal(decisions[expected.columns], expected)
-    held_out = by_hand.verdict(budget_per_row=1.5).profit["estimate"]
-    assert decisions.attrs["profit"]["estimate"] == pytest.approx(6000 * held_out)
+    assert analysis.verdict.profit == by_hand.verdict(budget_per_row=1.5).profit
 
 
 def test_new_costs_need_no_refit(sim, monkeypatch):
     analysis, cheaper = cd.analyze(sim.study(), sim.costs, **QUICK), sim.costs.replace(contact=2)
     expected = cd.analyze(sim.study(), cheaper, **QUICK).summary()
     monkeypatch.delattr(cd.TLearner, "_fit")
-    monkeypatch.delattr("causaldecide.nuisance.fit_default_models")
+    monkeypatch.delattr("causaldecide.nuisance.cross_fitting.outcome_fit")
     pd.testing.assert_frame_equal(analysis.with_costs(cheaper).summary(), expected)
 
 
@@ -140,7 +139,54 @@ def test_awkward_frames_give_finite_results(sim, change):
         assert table.notna().all(axis=None)
 
 
-def test_too_few_clusters_for_the_folds_is_explained(sim):
-    data = sim.data.assign(site=np.arange(6000) % 5)
-    with pytest.raises(cd.InputError, match="in 1 clusters.*fewer folds"):
-        cd.analyze(cd.Study(data, **sim.study().settings() | {"cluster": "site"}), sim.costs)
+@pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+@pytest.mark.parametrize("clusters", [6, 9])
+def test_a_trial_of_a_few_clusters_is_analysed(sim, clusters):
+    data = sim.data[:1200].copy()
+    data["site"] = (np.arange(1200) % (clusters // 2)) * 2 + data["treated"]
+    study = cd.Study(data, **sim.study().settings() | {"cluster": "site", "propensity": 0.5})
+    analysis = cd.analyze(study, sim.costs, learner=cd.CausalForest())
+    assert analysis.evaluation.n_rows == 1200
+    assert analysis.verdict.profit["conf_low"] < analysis.verdict.profit["conf_high"]
+
+
+def test_without_costs_there_are_effects_and_no_list():
+    sim = cd.datasets.simulate("step", 6000, n_covariates=5)
+    analysis = cd.analyze(sim.study(), row_name="applicant", outcome_name="callbacks", **QUICK)
+    found, ite = analysis.summary().set_index("metric"), sim.truth["ite"]
+    order = analysis.held_out["TLearner"]["ite"].rank(pct=True)
+    true = [ite.mean(), ite[order > 0.75].mean(), ite[order < 0.25].mean()]
+    assert (abs(found["estimate"][:3] - true) < 2.5 * found["std_error"][:3]).all()
+    assert repr(analysis).startswith(
+        "Treatment raises the rate of callbacks on average. The effect differs between applicants."
+    )
+    assert analysis.costs is None
+    with pytest.raises(cd.InputError, match="needs costs"):
+        analysis.decide()
+    assert analysis.with_costs(sim.costs).decide()["treat"].any()
+
+
+def test_several_arms_under_limits_and_eligibility():
+    sim = cd.datasets.simulate("offers", 4000, n_covariates=5)
+    sim.data["reachable"] = sim.data["x5"] > 0
+    limits = {"budget": 4000, "capacity": {"text": 100}, "eligible": {"call": "reachable"}}
+    analysis = cd.analyze(sim.study(), sim.costs, **limits, **QUICK)
+    decisions = analysis.decide()
+    assert decisions["expected_cost"][decisions["treat"]].sum() <= 4000
+    assert 0 < (decisions["arm"] == "text").sum() <= 100
+    assert sim.data["reachable"][decisions["arm"] == "call"].all()
+    for arm, share in analysis.verdict.arm_shares.items():
+        assert (decisions["arm"] == arm).mean() == pytest.approx(share, abs=0.005)
+    with pytest.raises(cd.InputError, match="must name a column"):
+        cd.analyze(sim.study(), sim.costs, eligible=sim.data["reachable"])
+
+
+def test_threads_change_nothing():
+    sim = cd.datasets.simulate("step", 600, n_covariates=5)
+    one, two = (
+        cd.analyze(sim.study(), sim.costs, learner=cd.CausalForest(n_jobs=n), folds=3)
+        for n in (1, 2)
+    )
+    for name, table in one.held_out.items():
+        pd.testing.assert_frame_equal(two.held_out[name], table, check_exact=True)
+    assert one.verdict == two.verdict

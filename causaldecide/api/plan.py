@@ -1,6 +1,5 @@
 """`plan`: how large a trial or a hold-out should be."""
 
-import math
 from typing import Any
 
 import pandas as pd
@@ -100,7 +99,7 @@ def plan(
     effect = check_number("effect", effect)
     priced, direction = costs is not None, "fewer" if effect < 0 else "more"
     costs = _check_costs(costs if costs is not None else CostBenefit.outcomes(direction))
-    variances = _variances(check_number("base_rate", base_rate), effect, sd)
+    means = _means(check_number("base_rate", base_rate), effect, sd)
     spread = _positive("effect_sd", abs(effect) if effect_sd is None else effect_sd)
     payoff = compile_payoff(costs, None)
     control, treated = payoff.value.per_outcome[:, 0]
@@ -109,10 +108,9 @@ def plan(
     profit = payoff.plane.ecp(effect, base_rate + effect).item()
     size = None if population is None else check_count("population", population, 10, 1e10)
     design = Design(
-        effect=Contrast(effect, *variances),
-        profit=Contrast(profit, treated**2 * variances[0], control**2 * variances[1]),
+        effect=Contrast(effect, (1.0, 1.0), means, sd),
+        profit=Contrast(profit, (treated, control), means, sd),
         profit_sd=abs(treated) * spread,
-        base_rate=base_rate if sd is None else None,
         design_effect=_positive("design_effect", design_effect),
         treated_share=check_number("treated_share", treated_share, 0.001, 0.999),
         population=size,
@@ -155,18 +153,18 @@ def _check_costs(costs: Any) -> CostBenefit:
     return costs
 
 
-def _variances(base_rate: float, effect: float, sd: Any) -> tuple[float, float]:
-    """Of one treated row's outcome, and of one control row's."""
-    if sd is not None:
-        return (math.pow(_positive("sd", sd), 2),) * 2
+def _means(base_rate: float, effect: float, sd: Any) -> tuple[float, float]:
+    """With treatment and without."""
     treated = base_rate + effect
-    if not (0 < base_rate < 1 and 0 < treated < 1):
+    if sd is not None:
+        _positive("sd", sd)
+    elif not (0 < base_rate < 1 and 0 < treated < 1):
         raise InputError(
             f"Rates lie between 0 and 1, but {argument('base_rate')} is {base_rate:g}, and "
             f"{treated:g} with the effect. Write 5% as 0.05. For an amount, give {argument('sd')}.",
             argument="base_rate",
         )
-    return treated * (1 - treated), base_rate * (1 - base_rate)
+    return treated, base_rate
 
 
 def _later_rows(holdout: Any, later: Any, population: int | None) -> int | None:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,20 +45,35 @@ class Sizing:
 
 @dataclass(frozen=True)
 class Contrast:
-    """A difference per row between two arms, with the variance of one row in each."""
+    """A ``difference`` per row between two arms. Pairs are for the treated arm, then the control.
+
+    ``worth`` is that of one unit of outcome. An amount has an ``sd``, and without one the ``means``
+    are rates.
+    """
 
     difference: float
-    treated_variance: float
-    control_variance: float
+    worth: tuple[float, float]
+    means: tuple[Any, Any]
+    sd: float | None
 
-    def variance(self, treated: Any, control: Any) -> Any:
-        return self.treated_variance / treated + self.control_variance / control
+    def variance(self, *rows: Any) -> Any:
+        each = [mean * (1 - mean) if self.sd is None else self.sd**2 for mean in self.means]
+        return sum(w * w * v / n for w, v, n in zip(self.worth, each, rows, strict=True))
 
-    def power(self, treated: Any, control: Any, level: float, null_variance: Any = None) -> Any:
-        """Of a two-sided test, counting only a result on the right side."""
-        variance = self.variance(treated, control)
-        bar = z_value(level) * np.sqrt(variance if null_variance is None else null_variance)
-        return ndtr((abs(self.difference) - bar) / np.sqrt(variance))
+    def power(self, treated: Any, control: Any, level: float) -> Any:
+        """Of a two-sided score test, counting only a result on the right side.
+
+        Such a test takes its variance from the nearest means that make the difference 0.
+        """
+        pulls = self.worth[0] / treated, -self.worth[1] / control
+        step = self.difference / (pulls[0] * self.worth[0] - pulls[1] * self.worth[1])
+        first, second = (
+            np.clip(m - step * p, 0, 1) for m, p in zip(self.means, pulls, strict=True)
+        )
+        bar = z_value(level) * np.sqrt(
+            replace(self, means=(first, second)).variance(treated, control)
+        )
+        return ndtr((abs(self.difference) - bar) / np.sqrt(self.variance(treated, control)))
 
 
 @dataclass(frozen=True)
@@ -71,7 +86,6 @@ class Design:
     effect: Contrast
     profit: Contrast
     profit_sd: float
-    base_rate: float | None
     design_effect: float
     treated_share: float
     population: int | None
@@ -94,12 +108,9 @@ class Design:
         return [own / self.design_effect for own in self.arms(n)]
 
     def power(self, n: Any) -> Any:
-        """The chance of a significant effect; for a rate, by the usual test of two proportions."""
-        (treated, control), null = self._effective(n), None
-        if self.base_rate is not None:
-            pooled = self.base_rate + self.effect.difference * treated / (treated + control)
-            null = pooled * (1 - pooled) * (1 / treated + 1 / control)
-        return self.effect.power(treated, control, self.level, null)
+        """The chance of a significant effect."""
+        treated, control = self._effective(n)
+        return self.effect.power(treated, control, self.level)
 
     def chance_settled(self, n: Any) -> Any:
         """The chance that the interval for profit lies wholly on the right side of 0."""
@@ -124,7 +135,9 @@ class Design:
         """The size beyond which power cannot rise."""
         if not self.holdout or self.population is None:
             return _LARGEST
-        treated, control = np.sqrt([self.effect.treated_variance, self.effect.control_variance])
+        treated, control = np.sqrt(
+            [self.effect.variance(1, np.inf), self.effect.variance(np.inf, 1)]
+        )
         return int(np.clip(self.population * control / (treated + control), 2, self.population - 2))
 
     def table(self, sizes: Any, priced: bool) -> pd.DataFrame:
@@ -189,7 +202,7 @@ def _sentence(design: Design, goal: str, size: int | None, power: float, words: 
     }[goal]
     if size is None:
         if goal == "profit":
-            return f"No {kind} is expected to be worth its cost."
+            return f"No {kind} is expected to be worthwhile."
         return f"No {kind} {'from this campaign' if design.holdout else 'of any size'} has {aim}."
     treated, control = (round(own) for own in design.arms(size))
     text = f"For {aim}, test on {words.count(size)}, of whom {size - control:,} are treated."

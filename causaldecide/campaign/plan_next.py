@@ -40,12 +40,14 @@ class _Trial:
 
     @cached_property
     def _noise(self) -> tuple[Floats, Floats]:
-        """The covariance of a trial of one row, in which the lists are fixed, and draws from it."""
+        """The covariance of a trial of one row, in which the lists are fixed, and two opposite
+        draws from it for each of the posterior's."""
         sample = self.contest.rule.sample
         fixed = [replace(own.profit, instability=0.0) for own in self.contest.choices]
         errors = len(sample) * covariance(sample.sampling, fixed)
         rng = np.random.default_rng(derive_seeds(sample.sampling.random_state, 8)[7])
-        return errors, rng.standard_normal(self.contest.belief.draws.shape) @ square_root(errors)
+        draws = rng.standard_normal(self.contest.belief.draws.shape) @ square_root(errors)
+        return errors, np.vstack([draws, -draws])
 
     @property
     def forgone(self) -> float:
@@ -57,14 +59,13 @@ class _Trial:
     def outlook(self, rows: float) -> tuple[float, float]:
         """What the better choice adds per row, and the chance that the matter is then settled."""
         contest, (errors, noise) = self.contest, self._noise
-        truth, running = contest.belief.draws, contest.running
+        truth, running = np.tile(contest.belief.draws, (2, 1)), contest.running
         result, prior = truth + noise / np.sqrt(rows), np.cov(truth.T)
         pull = np.linalg.pinv(prior + errors / rows, 1e-10, hermitian=True) @ prior
         believed = contest.belief.mean + (result - truth.mean(axis=0)) @ pull
         chosen = running[believed[:, running].argmax(axis=1)]
         settled = self._settled(result, rows)
-        learnt = (believed[:, running].max(axis=1) - believed[:, contest.best]).mean()
-        learnt -= contest.belief.mean[running].max() - contest.belief.mean[contest.best]
+        learnt = (truth[np.arange(len(truth)), chosen] - truth[:, contest.best]).mean()
         chance = sum((settled[k] & (chosen == k)).mean() for k in running)
         return max(float(learnt), 0.0), float(chance)
 
@@ -90,7 +91,6 @@ def size_next_trial(
     fewest = min(_FEWEST_PER_ARM * verdict.contest.rule.sample.study.n_arms, population)
     rows = np.unique(np.clip(_two_digits(sizes_up_to(population, _POINTS)), fewest, population))
     learnt, chance = np.transpose([trial.outlook(n) for n in rows])
-    learnt = np.minimum(learnt, verdict.expected_loss)
     cost = rows * (trial.forgone + cost_per_row) + fixed_cost
     curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
     curve["gain"] = (population - rows) * learnt - cost
@@ -113,12 +113,12 @@ def _advice(
     goals: dict[str, pd.DataFrame], population: int, verdict: Verdict, power: float, words: Words
 ) -> list[str]:
     everyone = words.count(population)
-    lines = [f"For {everyone}, another trial is not worth its cost: act on this one."]
+    lines = [f"For {everyone}, another trial is not worthwhile: act on this one."]
     for best in goals["profit"].to_dict("records"):
         lines = [
             f"For {everyone}, another trial is worth running, on about {best['rows']:,} of them.",
-            f"Against acting now, expect it to gain {words.worth(best['gain'])}, after a cost of "
-            f"{words.worth(best['cost'])}, which includes assigning them at random.",
+            f"Against acting now, expect it to gain {words.worth(best['gain'])}. That is after the "
+            f"{words.amount(best['cost'])} given up by running it and assigning them at random.",
         ]
         if "power" in goals:
             chance = percent(float(np.clip(best["chance_settled"], 0.001, 0.999)))
@@ -127,5 +127,10 @@ def _advice(
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
         takes = needed[0] if needed else f"more than the {everyone}"
         lines.append(f"A chance of {percent(power)} to settle it would take {takes}.")
+    if verdict.expected_loss == 0:
+        return [*lines, "There is next to no doubt about the best choice."]
     most = words.worth(population * verdict.expected_loss)
-    return [*lines, f"Knowing the best choice for certain would add {most} to acting now."]
+    return [
+        *lines,
+        f"Against acting now, even certainty about the best choice would gain only {most}.",
+    ]

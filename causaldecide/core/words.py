@@ -1,7 +1,7 @@
 """The reader's own words for rows, the outcome and money, and figures spelt in them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +96,9 @@ class Words:
 
     def amount(self, value: float, digits: int | None = None) -> str:
         """A figure of `profit` or of spend; by default whole, or to two significant digits."""
-        return self._in_currency(f"{value:z,.{_decimals(value) if digits is None else digits}f}")
+        return self._in_currency(
+            f"{value:z,.{self._digits(_decimals(value)) if digits is None else digits}f}"
+        )
 
     def worth(self, value: float) -> str:
         """`amount` with its unit, to stand in a sentence."""
@@ -106,7 +108,7 @@ class Words:
 
     def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
         """`spell`, in the currency."""
-        return "{} ({} to {})".format(*map(self._in_currency, _ends(interval, times)))
+        return "{} ({} to {})".format(*map(self._in_currency, _ends(interval, times, self._digits)))
 
     def number_needed(self, effect: Mapping[str, float]) -> str:
         """The number needed to treat, from the events gained or prevented per row treated.
@@ -123,6 +125,10 @@ class Words:
         if middle is None:
             return "none, as no benefit was seen"
         return f"{middle} ({least} to {most})" if most else f"{middle} ({least} or more)"
+
+    def _digits(self, needed: int) -> int:
+        """Money is not written with one decimal."""
+        return 2 if needed == 1 and self.money and self.currency else needed
 
     def _in_currency(self, number: str) -> str:
         if not (self.money and self.currency):
@@ -159,10 +165,12 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _ends(interval: Mapping[str, float], times: float) -> list[str]:
+def _ends(
+    interval: Mapping[str, float], times: float, adjust: Callable[[int], int] = int
+) -> list[str]:
     ends = [times * interval[end] for end in _ENDS]
     digits = _decimals((ends[2] - ends[1]) / 2) if ends[2] > ends[1] else 2
-    return [f"{end:z,.{digits}f}" for end in ends]
+    return [f"{end:z,.{adjust(digits)}f}" for end in ends]
 
 
 def _decimals(size: float) -> int:

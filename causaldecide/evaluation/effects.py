@@ -47,31 +47,32 @@ class Effects:
     @property
     def headline(self) -> str:
         """What each arm does on average, and whether that is shown to vary."""
-        return " ".join(self._sentence(*own) for own in self._by_arm())
+        groups: dict[tuple[int, bool], list[str]] = {}
+        for name, found in self._by_arm():
+            average = found["average_effect"]
+            sign = int(average["conf_low"] > 0) - int(average["conf_high"] < 0)
+            groups.setdefault((sign, found["spread"]["conf_low"] > 0), []).append(name)
+        return " ".join(self._sentence(names, *finding) for finding, names in groups.items())
 
     def _by_arm(self) -> list[tuple[str, dict[Any, Any]]]:
         arms = self.table.groupby("arm", sort=False)
         return [
             (
-                "Treatment" if len(arms) == 1 else capital(arm_name(arm)),
+                "treatment" if len(arms) == 1 else arm_name(arm),
                 own.set_index("metric").to_dict("index"),
             )
             for arm, own in arms
         ]
 
-    def _sentence(self, name: str, found: dict[str, Any]) -> str:
-        words, average = self.words, found["average_effect"]
-        outcome = f"the rate of {words.outcome}" if words.binary else words.outcome
-        if average["conf_low"] > 0 or average["conf_high"] < 0:
-            does = f"{'raises' if average['estimate'] > 0 else 'lowers'} {outcome} on average"
-        else:
-            does = f"has no clear effect on {outcome} on average"
-        varies = (
-            "and its effect differs"
-            if found["spread"]["conf_low"] > 0
-            else ("and its effect is not shown to differ")
+    def _sentence(self, names: list[str], sign: int, varies: bool) -> str:
+        words, one = self.words, len(names) == 1
+        who = names[0] if one else f"{', '.join(names[:-1])} and {names[-1]}"
+        verbs = {1: ("raise", "raises"), -1: ("lower", "lowers")}.get(
+            sign, ("have no clear effect on", "has no clear effect on")
         )
-        return f"{name} {does}, {varies} between {words.rows}."
+        outcome = f"the rate of {words.outcome}" if words.binary else words.outcome
+        differs = "The effect differs" if varies else "The effect is not shown to differ"
+        return f"{capital(who)} {verbs[one]} {outcome} on average. {differs} between {words.rows}."
 
     def lines(self) -> list[str]:
         words = self.words
@@ -87,7 +88,9 @@ class Effects:
             f"with {100 * self.level:g}% intervals:",
         ]
         for name, found in self._by_arm():
-            lines += [f"  {name}, {text}: {spell(found[k], times)}" for k, text in names.items()]
+            lines += [
+                f"  {capital(name)}, {text}: {spell(found[k], times)}" for k, text in names.items()
+            ]
         return lines
 
     def _repr_html_(self) -> str:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.decision.means import Means
 from causaldecide.evaluation.rules import Rule
 
 # A user's own rule predicts nothing. Those it treats are taken to gain this much more than the
 # rest, in standard deviations of the scores.
 _OWN_RULE_GAP = 0.1
+_TAIL = 0.002
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,21 @@ class Predictions:
         return self.rule.sample.payoff.value.per_outcome[1:]
 
     @cached_property
+    def means(self) -> Means:
+        """With the most extreme rows pulled in, so that one wild estimate decides nothing."""
+        own = self.rule.means
+        effect, control = (
+            np.clip(values, *np.quantile(values, [_TAIL, 1 - _TAIL], axis=1, keepdims=True, method="nearest"))
+            for values in (own.effect, own.treated - own.effect)
+        )
+        return Means(effect, control + effect)
+
+    @cached_property
     def varying(self) -> Floats:
         """The part that comes from the effect differing between rows."""
         if not self.rule.learned:
             return self.centred(self.rule.policy) * _OWN_RULE_GAP * self.rule.sample.profit_sd
-        return self.centred(self.worth * self.centred(self.rule.means.effect))
+        return self.centred(self.worth * self.centred(self.means.effect))
 
     @cached_property
     def known(self) -> Floats:
@@ -57,7 +69,7 @@ class Predictions:
         far better known than its effect."""
         if not self.rule.learned:
             return np.zeros(self.allowed.shape)
-        return self.centred(self.rule.sample.payoff.ecp(self.rule.means)) - self.varying
+        return self.centred(self.rule.sample.payoff.ecp(self.means)) - self.varying
 
     def loadings(self, exposure: Any) -> Floats:
         """What the gain under ``exposure`` is per unit of each arm's mean and of each part."""

@@ -22,7 +22,7 @@ _SLOPE_SD, _SHRUNK_SLOPE_SD, _KNOWN_SLOPE_SD = 0.25, 0.2, 0.25
 _OFF_SCALE, _OFF_SCALE_SD = 0.005, 5.0
 _DEPARTURE = 0.2
 # Chances that the arms' mean profit lies about so far from 0, in standard deviations of a score.
-_FROM_BREAK_EVEN = ((0.4, 0.015), (0.54, 0.1))
+_FROM_BREAK_EVEN = ((0.35, 0.02), (0.58, 0.1))
 # How far apart the arms' effects may lie, in standard errors. Each is as likely as the others.
 _ARM_SPREADS = (0.3, 0.7, 1.5, 3.0, 10.0, 100.0)
 

@@ -135,7 +135,9 @@ class Verdict:
     def _instruction(self) -> str:
         if self.action == "treat_none":
             return "Treat nobody"
-        share = f"{_about(self.action_share)} of {self.words.rows}"
+        share = _share_of(self.action_share, self.words.rows)
+        if self.action == "target" and self.action_share > 1 - 1e-9 and len(self._offers) > 1:
+            return "Target everyone, each with the treatment that the model picks"
         if self.action == "target":
             return f"Target {share}"
         contest = self.contest
@@ -175,6 +177,9 @@ class Verdict:
             f"{capital(self.rival)}, {nobody}": self.untargeted,
             f"Targeting, against {self.rival}": self.advantage,
         }
+        if self.action == "treat_none":
+            # Beating a choice that is itself a loss is no reason to act.
+            found.popitem()
         if self.action == "treat_all" and (self.constrained or len(self._offers) > 1):
             found = {f"This choice, {nobody}": self.action_profit} | found
         return {name: words.interval(own, words.per) for name, own in found.items()}
@@ -208,9 +213,9 @@ class Verdict:
         return "\n".join(self.lines())
 
 
-def _about(share: float) -> str:
+def _share_of(share: float, rows: str) -> str:
     text = percent(share)
-    return f"about {text}" if text[0].isdigit() else text
+    return f"all {rows}" if text == "100%" else f"{'about ' * text[0].isdigit()}{text} of {rows}"
 
 
 def judge(rule: Rule, limits: Limits) -> Verdict:
