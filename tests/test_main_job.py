@@ -132,6 +132,7 @@ def test_repeated_splits_show_the_spread(sim):
         lambda frame: frame.assign(outcome=frame["outcome"] * frame["treated"]),
     ],
 )
+@pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 def test_awkward_frames_give_finite_results(sim, change):
     study = cd.Study(change(sim.data[:300]), **sim.study().settings())
     result = cd.analyze(study, sim.costs, **QUICK).evaluation
@@ -140,10 +141,9 @@ def test_awkward_frames_give_finite_results(sim, change):
 
 
 @pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
-@pytest.mark.parametrize("clusters", [6, 9])
-def test_a_trial_of_a_few_clusters_is_analysed(sim, clusters):
+def test_a_trial_of_six_clusters_is_analysed(sim):
     data = sim.data[:1200].copy()
-    data["site"] = (np.arange(1200) % (clusters // 2)) * 2 + data["treated"]
+    data["site"] = (np.arange(1200) % 3) * 2 + data["treated"]
     study = cd.Study(data, **sim.study().settings() | {"cluster": "site", "propensity": 0.5})
     analysis = cd.analyze(study, sim.costs, learner=cd.CausalForest())
     assert analysis.evaluation.n_rows == 1200

@@ -5,7 +5,7 @@ trial is taken to be as informative per row as the study was. It can change the 
 today's lists; that it would also improve the model is not counted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -40,10 +40,10 @@ class _Trial:
 
     @cached_property
     def _noise(self) -> tuple[Floats, Floats]:
-        """The covariance of a trial of one row, in which the lists are fixed, and two opposite
+        """The covariance of a trial of one row, which judges the deployed lists, and two opposite
         draws from it for each of the posterior's."""
         sample = self.contest.rule.sample
-        fixed = [replace(own.profit, instability=0.0) for own in self.contest.choices]
+        fixed = [sample.profit.statistic(own.deployed) for own in self.contest.choices]
         errors = len(sample) * covariance(sample.sampling, fixed)
         rng = np.random.default_rng(derive_seeds(sample.sampling.random_state, 8)[7])
         draws = rng.standard_normal(self.contest.belief.draws.shape) @ square_root(errors)
