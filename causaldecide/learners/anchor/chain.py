@@ -53,8 +53,8 @@ class Chain:
             if factor == NONE:
                 column[:] = loading
             else:
-                columns.multiply(self.dictionary, self.rows.bins, terms.factors[slot], column)
-                terms.centre[slot], terms.scale[slot] = columns.standardise(column, loading)
+                far = columns.multiply(self.dictionary, self.rows.bins, terms.factors[slot], column)
+                terms.centre[slot], terms.scale[slot] = columns.standardise(column, far, loading)
         return terms
 
     def warm_up(self, steps: int, sweeps: int) -> None:

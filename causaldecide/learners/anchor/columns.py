@@ -14,7 +14,9 @@ compiled = numba.njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
 )
 # Added to a term's variance before scaling, so that a term for a few rows is not stretched.
-VARIANCE_FLOOR = 0.02
+VARIANCE_FLOOR = 0.04
+# No scaled term is larger than this, even for a new row that is extreme in several covariates.
+_FURTHEST = 12
 
 
 @compiled
@@ -26,32 +28,34 @@ def dot(a: Any, b: Any) -> float:
 
 
 @compiled
-def multiply(dictionary: Dictionary, bins: Any, factors: Any, out: Any) -> None:
-    """The product of some factors in every row."""
-    table = np.empty(256, np.float32)
+def multiply(dictionary: Dictionary, bins: Any, factors: Any, out: Any) -> float:
+    """The product of some factors in every row. Returns the largest size it has in any bins."""
+    table, reach = np.empty(256, np.float32), 1.0
     for i in range(len(out)):
         out[i] = 1
     for f in factors:
         if f != NONE:
             j = dictionary.covariate[f]
             count, own = dictionary.first[j + 1] - dictionary.first[j], bins[j]
+            first, largest = dictionary.start[j] + f - dictionary.first[j], 0.0
             for b in range((dictionary.start[j + 1] - dictionary.start[j]) // count):
-                table[b] = dictionary.values[
-                    dictionary.start[j] + b * count + f - dictionary.first[j]
-                ]
+                table[b] = dictionary.values[first + b * count]
+                largest = max(largest, abs(table[b]))
+            reach *= largest
             for i in range(len(out)):
                 out[i] *= table[own[i]]
+    return reach
 
 
 @compiled
-def standardise(product: Any, multiplier: Any) -> tuple[float, float]:
+def standardise(product: Any, reach: float, multiplier: Any) -> tuple[float, float]:
     """Turn a product of factors into a column, and return its centre and scale."""
     total = np.float32(0)
     for i in range(len(product)):
         total += product[i]
     centre = np.float32(total / len(product))
     variance = max(dot(product, product) / len(product) - centre**2, 0.0)
-    scale = np.float32(1 / sqrt(variance + VARIANCE_FLOOR))
+    scale = np.float32(1 / max(sqrt(variance + VARIANCE_FLOOR), reach / _FURTHEST))
     for i in range(len(product)):
         product[i] = (product[i] - centre) * scale * multiplier[i]
     return float(centre), float(scale)

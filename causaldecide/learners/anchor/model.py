@@ -47,7 +47,8 @@ class AnchorModel:
             own = np.ascontiguousarray(located[:, rows])
             draws = self.mean.draws(own)
             if self.size is not None and self.smearing is not None:
-                draws *= np.exp(self.size.draws(own)) * self.smearing[:, :, None]
+                sizes = np.exp(self.size.draws(own)) * self.smearing[:, :, None]
+                draws *= sizes.clip(0, np.exp(self.size.link.highest))
             yield rows, draws
 
     def predict(self, x: Floats) -> Means:
@@ -77,7 +78,7 @@ class AnchorModel:
 
     @property
     def importance(self) -> Floats:
-        """Each covariate's share of the squared contributions to the effects, and to the control."""
+        """Each covariate's share of the squared contributions: to effects, and to the control."""
         parts = shapley_values(self._explainer[1], synthetic_rows(self.bins)[:, :128])
         found = [np.mean(own**2, axis=(0, 2)) + 1e-300 for own in (parts[1:] - parts[0], parts[:1])]
         return found / np.sum(found, axis=1, keepdims=True)

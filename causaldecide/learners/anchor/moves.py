@@ -285,8 +285,8 @@ def sweep(
         if chosen != current or (active and pattern != terms.pattern[slot]):
             if chosen != _EMPTY:
                 factors[2] = chosen
-                columns.multiply(dictionary, design.bins, factors, column)
-                centre, scale = columns.standardise(column, design.multiplier[pattern])
+                reach = columns.multiply(dictionary, design.bins, factors, column)
+                centre, scale = columns.standardise(column, reach, design.multiplier[pattern])
                 score = columns.cross(design, terms, column, pattern, slot, inner)
                 log_ratio += columns.log_bayes_factor(terms, slot, inner, score, variance)
             if active:

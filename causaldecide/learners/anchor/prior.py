@@ -19,7 +19,7 @@ class Prior(NamedTuple):
     """
 
     patterns: Any
-    shape: tuple[float, float] = (3.0, 4.0)
+    shape: tuple[float, float] = (2.0, 3.0)
     decay: tuple[float, float] = (0.8, 0.8)
     degree: tuple[float, float, float, float] = (0.0, 0.5, 0.38, 0.12)
     new_pattern: float = 4.0
@@ -30,13 +30,13 @@ class Prior(NamedTuple):
 
 # The Student t prior of a free term's coefficient, and the typical scale of that prior.
 DEGREES_OF_FREEDOM = 6.0
-TERM_SD = np.array([0.2, 0.15])
-TERM_SD_SHAPE = 2.0
+TERM_SD = np.array([0.25, 0.2])
+TERM_SD_SHAPE = 4.0
 # The mean's intercept, and the effect that the arms have in common.
 INTERCEPT_SD = 2.0
 # A group of lines, or of the arms' own intercepts, shares one of these standard deviations.
 GROUP_SDS = np.geomspace(0.008, 2.048, 17)
-# A line that is off has this instead, which is as good as 0. The share that are on has a beta prior.
+# A line that is off has this instead, as good as 0. The share that are on has a beta prior.
 SPIKE_SD, LINES_ON = 1e-5, (0.3, 0.6)
 LINE_SD, ARM_SD = np.array([0.2, 0.1]), 0.3
 # How far the log of an arm's mean over its geometric mean may stray from the other arms'.
