@@ -97,7 +97,7 @@ def _from_dict(study: Any, given: Mapping[Any, Any]) -> Floats:
 
 
 def _check_overlap(study: Any, chances: Floats) -> None:
-    """A row may have had no chance of some offer. It needs one of the control, and of its own arm."""
+    """A row may have had no chance of some offer, but not of the control or of its own arm."""
     every = np.broadcast_to(chances, (study.n_arms, len(study)))
     for bad, problem in (
         (every[0] <= 1e-12, "no chance of being in the control, so there is no overlap"),

@@ -18,13 +18,14 @@ FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "?"})
 PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _ZERO_LED = re.compile(r"0\d+")
-_PLAIN_MARKS = str.maketrans(
-    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
-)
+_PLAIN_MARKS = str.maketrans({"\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
 
-def label(value: Any) -> str:
-    """The spelling by which labels are compared: no case, stray space or full stop; 1.0 as 1."""
+def label(value: Any, plain: bool = True) -> str:
+    """The spelling by which labels are compared: no case, stray space or full stop; 1.0 as 1.
+
+    With ``plain``, a word processor's dash and apostrophe equal the keyboard's.
+    """
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).casefold()
     if isinstance(value, Integral):
@@ -32,18 +33,20 @@ def label(value: Any) -> str:
     if isinstance(value, Real):
         return str(int(float(value))) if float(value).is_integer() else repr(float(value))
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
-    text = text.translate(_PLAIN_MARKS)
+    text = text.replace("\N{MINUS SIGN}", "-").translate(_PLAIN_MARKS if plain else {})
     return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d_])\.$", r"\1", text)
 
 
-def read_labels(values: pd.Series, missing: Collection[str] = ()) -> tuple[Ints, dict[str, Any]]:
+def read_labels(
+    values: pd.Series, missing: Collection[str] = (), plain: bool = True
+) -> tuple[Ints, dict[str, Any]]:
     """Return a code per row (-1 where missing) and, in code order, each label's first spelling."""
     codes, distinct = pd.factorize(values)
     spellings: dict[str, Any] = {}
     positions: dict[str, int] = {}
     recode = np.full(len(distinct) + 1, -1, dtype=np.int32)
     for i, value in enumerate(distinct.tolist()):
-        key = label(value)
+        key = label(value, plain)
         if key and key not in missing:
             spellings.setdefault(key, value.strip() if isinstance(value, str) else value)
             recode[i] = positions.setdefault(key, len(positions))

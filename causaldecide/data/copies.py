@@ -40,7 +40,7 @@ def find_copies(study: Any) -> Ints | None:
 
 
 def _sample(study: Any) -> Any:
-    """Of a large study, the rows with some of one covariate's values, so that copies stay together."""
+    """Of a large study, the rows with some values of one covariate, so copies stay together."""
     if len(study) < 2 * _SAMPLE:
         return None
     if not study.covariates:

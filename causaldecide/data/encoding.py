@@ -113,7 +113,8 @@ class Encoder:
             if isinstance(covariate, Numeric):
                 hashes = mix(hashes, _bits(columns.read_numbers(values, self.missing)))
                 continue
-            rows, spellings = columns.read_labels(values, self.missing)
+            # Saved tables hold these hashes, so the spelling that goes into them must not change.
+            rows, spellings = columns.read_labels(values, self.missing, plain=False)
             keys = np.array([*spellings, ""], dtype=object)
             numbers = np.array([_as_number(key) for key in keys])
             as_text = np.isnan(numbers) & (keys != "")

@@ -13,13 +13,13 @@ import numpy as np
 
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.core.errors import InputError, TooFewRowsError
+from causaldecide.core.errors import InputError, TooFewRowsError, warn
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument
 from causaldecide.data.assignment import overlap_limits, with_some_chance
-from causaldecide.data.fences import standardise
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
+from causaldecide.nuisance import overlap
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
 from causaldecide.nuisance.block_levels import with_block_levels
 from causaldecide.nuisance.estimators import check_estimator, check_outcome_model
@@ -32,8 +32,8 @@ from causaldecide.nuisance.models import (
 )
 
 Models = DefaultModels | AmountModels | ArmChances | UserModels
-NO_OVERLAP_SHARE = 0.1
-_FEWEST_TO_JUDGE = 100
+NO_OVERLAP_SHARE = overlap.NO_OVERLAP_SHARE
+_MANY_CLUSTERS = 100
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,7 @@ def propensities(
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
-    treated = propensity_fit(study, model, folds, random_state).held_out
-    chances = np.vstack([1 - treated.sum(axis=0), treated])
-    _refuse_no_overlap(study, chances)
-    chances = np.maximum(chances, 1e-12)
+    chances = _estimated(study, model, folds, random_state)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
     return with_some_chance(study, chances)
@@ -102,34 +99,30 @@ def poor_overlap(study: Study, chance: Floats) -> Bools:
 
 
 def require_overlap(study: Study, random_state: Any) -> None:
-    """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted."""
+    """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted.
+
+    Chances that were declared row by row are believed. A constant one is checked.
+    """
     if study.blocks is not None:
         study.blocks.require_overlap()
-    if study.known_propensities is not None or len(study) < _FEWEST_TO_JUDGE:
+    known = study.known_propensities
+    if (known is not None and known.shape[1] > 1) or not overlap.is_predictable(study):
         return
-    rows = slice(None, None, -(-len(study) // 20_000))
-    x, arms = study.encoder.fill(study.x[rows]), np.eye(study.n_arms)[study.arm[rows]]
-    x, arms = standardise(x)[0], arms - arms.mean(axis=0)
-    slopes = x.T @ arms
-    explained = (slopes * np.linalg.solve(x.T @ x + np.eye(x.shape[1]), slopes)).sum(axis=0)
-    if (explained >= (0.02 + 2 * x.shape[1] / len(x)) * (arms**2).sum(axis=0)).any():
-        propensities(study, random_state=random_state)
+    # A few clusters can differ in their covariates by chance.
+    if known is not None and study.n_clusters < _MANY_CLUSTERS:
+        return
+    if message := overlap.rule_like(study, _estimated(study, None, None, random_state)[1:].sum(0)):
+        if known is not None:
+            declared = argument("propensity", study.propensity)
+            raise InputError(f"The data contradict {declared}. {message}", argument="propensity")
+        warn(message)
 
 
-def _refuse_no_overlap(study: Study, chances: Floats) -> None:
-    limits = overlap_limits(study)
-    for arm, name in reversed(list(enumerate(study.arm_names))):
-        rows = chances[arm] < limits[arm]
-        seen = int((study.arm[rows] == arm).sum())
-        if rows.mean() > NO_OVERLAP_SHARE and seen <= rows.sum() * limits.min() / 10:
-            remedy = "keep only rows that could have been in either arm"
-            if study.n_arms > 2 and arm > 0:
-                remedy = f"give each arm's chance in {argument('propensity')}, 0 where not eligible"
-            raise InputError(
-                f"There is no overlap: {rows.sum():,} of {len(study):,} rows had next to no chance "
-                f"of being {name} ({seen:,} of them were), so their effect cannot be estimated. "
-                f"Leave out any covariate recorded after treatment, or {remedy}."
-            )
+def _estimated(study: Study, model: Any, folds: Any, random_state: Any) -> Floats:
+    treated = propensity_fit(study, model, folds, random_state).held_out
+    chances = np.vstack([1 - treated.sum(axis=0), treated])
+    overlap.refuse_no_overlap(study, chances)
+    return np.maximum(chances, 1e-12)
 
 
 def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: Any) -> CrossFit:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.data.columns import label
 from causaldecide.data.family import BINARY
 from causaldecide.learners.forest.trees import Trees
 from causaldecide.storage.codecs import join_frame
@@ -41,7 +42,6 @@ _LEARNERS = {
 _UNCHANGED = {
     "Basis": "basis",
     "BoostedTrees": "boosted-trees",
-    "Category": "category",
     "Chance": "chance",
     "CostBenefit": "cost-benefit",
     "CrossedEffects": "crossed-effects",
@@ -102,6 +102,7 @@ class Format1Reader(Reader):
             return self._learner(_LEARNERS[tag], stored)
         changed: dict[str, Callable[[Fields], Any]] = {
             "Study": self._study,
+            "Category": self._category,
             "AdditiveLogit": self._additive,
             "DefaultModels": self._default_models,
             "UserModels": lambda old: build(
@@ -133,6 +134,11 @@ class Format1Reader(Reader):
         # Format 1 knew no strata, counts and so on.
         absent = dict.fromkeys(self.records.stored_names("study"))
         return self.records.build("study", absent | fields | new)
+
+    def _category(self, old: Fields) -> Any:
+        """Format 1 told a word processor's dash and apostrophe from the keyboard's."""
+        positions = {label(key): at for key, at in reversed(old["positions"].items())}
+        return self.records.build("category", old | {"positions": positions})
 
     def _learner(self, tag: str, old: Fields) -> Any:
         fields = {name: value for name, value in old.items() if not name.endswith("_")}

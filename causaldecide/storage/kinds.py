@@ -58,7 +58,8 @@ KINDS = [
         left_out="contest",
     ),
     # Studies
-    Kind("numeric", "data.covariates.Numeric", "name median gaps"),
+    Kind("numeric", "data.covariates.Numeric", "name median gaps low high"),
+    Kind("blocks", "data.blocks.Blocks", "names groups by_cluster fault"),
     Kind("category", "data.covariates.Category", "name levels positions"),
     Kind("encoder", "data.encoding.Encoder", "covariates missing"),
     Kind("family", "data.family.Family", "name low high treated control link"),
@@ -66,7 +67,7 @@ KINDS = [
     Kind(
         "study",
         "data.study.Study",
-        "outcome treatment cluster treated control positive propensity weights strata counts "
+        "outcome treatment cluster treated control positive propensity weights strata categorical counts "
         "blocks missing used=_used family covariates arms labels source_index=_source_index "
         "by_position=_by_position data y arm encoder clusters row_weights known_propensities",
         cache="_cache",

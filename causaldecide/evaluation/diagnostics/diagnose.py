@@ -14,7 +14,7 @@ from causaldecide.data.study import Study
 from causaldecide.evaluation.diagnostics import calibration, design_checks, findings
 from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS as FEW_CLUSTERS
 from causaldecide.evaluation.diagnostics.findings import IMBALANCE as IMBALANCE
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance import cross_fitting, overlap
 from causaldecide.nuisance.scores import Scores
 
 _SEVERITIES = ("serious", "caution", "note")
@@ -88,6 +88,8 @@ def diagnose(study: Study, evaluation: Any = None, *, random_state: Any = 0) -> 
         *findings.of_columns(study),
         *findings.of_size(study, tables["overlap"], words),
     ]
+    if study.known_propensities is None and (message := overlap.rule_like(study, treated)):
+        found.append(findings.Finding("serious", "overlap", message))
     rules = [] if evaluation is None else evaluation.rules
     if learned := list({rule.learner: rule for rule in rules if rule.learned}.values()):
         for name, check in (
