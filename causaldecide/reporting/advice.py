@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.words import Interval, Words
+from causaldecide.core.words import Interval, Words, arm_name, capital
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
-from causaldecide.reporting.wording import about, arm_name, in_full, listed, sentence_case
+from causaldecide.reporting.wording import about, in_full, listed
 from causaldecide.targeting.source import Analysed
 
 _MOST_NAMED = 5
@@ -62,14 +62,6 @@ class Advice:
         total = self.rows * (choice.loss or 0)
         return about(total, self.words) if total >= 1 else f"under {self.words.amount(1, 0)}"
 
-    @property
-    def rival(self) -> str:
-        """What `Verdict.advantage` is against."""
-        if self.verdict.constrained:
-            return f"a random list of equal {'spend' if self.words.money else 'size'}"
-        several = len(self.sample.offers) > 1
-        return "the best single treatment for everyone" if several else "treating everyone"
-
     @cached_property
     def choices(self) -> list[Choice]:
         verdict, found = self.verdict, []
@@ -82,7 +74,7 @@ class Advice:
             treated = self.places * row["share"]
             found.append(Choice(self._name(row), treated, profit, *risk, advised))
         if verdict.constrained and verdict.action == "target":
-            found.insert(1, Choice(sentence_case(self.rival), None, verdict.untargeted))
+            found.insert(1, Choice(capital(verdict.rival), None, verdict.untargeted))
         return found
 
     def _name(self, choice: dict[Any, Any]) -> str:
@@ -91,7 +83,7 @@ class Advice:
         limited, arm = self.verdict.constrained, arm_name(choice["arm"])
         if len(self.sample.offers) == 1:
             return "Treat up to the limit" if limited else "Treat everyone"
-        return sentence_case(f"{arm} up to the limit" if limited else f"{arm} for everyone")
+        return capital(f"{arm} up to the limit" if limited else f"{arm} for everyone")
 
     @property
     def limits(self) -> str:
@@ -118,16 +110,16 @@ class Advice:
             return f"The table shows what each choice would do for {whole} like those studied" + (
                 f", with {self.limits}." if self.limits else "."
             )
-        treated = f"about {self.places * verdict.action_share:,.0f}"
+        share = verdict.action_share
+        treated = "all" if share > 1 - 1e-9 else f"about {self.places * share:,.0f}"
         text = (
-            f"{setting} {whole} like those studied, "
-            f"{'all' if verdict.action_share > 1 - 1e-9 else treated} would be treated{self._by_arm}. "
+            f"{setting} {whole} like those studied, {treated} would be treated{self._by_arm}. "
             f"Against treating nobody, {self._figure(verdict.action_profit)}."
         )
         if verdict.action == "treat_all" and verdict.constrained:
             return text
         change = self.total(verdict.advantage)
-        return f"{text} Targeting's gain over {self.rival} is {change}."
+        return f"{text} Targeting's gain over {verdict.rival} is {change}."
 
     def _figure(self, interval: Interval) -> str:
         words = self.words
@@ -151,11 +143,11 @@ class Advice:
 
     @property
     def events(self) -> dict[str, str]:
-        """Where outcomes are counted: what the action does for the treated, before any threshold."""
+        """Where outcomes are counted: the action's effect on the treated, before any threshold."""
         each, words = self.verdict.action_effect, self.words
         if words.money or each is None:
             return {}
-        name = sentence_case(f"{words.change} {words.per_rows} treated")
+        name = capital(f"{words.change} {words.per_rows} treated")
         needed = {"Number needed to treat": words.number_needed(each)} if words.binary else {}
         return {name: in_full(each, words.per)} | needed
 

@@ -6,12 +6,12 @@ from matplotlib.axes import Axes
 
 from causaldecide.core.errors import check_choice, check_count
 from causaldecide.core.spelling import call
+from causaldecide.core.words import arm_name
 from causaldecide.data.covariates import Category
 from causaldecide.data.family import AMOUNT, BINARY, Family
 from causaldecide.evaluation.diagnostics.diagnose import IMBALANCE, Diagnostics
 from causaldecide.reporting import style
 from causaldecide.reporting.subject import Subject
-from causaldecide.reporting.wording import arm_name
 from causaldecide.targeting.bands import Levels
 
 

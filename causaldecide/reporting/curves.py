@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import literal
-from causaldecide.core.words import percent
+from causaldecide.core.words import arm_name, capital, percent
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.tables import curve_table
 from causaldecide.inference.curves import GRID
@@ -40,7 +40,7 @@ def _advice(subject: Subject) -> str:
         return f"Advice: target {percent(found.action_share)}"
     whom = "everyone" if found.action_share > 1 - 1e-9 else percent(found.action_share)
     if len(subject.sample.offers) > 1:
-        return f"Advice: {style.short(wording.arm_name(found.arm), 18)} for {whom}"
+        return f"Advice: {style.short(arm_name(found.arm), 18)} for {whom}"
     return f"Advice: treat {whom}"
 
 
@@ -56,7 +56,7 @@ def qini(ax: Axes, subject: Subject, compare: str | None = "rankers") -> None:
     if subject.priced:
         at, label = subject.verdict.action_share, _advice(subject)
         ax.axvline(at, color=style.INK, linewidth=0.8, linestyle=":", label=label)
-    heading = wording.sentence_case(f"{words.change} per {words.row}")
+    heading = capital(f"{words.change} per {words.row}")
     style.finish(ax, _share_axis(subject), (heading, "share" if words.binary else "number"))
 
 
@@ -117,5 +117,5 @@ def positives(ax: Axes, subject: Subject, ranker: str | None = None) -> None:
         for number, (arm, label) in enumerate((("treated", "If treated"), ("control", "If not"))):
             look = style.series(number, linestyle=dashes)
             ax.plot(own["share"], own[arm], label=label + by, **look)
-    heading = wording.sentence_case(f"{words.outcome}, as a share of all {words.rows}")
+    heading = capital(f"{words.outcome}, as a share of all {words.rows}")
     style.finish(ax, ("Top share of the ranking", "share"), (heading, "share"))

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from causaldecide.core import display
-from causaldecide.core.words import percent
+from causaldecide.core.words import arm_name, capital, percent
 from causaldecide.reporting import sections, wording
 from causaldecide.reporting.advice import Advice
 
@@ -29,8 +29,8 @@ def environment() -> Any:
     found = display.environment(__package__)
     found.filters |= {
         "share": percent,
-        "sentence": wording.sentence_case,
-        "arm_name": wording.arm_name,
+        "sentence": capital,
+        "arm_name": arm_name,
         "trait_name": wording.trait_name,
     }
     found.tests["absent"] = pd.isna

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from causaldecide.core.errors import check_count
+from causaldecide.core.words import arm_name
 from causaldecide.evaluation.effects import Effects
 from causaldecide.reporting import style, wording
 from causaldecide.reporting.subject import Subject
@@ -38,7 +39,7 @@ def _by_arm(subject: Subject, table: pd.DataFrame) -> dict[Any, pd.DataFrame]:
     """Each arm's rows under its name, which is None if there is one arm."""
     if "arm" not in table.columns:
         return {None: table}
-    return {wording.arm_name(arm): table[table["arm"] == arm] for arm in subject.sample.offers}
+    return {arm_name(arm): table[table["arm"] == arm] for arm in subject.sample.offers}
 
 
 def segments(ax: Axes, subject: Subject, by: Any = None) -> None:
@@ -81,6 +82,6 @@ def effects(ax: Axes, subject: Subject) -> None:
         "lowest_quarter": "Quarter predicted lowest",
     }
     parts = {text: table[table["metric"] == metric] for metric, text in named.items()}
-    names = map(wording.arm_name, subject.sample.offers)
+    names = map(arm_name, subject.sample.offers)
     style.interval_rows(ax, names, parts, wording.effect_scale(words), first=3)
     style.finish(ax, (wording.effect_heading(words), "number"))

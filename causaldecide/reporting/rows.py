@@ -9,10 +9,11 @@ from matplotlib.patches import Polygon
 
 from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.spelling import literal
+from causaldecide.core.words import arm_name, capital
 from causaldecide.data.family import BINARY
 from causaldecide.data.frames import as_frame
 from causaldecide.decision import boundary as geometry
-from causaldecide.decision.costs import CostBenefit, compile_payoff
+from causaldecide.decision.costs import CostBenefit, Costs, compile_payoff
 from causaldecide.decision.estimates import is_long, read_means
 from causaldecide.decision.means import Means
 from causaldecide.decision.payoff import Plane
@@ -31,7 +32,7 @@ def boundary(
 ) -> None:
     """The (P11, ite) plane, as in the paper's Figures 1 and 2."""
     values, found = _plane_and_estimates(subject, estimates)
-    rows_name = wording.sentence_case(style.short(subject.words.rows, 12))
+    rows_name = capital(style.short(subject.words.rows, 12))
     varying = any(np.size(entry) > 1 for entry in vars(values).values())
     values = Plane(**{name: float(np.mean(entry)) for name, entry in vars(values).items()})
     _plane(ax, values, "Break-even, on average" if varying else "Break-even")
@@ -51,6 +52,7 @@ def boundary(
 
 
 def _plane_and_estimates(subject: Subject, estimates: Any) -> tuple[Plane, Means | None]:
+    costs: Costs
     if isinstance(subject.result, CostBenefit):
         costs, labels = subject.result, None
     else:
@@ -134,16 +136,14 @@ def ecp(ax: Axes, subject: Subject) -> None:
     payoff, found, words = subject.sample.payoff, subject.estimates, subject.words
     _in_order(ax, subject, payoff.ecp(found), payoff.ecp_se(found), words.per)
     heading = wording.with_currency(f"Expected {words.measure} {words.per_rows} treated", words)
-    style.finish(
-        ax, (wording.sentence_case(f"{words.rows}, best first"), "share"), (heading, "number")
-    )
+    style.finish(ax, (capital(f"{words.rows}, best first"), "share"), (heading, "number"))
 
 
 def ite(ax: Axes, subject: Subject) -> None:
     """Like `ecp`, for each arm's predicted effect."""
     found, words = subject.estimates, subject.words
     _in_order(ax, subject, found.effect, found.effect_se, wording.effect_scale(words))
-    order = wording.sentence_case(f"{words.rows}, highest predicted effect first")
+    order = capital(f"{words.rows}, highest predicted effect first")
     style.finish(ax, (order, "share"), (wording.effect_heading(words), "number"))
 
 
@@ -156,7 +156,7 @@ def _in_order(ax: Axes, subject: Subject, values: Floats, errors: Any, times: fl
         order = order if sample.eligible is None else order[sample.eligible[arm, order]]
         weights, look = sample.sampling.weights[order], style.series(arm)
         edges, middle = _slices(times * own[order], weights)
-        name = style.short(wording.arm_name(sample.offers[arm]), 27) if several else "Estimate"
+        name = style.short(arm_name(sample.offers[arm]), 27) if several else "Estimate"
         ax.stairs(middle, edges, baseline=None, label=name, zorder=3, **look)
         if errors is not None and len(values) <= _MOST_BANDS:
             reach = _slices(times * z * errors[arm, order], weights)[1]

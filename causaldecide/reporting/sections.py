@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.words import Interval, Words, percent
+from causaldecide.core.words import Interval, Words, arm_name, capital, percent
 from causaldecide.data.coding import by_arm as by_label
 from causaldecide.decision.costs import CostBenefit
 from causaldecide.reporting import wording
@@ -22,9 +22,9 @@ def profiles(analysis: Any) -> list[tuple[str, str, pd.DataFrame]]:
     table, offers = groups.profile(analysis), analysis.evaluation.sample.offers
     if len(offers) == 1:
         return [("Treated", wording.whom(table), table.head(_MOST_TRAITS))] * (len(table) > 0)
-    named = [(f"given {wording.arm_name(arm)}", table[table["arm"] == arm]) for arm in offers]
+    named = [(f"given {arm_name(arm)}", table[table["arm"] == arm]) for arm in offers]
     return [
-        (wording.sentence_case(name), wording.whom(own, f"those {name}"), own.head(4))
+        (capital(name), wording.whom(own, f"those {name}"), own.head(4))
         for name, own in named
         if len(own)
     ]
@@ -54,7 +54,7 @@ def subgroups(analysis: Any) -> list[list[dict[Any, Any] | None]]:
 def by_arm(table: pd.DataFrame) -> dict[str, dict[Any, Interval]]:
     """From a table with ``arm`` and ``metric``: each arm's metrics, under its name."""
     return {
-        wording.sentence_case(wording.arm_name(arm)): own.set_index("metric").to_dict("index")  # type: ignore[misc]
+        capital(arm_name(arm)): own.set_index("metric").to_dict("index")
         for arm, own in table.groupby("arm", sort=False)
     }
 
@@ -88,7 +88,7 @@ def steps(tree: RuleTree, words: Words, budget_per_row: float | None) -> list[St
         used_up = budget_per_row is not None and so_far >= budget_per_row * (1 - 1e-6)
         limit = "the budget" if used_up else "the capacity"
         reached = rule.reached if tree.limited and rule.treat and tree.unit is None else 1
-        arm = wording.arm_name(tree.labels[leaf.arm])
+        arm = arm_name(tree.labels[leaf.arm])
         action = "Treat" if len(tree.labels) == 2 else f"Give {arm}"
         remark = f"{percent(reached)} of them: {limit} runs out here" if reached < 1 else ""
         if not (treated := bool(rule.treat and reached > 0)):
@@ -104,7 +104,7 @@ def _costs_by_arm(analysis: Any) -> dict[str, CostBenefit]:
     costs, offers = analysis.costs, analysis.study.labels[1:]
     if not isinstance(costs, Mapping):
         return {"treated": costs}
-    return dict(zip(map(wording.arm_name, offers), by_label(costs, offers, "costs"), strict=True))
+    return dict(zip(map(arm_name, offers), by_label(costs, offers, "costs"), strict=True))
 
 
 def thresholds(analysis: Any) -> str:
@@ -128,7 +128,7 @@ def cost_table(analysis: Any) -> pd.DataFrame:
         else (f"if {outcome} is 1", "if it is 0")
     )
     table = {
-        wording.sentence_case(name): {
+        capital(name): {
             wording.with_currency(f"{word} {text}", analysis.words): _entry(
                 getattr(own, f"{word[0].lower()}{y}{w}")
             )

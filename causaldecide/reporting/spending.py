@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from causaldecide.core.errors import InputError, check_number
 from causaldecide.core.spelling import argument, literal
+from causaldecide.core.words import arm_name
 from causaldecide.decision.costs import each_of
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.spend import spend_table
@@ -41,7 +42,7 @@ def spend(ax: Axes, subject: Subject) -> None:
     ax.plot(own["spend"], own["profit"], label=name, zorder=3, **style.series(0))
     style.band(ax, own["spend"], own["band_low"], own["band_high"], f"{subject.interval_name} band")
     for number, (offer, part) in enumerate(zip(sample.offers, others, strict=False), 1):
-        label = f"Only {style.short(wording.arm_name(offer), 22)}"
+        label = f"Only {style.short(arm_name(offer), 22)}"
         ax.plot(part["spend"], part["profit"], label=label, **style.series(number))
     if len(arms) == 1:
         spent, earned = (
@@ -161,5 +162,5 @@ def arms(ax: Axes, subject: Subject) -> None:
     table = subject.evaluation.arms(subject.learner, **subject.limit_arguments)
     named = {"adds": "Adds to the other arms", "alone": "Alone, against nobody"}
     parts = {text: table[table["metric"] == metric] for metric, text in named.items()}
-    style.interval_rows(ax, map(wording.arm_name, offers), parts, words.per)
+    style.interval_rows(ax, map(arm_name, offers), parts, words.per)
     style.finish(ax, (wording.profit_heading(words), "number"))

@@ -76,7 +76,7 @@ class Subject:
         if isinstance(self.result, Diagnostics):
             return self.result
         if self.is_analysis:
-            return self.result.diagnostics  # type: ignore[no-any-return]
+            return self.result.diagnostics
         return diagnose(self.sample.study, self.evaluation)
 
     @property

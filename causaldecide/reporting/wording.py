@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.words import Words
+from causaldecide.core.words import Words, capital
 
 ENDS = ("estimate", "conf_low", "conf_high")
 _TELLING_DIFFERENCE = 0.3
@@ -40,11 +40,6 @@ def in_full(interval: Mapping[str, float], times: float = 1, words: Words | None
     return "{} ({})".format(*rounded(interval, times, words))
 
 
-def sentence_case(text: str) -> str:
-    """Unlike `str.capitalize`, this leaves the rest as the user wrote it."""
-    return text[:1].upper() + text[1:]
-
-
 def listed(parts: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
@@ -55,7 +50,7 @@ def with_currency(label: str, words: Words) -> str:
 
 def profit_heading(words: Words) -> str:
     """Such as "Profit per customer ($)", or "Deaths prevented per 1,000 patients"."""
-    return with_currency(sentence_case(f"{words.measure} {words.per_rows}"), words)
+    return with_currency(capital(f"{words.measure} {words.per_rows}"), words)
 
 
 def effect_heading(words: Words) -> str:
@@ -65,11 +60,6 @@ def effect_heading(words: Words) -> str:
 
 def effect_scale(words: Words) -> int:
     return 100 if words.binary else 1
-
-
-def arm_name(label: Any) -> str:
-    """Text in quotation marks, and a number as "arm 2"."""
-    return f"“{label}”" if isinstance(label, str) else f"arm {label}"
 
 
 def trait_name(trait: Any) -> str:

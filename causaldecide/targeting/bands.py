@@ -10,6 +10,7 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.data.columns import label, read_labels
 from causaldecide.data.covariates import OTHER, Category, Numeric
+from causaldecide.data.notation import date_readings
 from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS
 from causaldecide.evaluation.sample import Sample
 
@@ -31,12 +32,16 @@ def is_binary(values: Floats) -> bool:
 
 @dataclass(frozen=True)
 class Ranges:
-    """Band ``i`` holds the numbers up to ``cuts[i]``; then come the rest, then missing ones."""
+    """Band ``i`` holds the numbers up to ``cuts[i]``; then come the rest, then missing ones.
+
+    If ``dated``, the numbers are days since 1970, and are written as dates.
+    """
 
     covariate: Numeric
     cuts: Floats
     whole: bool
     binary: bool
+    dated: bool = False
 
     @classmethod
     def learn(cls, covariate: Numeric, values: Floats, count: int) -> "Ranges":
@@ -77,6 +82,11 @@ class Ranges:
         text = self._between(*ends)
         return f"{text} (or missing)" if allowed[-1] and self.covariate.gaps else text
 
+    def _written(self, end: float) -> str:
+        if not self.dated or np.isinf(end):
+            return f"{end:z,.15g}"
+        return str(pd.Timestamp(round(end * 86_400), unit="s")).removesuffix(" 00:00:00")
+
     def _between(self, low: float, high: float) -> str:
         name = self.covariate.name
         if self.binary:
@@ -84,7 +94,7 @@ class Ranges:
         above, below = ">", "<"
         if self.whole:
             low, high, above, below = np.floor(low) + 1, np.floor(high), "≥", "≤"
-        start, stop = (f"{end:z,.15g}" for end in (low, high))
+        start, stop = map(self._written, (low, high))
         if np.isinf(low) or np.isinf(high):
             return f"{name} ≤ {stop}" if np.isinf(low) else f"{name} {above} {start}"
         return f"{name} = {stop}" if low == high else f"{start} {below} {name} ≤ {stop}"
@@ -182,8 +192,16 @@ class Levels:
 Bands = Ranges | Levels
 
 
+def _holds_dates(values: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(values):
+        return False
+    some = values.dropna().head(20)
+    return values.dtype.kind == "M" or any(date_readings([label(own)]) for own in some)
+
+
 def learn_bands(covariate: Numeric | Category, values: Any, sample: Sample, count: int) -> Bands:
     """``values`` are the sample's rows as the covariate reads them. No outcome is used."""
     if isinstance(covariate, Numeric):
-        return Ranges.learn(covariate, values, count)
+        dated = _holds_dates(sample.study.data[covariate.name])
+        return replace(Ranges.learn(covariate, values, count), dated=dated)
     return Levels.learn(covariate, values, sample)

@@ -94,6 +94,8 @@ def _condition(bands: Bands, allowed: Bools, missing: Collection[str]) -> str:
 
 def _in_range(bands: Ranges, allowed: Bools, column: str, missing: Collection[str]) -> str:
     value = f"NULLIF(CAST({column} AS DOUBLE PRECISION), 'NaN')"
+    if bands.dated:
+        value = f"EXTRACT(EPOCH FROM CAST({column} AS TIMESTAMP)) / 86400"
     for code in sorted(filter(PLAIN_NUMBER.fullmatch, missing)):
         value = f"NULLIF({value}, {_number(float(code))})"
     if not bands.covariate.gaps:

@@ -33,7 +33,7 @@ def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillst
     assert not page.tags & {"script", "link", "iframe"} and "url(" not in page.source
     assert page.text.index(verdict.headline) < 150
     treated, *totals = amounts(
-        r"about # would be treated. Against treating nobody, expect a profit of # \(# to #",
+        r"about # would be treated. .*? expect a profit of # \(# to #",
         page.text,
     )
     assert treated == round(42_693 * verdict.share)

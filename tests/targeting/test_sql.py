@@ -106,3 +106,12 @@ def test_columns_that_differ_only_in_case_are_refused(trial):
     tree = grown(trial.rename(columns={NUMBER: "AGE"}), [LABEL, "AGE", "age"])
     with pytest.raises(cd.InputError, match="cannot tell the columns 'AGE', 'age' apart"):
         tree.to_sql()
+
+
+@pytest.mark.parametrize("stored", ["datetime64[s]", str])
+def test_rules_on_dates_are_written_as_dates(shop, analyse, stored):
+    born = pd.Timestamp("2020-01-01") - pd.to_timedelta(365 * shop["age"], "D")
+    frame = shop.assign(born=born.astype(stored))
+    tree = analyse(frame, covariates=["born"]).rule_tree(1)
+    assert tree.rules["condition"].str.fullmatch(r"born [≤≥] 19\d\d-\d\d-\d\d").all()
+    assert_same(tree, frame)
