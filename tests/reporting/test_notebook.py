@@ -61,7 +61,8 @@ SETUP = """
 import causaldecide as cd
 sim = cd.datasets.simulate("smooth", 1000, n_covariates=5)
 study = sim.study(propensity="randomized")
-analysis = cd.analyze(study, sim.costs, learner=cd.CausalForest(num_trees=20), compare=[], folds=2)
+forest = cd.CausalForest(preset="grf", num_trees=20)
+analysis = cd.analyze(study, sim.costs, learner=forest, compare=[], folds=2)
 analysis
 """
 
