@@ -42,6 +42,9 @@ class Learner(BaseEstimator):
     handles_arms : bool
         Whether `_fit` takes a study of several arms. If not, a copy of the learner is fitted to
         each treated arm and the control, and kept in ``pairs_``.
+    handles_blocks : bool
+        Whether `_fit` deals with blocks that differ in their mix of arms. If not, it is given
+        `Study.balanced`, whose weights remove that confounding.
     predicts_in_threads : bool
         Whether `_estimate` may be run on several batches at once, and gains by it.
     seed_ : int or None
@@ -51,6 +54,7 @@ class Learner(BaseEstimator):
     """
 
     handles_arms: ClassVar[bool] = False
+    handles_blocks: ClassVar[bool] = False
     predicts_in_threads: ClassVar[bool] = False
     training_: TrainingRecord
 
@@ -84,7 +88,7 @@ class Learner(BaseEstimator):
                 self.pairs_ = fit_pairs(lambda pair: self._unfitted()._train(pair), study)
                 self.control_ = fit_control(study, getattr(self, "outcome_model", None), self.seed_)
             else:
-                self._fit(study)
+                self._fit(study if self.handles_blocks else study.balanced())
         except BaseException:
             self._forget()
             raise

@@ -10,7 +10,6 @@ import joblib
 import numpy as np
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import literal
@@ -18,7 +17,6 @@ from causaldecide.data.study import Study
 from causaldecide.nuisance.basis import Basis
 
 T = TypeVar("T")
-_WILD_GAP = 30
 
 
 class MissingExtraError(InputError, ImportError):
@@ -56,30 +54,6 @@ def spread(jobs: Sequence[Callable[[], T]], n_jobs: int | None, description: str
     """Run seeded jobs on ``n_jobs`` workers, or as the active joblib backend says."""
     with nullcontext() if n_jobs is None else joblib.parallel_config(n_jobs=n_jobs):
         return parallel.run(jobs, description)
-
-
-def fences(x: Floats) -> tuple[Floats, Floats]:
-    """Limits for each column that pull in wild values, and leave all others as they are.
-
-    Values are wild if they are few, and lie 30 times further from the median than all the rest.
-
-    >>> fences(np.r_[np.arange(21.0), 1e9][:, None])
-    (array([0.]), array([20.]))
-    """
-    limits = np.empty((2, x.shape[1]))
-    for j, values in enumerate(x.T):
-        middle = np.median(values)
-        distance = np.abs(values - middle)
-        ordered = np.sort(distance[distance > 0])
-        start = max(len(ordered) - max(len(ordered) // 10, 1) - 1, 0)
-        outer = ordered[start:]
-        gaps = np.flatnonzero(outer[1:] / _WILD_GAP > outer[:-1])
-        if len(gaps):
-            ordinary = values[distance <= outer[gaps[0]]]
-            limits[:, j] = ordinary.min(), ordinary.max()
-        else:
-            limits[:, j] = middle + _WILD_GAP * outer.max(initial=0) * np.array([-1, 1])
-    return limits[0], limits[1]
 
 
 def standardiser(study: Study) -> Basis:

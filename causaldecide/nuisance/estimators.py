@@ -10,12 +10,18 @@ from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LinearRegression
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, warn
 from causaldecide.core.spelling import kind_of
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
-from causaldecide.nuisance.preparing import misses_the_mean, parts, prepared, weight_argument
+from causaldecide.nuisance.preparing import (
+    misses_the_mean,
+    parts,
+    prepared,
+    weight_argument,
+    without_weights,
+)
 
 
 def check_estimator(estimator: Any, argument: str, method: str = "predict_proba") -> None:
@@ -91,14 +97,18 @@ class FittedEstimator:
     ) -> "FittedEstimator":
         """Fit on ``rows``. ``target``, ``weights`` and ``extra`` cover the whole study, whose own
         weights multiply ``weights``."""
-        own, target = prepared(estimator)[0], target[rows]
+        own, weighted = prepared(estimator)[0], study.row_weights is not None
+        if weighted and study.weights is None and without_weights(own) is not None:
+            # These weights only balance blocks, which the user may never have named.
+            rows, weighted = _resampled(study, rows), False
+        target = target[rows]
         classify = classifies(own) if classify is None else classify
         if classify and np.ptp(target) == 0:
             # Classifiers refuse a single class; half an event keeps the rate off 0 and 1.
             return cls(None, study.encoder, (target.sum() + 0.5) / (len(target) + 1))
         _fill_unset(own, {"random_state": seed, "n_jobs": n_jobs})
         options = {}
-        if weights is not None or study.row_weights is not None:
+        if weights is not None or weighted:
             weights = (study.unit_weights * (1 if weights is None else weights))[rows]
             options[weight_argument(own)] = weights / weights.mean()
         fitted = cls(own, study.encoder)
@@ -140,6 +150,14 @@ class FittedEstimator:
         return self.intercept + self.slope * predicted
 
     predict = probability = mean
+
+
+def _resampled(study: Study, rows: Any) -> Ints:
+    """As many rows again, each as often as its weight says (systematic resampling)."""
+    places = np.arange(len(study))[rows]
+    running = np.cumsum(study.unit_weights[places])
+    steps = (np.arange(len(places)) + 0.5) / len(places)
+    return places[np.searchsorted(running, steps * running[-1])]
 
 
 def _fill_unset(estimator: Any, defaults: dict[str, Any]) -> None:

@@ -134,34 +134,34 @@ class WeightedPipeline(Pipeline):
         return self
 
 
+def without_weights(estimator: Any) -> Any:
+    """The first part on the way to the predictions that takes no weights, or None."""
+    if isinstance(estimator, Pipeline):
+        return without_weights(estimator.steps[-1][1])
+    arguments = inspect.signature(estimator.fit).parameters.values()
+    if any(own.name == "sample_weight" for own in arguments):
+        return None
+    if not any(own.kind is own.VAR_KEYWORD for own in arguments):
+        return estimator
+    settings = estimator.get_params(deep=False)
+    inner = [settings.get(name) for name in ("estimator", "regressor", "final_estimator")]
+    inner += [member for _, member in settings.get("estimators", [])]
+    found = (without_weights(member) for member in inner if hasattr(member, "fit"))
+    return next((part for part in found if part is not None), None)
+
+
 def weight_argument(own: Any) -> str:
     """The argument of ``fit`` by which a `prepared` copy takes weights, once this has let every
     pipeline inside it pass them on."""
     if isinstance(own, Pipeline):
         name, last = own.steps[-1]
         return f"{name}__{weight_argument(last)}"
-    _require_weights(own)
+    if (part := without_weights(own)) is not None:
+        raise InputError(
+            f"This fit needs weights, which {type(part).__name__} does not take. "
+            "Choose an estimator whose fit accepts sample_weight."
+        )
     for part in parts(own):
         if type(part) is Pipeline and hasattr(part, "predict"):
             part.__class__ = WeightedPipeline
     return "sample_weight"
-
-
-def _require_weights(estimator: Any) -> None:
-    if isinstance(estimator, Pipeline):
-        return _require_weights(estimator.steps[-1][1])
-    arguments = inspect.signature(estimator.fit).parameters.values()
-    if any(own.name == "sample_weight" for own in arguments):
-        return None
-    settings = estimator.get_params(deep=False)
-    inner = [settings.get(name) for name in ("estimator", "regressor", "final_estimator")]
-    inner += [member for _, member in settings.get("estimators", [])]
-    if not any(own.kind is own.VAR_KEYWORD for own in arguments):
-        raise InputError(
-            f"This fit needs weights, which {type(estimator).__name__} does not take. "
-            "Choose an estimator whose fit accepts sample_weight."
-        )
-    for member in inner:
-        if hasattr(member, "fit"):
-            _require_weights(member)
-    return None

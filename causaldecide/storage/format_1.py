@@ -51,6 +51,7 @@ _UNCHANGED = {
     "FittedEstimator": "fitted-estimator",
     "LinearEffect": "linear-effect",
     "Numeric": "numeric",
+    "Design": "design",
     "Settings": "settings",
     "Splines": "splines",
     "TrainingRecord": "training-record",
@@ -108,7 +109,6 @@ class Format1Reader(Reader):
             "UserModels": lambda old: build(
                 "user-models", {"fitted": [arms[::-1] for arms in old["fitted"]]}
             ),
-            "Design": self._design,
             "LogitPair": self._logits,
             "Shapes": self._shapes,
             "Anchor": self._anchor,
@@ -167,10 +167,6 @@ class Format1Reader(Reader):
 
     def _default_models(self, old: Fields) -> Any:
         return self.records.build("default-models", {"additives": old.pop("logits"), **old})
-
-    def _design(self, old: Fields) -> Any:
-        unlimited = np.full(len(old["columns"]), np.inf)
-        return self.records.build("design", old | {"low": -unlimited, "high": unlimited})
 
     def _logits(self, old: Fields) -> Any:
         order = np.roll(np.arange(len(old["coefficients"])), len(old["coefficients"]) // 2)

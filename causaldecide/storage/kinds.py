@@ -94,7 +94,7 @@ KINDS = [
         "learners.linear.design.ArmRegressions",
         "design link coefficients covariance ceiling",
     ),
-    Kind("design", "learners.linear.design.Design", "columns center scale names low high"),
+    Kind("design", "learners.linear.design.Design", "columns center scale names"),
     Kind("chance", "learners.meta.adjusted.Chance", "constant models"),
     Kind(
         "effect-model", "learners.meta.effect_model.EffectModel", "encoder basis logit reach trees"

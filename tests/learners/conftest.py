@@ -26,6 +26,7 @@ CHAINS = {"num_trees": 12, "num_draws": 60, "num_burnin": 15, "thin": 1, "num_ch
 QUICK = {
     "BART": CHAINS | {"num_trees": 20, "num_burnin": 30},
     "BayesianCausalForest": CHAINS | {"num_effect_trees": 8},
+    "Anchor": {"effort": "light"},
     "CausalBoosting": {"learning_rate": 0.3, "num_trees": 15},
     "CausalMARS": {"num_bags": 8, "max_terms": 6},
     "DragonNet": {"max_epochs": 4, "learning_rate": 0.03, "hidden": (16,)},

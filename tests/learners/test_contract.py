@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 
 import causaldecide as cd
@@ -253,7 +254,7 @@ def test_copies_within_a_cluster_add_no_evidence(name, build, make_study):
     data = sim.data.rename(columns={"outcome": "y", "treated": "w"})
     copies = make_study(pd.concat([data.assign(id=data.index)] * 10), cluster="id")
     if name in REFUSE_DESIGNS:
-        with pytest.raises(cd.InputError, match=f"{name}.*cluster='id'"):
+        with pytest.raises(cd.InputError, match=f"{name}.*clusters of 'id'"):
             build(name).fit(copies)
         return
     once, tenfold = (build(name).fit(own).predict(data) for own in (make_study(data), copies))
@@ -261,6 +262,27 @@ def test_copies_within_a_cluster_add_no_evidence(name, build, make_study):
     assert tenfold.ite.std() < 1.5 * once.ite.std() + 0.04
     for c in {"ite_se", "p11_se"} & set(once):
         assert 0.75 < tenfold[c].mean() / once[c].mean() < 1.4
+
+
+@pytest.fixture(scope="module")
+def sites(cells, make_study):
+    """No effect, but the site that treats 80% has the higher rate: the arms differ by 0.3."""
+    data = cells((1, 1, 28, 40), (1, 0, 7, 10), (0, 1, 2, 10), (0, 0, 8, 40), repeat=10)
+    data = data.assign(site=data.x, x=np.arange(len(data)) // 100 % 2)
+    return make_study(data.sample(frac=1, random_state=0), covariates=["x"], strata="site")
+
+
+def test_blocks_do_not_confound(name, build, sites):
+    if name in REFUSE_DESIGNS:
+        with pytest.raises(cd.InputError, match=f"{name}.*blocks"):
+            build(name).fit(sites)
+        return
+    np.testing.assert_allclose(build(name).fit(sites).predict(GRID).ite, 0, atol=0.05)
+
+
+def test_nor_for_an_estimator_that_takes_no_weights(sites):
+    found = cd.TLearner(LinearDiscriminantAnalysis()).fit(sites).predict(GRID)
+    assert abs(found.ite.mean()) < 0.05
 
 
 def test_it_predicts_without_a_trace_of_its_training_rows(fitted, table, frame):

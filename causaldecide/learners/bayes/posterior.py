@@ -11,6 +11,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.data.folds import clusters_named
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
@@ -28,6 +29,7 @@ class BayesianLearner(Learner):
     The chains are kept as stochtree's JSON.
     """
 
+    handles_blocks = True
     _model_name: str
     num_draws: int
     num_burnin: int
@@ -75,12 +77,17 @@ class BayesianLearner(Learner):
 
     def _check_design(self, study: Study) -> None:
         name = type(self).__name__
-        for role, column in (("weights", study.weights), ("cluster", study.cluster)):
-            if column is not None:
+        designs = {
+            argument("weights", study.weights): study.row_weights,
+            clusters_named(study): study.clusters,
+            "blocks that differ in their mix of arms": study.blocks,
+        }
+        for design, present in designs.items():
+            if present is not None:
                 raise InputError(
-                    f"{name} cannot honour {argument(role, column)}: its posterior takes the rows "
-                    "to be independent and of equal weight, so its intervals would be too narrow. "
-                    "Use Anchor or CausalForest, which allow for weights and clusters."
+                    f"{name} cannot honour {design}: its posterior takes the rows to be "
+                    "independent, of equal weight and assigned alike, so its intervals would be "
+                    "wrong. Use Anchor or CausalForest, which allow for such designs."
                 )
         if np.ptp(study.y) == 0 or len(study) < _FEWEST_ROWS:
             raise InputError(

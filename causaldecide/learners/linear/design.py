@@ -6,46 +6,36 @@ import numpy as np
 from scipy.special import expit
 
 from causaldecide.core.arrays import Floats, Ints, z_value
+from causaldecide.data.fences import spread
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.common import fences
 
 
 @dataclass(frozen=True)
 class Design:
-    """A constant and the covariates that vary, in their own units unless those are extreme.
-
-    Each covariate is first held between ``low`` and ``high``, which only wild values reach.
-    """
+    """A constant and the covariates that vary, in their own units unless those are extreme."""
 
     columns: Ints
     center: Floats
     scale: Floats
     names: list[str]
-    low: Floats
-    high: Floats
 
     @classmethod
     def learn(cls, study: Study) -> "Design":
         x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
         columns = np.array(study.encoder.independent_columns(), dtype=np.int64)
         columns = columns[np.ptp(x, axis=0)[columns] > 0]
-        low, high = fences(x[:, columns])
-        x = np.clip(x[:, columns], low, high)
-        size = np.abs(x).max(axis=0)
-        mean, sd = x.mean(axis=0), (x / size).std(axis=0) * size
+        mean, sd = x.mean(axis=0)[columns], spread(x)[columns]
         extreme = (np.abs(mean) > 1e3 * sd) | (sd > 1e4) | (sd < 1e-4)
         labels = [
             names[j] + " (standardised)" * bool(e) for j, e in zip(columns, extreme, strict=True)
         ]
         scale = np.where(extreme, sd, 1.0)
-        return cls(columns, mean * extreme, scale, ["const", *labels], low, high)
+        return cls(columns, mean * extreme, scale, ["const", *labels])
 
     def matrix(self, filled: Floats) -> Floats:
         x = np.ones((len(filled), len(self.names)), order="F")
-        x[:, 1:] = (
-            np.clip(filled[:, self.columns], self.low, self.high) - self.center
-        ) / self.scale
+        x[:, 1:] = (filled[:, self.columns] - self.center) / self.scale
         return x
 
 

@@ -12,6 +12,7 @@ from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call
 from causaldecide.data.encoding import Encoder
+from causaldecide.data.fences import spread
 from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import seeded
@@ -32,7 +33,7 @@ class LinearEffect:
     def fit(cls, study: Study, effect: Floats) -> "LinearEffect":
         columns = np.array(study.encoder.independent_columns())
         x = study.encoder.fill(study.x)[:, columns]
-        scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+        scale = np.where(np.ptp(x, axis=0) > 0, spread(x), np.inf)
         with parallel.one_thread():
             # The penalty only settles collinear columns.
             model = Ridge(alpha=1e-6).fit(x / scale, effect, study.unit_weights)
