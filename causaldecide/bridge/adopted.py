@@ -78,7 +78,7 @@ def _hold(given: Any) -> Any:
     old = len(Forest(adopted["held"], 1).field("causaldecide.anchored"))
     if old or "causaldecide_estimates" in classes:
         raise InputError(
-            f"This forest came from {spelt('CausalForest')}, and is only a part of that learner. "
+            f"This forest came from {spelt('CausalForest')}, and lacks that learner's anchor. "
             "Use the learner's own predictions."
         )
     return adopted["held"]

@@ -98,10 +98,6 @@ class Forest:
         """A numeric element of the grf object, such as ``"W.hat"``."""
         return np.atleast_1d(call("field", held=self.held, name=name))
 
-    def with_fields(self, fields: dict[str, Any]) -> "Forest":
-        """A copy with some elements replaced. It shares the trees."""
-        return Forest(call("with_fields", held=self.held, fields=fields), self.trees)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Forest, (None, self.trees, self.to_bytes())
 

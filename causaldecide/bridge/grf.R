@@ -96,8 +96,6 @@ local({
     drawn = function(held) lapply(held$forest[["_drawn_samples"]], as.double),
     field = function(held, name) as.double(held$forest[[name]]),
     importance = function(held) as.double(grf::variable_importance(held$forest)),
-    with_fields = function(held, fields) hold(utils::modifyList(held$forest, fields)),
-    average_effect = function(held) as.double(grf::average_treatment_effect(held$forest)),
     calibration = function(held) coefficients(grf::test_calibration(held$forest)),
     projection = function(held, x) coefficients(grf::best_linear_projection(held$forest, x)),
     serialize = function(held) serialize(held$forest, NULL, xdr = FALSE, version = 3),

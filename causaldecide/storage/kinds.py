@@ -130,7 +130,7 @@ KINDS = [
         "encoder basis additives trees independent_rows",
     ),
     Kind("user-models", "nuisance.models.UserModels", "fitted classify"),
-    Kind("forest-features", "learners.forest.corrections.Features", "columns readings"),
+    Kind("forest-features", "learners.forest.tasks.Features", "columns readings"),
     Kind(
         "forest-correction",
         "learners.forest.corrections.Correction",

@@ -132,10 +132,10 @@ def test_bytes_come_back_whole_through_rpy2s_private_pointer(data):
 def test_r_errors_and_warnings_become_pythons(data, capfd):
     with pytest.raises(bridge.RError, match="length of observation"):
         grow(data, Y=np.zeros(3))
-    causal = {"W": 1.0 * (data["X"][:, 0] > 0), "W_hat": 0.99, "Y_hat": 0}
+    causal = {"W": 1.0 * (data["X"][:, 0] > 0), "W_hat": 0.995, "Y_hat": 0}
     fitted = Forest.fit("causal_forest", list("abc"), **data | causal)
     with pytest.warns(cd.StatisticalWarning, match="R: Estimated treatment propensities"):
-        bridge.call("average_effect", held=fitted.held)
+        bridge.call("projection", held=fitted.held, x=None)
     assert capfd.readouterr().err == ""
 
 

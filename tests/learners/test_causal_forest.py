@@ -185,7 +185,7 @@ def test_grf_calls_that_need_trees_are_refused(corrected, call):
 
 
 def test_the_defaults_native_forest_is_not_taken_for_a_users_own(fitted):
-    with pytest.raises(cd.InputError, match="only a part of that learner"):
+    with pytest.raises(cd.InputError, match="lacks that learner's anchor"):
         cd.decide(fitted[1].native()["causal_forest"], fitted[0].costs)
 
 
@@ -269,3 +269,17 @@ def test_covariates_picked_by_luck_earn_the_forests_no_weight():
         sim = simulate(step, 3000, n_covariates=1000, random_state=seed)
         forest = cd.CausalForest(random_state=1).fit(sim.study(propensity="randomized"))
         assert not any(forest.weights_.values())
+
+
+@pytest.mark.parametrize("preset", ["default", "grf"])
+def test_blocks_that_are_no_covariate_leave_no_false_effect(rng, preset):
+    block = rng.integers(20, size=3000)
+    frame = pd.DataFrame({"x": rng.normal(size=3000), "block": block})
+    frame["w"] = rng.random(3000) < 0.2 + 0.03 * block
+    frame["y"] = rng.random(3000) < 0.1 + 0.04 * block
+    study = cd.Study(frame, outcome="y", treatment="w", covariates=["x"], strata="block")
+    forest = cd.CausalForest(preset=preset, num_trees=100, random_state=1).fit(study)
+    assert np.diff(frame.groupby("w")["y"].mean()) > 0.12
+    assert abs(forest.predict(frame)["ite"].mean()) < 0.05
+    average = forest.average_effect().iloc[0]
+    assert average["conf_low"] < 0 < average["conf_high"]

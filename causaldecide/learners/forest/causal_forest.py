@@ -81,7 +81,7 @@ class CausalForest(Learner):
     ['ite', 'p11', 'p10', 'ite_se', 'ite_low', 'ite_high']
     """
 
-    handles_arms = predicts_in_threads = True
+    handles_arms = handles_blocks = predicts_in_threads = True
     model_: AnchoredForests | PlainForests
     # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
     study_: Study
@@ -166,15 +166,17 @@ class CausalForest(Learner):
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
         self.study_, self.forests_ = study, {}
-        modelled = self.outcome_model is not None or self.propensity_model is not None
-        known = modelled or preset == "default" or study.known_propensities is not None
         y_hat = None if self.outcome_model is None else _expected(self._scores())
-        chances = self._chances() if known else None
-        given = ForestInputs(study, options, y_hat, chances, self.seeds_, threads)
-        if preset == "grf":
-            self.model_, self.forests_ = fit_plain(given)
-        else:
+        if preset == "default":
+            # The anchor cannot see blocks, so it gets weights under which they do not confound.
+            own = study.balanced()
+            given = ForestInputs(own, options, y_hat, self._chances(own), self.seeds_, threads)
             self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0)
+            return
+        sources = self.outcome_model, self.propensity_model, study.known_propensities, study.blocks
+        chances = self._chances(study) if any(one is not None for one in sources) else None
+        given = ForestInputs(study, options, y_hat, chances, self.seeds_, threads)
+        self.model_, self.forests_ = fit_plain(given)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x, self.ci_group_size != 1)
@@ -183,9 +185,8 @@ class CausalForest(Learner):
     def weights_(self) -> dict[str, float]:
         return {role: self.model_.weight(role) for role in _ROLES}
 
-    def _chances(self) -> Floats:
-        seed = self.seed_
-        return cross_fitting.propensities(self.study_, self.propensity_model, random_state=seed)
+    def _chances(self, study: Study) -> Floats:
+        return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)
 
     def _scores(self) -> Scores:
         models = self.outcome_model, self.propensity_model

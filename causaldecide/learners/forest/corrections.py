@@ -24,7 +24,7 @@ from causaldecide.learners.forest.trees import Splits, Trees, kernels
 
 _PILOT_TREES, _TREES = 24, 120
 # The z statistics that a pilot must reach for its forest to be grown, and a forest to be used.
-_PROMISING, _CLEAR = 1.25, 2.0
+_PROMISING, _CLEAR = 1.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,14 @@ def fit_correction(
     x, y = task.features(study.x, anchor), study.y - earlier
     target = y - of_own_arm(study, anchor) + (task.exposure * (task.replaces @ anchor)).sum(axis=0)
     trees = given.options.get("num_trees", _TREES)
-    for size, needed in ((min(_PILOT_TREES, trees), _PROMISING), (trees, _CLEAR)):
+    for size, needed, judges in (
+        (min(_PILOT_TREES, trees), _PROMISING, [held_out]),
+        (trees, _CLEAR, [held_out, (anchor + held_out) / 2]),
+    ):
         forest = _grow(given, task, x, target, size)
         grown, drawn = Trees.of(forest), [np.sort(rows) for rows in forest.drawn()]
         values, views = _leaf_estimates(grown.moments), []
-        for means in (held_out, (anchor + held_out) / 2):
+        for means in judges:
             outputs = _out_of_bag(drawn, grown.splits, values, task.features(study.x, means))
             change = np.nan_to_num(outputs - task.replaces @ means)
             views.append(Proposal(change, y - of_own_arm(study, means)))

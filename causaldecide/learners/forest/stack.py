@@ -48,7 +48,7 @@ class Stack(Learner):
     1.0
     """
 
-    handles_arms = predicts_in_threads = True
+    handles_arms = handles_blocks = predicts_in_threads = True
 
     def __init__(
         self,
