@@ -83,8 +83,6 @@ class Model:
         judged = study if rule is None else rule.sample.study
         marginals = summarise(study, judged, [] if costs is None else cost_columns(costs))
         evidence = None if rule is None else gather_evidence(learner, rule, marginals)
-        # Eligibility given row by row is about the study's rows alone.
-        defaults = {name: own for name, own in defaults.items() if _travels(own)}
         own = _without_rows(learner)
         return cls(own, costs, marginals, evidence, action, arm, defaults, words or Words(), costs)
 
@@ -219,12 +217,6 @@ class Model:
 
     def __repr__(self) -> str:
         return "\n".join(["Model", *(f"{name}: {own}" for name, own in self._facts().items())])
-
-
-def _travels(option: Any) -> bool:
-    return (
-        all(map(_travels, option.values())) if isinstance(option, Mapping) else not np.ndim(option)
-    )
 
 
 def _without_rows(learner: Learner) -> Learner:

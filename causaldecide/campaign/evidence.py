@@ -313,8 +313,8 @@ class _Fitter:
     def learn_prior(self, terms: Floats, responses: Floats, group: Ints) -> Floats:
         """Each group's variance by MacKay's updates, for the response that needs the most.
 
-        It is never below twice the noise of one coefficient, since a mistake too small to be found is
-        still large enough to spoil an interval.
+        It is never below twice the noise of one coefficient, since a mistake too small to be found
+        is still large enough to spoil an interval.
         """
         gram, moments = self._gram(terms), responses @ (terms * self.weights).T
         unit = 1 / (np.maximum(np.diag(gram), 1e-6) * self.size)

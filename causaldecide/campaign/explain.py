@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.campaign.marginals import Marginal
+from causaldecide.campaign.marginals import Marginal, Numbers
 from causaldecide.campaign.scoring import Scorer, quietly
 from causaldecide.campaign.shapley import Walks, even_places
 from causaldecide.core.arrays import Floats, Ints
@@ -19,6 +19,9 @@ from causaldecide.core.errors import InputError, listing
 from causaldecide.core.words import Words
 from causaldecide.data.columns import read_numbers
 from causaldecide.decision.costs import cost_columns
+from causaldecide.decision.payoff import Line
+from causaldecide.learners.anchor.model import AnchorModel
+from causaldecide.learners.forest.anchored import AnchoredForests
 
 _POINTS = 16
 _CENTRING_ROWS = 128
@@ -81,11 +84,50 @@ class Explainer:
         error = self._walks.values(self._profit, rows).mean(axis=1, keepdims=True)
         return self._profit(rows).mean(axis=1), error
 
+    @cached_property
+    def _anchor(self) -> AnchorModel | None:
+        """The learner's anchor, if that is all of it and no cost is also a covariate."""
+        learner = self.scorer.learner
+        model = getattr(learner, "model_", None)
+        if isinstance(model, AnchoredForests) and not model.corrections:
+            model = model.anchor
+        apart = not set(self._costly) & set(learner.encoder_.names)
+        return model if isinstance(model, AnchorModel) and apart else None
+
+    def _from_anchor(self, anchor: AnchorModel, features: Floats) -> tuple[Floats, Floats]:
+        """The base by treated arm, and contributions with axes (treated arm, player, row).
+
+        An arm is worth a row's value of an outcome times its mean. What both add together, beyond
+        what each adds alone, is split evenly between them.
+        """
+        x, costly = np.split(features, [features.shape[1] - len(self._costly)], axis=1)
+        count = len(self.players) - len(self._costly)
+        usual = [own.mean for own in self.players[count:] if isinstance(own, Numbers)]
+
+        def value(given: Any) -> Line:
+            frame = pd.DataFrame(
+                np.atleast_2d(np.where(given, costly, usual)), columns=self._costly
+            )
+            return self.scorer.payoff(frame).value
+
+        base, parts = anchor.contributions(x)
+        typical, own = value(False).take(slice(0, 1)), value(True)
+        halfway = base[:, None] + parts.sum(axis=1) / 2
+        found = [parts[:, :count] * (own.per_outcome + typical.per_outcome)[:, None] / 2]
+        for alone in np.eye(len(usual), dtype=bool):
+            change = value(alone) - typical
+            found.append((change.fixed + change.per_outcome * halfway)[:, None])
+        worth, start = np.hstack(found), typical.fixed[:, 0] + typical.per_outcome[:, 0] * base
+        return start[1:] - start[0], worth[1:] - worth[0]
+
     def contributions(self, rows: pd.DataFrame, arm: Ints) -> tuple[Floats, Floats]:
         """The base value of each row's ``arm``, and its contributions with axes (row, player)."""
         features, every = self._features(rows), np.arange(len(rows))
-        if not self.players:
-            return self._profit(features)[arm, every], np.empty((len(rows), 0))
+        if not self.players or not len(rows):
+            return self.scorer.profit(rows)[arm, every], np.empty((len(rows), len(self.players)))
+        if self._anchor is not None:
+            base, parts = self._from_anchor(self._anchor, features)
+            return base[arm], parts[arm, :, every]
         base, error = self._centring
         return base[arm], (self._walks.values(self._profit, features) - error)[arm, every]
 
@@ -123,5 +165,5 @@ def _shown(value: Any) -> str:
     if pd.isna(value):
         return "blank"
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-    return str(value)
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return str(value).removesuffix(" 00:00:00")
