@@ -2,10 +2,9 @@
 
 A row's true profit from an arm is taken to be
 
-    the arm's mean + slope * (the part of its predicted profit that comes from varying effects)
-                   + another slope * (the part that comes from its baseline and its own costs),
+    the arm's mean + the sum of (a slope * a part of its predicted profit),
 
-and each ranked list departs a little from that line. Held-out scores measure all of these, with
+with the parts of `Predictions`, and each ranked list departs a little from that line. Held-out scores measure all of these, with
 normal errors. The prior is a mixture of normals, so the posterior is one too.
 """
 
@@ -45,8 +44,8 @@ def believe(rule: Rule, choices: Sequence[Choice]) -> Belief:
     observed = np.array([own.estimate for own in readings])
     errors = covariance(sample.sampling, readings)
 
-    # The parameters are each arm's mean, the two slopes, and each ranked list's departure.
-    arms, first = len(sample.offers), len(sample.offers) + 2
+    # The parameters are each arm's mean, each part's slope, and each ranked list's departure.
+    arms, first = len(sample.offers), len(sample.offers) + len(held_out.parts)
     seen, wanted = np.zeros((len(readings),) * 2), np.zeros((len(choices), len(readings)))
     seen[:arms, :arms] = np.eye(arms)
     seen[arms:first, :first] = [held_out.loadings(own) for own in _parts(held_out)]
@@ -68,7 +67,7 @@ def believe(rule: Rule, choices: Sequence[Choice]) -> Belief:
 def _parts(predictions: Predictions) -> list[Floats]:
     """Without a unit, so that every reading is a profit."""
     unit = predictions.rule.sample.profit_sd or 1.0
-    return [predictions.varying / unit, predictions.known / unit]
+    return [own / unit for own in predictions.parts]
 
 
 def _readings(predictions: Predictions, ranked: Sequence[Limited]) -> list[Statistic]:

@@ -86,6 +86,13 @@ class Contest:
         return next(k for k in order if not any(self.beats(other, k) for other in order))
 
     @property
+    def best_arm(self) -> int:
+        """The arm to give if everyone is to have the same, counted from 0."""
+        if (arm := self.choices[self.best].arm) is not None:
+            return arm
+        return int(self.belief.mean[self.places("treat_all")].argmax())
+
+    @property
     def losses(self) -> Floats:
         """How far each choice falls short of the best, with axes (draw, choice)."""
         draws = self.belief.draws

@@ -46,51 +46,54 @@ class Predictions:
         """Of one more outcome under each arm."""
         return self.rule.sample.payoff.value.per_outcome[1:]
 
-    @cached_property
-    def means(self) -> Means:
-        """With the most extreme rows pulled in, so that one wild estimate decides nothing."""
-        own = self.rule.means
-        effect, control = (
-            np.clip(values, *np.quantile(values, [_TAIL, 1 - _TAIL], axis=1, keepdims=True, method="nearest"))
-            for values in (own.effect, own.treated - own.effect)
-        )
-        return Means(effect, control + effect)
+    def _split(self, effects: Floats) -> list[Floats]:
+        """The worth of differences in effect: those that all arms share and, with several arms,
+        each arm's own."""
+        centred = self.centred(_tamed(effects))
+        shared = centred.sum(axis=0) / np.maximum(self.allowed.sum(axis=0), 1)
+        parts = [centred] if len(centred) == 1 else [shared * self.allowed, centred - shared]
+        return [self.centred(self.worth * own) for own in parts]
 
     @cached_property
-    def varying(self) -> Floats:
-        """The part that comes from the effect differing between rows."""
-        if not self.rule.learned:
-            return self.centred(self.rule.policy) * _OWN_RULE_GAP * self.rule.sample.profit_sd
-        return self.centred(self.worth * self.centred(self.means.effect))
-
-    @cached_property
-    def known(self) -> Floats:
-        """The rest, less its mean. It comes from a row's baseline and its own costs, which are
-        far better known than its effect."""
-        if not self.rule.learned:
-            return np.zeros(self.allowed.shape)
-        return self.centred(self.rule.sample.payoff.ecp(self.means)) - self.varying
+    def parts(self) -> list[Floats]:
+        """Each has mean 0. The last comes from a row's baseline and its own costs, which are far
+        better known than its effect. The others come from the effect differing between rows."""
+        rule = self.rule
+        if not rule.learned:
+            gap = self.centred(rule.policy) * _OWN_RULE_GAP * rule.sample.profit_sd
+            return [gap, np.zeros(gap.shape)]
+        effect, control = _tamed(rule.means.effect), _tamed(rule.means.treated - rule.means.effect)
+        whole = self.centred(rule.sample.payoff.ecp(Means(effect, control + effect)))
+        varying = self._split(effect)
+        return [*varying, whole - sum(varying)]
 
     def loadings(self, exposure: Any) -> Floats:
         """What the gain under ``exposure`` is per unit of each arm's mean and of each part."""
-        parts = [self.mean(exposure * own).sum() for own in (self.varying, self.known)]
+        parts = [self.mean(exposure * own).sum() for own in self.parts]
         return np.r_[self.mean(exposure) / np.maximum(self.mean(1.0), 1e-300), parts]
 
     def reach(self, policy: Floats) -> float:
         """How much a list stands to gain or lose if the predictions are off by their own size."""
-        spread = np.sqrt(self.mean((self.varying + self.known) ** 2))
+        spread = np.sqrt(self.mean(sum(self.parts) ** 2))
         return float(np.linalg.norm(spread * self.mean(self.centred(policy) ** 2)))
 
-    def variances(self) -> tuple[float, float | None, float | None]:
-        """Of `varying`: between rows, under refitting, and by the model's own standard errors.
-
-        The last two are None where the estimates do not say.
-        """
+    def variances(self) -> tuple[Floats, Floats | None, float | None]:
+        """Of each part but the last, between rows and under refitting; and of their sum, by the
+        model's own standard errors. None where the estimates do not say."""
         instability, errors = self.rule.instability, self.rule.means.effect_se
         refitted = stated = None
         if instability is not None:
-            moves = sum(self.centred(own) ** 2 for own in instability.shifts[0])
-            refitted = float(self.mean(self.worth**2 * moves).sum()) / instability.probed
+            moves = [self._sizes(self._split(own)) for own in instability.shifts[0]]
+            refitted = np.sum(moves, axis=0) / instability.probed
         if errors is not None:
-            stated = float(self.mean(np.nan_to_num(self.worth * errors) ** 2).sum())
-        return float(self.mean(self.varying**2).sum()), refitted, stated
+            stated = float(self._sizes([_tamed(np.nan_to_num(self.worth * errors))])[0])
+        return self._sizes(self.parts[:-1]), refitted, stated
+
+    def _sizes(self, parts: list[Floats]) -> Floats:
+        return np.array([self.mean(own**2).sum() for own in parts])
+
+
+def _tamed(values: Floats) -> Floats:
+    """With the most extreme rows pulled in, so that one wild estimate decides nothing."""
+    ends = np.quantile(values, [_TAIL, 1 - _TAIL], axis=1, keepdims=True, method="nearest")
+    return np.clip(values, *ends)

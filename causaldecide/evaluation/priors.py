@@ -37,40 +37,45 @@ class Normal:
 
 
 def prior(predictions: Predictions, means: Floats, error: float, lists: int) -> Iterator[Normal]:
-    """Over each arm's mean, the two slopes, and the departures of so many ``lists``.
+    """Over each arm's mean, the slope of each part of the predictions, and the departures of so
+    many ``lists``.
 
     ``means`` are the arms' observed profits, and ``error`` their typical standard error.
     """
-    for (chance, slope, sd, known_sd), arms in product(
+    for (chance, slopes, sds), arms in product(
         _slopes(predictions), list(_arms(predictions, means, error))
     ):
-        departure = _DEPARTURE * np.hypot(slope, sd)
-        rest = np.diag(np.r_[sd, known_sd, np.full(lists, departure)] ** 2)
-        mean = np.r_[arms.mean, slope, 1.0, np.zeros(lists)]
+        departure = _DEPARTURE * np.hypot(slopes, sds)[:-1].max()
+        rest = np.diag(np.r_[sds, np.full(lists, departure)] ** 2)
+        mean = np.r_[arms.mean, slopes, np.zeros(lists)]
         yield Normal(np.log(chance) + arms.log_weight, mean, block_diag(arms.covariance, rest))
 
 
-def _slopes(predictions: Predictions) -> list[tuple[float, float, float, float]]:
-    """Each case's chance, the first slope's mean and deviation, and the second's deviation.
+def _slopes(predictions: Predictions) -> Iterator[tuple[float, Floats, Floats]]:
+    """Each case's chance, with the means and deviations of the slopes.
 
     A model that does not shrink has a slope near its reliability, the share of its variation that
     survives refitting. One that shrinks, as a Bayesian one does, has a slope near 1 unless it saw
     only noise. It is known by predictions that vary less than its standard errors would have them.
     """
     spread, refitted, stated = predictions.variances()
-    spread, noise = max(spread, 1e-300), stated if refitted is None else refitted
-    reliability = 0.5 if noise is None else max(1 - noise / spread, 0)
-    shrunk, nothing = 0.3, _NOISE
+    spread = np.maximum(spread, 1e-150)
+    moving = spread if refitted is None else np.maximum(refitted, 1e-150)
+    shrunk, nothing, noise = 0.3, np.full(len(spread), _NOISE), spread / 2
     if stated:
-        usual = np.sqrt(spread) * np.sqrt(refitted or spread)
+        noise = stated * (moving / moving.sum())
+        usual = np.sqrt(spread.sum() * moving.sum())
         shrunk = float(np.interp(usual / stated, [0.6, 0.9], [0.98, 0.02]))
-        nothing = float(np.clip(1 / (1 + (spread / stated / _EVEN_ODDS) ** 2), 0.02, 0.8))
-    return [
-        ((1 - shrunk) * _NOISE + shrunk * nothing, 0.0, 0.0, _KNOWN_SLOPE_SD),
-        ((1 - shrunk) * (1 - _NOISE), 0.35 + reliability / 2, _SLOPE_SD, _KNOWN_SLOPE_SD),
-        (shrunk * (1 - nothing), 1 / (1 - nothing), _SHRUNK_SLOPE_SD, _KNOWN_SLOPE_SD),
-        (_OFF_SCALE, 1.0, _OFF_SCALE_SD, _OFF_SCALE_SD),
+        nothing = np.clip(1 / (1 + (spread / noise / _EVEN_ODDS) ** 2), 0.02, 0.8)
+    reliability = np.maximum(1 - (noise if refitted is None else refitted) / spread, 0)
+    kinds = [
+        (1 - shrunk, np.full(len(spread), _NOISE), 0.35 + reliability / 2, _SLOPE_SD),
+        (shrunk, nothing, 1 / (1 - nothing), _SHRUNK_SLOPE_SD),
     ]
+    for (chance, empty, slope, sd), real in product(kinds, np.ndindex((2,) * len(spread))):
+        own = chance * np.where(real, 1 - empty, empty).prod()
+        yield own, np.r_[slope * real, 1.0], np.r_[sd * np.array(real), _KNOWN_SLOPE_SD]
+    yield _OFF_SCALE, np.ones(len(spread) + 1), np.full(len(spread) + 1, _OFF_SCALE_SD)
 
 
 def _arms(predictions: Predictions, means: Floats, error: float) -> Iterator[Normal]:

@@ -24,8 +24,9 @@ class Verdict:
     action : "target", "treat_all" or "treat_none"
         The choice with the highest expected profit. Under a limit, ``"treat_all"`` treats as many
         as fit, best first.
-    arm : label or None
-        The arm of ``"treat_all"``.
+    arm, best_arm : label
+        The arm of ``"treat_all"``. For another action ``arm`` is None, and ``best_arm`` is the one
+        to give if everyone must have the same.
     recommendation : str
         ``action`` where the held-out intervals settle it, and else ``"undecided"``.
     chance_best : float
@@ -43,6 +44,10 @@ class Verdict:
         ``profit`` less that.
     everyone : dict
         The best single arm for everyone, whatever the limits.
+    arm_shares : dict
+        The share to which the action gives each treated arm.
+    eligible_share : float
+        The share that may have ``best_arm``.
     choices : DataFrame
         A row per action and arm: its ``share``, ``expected_profit``, ``chance_best`` and
         ``expected_loss``, then its held-out profit with an interval.
@@ -50,6 +55,7 @@ class Verdict:
 
     action: str
     arm: Any
+    best_arm: Any
     recommendation: str
     chance_best: float
     expected_loss: float
@@ -64,6 +70,8 @@ class Verdict:
     everyone: Interval
     constrained: bool
     level: float
+    arm_shares: dict[Any, float]
+    eligible_share: float
     words: Words = field(repr=False)
     choices: pd.DataFrame = field(repr=False, compare=False)
     contest: Contest = field(repr=False, compare=False)
@@ -84,20 +92,6 @@ class Verdict:
         return self.policy.sum(axis=0)
 
     @property
-    def arm_shares(self) -> dict[Any, float]:
-        """The share to which the action gives each treated arm."""
-        given = zip(self._offers, self.contest.choices[self.contest.best].deployed, strict=True)
-        return {arm: self.contest.rule.sample.share(own) for arm, own in given}
-
-    @property
-    def best_arm(self) -> Any:
-        """The arm to give if everyone is to have the same."""
-        if self.arm is not None:
-            return self.arm
-        for_all = self.choices[self.choices["action"] == "treat_all"]
-        return for_all["arm"][for_all["expected_profit"].idxmax()]
-
-    @property
     def headline(self) -> str:
         """The action, and what the data show of it."""
         return f"{self._instruction}: {self._grounds}."
@@ -112,40 +106,36 @@ class Verdict:
         if self.chance_best >= 0.995:
             return chance
         loss = words.worth(self.loss_if_wrong * words.per)
-        return f"{chance} If it is not, expect to miss out on {loss} {words.per_rows}."
+        return f"{chance} If it is not, expect it to fall short by {loss} {words.per_rows}."
 
     @property
-    def _offers(self) -> list[Any]:
-        return self.contest.rule.sample.offers
+    def _several(self) -> bool:
+        return len(self.arm_shares) > 1
 
     @property
     def _all(self) -> str:
-        eligible = self.contest.rule.sample.eligible
-        return "everyone" if eligible is None or eligible.all() else "everyone eligible"
+        return "everyone" if self.eligible_share > 1 - 1e-9 else "everyone eligible"
 
     @property
     def rival(self) -> str:
         """What ``untargeted`` is, in words."""
         if self.constrained:
             return "a random list of equal " + ("spend" if self.words.money else "size")
-        one = len(self._offers) == 1
-        return f"treating {self._all}" if one else f"the best single treatment for {self._all}"
+        return ("the best single treatment for " if self._several else "treating ") + self._all
 
     @property
     def _instruction(self) -> str:
         if self.action == "treat_none":
             return "Treat nobody"
         share = _share_of(self.action_share, self.words.rows)
-        if self.action == "target" and self.action_share > 1 - 1e-9 and len(self._offers) > 1:
+        if self.action == "target" and self.action_share > 1 - 1e-9 and self._several:
             return "Target everyone, each with the treatment that the model picks"
         if self.action == "target":
             return f"Target {share}"
-        contest = self.contest
-        whole = contest.choices[contest.everyone[contest.choices[contest.best].arm or 0]].deployed
         whom = self._all
-        if self.action_share < contest.rule.sample.share(whole) - 1e-9:
+        if self.action_share < self.eligible_share - 1e-9:
             whom = f"as many as the limit allows ({share})"
-        return f"Treat {whom}" if len(self._offers) == 1 else f"Give {arm_name(self.arm)} to {whom}"
+        return f"Give {arm_name(self.arm)} to {whom}" if self._several else f"Treat {whom}"
 
     @property
     def _grounds(self) -> str:
@@ -180,14 +170,14 @@ class Verdict:
         if self.action == "treat_none":
             # Beating a choice that is itself a loss is no reason to act.
             found.popitem()
-        if self.action == "treat_all" and (self.constrained or len(self._offers) > 1):
+        if self.action == "treat_all" and (self.constrained or self._several):
             found = {f"This choice, {nobody}": self.action_profit} | found
         return {name: words.interval(own, words.per) for name, own in found.items()}
 
     def _details(self) -> list[str]:
         """Who gets which arm and, where outcomes are counted, what treatment does for them."""
         words, lines = self.words, []
-        if self.action == "target" and len(self._offers) > 1:
+        if self.action == "target" and self._several:
             given = ", ".join(f"{arm_name(k)} {percent(v)}" for k, v in self.arm_shares.items())
             lines.append(f"Share of {words.rows} by treatment: {given}.")
         if not words.money and self.action_effect is not None:
@@ -229,6 +219,7 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
     return Verdict(
         action=choice.action,
         arm=table["arm"][best],
+        best_arm=sample.offers[contest.best_arm],
         recommendation=choice.action if contest.settles(best) else "undecided",
         chance_best=float(table["chance_best"][best]),
         expected_loss=float(loss.mean()),
@@ -243,6 +234,8 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
         everyone=largest(sampling, everyone),
         constrained=bool(limits),
         level=sampling.level,
+        arm_shares=dict(zip(sample.offers, map(sample.share, choice.deployed), strict=True)),
+        eligible_share=sample.share(contest.choices[contest.everyone[contest.best_arm]].deployed),
         words=sample.words,
         choices=table,
         contest=contest,

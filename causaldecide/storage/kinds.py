@@ -54,7 +54,7 @@ KINDS = [
         "evaluation.verdict.Verdict",
         "action arm recommendation chance_best expected_loss loss_if_wrong action_share "
         "action_profit action_effect share profit untargeted advantage everyone constrained level "
-        "words choices",
+        "best_arm arm_shares eligible_share words choices",
         left_out="contest",
     ),
     # Studies
