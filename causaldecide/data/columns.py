@@ -41,7 +41,7 @@ def read_labels(
     values: pd.Series, missing: Collection[str] = (), plain: bool = True
 ) -> tuple[Ints, dict[str, Any]]:
     """Return a code per row (-1 where missing) and, in code order, each label's first spelling."""
-    codes, distinct = pd.factorize(values)
+    codes, distinct = values.array.factorize()
     spellings: dict[str, Any] = {}
     positions: dict[str, int] = {}
     recode = np.full(len(distinct) + 1, -1, dtype=np.int32)
@@ -62,7 +62,10 @@ def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
     if (kind := values.dtype.kind) == "M":
         return notation.as_days(values)
     if kind in "biuf":
-        numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        if isinstance(values.dtype, np.dtype):
+            numbers = np.asarray(values.values, dtype=np.float64)
+        else:
+            numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
         if codes := [float(key) for key in missing if PLAIN_NUMBER.fullmatch(key)]:
             numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
     else:

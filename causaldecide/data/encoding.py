@@ -118,7 +118,10 @@ class Encoder:
             keys = np.array([*spellings, ""], dtype=object)
             numbers = np.array([_as_number(key) for key in keys])
             as_text = np.isnan(numbers) & (keys != "")
-            hashes = mix(hashes, np.where(as_text, pd.util.hash_array(keys), _bits(numbers))[rows])
+            hashes = mix(
+                hashes,
+                np.where(as_text, pd.util.hash_array(keys, categorize=False), _bits(numbers))[rows],
+            )
         return hashes
 
 

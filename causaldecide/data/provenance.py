@@ -143,7 +143,7 @@ def _labelled(hashes: Hashes, index: pd.Index) -> Hashes:
 
 def _index_hashes(index: pd.Index) -> Hashes:
     if isinstance(index.dtype, np.dtype) and index.dtype.kind == "i":
-        return pd.util.hash_array(index.to_numpy())
+        return pd.util.hash_array(index.to_numpy(), categorize=False)
     return pd.util.hash_pandas_object(index, categorize=False).to_numpy()
 
 

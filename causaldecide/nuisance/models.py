@@ -16,10 +16,11 @@ from causaldecide.nuisance.basis import Basis
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
 from causaldecide.nuisance.estimators import FittedEstimator
 from causaldecide.nuisance.response import Response, unit_variance
-from causaldecide.nuisance.search import Grid, make_grids
+from causaldecide.nuisance.search import MAX_TERMS, Grid, make_grids
 
 _BOOSTING_MIN_EVENTS = 50
 _BOOSTING_MIN_Z = 1.5
+_BOOSTING_MAX_COLUMNS = 30
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,10 @@ class Design:
         if response.link == "logit":
             mean = np.clip(mean, 0.01, 0.99)
         variance = unit_variance(mean, response.link)
-        return fit_boosting(
-            _boosting_inputs(self.filled, mean, response.arm, response.n_arms),
+        columns, count = self._worth_boosting(additive), self.filled.shape[1]
+        inputs = _boosting_inputs(self.filled[:, columns], mean, response.arm, response.n_arms)
+        trees, z = fit_boosting(
+            inputs,
             (response.y - mean) / variance,
             response.weights * variance,
             check,
@@ -163,6 +166,16 @@ class Design:
             leaves=6,
             leaf=int(np.clip(5 / variance.mean(), 30, 500)),
         )
+        places = np.r_[np.arange(count)[columns], count : count + response.n_arms + 1]
+        return replace(trees, feature=places[trees.feature]), z
+
+    def _worth_boosting(self, additive: Additive) -> Any:
+        """In very wide data, only the columns that the additive model found to matter most."""
+        if self.basis.width <= MAX_TERMS:
+            return slice(None)
+        sizes = np.abs(additive.coefficients[1 : 1 + len(self.basis.columns)]).max(axis=1)
+        best = np.argsort(-sizes)[:_BOOSTING_MAX_COLUMNS]
+        return self.basis.columns[best[sizes[best] > 0]]
 
 
 def _enough_to_boost(response: Response, check: Bools) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
+from scipy.stats import false_discovery_control
 
 from causaldecide.core.arrays import Floats, Ints, batches, group_sums
 from causaldecide.nuisance.basis import Basis
@@ -12,19 +14,28 @@ from causaldecide.nuisance.response import Response, unit_variance
 MAX_TERMS = 400
 MAX_PAIRS = 20
 _BINS = 200
+_FALSE_DISCOVERIES = 0.3
 
 
 def screen(terms: Any, response: Response) -> Ints:
-    """In very wide data, keep the terms most related to the outcome in any arm."""
+    """In very wide data, keep the terms that bear on the base rate or on the effect.
+
+    They are chosen at a false discovery rate. The best of many terms look strong even if all are
+    noise, so keeping a fixed number would fit that noise.
+    """
     if terms.shape[1] <= MAX_TERMS:
         return np.arange(terms.shape[1])
-    evidence = np.zeros(terms.shape[1])
-    for rows in filter(len, response.rows_by_arm):
+    score, variance = np.zeros((2, response.n_arms, terms.shape[1]))
+    for arm, rows in enumerate(response.rows_by_arm):
         y, weights, own = response.y[rows], response.weights[rows], terms[rows]
-        residual = (weights * (y - np.average(y, weights=weights))).astype(terms.dtype)
-        evidence += (residual @ own) ** 2 / (residual**2 @ own**2 + 1)
-    evidence[0] = np.inf
-    return np.sort(np.argsort(-evidence)[:MAX_TERMS])
+        residual = (weights * (y - weights @ y / max(weights.sum(), 1e-12))).astype(terms.dtype)
+        score[arm], variance[arm] = residual @ own, residual**2 @ own**2
+    contrasts = response.contrasts[:2]
+    p_values = chdtrc(1, (contrasts @ score) ** 2 / (contrasts**2 @ variance + 1))
+    rates = false_discovery_control(p_values, axis=1).min(axis=0)
+    rates[0] = -1
+    best = np.argsort(rates)[:MAX_TERMS]
+    return np.sort(best[rates[best] < _FALSE_DISCOVERIES])
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,9 @@ KINDS = [
     Kind(
         "study",
         "data.study.Study",
-        "outcome treatment cluster treated control positive propensity weights strata categorical counts "
-        "blocks missing used=_used family covariates arms labels source_index=_source_index "
+        "outcome treatment cluster treated control positive propensity weights strata "
+        "categorical counts blocks missing used=_used family covariates arms labels "
+        "source_index=_source_index "
         "by_position=_by_position data y arm encoder clusters row_weights known_propensities",
         cache="_cache",
     ),
