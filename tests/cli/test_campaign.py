@@ -1,4 +1,4 @@
-"""Several offers and an amount, from the trial to the measured campaign, beside Python's results."""
+"""Several offers and an amount, from the trial to the measured campaign, checked against Python."""
 
 import json
 from pathlib import Path
@@ -84,7 +84,7 @@ def test_analyze_takes_strata_codes_and_counts(run):
     design = {"strata": "site", "categorical": ["code"], "counts": "n", "treated": FIRST}
     design["covariates"] = ["x1", "code"]
     same = analyzed(cd.CostBenefit.outcomes("more", 0.1), frame, design, outcome_name="sales")
-    assert repr(same) in out
+    assert "\n".join(same.verdict.lines()) in out
 
 
 def test_a_file_in_parts_gets_the_list_of_the_whole(run, command, expected, monkeypatch):

@@ -41,7 +41,7 @@ def run(command, expected):
 def test_analyze_then_decide_gives_what_python_gives(run, tmp_path, expected):
     code, out, _ = run(f"{ANALYZE} --budget 6000 --save new.cdz --report new.html")
     assert code == 0 and repr(expected) in out
-    assert expected.verdict.headline in (tmp_path / "new.html").read_text("utf-8")
+    assert "Target about 25% of rows" in (tmp_path / "new.html").read_text("utf-8")
     code, out, err = run("decide new.cdz in.csv --out out.csv")
     assert code == 0 and "Treat 500 of 2,000 rows" in out and "'rank_input'" in err
     written = pd.read_csv("out.csv", dtype={"id": str, "zip": str}, keep_default_na=False)
@@ -75,7 +75,7 @@ def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, end
         (f"{ANALYZE} --value 3", 1, "Give the costs in one of four ways"),
         (f"{ANALYZE} --learner magic", 1, "Choose from .*'TLearner'"),
         (f"{ANALYZE} --outcome outcme", 1, "Did you mean 'outcome'"),
-        (f"{ANALYZE} --treated 'unit=3'", 1, "--treated 'unit=3' does not occur"),
+        (f"{ANALYZE} --treated 'e, mail'", 1, "--treated e does not occur"),
         (f"{ANALYZE} --save new.cdz --report no/new.html", 1, "folder does not exist"),
         (f"{ANALYZE} --save in.csv", 1, "would overwrite"),
         (f"{ANALYZE} --save both --report ./both", 1, "would overwrite"),
@@ -107,8 +107,8 @@ def test_trouble_while_writing_keeps_the_old_list(run, tmp_path, monkeypatch, tr
 
 
 @pytest.mark.needs_r
-def test_doctor_names_r_and_grf(run):
-    code, out, _ = run("doctor")
+def test_doctor_names_r_and_grf(command):
+    code, out, _ = command("doctor")
     assert code == 0 and "\nR 4." in out and "\ngrf 2." in out
 
 
