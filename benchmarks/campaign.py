@@ -1,6 +1,7 @@
 """After the analysis: the forecast's coverage, explanations, measurement, and scoring speed.
 
 python -m benchmarks.campaign forecast --learner logit --runs 20
+python -m benchmarks.campaign designs --learner logit --runs 40
 python -m benchmarks.campaign measure --runs 500
 python -m benchmarks.campaign explain     (needs shap)
 python -m benchmarks.campaign speed
@@ -21,6 +22,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.datasets import Simulation
 from causaldecide.decision.costs import compile_payoff, replace_costs
 from causaldecide.decision.estimates import Estimates
+from tests.cases import designs as known_designs
 
 WORLDS = "smooth step constant interaction pocket wave retail confounded clustered rare"
 WORLDS += " offers spend"
@@ -74,6 +76,23 @@ def forecasts(world: str, learner: str, rows: int, seed: int) -> Iterator[dict[s
         yield {"world": world, "file": "the verdict's"} | own | against
 
 
+def designs(options: argparse.Namespace) -> None:
+    """Forecasts for treating a segment, under awkward clusters and weights and with no effect."""
+    costs, found = cd.CostBenefit.campaign(value=100, contact=4), {}
+    for name in ("ten_stores", "two_large_stores", "skewed_stores", "skewed_weights"):
+        covered = []
+        for seed in range(options.seed, options.seed + options.runs):
+            frame, design = getattr(known_designs, name)(np.random.default_rng(seed))
+            study = cd.Study(frame, outcome="y", treatment="w", **design)
+            model = cd.analyze(study, costs, learner=LEARNERS[options.learner](), compare=[]).model
+            for rows, action in ((frame, "target"), (frame[frame.x1 > 1], "treat_all")):
+                listed = model.decide(rows, action)
+                if listed.treat.any() and (own := listed.attrs.get("profit")):
+                    covered.append(own["conf_low"] <= -4 * listed.treat.sum() <= own["conf_high"])
+        found[name] = {"lists": len(covered), "covers": np.mean(covered)}
+    print(pd.DataFrame(found).T.round(3))
+
+
 def forecast(options: argparse.Namespace) -> None:
     """Coverage of the list's true profit, and errors in units of the forecast's standard error."""
     table = pd.DataFrame(
@@ -119,6 +138,7 @@ CAMPAIGNS = {
     "1% buy": (5000, 0.1, 0.01, _events, 1),
     "households": (4000, 0.1, 0.2, _events, 4),
     "30 shops": (3000, 0.4, 0.2, _events, 100),
+    "40 unequal shops": (3000, 0.4, 0.2, _events, 75),
     "spend, 1% buy": (20_000, 0.1, 1.0, _rare(0.01, 1.0), 1),
     "spend, 1% buy, short list": (5000, 0.1, 1.0, _rare(0.01, 1.0), 1),
     "spend, 1% buy, longer tail": (20_000, 0.1, 1.0, _rare(0.01, 1.5), 1),
@@ -131,9 +151,12 @@ def replay(name: str, seed: int) -> dict[str, float]:
     """One campaign, in which treating raises each row's mean by about a third."""
     (count, holdout, base, draw, size), rng = CAMPAIGNS[name], np.random.default_rng(seed)
     unit = np.arange(count) // size
+    if "unequal" in name:
+        shares = rng.lognormal(0, 1, count // size)
+        unit = rng.choice(len(shares), count, p=shares / shares.sum())
     untreated = base * rng.uniform(0.4, 1.6, count)[unit]
     effect = untreated * rng.uniform(-0.1, 0.7, count)
-    costs = cd.CostBenefit.campaign(value=1, contact=0.1 * base * size, incentive=0.05)
+    costs = cd.CostBenefit.campaign(value=1, contact=0.1 * base * min(size, 10), incentive=0.05)
     table = pd.DataFrame({"ite": effect, "mean_treated": untreated + effect, "unit": unit})
     decisions = cd.decide(table, costs, holdout=holdout, unit="unit" if size > 1 else None)
     results = pd.DataFrame({"y": draw(untreated + effect * decisions.treat.to_numpy(), rng)})
@@ -159,7 +182,7 @@ def measure(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (forecast, measure, explain, speed, parts)}
+    jobs = {job.__name__: job for job in (forecast, designs, measure, explain, speed, parts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--learner", choices=LEARNERS, default="forest")

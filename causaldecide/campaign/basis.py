@@ -3,18 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise, product
+from typing import Any
 
 import numpy as np
 
 from causaldecide.campaign.marginals import Labels, Marginal
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, group_sums
 
 SLOPE, LABEL, BLANK = range(3)
+# Whether a piece serves as a term by itself, in products of pairs too, only there, or is a step.
+_ALONE, _BOTH, _PAIRED, _STEP = range(4)
+Piece = tuple[int, float, float, int]
 _KNOTS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
 _MOST_PIECES = 130
 _MOST_PAIRED = 12
 _MOST_SURFACES = 3
 _SIGNIFICANT = 3.0
+# Noise alone takes a running sum this far once in a hundred times.
+_KOLMOGOROV = 1.63
 
 
 @dataclass(frozen=True)
@@ -51,64 +57,90 @@ class ErrorBasis:
         return pieces[self.terms[0]] * pieces[self.terms[1]]
 
 
-def choose_basis(marginals: Sequence[Marginal], columns: Floats, errors: Floats) -> ErrorBasis:
-    """A curve in each column and the products of pairs, with a surface for a pair that matters.
+def choose_basis(
+    marginals: Sequence[Marginal], columns: Floats, effects: Floats, others: Floats
+) -> ErrorBasis:
+    """A curve in each column, a step where one is seen, and the products and surfaces of pairs.
 
-    ``errors`` has axes (any, row). Where not all fit, the columns that explain most come first.
+    ``effects`` are the errors in the effects and ``others`` anything else that a column may explain,
+    with axes (any, row). Where not all columns fit, those that explain most come first.
     """
-    listed = [(j, *piece) for j, own in enumerate(marginals) for piece in _pieces(own)]
-    column, kind, start, end, leading = np.array(listed, dtype=float).reshape(-1, 5).T
+    listed = [
+        (j, *piece)
+        for j, own in enumerate(marginals)
+        for piece in (*_pieces(own), *_step(own, columns[j], effects))
+    ]
+    column, kind, start, end, role = np.array(listed, dtype=float).reshape(-1, 5).T
     none = np.empty((2, 0), dtype=np.int64)
     basis = ErrorBasis(column.astype(int), kind.astype(int), start, end, 0 * start, none, none[0])
-    raw = basis.pieces(columns)
     present = (~np.isnan(columns)).mean(axis=1)[basis.column]
-    centre = raw.mean(axis=1) / np.where(kind == BLANK, 1, np.maximum(present, 1e-9))
-    basis = replace(basis, centre=centre)
-    pieces = basis.pieces(columns)
+    centre = basis.pieces(columns).mean(axis=1) / np.where(kind == BLANK, 1, present + 1e-12)
+    pieces = replace(basis, centre=centre).pieces(columns)
 
-    strength = _strength(pieces, errors)
-    by_column = np.zeros(len(marginals))
-    np.maximum.at(by_column, basis.column, strength)
-    order = [k for k in np.lexsort((column, -by_column[basis.column])) if pieces[k].any()]
-    singles = [k for k in order if leading[k] < 2][:_MOST_PIECES]
-    leaders = [k for k in order if leading[k]][:_MOST_PAIRED]
-    pairs = [(a, b) for a, b in combinations(leaders, 2) if column[a] != column[b]]
-    groups = [[(k, -1) for k in singles if column[k] == j] for j in np.unique(column[singles])]
-    groups += [[pair] for pair in pairs]
-    joint = np.array([_strength((pieces[a] * pieces[b])[None], errors)[0] for a, b in pairs])
-    # Two columns that each matter are likely to interact, whether or not their product shows it.
-    joint = np.maximum(joint, [by_column[basis.column[list(pair)]].min() for pair in pairs])
-    for k in np.argsort(-joint)[: min(_MOST_SURFACES, int((joint > _SIGNIFICANT).sum()))]:
-        groups.append(list(product(*(_middle(singles, column, own) for own in pairs[k]))))
+    groups = _groups(pieces, basis.column, role, np.vstack([effects, others]))
     terms = np.array([term for own in groups for term in own], dtype=np.int64).reshape(-1, 2).T
     used = np.unique(terms[terms >= 0])
     return ErrorBasis(
-        *(own[used] for own in (basis.column, basis.kind, start, end, centre)),
+        basis.column[used], basis.kind[used], start[used], end[used], centre[used],
         np.where(terms < 0, -1, np.searchsorted(used, terms)),
         np.repeat(np.arange(len(groups)), [len(own) for own in groups]),
-    )
+    )  # fmt: skip
 
 
-def _pieces(marginal: Marginal) -> Iterator[tuple[int, float, float, int]]:
-    """Kind, start and end, and if it serves alone (0), in products too (1) or only there (2)."""
+def _groups(pieces: Floats, column: Ints, role: Floats, errors: Floats) -> list[list[Any]]:
+    """The terms, each as the numbers of its two pieces."""
+    by_column = np.zeros(column.max(initial=0) + 1)
+    np.maximum.at(by_column, column, _strength(pieces, errors))
+    order = [k for k in np.lexsort((column, -by_column[column])) if pieces[k].any()]
+    singles = [k for k in order if role[k] in (_ALONE, _BOTH)][:_MOST_PIECES]
+    steps = {column[k]: k for k in order if role[k] == _STEP}
+    leaders = [k for k in order if role[k] in (_BOTH, _PAIRED)][:_MOST_PAIRED]
+    pairs = [(a, b) for a, b in combinations(leaders, 2) if column[a] != column[b]]
+    groups = [[(k, -1) for k in singles if column[k] == j] for j in np.unique(column[singles])]
+    groups += [[(k, -1)] for k in steps.values()] + [[pair] for pair in pairs]
+
+    def middle(leader: int) -> list[int]:
+        own = [k for k in singles if column[k] == column[leader]]
+        return (own[1:5] if len(own) > 5 else own[:4]) or [leader]
+
+    # Two columns that each matter are likely to interact, whether or not their product shows it.
+    joint = {
+        (a, b): max(_strength(pieces[[a]] * pieces[b], errors)[0], by_column[column[[a, b]]].min())
+        for a, b in pairs
+    }
+    for a, b in sorted(joint, key=lambda pair: -joint[pair])[:_MOST_SURFACES]:
+        if joint[a, b] > _SIGNIFICANT:
+            groups.append(list(product(middle(a), middle(b))))
+            if {column[a], column[b]} & steps.keys():
+                groups.append([(steps.get(column[a], a), steps.get(column[b], b))])
+    return groups
+
+
+def _pieces(marginal: Marginal) -> Iterator[Piece]:
     if marginal.blank > 0.005:
-        yield BLANK, 0.0, 1.0, 0
+        yield BLANK, 0.0, 1.0, _ALONE
     if isinstance(marginal, Labels):
         common = np.flatnonzero(marginal.shares > 0.005)[:30]
-        for k in common[int(len(marginal.shares) == 2) :]:
-            yield LABEL, k, k + 1, int(k < 3)
+        for k in common[int(len(marginal.shares) == 2) :].tolist():
+            yield LABEL, k, k + 1, _BOTH if k < 3 else _ALONE
     elif len(marginal.values) > 1:
         knots = np.unique(marginal.quantiles(_KNOTS))
         for start, end in pairwise(knots):
-            yield SLOPE, start, end, int(len(knots) == 2)
+            yield SLOPE, start, end, _BOTH if len(knots) == 2 else _ALONE
         if len(knots) > 2:
-            inner = len(knots) > 5
-            yield SLOPE, knots[int(inner)], knots[-1 - inner], 2
+            inner = int(len(knots) > 5)
+            yield SLOPE, knots[inner], knots[-1 - inner], _PAIRED
 
 
-def _middle(singles: list[int], column: Floats, leader: int) -> list[int]:
-    own = [k for k in singles if column[k] == column[leader]]
-    return (own[1:5] if len(own) > 5 else own[:4]) or [leader]
+def _step(marginal: Marginal, values: Floats, errors: Floats) -> Iterator[Piece]:
+    """Where the errors' running sum along a column peaks, if that is more than chance."""
+    if isinstance(marginal, Labels) or len(points := np.unique(marginal.values)) < 3:
+        return
+    bins = np.searchsorted((points[1:] + points[:-1]) / 2, values)
+    running = np.cumsum([group_sums(bins, own, len(points)) for own in errors], axis=1)[:, :-1]
+    peaks = (np.abs(running) / (np.linalg.norm(errors, axis=1)[:, None] + 1e-300)).max(axis=0)
+    if peaks[k := peaks.argmax()] > _KOLMOGOROV:
+        yield SLOPE, points[k], points[k + 1], _STEP
 
 
 def _strength(terms: Floats, errors: Floats) -> Floats:

@@ -113,8 +113,8 @@ def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     weights = sample.sampling.weights[kept] * (0.05 + stake / (stake.mean() or 1))
     columns = read_columns(marginals, frame, study.encoder.missing)
     screened = np.vstack([*errors, errors[EFFECT] + held.effect])
-    screened = (screened - screened.mean(axis=1, keepdims=True)) * weights
-    basis = choose_basis(marginals, columns, screened)
+    screened = (screened - (screened @ weights / weights.sum())[:, None]) * weights
+    basis = choose_basis(marginals, columns, *np.split(screened, [len(sample.offers)]))
     rows = _Rows(
         sample, kept, gains, errors, weights, basis(columns), basis.group,
         (held, payoff.ecp(held)), (final, payoff.ecp(final)),
@@ -123,7 +123,7 @@ def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     rare = len(sample) - np.unique(sample.scores.y, return_counts=True)[1].max()
     arms = [_of_arm(rows, arm) for arm in range(len(sample.offers))]
     shared = 0.0 if clusters is None else 0.5
-    return Evidence(basis, arms, max(sample.sampling.count - 1.0, 1.0), shared, int(rare))
+    return Evidence(basis, arms, sample.sampling.degrees, shared, int(rare))
 
 
 @dataclass(frozen=True)

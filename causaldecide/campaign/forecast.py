@@ -22,10 +22,10 @@ from causaldecide.inference.intervals import INTERVAL_COLUMNS, Errors, Events
 
 SAMPLED_ROWS = 20_000
 _FEWEST_RARE = 10
-_FEWEST_DEGREES = 5
+_FEWEST_DEGREES = 2
 _MOST_UNTESTED = 0.25
 # The basis fits a mistake's shape only roughly, so this share of a correction counts as error.
-_ROUGHNESS = 0.25
+_ROUGHNESS = 0.3
 _SHARED_BY_SEGMENTS = 0.25
 STAKE, SLOPE, COUNT = range(3)
 

@@ -12,9 +12,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from causaldecide.campaign.delivered import FEWEST_UNITS, Delivered
-from causaldecide.core.arrays import Bools, Floats, effective_size, group_sums
+from causaldecide.core.arrays import Bools, Floats, group_sums
 from causaldecide.core.words import Interval
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Errors, Events
+from causaldecide.inference.leverage import Leverage
 
 
 def realised(rows: Delivered, level: float) -> pd.DataFrame:
@@ -95,14 +96,14 @@ def _reach(
 
     ``centred`` covers both sides, and ``weights`` is 0 off this one.
     """
-    mass = group_sums(rows.unit, weights)
-    count = max(effective_size(mass), 2)
-    totals = group_sums(rows.unit, weights * centred)
-    variance = totals @ totals * count / (count - 1)
+    side = weights > 0
+    unit = pd.factorize(rows.unit[side])[0]
+    leverage = Leverage.of(weights[side] / weights.sum(), unit)
+    variance = group_sums(unit, (weights * centred)[side]) ** 2 @ leverage.inflation
     size = weights @ weights / weights.sum()
     events = Events.among(size * group_sums(rows.unit, centred))
     if not centred.any():
         events = Events(0.0, (size * np.abs(worth).max()) ** 2)
     errors = Errors(variance, float(events.skew > 0), events)
-    low, high = errors.around(0.0, stdtrit(count - 1, 0.5 + level / 2))
+    low, high = errors.around(0.0, stdtrit(leverage.degrees, 0.5 + level / 2))
     return variance, -float(low), float(high)
