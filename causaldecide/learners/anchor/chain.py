@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from causaldecide.core.arrays import Floats, Ints, batches
-from causaldecide.learners.anchor import columns, moves, prior, scales
+from causaldecide.learners.anchor import columns, moves, prior, proposals, scales
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import Link
@@ -16,8 +16,6 @@ from causaldecide.learners.anchor.working import Working
 
 _MOST_FREE, _SPARE_SLOTS = 160, 16
 _FEW_COVARIATES = 16
-OPT = {}
-WAIT = 0.25
 
 
 class Chain:
@@ -29,10 +27,10 @@ class Chain:
         self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
         self.working, self.form = Working(rows, bins, link), int(np.argmax(link.form_priors))
         loadings, chances = prior.arm_patterns(rows.shares)
-        self.prior = prior.Prior(chances, **OPT)
+        self.prior = prior.Prior(chances, prior.term_count_shape(len(bins)))
         self.by_row = loadings.astype(np.float32).take(rows.arm, axis=1)
         sizes = len(dictionary.prior), len(bins), len(chances)
-        self.counts = Counts(*(np.zeros(n, np.int64) for n in sizes))
+        self.counts = Counts(*(np.zeros(n) for n in sizes))
         ends = np.searchsorted(rows.arm, np.arange(rows.n_arms + 1))
         spans = np.array([ends[np.flatnonzero(own)[[0, -1]] + [0, 1]] for own in loadings])
         self.evidence, promise = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
@@ -70,7 +68,7 @@ class Chain:
             if step % 3 == 0 and len(self.evidence) > _FEW_COVARIATES:
                 self._screen()
             # The lines wait, or they would hide steps and curves from the proposals.
-            self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps * WAIT)
+            self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps // 3)
 
     def sample(self, steps: int, sweeps: int) -> list[Draw]:
         found = []
@@ -88,8 +86,8 @@ class Chain:
         """Update everything once, and return the coefficients drawn."""
         self._solve()
         given = self.dictionary, self.prior, self.counts, self.design, self.terms
-        for local in (False, True) * sweeps:
-            moves.sweep(*given, self.fixed, self.size, local, self.rng)
+        for _ in range(sweeps):
+            moves.sweep(*given, self.fixed, self.size, self.rng)
         for group in self.groups if lines else []:
             scales.draw_group_variances(self.terms, self.size, group, self.fixed_variance, self.rng)
         sizes = self._draw_coefficients()
@@ -174,6 +172,6 @@ class Chain:
         self._solve()
         columns.residuals(design, self.terms, self.size, residual)
         for pattern in (prior.BASELINE, prior.TREATED):
-            found = moves.screen(self.dictionary, design, pattern, residual)
+            found = proposals.screen(self.dictionary, design, design.multiplier[pattern], residual)
             self.evidence = np.maximum(self.evidence, found / (found + count))
         design.promise[:] = 0.3 / count + 0.7 * self.evidence / self.evidence.sum()

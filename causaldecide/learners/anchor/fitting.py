@@ -17,8 +17,8 @@ from causaldecide.learners.anchor.regression import Regression
 from causaldecide.learners.anchor.state import Draw
 from causaldecide.learners.anchor.training import Rows, Training
 
-# Above the first, half of the chains run. Above the second, a sample of the rows is used.
-_MANY_ROWS, _MOST_ROWS = 100_000, 1_000_000
+# A chain holds every term's value in every row, so a larger study is sampled.
+_MOST_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ class Effort:
     draws: int
     sweeps: int = 1
 
+    def suited_to(self, rows: int, covariates: int) -> "Effort":
+        """Many covariates take longer to search, and many rows leave less to average over."""
+        if rows > 100_000:
+            return replace(self, chains=min(self.chains, max(self.chains // 2, 2)))
+        return replace(self, sweeps=2 * self.sweeps) if covariates > 20 and rows < 10_000 else self
+
 
 LIGHT, FULL, LONG = Effort(2, 9, 18), Effort(4, 12, 24), Effort(8, 24, 32, 4)
 
@@ -40,8 +46,7 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
     with parallel.one_thread():
         bins, bin_means = Bins.learn(data.x, data.widths)
         rows = data.binned(bins).take(np.sort(rng.permutation(len(data.y))[:_MOST_ROWS]))
-        if len(rows) > _MANY_ROWS:
-            effort = replace(effort, chains=max(effort.chains // 2, 2))
+        effort = effort.suited_to(len(rows), len(bins))
         sampler = _Sampler(bins, Dictionary.of(bins, bin_means), effort, threads)
         if data.binary or not _is_spend(rows.y):
             link = "logit" if data.binary else "log" if rows.y.min() >= 0 else "identity"

@@ -11,7 +11,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.regression import Regression
-from causaldecide.learners.anchor.shapley import Predictor, shapley_values, synthetic_rows
+from causaldecide.learners.anchor.shapley import Shapley
 
 # So many draws of means at a time stay in the processor's cache.
 _BATCH_VALUES = 50_000
@@ -70,8 +70,8 @@ class AnchorModel:
         They add up to the posterior mean. What the approximate Shapley values leave of it is shared
         in proportion to their sizes.
         """
-        (base, predictors), located = self._explainer, self.bins.locate(x)
-        parts = shapley_values(predictors, located)
+        base, located = self._base, self.bins.locate(x)
+        parts = self._shapley.values(located)
         left = self._means(located) - base[:, None] - parts.sum(axis=1)
         sizes = np.abs(parts).mean(axis=0) + 1e-300
         return base, parts + left[:, None] * (sizes / sizes.sum(axis=0))
@@ -79,17 +79,17 @@ class AnchorModel:
     @property
     def importance(self) -> Floats:
         """Each covariate's share of the squared contributions: to effects, and to the control."""
-        parts = shapley_values(self._explainer[1], synthetic_rows(self.bins)[:, :128])
+        parts = self._shapley.values(self._shapley.rows[:, :128])
         found = [np.mean(own**2, axis=(0, 2)) + 1e-300 for own in (parts[1:] - parts[0], parts[:1])]
         return found / np.sum(found, axis=1, keepdims=True)
 
     @cached_property
-    def _explainer(self) -> tuple[Floats, list[Predictor]]:
-        rows = synthetic_rows(self.bins)
-        predictors = [Predictor(self.mean, self.bins, rows)]
-        if self.size is not None:
-            predictors.append(Predictor(self.size, self.bins, rows, self.smearing))
-        return self._means(rows).mean(axis=1), predictors
+    def _shapley(self) -> Shapley:
+        return Shapley(self.bins, self.mean, self.size, self.smearing)
+
+    @cached_property
+    def _base(self) -> Floats:
+        return self._means(self._shapley.rows).mean(axis=1)
 
     def _means(self, located: Any) -> Floats:
         return np.hstack([draws.mean(axis=1) for _, draws in self._batches(located)])

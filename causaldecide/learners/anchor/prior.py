@@ -11,26 +11,26 @@ BASELINE, TREATED, FIRST_ARM = 0, 1, 4
 
 
 class Prior(NamedTuple):
-    """Which terms there are. Pairs are for the baseline and for the effects.
+    """Which terms there are. ``patterns`` is the prior of the `arm_patterns`.
 
-    The number of terms is negative binomial, with ``shape`` and ``decay``. ``degree`` is the chance
-    of 0 to 3 factors. Patterns, covariates and factors are drawn from Polya urns, which start with
-    ``new_pattern``, ``new_covariate`` and ``new_factor`` balls: what is in use is likelier again.
+    The numbers of terms in the baseline and in the effects are negative binomial, with ``shape``
+    and ``decay``. ``degree`` is the chance of 0 to 3 factors. Patterns, covariates and factors are
+    drawn from Polya urns, which start with ``new_pattern``, ``new_covariate`` and ``new_factor``
+    balls: what is in use is likelier to be used again.
     """
 
     patterns: Any
-    shape: tuple[float, float] = (2.0, 3.0)
-    decay: tuple[float, float] = (0.8, 0.8)
-    degree: tuple[float, float, float, float] = (0.0, 0.5, 0.38, 0.12)
+    shape: tuple[float, float]
+    degree: Any = np.array([0.0, 0.5, 0.38, 0.12])
+    decay: float = 0.8
     new_pattern: float = 4.0
     new_covariate: float = 12.0
     new_factor: float = 3.0
-    tried: int = 4
 
 
 # The Student t prior of a free term's coefficient, and the typical scale of that prior.
 DEGREES_OF_FREEDOM = 6.0
-TERM_SD = np.array([0.25, 0.2])
+TERM_SD = np.array([0.25, 0.18])
 TERM_SD_SHAPE = 4.0
 # The mean's intercept, and the effect that the arms have in common.
 INTERCEPT_SD = 2.0
@@ -41,6 +41,12 @@ SPIKE_SD, LINES_ON = 1e-5, (0.3, 0.6)
 LINE_SD, ARM_SD = np.array([0.2, 0.1]), 0.3
 # How far the log of an arm's mean over its geometric mean may stray from the other arms'.
 SMEARING_SD = 0.1
+
+
+def term_count_shape(covariates: int) -> tuple[float, float]:
+    """Up to a point, more covariates are expected to bring more terms."""
+    growth = float(np.clip(np.sqrt(covariates / 12), 0.7, 1.8))
+    return 2 * growth, 3 * growth
 
 
 def group_log_prior(typical: float) -> Floats:

@@ -14,11 +14,12 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.learners.anchor.bins import Bins
-from causaldecide.learners.anchor.link import ADDED, LINEAR, LINKED
+from causaldecide.learners.anchor.link import LINEAR, LINKED
 from causaldecide.learners.anchor.regression import Regression
 
 # Gauss's rules: for the share that is known, and for a normal variable.
-_KNOWN = [(0.5 - 0.15**0.5, 5 / 18), (0.5, 8 / 18), (0.5 + 0.15**0.5, 5 / 18)]
+_KNOWN = (0.5 + 0.15**0.5 * np.array([-1, 0, 1]))[:, None, None, None]
+_KNOWN_WEIGHTS = np.array([5, 8, 5]) / 18
 _NORMAL = [(-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6)]
 _SYNTHETIC_ROWS = 512
 
@@ -33,11 +34,8 @@ def synthetic_rows(bins: Bins) -> Any:
 class Predictor:
     """The Shapley values of a regression's predictor, averaged over the draws of each form."""
 
-    def __init__(
-        self, regression: Regression, bins: Bins, synthetic: Any, smearing: Floats | None = None
-    ) -> None:
-        """With ``smearing``, the regression is of a logarithm, and this stands for its mean."""
-        self.regression, self.smearing = regression, smearing
+    def __init__(self, regression: Regression, bins: Bins) -> None:
+        self.regression = regression
         self.forms, form_of, counts = np.unique(
             regression.forms, return_inverse=True, return_counts=True
         )
@@ -48,9 +46,6 @@ class Predictor:
             np.column_stack([lines, regression.terms[:, 1:]]), axis=0, return_inverse=True
         )
         self._expand(terms, np.bincount(same, regression.sizes / counts[form_of[draw]]), bins)
-        self.variances = [
-            np.mean(inside**2, axis=2, keepdims=True) for inside, _ in self._parts(synthetic)
-        ]
 
     def _expand(self, terms: Any, sizes: Floats, bins: Bins) -> None:
         """Rewrite the terms as constants, and products of centred factors by line and covariate."""
@@ -84,55 +79,79 @@ class Predictor:
             np.array(list(found.values()), np.float32),
         )
 
-    def _parts(self, located: Any) -> list[tuple[Floats, Floats]]:
+    def values(self, located: Any) -> Floats:
+        """With axes (form, inside the link or outside it, arm, covariate, row)."""
         from causaldecide.learners.anchor import loops
 
         sums = np.zeros((*self.constants.shape[:2], self.covariates, located.shape[1]))
         loops.add_terms(located, *self.arrays, sums.reshape(-1, located.shape[1]))
-        return self._split(sums)
+        return self.by_arm(sums)
 
-    def _split(self, sums: Floats) -> list[tuple[Floats, Floats]]:
-        """For each form, what is inside the link and outside it, with arms in place of patterns."""
+    def by_arm(self, sums: Floats) -> Floats:
+        """From axes (form, pattern, covariate, row) to those of `values`."""
         found = []
         for form, own in zip(self.forms, sums, strict=True):
             effect = np.tensordot(self.regression.loadings[1:].T, own[1:], 1)
-            insides = {LINKED: own[0] + effect, ADDED: own[:1], LINEAR: 0 * own[:1]}
-            inside = insides[form if self.smearing is None else LINKED]
+            inside = (form != LINEAR) * own[0] + (form == LINKED) * effect
             found.append((inside, own[0] + effect - inside))
-        return found
-
-    def expected(self, located: Any) -> Floats:
-        """The mean when a covariate is known and when it is not, at each share of `_KNOWN`.
-
-        Axes (share, known or not, arm, covariate, row).
-        """
-        link, total = self.regression.link, np.zeros(())
-        by_form = self._parts(located), self._split(self.constants), self.variances, self.chances
-        for (inside, outside), constants, variances, chance in zip(*by_form, strict=True):
-            centre, variance = _coalitions(constants[0], inside, variances)
-            if self.smearing is not None:
-                logarithm = link.centre + link.slope * centre + link.slope**2 * variance / 2
-                return np.exp(logarithm) * self.smearing.mean(axis=1)[:, None, None]
-            scaled = sum(w * link.curve(centre + z * np.sqrt(variance)) for z, w in _NORMAL)
-            centre, _ = _coalitions(constants[1], outside, np.zeros((1, 1, 1)))
-            total = total + chance * (link.centre + link.slope * (scaled + centre))
-        return total
+        return np.array(found)
 
 
-def _coalitions(constant: Floats, values: Floats, variances: Floats) -> tuple[Floats, Floats]:
-    """A predictor's mean and variance over random sets of known covariates. See `expected`."""
-    known = np.array([share for share, _ in _KNOWN])[:, None, None, None]
-    spread = (1 - known) * (variances + known * values**2)
-    others = constant + known * (values.sum(axis=1, keepdims=True) - values)
-    left = (spread.sum(axis=2, keepdims=True) - spread).clip(0)
-    return np.stack([others + values, others], axis=1), np.stack([left, left + variances], axis=1)
+class Shapley:
+    """Shapley values of the arms' means: ``mean``, times the exponential of ``size`` if given."""
+
+    def __init__(
+        self, bins: Bins, mean: Regression, size: Regression | None, smearing: Floats | None
+    ) -> None:
+        self.link, self.mean, self.rows = mean.link, Predictor(mean, bins), synthetic_rows(bins)
+        self.size, self.smearing = size and Predictor(size, bins), smearing
+        values, logs = self.mean.values(self.rows), self._log_sizes(self.rows)
+        self.variances, self.covariances, self.log_variances = (
+            product.mean(axis=-1, keepdims=True) for product in (values**2, values * logs, logs**2)
+        )
+
+    def _log_sizes(self, located: Any) -> Floats:
+        if self.size is None:
+            return np.zeros((1, 1, 1))
+        return self.size.regression.link.slope * self.size.values(located)[0, 1]
+
+    def values(self, located: Any) -> Floats:
+        """With axes (arm, covariate, row)."""
+        found, per_row = [], self.variances[0, 0].size
+        for rows in batches(located.shape[1], max(5000 // per_row, 1)):
+            means = self._expected(np.ascontiguousarray(located[:, rows]))
+            found.append(np.tensordot(_KNOWN_WEIGHTS, means[:, 0] - means[:, 1], 1))
+        return np.concatenate(found, axis=2)
+
+    def _expected(self, located: Any) -> Floats:
+        """The mean, with axes (share known, this covariate known or not, arm, covariate, row)."""
+        link, logs, total = self.link, self._log_sizes(located), np.zeros(())
+        constants = self.mean.by_arm(self.mean.constants)
+        for form, values in enumerate(self.mean.values(located)):
+            inside, outside = map(_mean, constants[form], values)
+            if self.size is not None:
+                # Weighting by a lognormal size moves a normal variable by their covariance.
+                inside += _covariance(values[0], logs, self.covariances[form, 0])
+                outside += _covariance(values[1], logs, self.covariances[form, 1])
+            sd = np.sqrt(_covariance(values[0], values[0], self.variances[form, 0]).clip(0))
+            scaled = outside + sum(weight * link.curve(inside + z * sd) for z, weight in _NORMAL)
+            total = total + self.mean.chances[form] * (link.centre + link.slope * scaled)
+        if self.size is None or self.smearing is None:
+            return total
+        link = self.size.regression.link
+        constant = link.centre + link.slope * self.size.by_arm(self.size.constants)[0, 1]
+        log_size = _mean(constant, logs) + _covariance(logs, logs, self.log_variances) / 2
+        return total * np.exp(log_size) * self.smearing.mean(axis=1)[:, None, None]
 
 
-def shapley_values(predictors: list[Predictor], located: Any) -> Floats:
-    """For the product of the regressions' means. Axes (arm, covariate, row)."""
-    found, arms = [], predictors[0].regression.loadings.shape[1]
-    for rows in batches(located.shape[1], max(5000 // (arms * len(located)), 1)):
-        own = np.ascontiguousarray(located[:, rows])
-        means = prod(one.expected(own) for one in predictors)
-        found.append(np.tensordot([w for _, w in _KNOWN], means[:, 0] - means[:, 1], 1))
-    return np.concatenate(found, axis=2)
+def _mean(constant: Floats, values: Floats) -> Floats:
+    """Of a predictor over random sets of known covariates. The axes are those of `_expected`."""
+    others = constant + _KNOWN * (values.sum(axis=1, keepdims=True) - values)
+    return np.stack([others + values, others], axis=1)
+
+
+def _covariance(first: Floats, second: Floats, unknown: Floats) -> Floats:
+    """Of two predictors, as in `_mean`. ``unknown`` is what each covariate adds if not known."""
+    each = (1 - _KNOWN) * (unknown + _KNOWN * first * second)
+    others = each.sum(axis=2, keepdims=True) - each
+    return np.stack([others, others + unknown], axis=1)
