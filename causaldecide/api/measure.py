@@ -1,5 +1,6 @@
 """`measure`: what a delivered list earned, beside what was forecast."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -88,7 +89,7 @@ class Measurement:
         gap = self.profit["estimate"] - promised["estimate"]
         towards = ("conf_low", "conf_high") if gap > 0 else ("conf_high", "conf_low")
         pairs = zip((self.profit, promised), towards, strict=True)
-        chance = np.hypot(*(own[end] - own["estimate"] for own, end in pairs))
+        chance = math.hypot(*(own[end] - own["estimate"] for own, end in pairs))
         verdict = (
             "is within chance of" if abs(gap) <= chance else "beat" if gap > 0 else "fell short of"
         )

@@ -223,7 +223,7 @@ def _without_rows(learner: Learner) -> Learner:
     """A copy that knows the whole study again by its fingerprint, but no single row."""
     other = copy.copy(learner)
     for name in _OF_ROWS:
-        vars(other).pop(name, None)
+        other.__dict__.pop(name, None)
     if record := getattr(other, "training_", None):
         other.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
     for name, own in vars(other).items():

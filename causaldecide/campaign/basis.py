@@ -62,7 +62,7 @@ def choose_basis(
 ) -> ErrorBasis:
     """A curve in each column, a step where one is seen, and the products and surfaces of pairs.
 
-    ``effects`` are the errors in the effects and ``others`` anything else that a column may explain,
+    ``effects`` are the errors in the effects and ``others`` what else a column may explain,
     with axes (any, row). Where not all columns fit, those that explain most come first.
     """
     listed = [

@@ -132,7 +132,7 @@ def _stuck(own: Numbers, values: Floats) -> Finding:
 def _outside(own: Numbers, values: Floats) -> float:
     """Zeros stay zeros in any unit, so they do not count as being inside."""
     outside = (values < own.low) | (values > own.high)
-    return float(np.count_nonzero(outside) / max(np.count_nonzero(outside | (values != 0)), 1))
+    return int(outside.sum()) / max(int((outside | (values != 0)).sum()), 1)
 
 
 def _out_of_range(own: Numbers, values: Floats) -> Finding:
@@ -166,7 +166,8 @@ def _movement(own: Marginal, values: Floats) -> Finding:
         k = np.lexsort((shares[1:], np.abs(shares[1:] - own.shares).round(9)))[-1]
         if abs(shares[k + 1] - own.shares[k]) < max(0.1, chance / 2):
             return None
-        return "mix", *(f"{s:.0%} {own.values[k]!r}" for s in (own.shares[k], shares[k + 1]))  # type: ignore[return-value]
+        name = repr(own.values[k])
+        return "mix", f"{own.shares[k]:.0%} {name}", f"{shares[k + 1]:.0%} {name}"
     if (outside := _outside(own, present)) > _PARTLY:
         return "range", _range(own), f"{outside:.0%} beyond that range"
     present = present.clip(own.low, own.high)

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from causaldecide.campaign.basis import ErrorBasis, choose_basis
 from causaldecide.campaign.marginals import Marginal, read_columns
+from causaldecide.campaign.ridge import ErrorFit, Ridge
 from causaldecide.campaign.thinning import lots
-from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.decision.costs import compile_payoff
 from causaldecide.decision.means import Means
 from causaldecide.evaluation.rules import Rule
@@ -31,15 +31,6 @@ EFFECT, TREATED, REVENUE = range(3)
 MOST_ROWS = 100_000
 _STEPS = (0.2, 0.4, 0.6, 0.8, 0.95)
 _SLOPES = 3
-_FLOOR = 2.0
-
-
-@dataclass(frozen=True)
-class ErrorFit:
-    """``coefficients`` has axes (response, term). ``covariance`` is for unit noise."""
-
-    coefficients: Floats
-    covariance: Any
 
 
 @dataclass(frozen=True)
@@ -155,22 +146,22 @@ def _of_arm(rows: _Rows, arm: int) -> ArmEvidence:
     noise = (errors * weights) @ errors.T
     scale = np.sqrt(np.diag(noise))[:, None] + 1e-300
     clusters = sample.sampling.clusters
-    fitter = _Fitter.of(
+    ridge = Ridge.of(
         errors[EFFECT if len(errors) < 3 else REVENUE],
         weights,
         None if clusters is None else clusters[rows.kept],
     )
     # Slopes are hardly shrunk. A step with few rows on one side of it is.
-    prior = np.full(len(before), 1 / max(30, fitter.size / 200))
+    prior = np.full(len(before), 1 / max(30, ridge.size / 200))
     prior[: 1 + _SLOPES] = 1e6, *[1 / (noise[EFFECT, EFFECT] + 1e-300)] * _SLOPES
     within = _within_folds(before, weights, rows.fold)
-    calibration = fitter.fit(within, rows.errors[:, arm], prior)
+    calibration = ridge.fit(within, rows.errors[:, arm], prior)
     mean = within @ weights
     wider = _with_instability(calibration.covariance, mean, _instability(rows, arm, weights))
 
     left = rows.errors[:, arm] - calibration.coefficients @ within
-    apart = rows.terms - fitter.coefficients(within, rows.terms, prior) @ within
-    segments = fitter.fit(apart, left, fitter.learn_prior(apart, left / scale, rows.group))
+    apart = rows.terms - ridge.coefficients(within, rows.terms, prior) @ within
+    segments = ridge.fit(apart, left, ridge.learn_prior(apart, left / scale, rows.group))
 
     # The final model's level is not the folds' models', but the scores' mean stands.
     final, coefficients = rows.final[0], calibration.coefficients.copy()
@@ -179,13 +170,13 @@ def _of_arm(rows: _Rows, arm: int) -> ArmEvidence:
     coefficients[:REVENUE, 0] -= moved @ weights
 
     mean_variance = float(mean @ calibration.covariance @ mean)
-    noise, events = _as_judged(rows, arm, noise, fitter)
+    noise, events = _as_judged(rows, arm, noise, ridge)
     return ArmEvidence(
         edges,
         centre,
         ErrorFit(coefficients, wider),
         replace(segments, covariance=segments.covariance.astype(np.float32)),
-        fitter.coefficients(after, rows.terms, prior),
+        ridge.coefficients(after, rows.terms, prior),
         noise,
         mean_variance,
         events,
@@ -220,7 +211,7 @@ def _with_instability(covariance: Floats, mean: Floats, share: float) -> Floats:
     return covariance + share * (covariance - np.outer(along, along) / (mean @ along + 1e-300))
 
 
-def _as_judged(rows: _Rows, arm: int, noise: Floats, fitter: "_Fitter") -> tuple[Floats, Floats]:
+def _as_judged(rows: _Rows, arm: int, noise: Floats, ridge: Ridge) -> tuple[Floats, Floats]:
     """The noise, raised to what `evaluate` finds for a plain mean, and that mean's events."""
     sampling, policy = rows.sample.sampling, rows.sample.everyone(arm)
     offered = sampling.weights @ np.broadcast_to(policy[arm], len(rows.sample))
@@ -229,7 +220,7 @@ def _as_judged(rows: _Rows, arm: int, noise: Floats, fitter: "_Fitter") -> tuple
     for gain, variance in zip(rows.gains, np.diag(noise), strict=True):
         statistic = gain.statistic(policy).times(1 / offered)
         judged = sampling.interval(statistic)["std_error"]
-        raised.append(max(judged / np.sqrt(variance * fitter.mean_variance + 1e-300), 1))
+        raised.append(max(judged / np.sqrt(variance * ridge.mean_variance + 1e-300), 1))
         totals = sampling.totals(statistic.influence)
         own = Events.among(totals * thinning**2)
         events.append([own.skew, own.jump, upward_share(totals)])
@@ -244,84 +235,3 @@ def _untested(rows: _Rows, arm: int, offered: Floats) -> Floats:
         return np.zeros(len(rows.terms) + 1)
     terms = np.vstack([rows.terms, np.ones(len(offered))])
     return np.linalg.solve(terms @ terms.T + np.eye(len(terms)), terms @ untested)
-
-
-@dataclass(frozen=True)
-class _Fitter:
-    """Ridge regressions on one set of rows, with errors that allow for unequal noise and clusters.
-
-    ``weights`` sum to 1. Of a unit of noise, each row has the variance ``own``, and the rows of a
-    cluster have ``common`` between them. ``members`` has axes (row, cluster).
-    """
-
-    weights: Floats
-    own: Floats
-    common: float
-    members: Any
-
-    @classmethod
-    def of(cls, errors: Floats, weights: Floats, clusters: Ints | None) -> "_Fitter":
-        errors = errors / np.sqrt(errors**2 @ weights + 1e-300)
-        # A corner that happened to have no events is not free of noise.
-        own = 0.8 * errors**2 + 0.2
-        if clusters is None:
-            return cls(weights, own, 0.0, None)
-        members = sparse.csr_array((weights, (np.arange(len(weights)), clusters)))
-        squares = (weights * errors) @ (weights * errors)
-        pairs = np.square(group_sums(clusters, weights)).sum() - weights @ weights
-        common = float(
-            np.clip((np.square(errors @ members).sum() - squares) / (pairs + 1e-12), 0, 1)
-        )
-        return cls(weights, own * (1 - common), common, members)
-
-    @property
-    def size(self) -> float:
-        return effective_size(self.weights)
-
-    @property
-    def mean_variance(self) -> float:
-        return float(self._meat(np.ones((1, len(self.weights))))[0, 0])
-
-    def _meat(self, terms: Floats) -> Floats:
-        """The covariance of the terms' weighted sums with the noise."""
-        scaled = terms * (self.weights * np.sqrt(self.own))
-        if self.members is None:
-            return scaled @ scaled.T
-        totals = terms @ self.members
-        return scaled @ scaled.T + self.common * totals @ totals.T
-
-    def _gram(self, terms: Floats) -> Floats:
-        scaled = terms * np.sqrt(self.weights)
-        return scaled @ scaled.T
-
-    def _inverse(self, gram: Floats, prior: Floats) -> Floats:
-        """``prior`` is each coefficient's variance, in units of the noise."""
-        sd = np.sqrt(prior * self.size)
-        both = np.outer(sd, sd)
-        return np.linalg.inv(gram * both + np.eye(len(sd))) * both
-
-    def coefficients(self, terms: Floats, responses: Floats, prior: Floats) -> Floats:
-        return responses @ (terms * self.weights).T @ self._inverse(self._gram(terms), prior)
-
-    def fit(self, terms: Floats, responses: Floats, prior: Floats) -> ErrorFit:
-        """The covariance includes the bias that shrinking may cause."""
-        inverse = self._inverse(self._gram(terms), prior)
-        middle = self._meat(terms) + np.diag(1 / (prior * self.size**2))
-        coefficients = responses @ (terms * self.weights).T @ inverse
-        return ErrorFit(coefficients, inverse @ middle @ inverse)
-
-    def learn_prior(self, terms: Floats, responses: Floats, group: Ints) -> Floats:
-        """Each group's variance by MacKay's updates, for the response that needs the most.
-
-        It is never below twice the noise of one coefficient, since a mistake too small to be found
-        is still large enough to spoil an interval.
-        """
-        gram, moments = self._gram(terms), responses @ (terms * self.weights).T
-        unit = 1 / (np.maximum(np.diag(gram), 1e-6) * self.size)
-        ratio = np.full(len(group), _FLOOR)
-        for _ in range(5 * bool(len(group))):
-            inverse = self._inverse(gram, ratio * unit)
-            squares = [group_sums(group, own**2 / unit) for own in moments @ inverse]
-            fitted = group_sums(group, np.einsum("ij,ji->i", inverse, gram))
-            ratio = np.clip(np.max(squares, axis=0) / (fitted + 1e-12), _FLOOR, 1e4)[group]
-        return ratio * unit

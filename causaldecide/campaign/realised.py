@@ -106,4 +106,4 @@ def _reach(
         events = Events(0.0, (size * np.abs(worth).max()) ** 2)
     errors = Errors(variance, float(events.skew > 0), events)
     low, high = errors.around(0.0, stdtrit(leverage.degrees, 0.5 + level / 2))
-    return variance, -float(low), float(high)
+    return float(variance), -float(low), float(high)

@@ -130,7 +130,7 @@ def settle(
         offered = np.where(totals["low"] > 0, offered, -np.inf)
     arm, gap = choose(offered, np.nan_to_num(totals["spend"]), limits, options.walks)
 
-    columns = {"rank": _ranks(totals["score"]), "treat": arm > 0}
+    columns: dict[str, Any] = {"rank": _ranks(totals["score"]), "treat": arm > 0}
     shown = np.where(arm > 0, arm - 1, best_arm(totals["score"]))
     if units is not None:
         columns["unit_ecp"] = of_arm(totals["ecp"], shown)
@@ -144,8 +144,8 @@ def settle(
 def table_columns(part: Part, settled: Settled, options: Options) -> dict[str, Any]:
     """The decisions table of a part, given what was settled for its rows."""
     shown = settled.shown
-    out = {"ecp": of_arm(part.ecp, shown), "expected_cost": of_arm(part.spend, shown)}
-    out |= settled.columns
+    out: dict[str, Any] = {"ecp": of_arm(part.ecp, shown)}
+    out |= {"expected_cost": of_arm(part.spend, shown)} | settled.columns
     if options.holdout:
         out["treat_probability"] = (out["treat"] | out["holdout"]) * (1 - options.holdout)
     if part.se is not None:

@@ -33,7 +33,7 @@ KINDS = [
         "campaign.evidence.ArmEvidence",
         "edges centre calibration segments typical noise mean_variance events untested",
     ),
-    Kind("error-fit", "campaign.evidence.ErrorFit", "coefficients covariance"),
+    Kind("error-fit", "campaign.ridge.ErrorFit", "coefficients covariance"),
     Kind(
         "number-marginal",
         "campaign.marginals.Numbers",
