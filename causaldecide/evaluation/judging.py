@@ -24,7 +24,7 @@ from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
-from causaldecide.inference.intervals import Sampling
+from causaldecide.inference.intervals import Sampling, has_long_tail
 from causaldecide.learners.held_out import JACKKNIFE
 from causaldecide.nuisance.scores import Scores, outcome_scores
 
@@ -203,8 +203,15 @@ def _sampling(request: Request, rows: Any) -> tuple[Sampling, Ints | None]:
     if clusters is not None and clusters.max() < 1:
         raise InputError("The scored rows all lie in one cluster, so no interval can be given.")
     weights = study.unit_weights[rows]
+    money = study.y if request.revenue is None else study.numbers(request.revenue, "revenue")
+    long_tailed = has_long_tail(money[rows])
     return Sampling(
-        weights / weights.sum(), clusters, request.level, request.draws, request.seed
+        weights / weights.sum(),
+        clusters,
+        request.level,
+        request.draws,
+        request.seed,
+        long_tailed=long_tailed,
     ), units
 
 

@@ -59,7 +59,7 @@ class Curve:
         return (self.influence * scale).astype(np.float32).T @ self.sampling.multipliers.T
 
     def interval(self, z: Any) -> tuple[Floats, Floats]:
-        return self.errors.around(self.profit, z)
+        return self.errors.around(self.profit, z, self.sampling.long_tailed)
 
     def _standardised(self, errors: Floats) -> Floats:
         return errors / np.sqrt(self.errors.variance + 1e-60).astype(np.float32)[:, None]

@@ -21,6 +21,7 @@ from causaldecide.inference.leverage import Leverage
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
 MAX_BLOCKS = 1024
 _TWO_SIDED = 0.75
+_FEW_EVENTS = 100
 
 
 @dataclass(frozen=True)
@@ -123,18 +124,30 @@ class Errors:
     upward: Any
     events: Events
 
-    def around(self, estimate: Any, z: Any) -> tuple[Any, Any]:
+    def around(self, estimate: Any, z: Any, long_tailed: bool = False) -> tuple[Any, Any]:
         """For a count of like events, ``jump == skew**2`` and this is Wilson's interval.
 
         The skew lengthens one side and shortens the other. Only the variance of the events that
         cause it is shortened, as in Newcombe's interval for two proportions.
+
+        With a `has_long_tail` outcome no side is shortened. Its skew mostly shows which arm the
+        largest amount fell in, and one as large could as well have fallen in another.
         """
         rising = self.events.skew > 0
         shift, padding = z * z * np.abs(self.events.skew) / 2, z * z * self.events.jump / 4
         along = self.variance * np.where(rising, self.upward, 1 - self.upward)
         far = z * np.sqrt(self.variance + padding) + shift
         near = np.hypot(z * np.sqrt(self.variance - along), z * np.sqrt(along + padding) - shift)
+        near = far - shift if long_tailed else near
         return estimate - np.where(rising, near, far), estimate + np.where(rising, far, near)
+
+
+def has_long_tail(y: Floats) -> bool:
+    """Whether this is an amount whose variance rests on a few large values, as with rare buyers."""
+    squares = ((y - y.mean()) / (np.abs(y).max() or 1.0)) ** 2
+    return bool(
+        squares.sum() ** 2 < _FEW_EVENTS * (squares @ squares) and not np.isin(y, (0, 1)).all()
+    )
 
 
 def upward_share(influence: Floats) -> Any:
@@ -153,6 +166,7 @@ class Sampling:
     level: float
     draws: int
     random_state: Any
+    long_tailed: bool = False
 
     @cached_property
     def count(self) -> int:
@@ -227,7 +241,11 @@ class Sampling:
                 shares = np.concatenate([self.totals(own) / sizes for own in by_arm])
                 events = events.or_larger(noise.of_clusters.through(shares))
         errors = Errors(variance, upward_share(totals), events)
-        found = (statistic.estimate, np.sqrt(variance), *errors.around(statistic.estimate, self.z))
+        found = (
+            statistic.estimate,
+            np.sqrt(variance),
+            *errors.around(statistic.estimate, self.z, self.long_tailed),
+        )
         return dict(zip(INTERVAL_COLUMNS, map(float, found), strict=True))
 
     @cached_property

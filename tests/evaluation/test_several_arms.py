@@ -119,3 +119,19 @@ def test_equal_arms_are_covered_although_the_best_is_noise():
         hits.append((found["conf_low"] <= [2, 0]) & (found["conf_high"] >= [2, 0]))
     profit, lead = np.mean(hits, axis=0)
     assert 0.91 <= profit <= 0.99 and lead >= 0.93
+
+
+def test_rare_buyers_with_long_tailed_baskets_are_covered(rng):
+    hits, costs, treated = [], cd.CostBenefit.campaign(value=1), np.arange(6000) % 2
+    for _ in range(250):
+        y = (rng.random(6000) < 0.01 + 0.005 * treated) * rng.lognormal(-1.125, 1.5, 6000)
+        study = cd.Study(
+            pd.DataFrame({"y": y, "w": treated}), outcome="y", treatment="w", covariates=[]
+        )
+        found = (
+            cd.evaluate(study, {}, costs, policies={"all": True}, method="paper")
+            .treat_all()
+            .iloc[0]
+        )
+        hits.append(found["conf_low"] <= 0.005 <= found["conf_high"])
+    assert 0.93 <= np.mean(hits) <= 0.995

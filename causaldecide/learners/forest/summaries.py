@@ -14,7 +14,7 @@ from causaldecide.core.errors import InputError, check_level, listing
 from causaldecide.core.spelling import argument
 from causaldecide.data.study import Study
 from causaldecide.inference.gains import Gain
-from causaldecide.inference.intervals import Sampling
+from causaldecide.inference.intervals import Sampling, has_long_tail
 from causaldecide.learners.forest.growing import causal_kind, level_arm, treatment_arguments
 from causaldecide.learners.forest.tasks import of_own_arm
 from causaldecide.nuisance.scores import Scores
@@ -115,7 +115,9 @@ def average_effects(
     weights = study.unit_weights
     if equal_clusters and study.clusters is not None:
         weights = 1 / np.bincount(study.clusters)[study.clusters]
-    sampling = Sampling(weights / weights.sum(), study.clusters, level, 0, 0)
+    sampling = Sampling(
+        weights / weights.sum(), study.clusters, level, 0, 0, long_tailed=has_long_tail(study.y)
+    )
 
     unseen = scores.unseen(study)
 

@@ -13,7 +13,7 @@ from causaldecide.core.errors import check_choice, check_count
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.inference.gains import Gain
-from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling
+from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling, has_long_tail
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
 from causaldecide.learners.meta.transformed_outcome import transformed_outcome
@@ -200,7 +200,14 @@ def _same_segments(first: list[_Leaf], second: list[_Leaf]) -> bool:
 def _leaf_effects(study: Study, scores: Scores, leaves: list[_Leaf], rows: Bools) -> Floats:
     """A row per leaf, with the `INTERVAL_COLUMNS`."""
     part = study.subset(rows)
-    sampling = Sampling(part.unit_weights / part.unit_weights.sum(), part.clusters, 0.95, 0, 0)
+    sampling = Sampling(
+        part.unit_weights / part.unit_weights.sum(),
+        part.clusters,
+        0.95,
+        0,
+        0,
+        long_tailed=has_long_tail(part.y),
+    )
     gain = Gain(sampling.weights * scores.effect()[rows], sampling)
     found = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
     width = study.family.high - study.family.low
