@@ -18,6 +18,8 @@ _PROBED_ROWS = 500
 # Fewer rows than this could be anybody, so they are never refused.
 _FEWEST_TO_REFUSE = 10
 _FEWEST_TO_COMPARE = 30
+# A column this often blank in the study may well be so in the whole of a segment.
+_OFTEN_BLANK = 0.15
 _LARGELY, _PARTLY = 1 / 3, 0.05
 
 
@@ -74,7 +76,11 @@ def respond(changes: Sequence[Change], count: int, response: str) -> None:
             column=grave[0].column,
             argument="drift",
         )
-    if faults and response != "ignore":
+    if response == "ignore":
+        return
+    if empty := [own for own in changes if own.change == "blank" and not own.fault]:
+        warn(f"{_sentences(empty)} These are taken to be a segment like the study's blank rows.")
+    if faults:
         effect = "The decisions may be wrong." if grave else "The decisions hardly depend on that."
         warn(f"{_sentences(faults)} {effect}")
 
@@ -90,7 +96,7 @@ Finding = tuple[str, str, str] | None
 def _fault(own: Marginal, values: Floats, rows: pd.DataFrame) -> Finding:
     present = values[~np.isnan(values)]
     blank = 1 - len(present) / len(values)
-    usual_gap = len(values) < _FEWEST_TO_REFUSE and own.blank > 0
+    usual_gap = own.blank > (_OFTEN_BLANK if len(values) >= _FEWEST_TO_REFUSE else 0)
     if blank > 0.4 + own.blank and not usual_gap:
         return "blank", f"{own.blank:.0%} blank", f"{blank:.0%} blank"
     if len(present) == 0 or len(own.values) == 0:
@@ -123,7 +129,7 @@ def _stuck(own: Numbers, values: Floats) -> Finding:
     value = np.partition(values, len(values) // 2)[len(values) // 2]
     share = np.mean(values == value)
     known = np.isclose(own.usual, value, rtol=1e-6, atol=0).any()
-    known |= own.coarse and value.is_integer() and own.values[0] <= value <= own.values[-1]
+    known |= own.coarse and value.is_integer() and own.low <= value <= own.high
     if share <= 0.5 or known:
         return None
     return "stuck at one value", _range(own), f"{_number(value)} in {share:.0%} of rows"
@@ -156,7 +162,7 @@ def _movement(own: Marginal, values: Floats) -> Finding:
     present = values[~np.isnan(values)]
     blank, chance = 1 - len(present) / len(values), 4 / np.sqrt(max(len(present), 1))
     if abs(blank - own.blank) > max(0.1, 2 / np.sqrt(len(values))):
-        return "blanks", f"{own.blank:.0%} blank", f"{blank:.0%} blank"
+        return "blank" if blank > 0.9 else "blanks", f"{own.blank:.0%} blank", f"{blank:.0%} blank"
     if len(present) == 0 or len(own.values) == 0:
         return None
     if isinstance(own, Labels):

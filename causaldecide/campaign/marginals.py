@@ -65,7 +65,7 @@ class Numbers:
             bins = np.arange(len(present)) * points // len(present)
             sizes = group_sums(bins, None)
             values = group_sums(bins, present) / sizes
-        usual = distinct[counts >= max(5, len(present) / 200)]
+        usual = distinct[counts >= max(5, len(present) / 500)]
         whole = bool((distinct == distinct.round()).all())
         coarse = whole and distinct[-1] - distinct[0] <= _COARSE
         shares, limits = sizes / len(present), _widened(present[0], present[-1])

@@ -25,6 +25,9 @@ def match(
     listed: pd.DataFrame, results: pd.DataFrame, name: Any, needed: Bools, partial: bool
 ) -> Ints:
     """Each ``needed`` row's place in ``results``; -1 for none, if those may be ``partial``."""
+    if name is None:
+        # A named index holds ids, which must not be matched with row numbers.
+        name = listed.index.name if listed.index.name in results.columns else results.index.name
     theirs = _ids(results, name)
     ours = _ids(listed, name, theirs) if name is not None else listed.index.to_flat_index()
     if name is None and _counts_rows(results.index) and len(results) < len(listed):

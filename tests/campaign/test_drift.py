@@ -89,6 +89,13 @@ def test_a_column_that_the_model_does_not_use_changes_nothing(analyse_shop, shop
     assert found.attrs["profit"] == pytest.approx(expected, abs=expected["std_error"] / 5)
 
 
+def test_a_column_that_was_often_blank_may_be_so_in_a_segment(analyse_shop, shop):
+    frame = shop(3000, 0).assign(history=lambda own: own.history.where(own.recency > 3))
+    model = analyse_shop(frame, cd.CostBenefit.campaign(value=100, contact=5)).model
+    with pytest.warns(cd.StatisticalWarning, match="'history' is blank.*a segment"):
+        assert "profit" in model.decide(frame[frame.recency <= 3]).attrs
+
+
 SHAPES = {
     "normal": lambda rng, n: rng.normal(0, 1, n),
     "age": lambda rng, n: rng.normal(45, 12, n).round(),

@@ -179,3 +179,12 @@ def test_it_reads_in_the_users_words(campaign):
         end: 10 * decisions.attrs["profit"][end] for end in ("estimate", "conf_low", "conf_high")
     }
     assert "fell short of" in repr(measured(decisions, results, forecast=inflated))
+
+
+def test_a_named_index_is_not_matched_with_row_numbers(campaign):
+    rows, decisions, results = campaign
+    numbered = results.set_axis(pd.Index(rows.index[::-1] + 1, name="number"))
+    with pytest.raises(cd.InputError, match="no column 'number'"):
+        measured(decisions, numbered)
+    found = measured(decisions.assign(number=numbered.index), numbered.sort_index())
+    assert found.profit == measured(decisions, results).profit
