@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.spelling import argument
 from causaldecide.data import columns
 from causaldecide.data.blocks import Blocks
 from causaldecide.data.covariates import Category
+from causaldecide.data.gaps import Gaps
 
 # With fewer levels than these, the default models adjust for every level by themselves.
 _MANY_LABELS = 21
@@ -20,6 +20,7 @@ _MANY_CODES = 7
 _LEAST_WITHIN = 0.1
 _MOST_WITHOUT_OVERLAP = 0.25
 _LARGE_GROUP = 10
+_FEW_LACKING = 0.003
 _MAX_ROWS = 1_000_000
 
 
@@ -74,16 +75,28 @@ def _acting_as_blocks(study: Any, units: Any, whole: bool) -> Iterator[Any]:
         return
     arm, y = study.arm[units], study.y[units]
     y = y - (group_sums(arm, y) / np.maximum(np.bincount(arm), 1))[arm]
-    given = [arm == a for a in ([1] if study.n_arms == 2 else range(study.n_arms))]
+    given = [1.0 * (arm == a) for a in ([1] if study.n_arms == 2 else range(study.n_arms))]
     given = [own for own in given if 0 < own.sum() < len(own)]
+    strict = 1e-4 if study.propensity == "randomized" else 1e-3 / len(candidates)
     for one in candidates:
-        # Comparing within large groups costs little, so less evidence is asked for.
-        cheap = not one.ordered and len(arm) >= _LARGE_GROUP * (one.groups.max() + 1)
-        level = 0.02 if cheap else 1e-3 / (len(candidates) if one.ordered else 1)
-        if study.propensity == "randomized":
-            level = min(level, 1e-4)
-        if any(_p_value(one, own, y) < level / len(given) for own in given):
+        outcome = Gaps.of(one.groups, y, one.ordered)
+        # Comparing within large groups costs little. Where their outcomes differ it is done in any
+        # case, since shares that differ too little to be noticed would still bias the effect.
+        cheap = study.propensity is None and _costs_little(one.groups, arm)
+        if cheap and outcome.p_value < strict / 10:
             yield one.name
+            continue
+        level = (0.02 if cheap and not one.ordered else strict) / len(given)
+        shares = [Gaps.of(one.groups, own, one.ordered) for own in given]
+        if any(min(own.p_value, own.p_value_with(outcome)) < level for own in shares):
+            yield one.name
+
+
+def _costs_little(groups: Ints, arm: Ints) -> bool:
+    """Whether the groups are large, and nearly all rows are in one that has every arm."""
+    counts = _counts_by_arm(arm, groups)
+    lacking = counts[:, (counts == 0).any(axis=0)].sum()
+    return bool(len(arm) >= _LARGE_GROUP * counts.shape[1] and lacking <= _FEW_LACKING * len(arm))
 
 
 def _covariate_groups(study: Any, units: Any) -> Iterator[_Candidate]:
@@ -108,46 +121,20 @@ def _all_groups(study: Any, name: Any) -> Ints:
     return study.clusters if name == study.cluster else _label_groups(study, study.data[name])
 
 
-def _p_value(candidate: _Candidate, given: Any, residual: Floats) -> float:
-    """Of the hypothesis that the groups have nothing to do with who was ``given`` an arm.
-
-    It is the smaller of two: that the groups' shares differ, and that they go with the groups'
-    outcomes, which is what biases an effect. A number's values are only compared with their
-    neighbours, and the largest gap is left out, since models can follow a trend or a step.
-    """
-    sizes, share = np.bincount(candidate.groups), given.mean()
-    gaps = np.array([group_sums(candidate.groups, v) / sizes for v in (given - share, residual)])
-    if candidate.ordered:
-        first = np.arange(0, len(sizes) - 1, 2)
-        gaps, sizes = (
-            gaps[:, first] - gaps[:, first + 1],
-            1 / (1 / sizes[first] + 1 / sizes[first + 1]),
-        )
-    variance = share * (1 - share)
-    z, outcome = gaps[0] * np.sqrt(sizes / variance), gaps[1] * np.sqrt(sizes)
-    if candidate.ordered:
-        z, outcome, sizes = (np.delete(own, np.abs(z).argmax()) for own in (z, outcome, sizes))
-    # A scaled chi-squared with the right variance, which small groups and rare arms change.
-    scale = max(1 + np.mean((1 - 6 * variance) / variance / np.maximum(sizes, 1)) / 2, 0.5)
-    differ = chdtrc(len(z) / scale, z @ z / scale)
-    together = 2 * ndtr(-abs(z @ outcome) / (np.linalg.norm(outcome) * np.sqrt(scale) + 1e-300))
-    return float(min(differ, together))
-
-
-def _counts_by_arm(study: Any, groups: Ints) -> Floats:
+def _counts_by_arm(arm: Ints, groups: Ints) -> Floats:
     """Rows, with axes (arm, group)."""
-    return np.array([group_sums(groups, study.arm == a) for a in range(study.n_arms)])
+    return np.array([group_sums(groups, arm == a) for a in range(arm.max() + 1)])
 
 
 def _within_share(study: Any, groups: Ints) -> float:
     """The share of the variance in who got which arm that lies within the groups."""
-    counts = _counts_by_arm(study, groups)
+    counts = _counts_by_arm(study.arm, groups)
     within = len(study) - ((counts**2).sum(axis=0) / counts.sum(axis=0)).sum()
     return float(within / (len(study) - (counts.sum(axis=1) ** 2).sum() / len(study)))
 
 
 def _lack_of_overlap(study: Any, name: Any, groups: Ints) -> str:
-    counts = _counts_by_arm(study, groups)
+    counts = _counts_by_arm(study.arm, groups)
     sizes = counts.sum(axis=0)
     expected = np.outer(counts.sum(axis=1), sizes) / len(study)
     barred = sizes[((counts == 0) & (expected >= _LARGE_GROUP)).any(axis=0)].sum()

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import call, kind_of
@@ -228,9 +228,9 @@ class Study:
         def make() -> Study:
             weights = self.unit_weights * blocks.balancing_weights(self)
             other = self._with(row_weights=weights / weights.mean(), blocks=None)
-            if self.propensity is not None:
-                other.propensity = "randomized" if self.propensity == "randomized" else None
-                other.known_propensities = read_propensities(other)
+            if (known := self.known_propensities) is not None:
+                mix = group_sums(self.arm, weights)[:, None] * (True if known.all() else known > 0)
+                other.known_propensities = mix / mix.sum(axis=0)
             other._cache["x"] = self.x
             return other
 

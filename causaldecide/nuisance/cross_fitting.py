@@ -131,8 +131,6 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         check_outcome_model(model, study, role)
     elif model is not None:
         check_estimator(model, role)
-    if study.blocks is not None:
-        study.blocks.require_overlap()
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     folds = fold_count(study) if folds is None else folds
@@ -143,9 +141,7 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
             fit_models = _outcome_models if of_outcome else _propensity_models
-            # The user's estimator may not take weights.
-            fitted_on = study.balanced() if model is None else study
-            models = fit_models(fitted_on, model, fold, derive_seeds(seed, 1)[0])
+            models = fit_models(study.balanced(), model, fold, derive_seeds(seed, 1)[0])
             held_out = own_fold(models.predict, study.x, fold)
         if of_outcome and study.blocks is not None:
             held_out = with_block_levels(study, study.blocks, held_out, fold)

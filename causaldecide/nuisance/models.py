@@ -57,14 +57,12 @@ class UserModels:
     """Copies of the user's estimator: a list per fold, with one for each arm."""
 
     fitted: list[list[FittedEstimator]]
-    classify: bool = True
 
     def __len__(self) -> int:
         return len(self.fitted)
 
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
-        mean = FittedEstimator.probability if self.classify else FittedEstimator.predict
-        return np.array([[mean(model, x) for model in own] for own in self.fitted[folds]])
+        return np.array([[model.mean(x) for model in own] for own in self.fitted[folds]])
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,7 @@ def fit_user_models(
         )
 
     fitted = [[fit((fold != k) & rows) for rows in groups] for k in range(fold.max() + 1)]
-    return UserModels(fitted, classify)
+    return UserModels(fitted)
 
 
 @dataclass(frozen=True)

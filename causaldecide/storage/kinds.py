@@ -130,7 +130,7 @@ KINDS = [
         "nuisance.models.DefaultModels",
         "encoder basis additives trees independent_rows",
     ),
-    Kind("user-models", "nuisance.models.UserModels", "fitted classify"),
+    Kind("user-models", "nuisance.models.UserModels", "fitted"),
     Kind("forest-features", "learners.forest.tasks.Features", "columns readings"),
     Kind(
         "forest-correction",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, effective_size, group_sums
 from causaldecide.data.family import Family
 from causaldecide.data.fences import standardise
 from causaldecide.data.folds import count_split
@@ -168,7 +168,15 @@ def unnamed_clusters(study: Study) -> list[tuple[Any, int]]:
                 break
         else:
             count = int(groups.max()) + 1
-            units = known.sum() if study.clusters is None else len(np.unique(study.clusters[known]))
+            units = _different_rows(study, groups, known)
             if count >= _MIN_ID_GROUPS and (units - count) * np.log(chance) < np.log(1e-6):
                 found.append((name, count))
     return found
+
+
+def _different_rows(study: Study, groups: Ints, rows: Bools) -> int:
+    """Copies count once, and so do the people for whom one row of counts stood."""
+    if study.clusters is None and study.counts is None:
+        return int(rows.sum())
+    parts = pd.DataFrame({"group": groups, "x": study.row_hashes, "y": study.y})
+    return int((~parts[rows].duplicated()).sum())
