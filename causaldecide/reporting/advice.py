@@ -12,7 +12,7 @@ from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.reporting.wording import about, in_full, listed
-from causaldecide.targeting.source import Analysed
+from causaldecide.targeting.source import Analysed, picks_rows
 
 _MOST_NAMED = 5
 
@@ -60,7 +60,9 @@ class Advice:
 
     def loss(self, choice: Choice) -> str:
         total = self.rows * (choice.loss or 0)
-        return about(total, self.words) if total >= 1 else f"under {self.words.amount(1, 0)}"
+        if total < 1:
+            return f"under\N{NO-BREAK SPACE}{self.words.amount(1, 0)}"
+        return about(round(total), self.words) if total >= 10 else self.words.amount(total, 0)
 
     @cached_property
     def choices(self) -> list[Choice]:
@@ -117,7 +119,9 @@ class Advice:
             f"Against treating nobody, {self._figure(verdict.action_profit)}."
         )
         if verdict.action == "treat_all" and verdict.constrained:
-            return text
+            return text + " Those who gain most, by the model, come first." * picks_rows(
+                self.analysis
+            )
         change = self.total(verdict.advantage)
         return f"{text} Targeting's gain over {verdict.rival} is {change}."
 
@@ -136,10 +140,7 @@ class Advice:
         highest = max(rivals, key=lambda own: own.profit["estimate"])
         if highest.profit["estimate"] <= self.verdict.action_profit["estimate"] + 1e-12:
             return ""
-        return (
-            "Another choice measured higher, but such measurements are noisy, and the advice also "
-            "weighs what the model learnt from the whole study."
-        )
+        return "Another choice measured higher, but such measurements are noisy."
 
     @property
     def events(self) -> dict[str, str]:

@@ -40,7 +40,9 @@ def _advice(subject: Subject) -> str:
         return f"Advice: target {percent(found.action_share)}"
     whom = "everyone" if found.action_share > 1 - 1e-9 else percent(found.action_share)
     if len(subject.sample.offers) > 1:
-        return f"Advice: {style.short(arm_name(found.arm), 18)} for {whom}"
+        return (
+            f"Advice: {style.short(arm_name(found.arm), 14)} for {whom.replace('everyone', 'all')}"
+        )
     return f"Advice: treat {whom}"
 
 

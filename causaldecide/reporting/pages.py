@@ -12,6 +12,7 @@ from causaldecide.core import display
 from causaldecide.core.words import arm_name, capital, percent
 from causaldecide.reporting import sections, wording
 from causaldecide.reporting.advice import Advice
+from causaldecide.targeting.source import picks_rows
 
 
 def render(template: str, **context: Any) -> str:
@@ -21,7 +22,8 @@ def render(template: str, **context: Any) -> str:
 def context_of(analysis: Any) -> dict[str, Any]:
     """What every template about an analysis reads. Without costs there is no advice."""
     advice = Advice(analysis) if analysis.settings.priced else None
-    return {"analysis": analysis, "words": analysis.words, "advice": advice}
+    picks = advice is not None and picks_rows(analysis)
+    return {"analysis": analysis, "words": analysis.words, "advice": advice, "picks": picks}
 
 
 @cache

@@ -125,7 +125,7 @@ def finish(ax: Axes, x: tuple[str, str], y: tuple[str, str] | None = None) -> No
         # Above the axes, where it covers no data.
         ax.legend(
             handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False,
-            ncols=2 if max(map(len, labels)) <= 27 else 1, fontsize=9.5, borderaxespad=0.2,
+            ncols=2 if max(map(len, labels)) <= 30 else 1, fontsize=9.5, borderaxespad=0.2,
             columnspacing=1.2, handlelength=1.8, labelspacing=0.3,
         )  # fmt: skip
     for text in ax.findobj(Text):

@@ -32,7 +32,8 @@ def about(value: float, words: Words) -> str:
 
 def _to_digits_of(value: float, size: float, words: Words) -> str:
     digits = min(1 - int(np.floor(np.log10(size))), 8) if size > 0 else 0
-    written = words.amount(round(value, digits), max(digits, 0))
+    cents = digits == 1 and words.money and words.currency
+    written = words.amount(round(value, digits), 2 if cents else max(digits, 0))
     return "\N{MINUS SIGN}" + written[1:] if written.startswith("-") else written
 
 

@@ -24,6 +24,7 @@ from causaldecide.targeting.source import (
     Analysed,
     known_beforehand,
     limits_of,
+    picks_rows,
     require_costs,
     targeting_of,
 )
@@ -42,7 +43,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
     bands, codes = banded(analysis)
     held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
     rows, final = _some(np.arange(len(sample))), analysis.evaluation.rule().deployed.means
-    leaves = grow(bands, _examples(sample, codes, rows, final.take(rows)), limits, depth)
+    leaves = _grow(analysis, bands, codes, rows, final, depth)
     reached, spend = _reach(analysis, leaves, codes) if limits else (None, None)
     verdict = analysis.verdict
     warning = f"These are the rules of targeting, which is not advised. {verdict.headline}"
@@ -55,7 +56,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
         spend,
         analysis.settings.unit,
         sample.study.encoder.missing,
-        None if verdict.action == "target" else warning,
+        None if picks_rows(analysis) else warning,
     )
 
 
@@ -75,11 +76,11 @@ def banded(analysis: Analysed) -> tuple[list[Bands], Ints]:
 
 def held_out_rule(analysis: Analysed, bands: list[Bands], codes: Ints, depth: int) -> Rule:
     """Every judged row scored by its own fold's tree."""
-    model, limits = analysis.evaluation.rule(), limits_of(analysis)
+    model = analysis.evaluation.rule()
     sample, scored = model.sample, np.empty((2, *model.means.effect.shape))
     for own in rows_by_fold(model):
         rows = _some(own)
-        leaves = grow(bands, _examples(sample, codes, rows, model.means.take(rows)), limits, depth)
+        leaves = _grow(analysis, bands, codes, rows, model.means, depth)
         scored[:, :, own] = _scores(sample, leaves)[:, :, leaf_of(leaves, codes[:, own])]
     return Rule("rule_tree", OWN_RULE, sample, Means(*scored), model.fold)
 
@@ -99,12 +100,23 @@ def _some(rows: Ints) -> Ints:
     return np.sort(np.random.default_rng(0).choice(rows, _GROWING_ROWS, replace=False))
 
 
-def _examples(sample: Sample, codes: Ints, rows: Ints, means: Means) -> Examples:
+def _grow(
+    analysis: Analysed, bands: list[Bands], codes: Ints, rows: Ints, means: Means, depth: int
+) -> list[Leaf]:
+    """A tree for some of the judged rows, from the estimates ``means`` for all of them."""
+    rule = targeting_of(analysis).rule
+    sample, own = rule.sample, means.take(rows)
     payoff, weights = sample.payoff.take(rows), sample.sampling.weights[rows]
-    ecp = payoff.ecp(means)
-    eligible = np.ones(ecp.shape, bool) if sample.eligible is None else sample.eligible[:, rows]
-    spend = np.broadcast_to(payoff.spend(means), ecp.shape)
-    return Examples(codes[:, rows], weights / weights.sum(), ecp, spend, means.treated, eligible)
+    ecp, spend = payoff.ecp(own), np.broadcast_to(payoff.spend(own), own.effect.shape)
+    offered = sum(sample.everyone(arm) for arm in rule.arms or range(len(ecp)))
+    eligible = np.broadcast_to(offered, means.effect.shape)[:, rows] > 0
+    # A list that is to be filled to its limit takes rows that look unprofitable too.
+    lift = rule.untargeted * max(1e-9 - ecp[eligible].min(initial=0), 0)
+    found = Examples(
+        codes[:, rows], weights / weights.sum(), ecp + lift, spend, own.treated, eligible
+    )
+    leaves = grow(bands, found, limits_of(analysis), depth)
+    return [replace(leaf, ecp=leaf.ecp - lift) for leaf in leaves]
 
 
 def _reach(analysis: Analysed, leaves: list[Leaf], codes: Ints) -> tuple[Floats, Floats]:

@@ -58,11 +58,24 @@ def limits_of(analysis: Analysed) -> Limits:
     return analysis.evaluation.limits(**analysis.limits)
 
 
+def picks_rows(analysis: Analysed) -> bool:
+    """Whether the action chooses among rows: it targets, or a limit stops it treating them all."""
+    verdict, sample = analysis.verdict, analysis.evaluation.sample
+    if verdict.action != "treat_all":
+        return verdict.action == "target"
+    whole = sample.share(sample.everyone(sample.offers.index(verdict.best_arm)))
+    return verdict.constrained and verdict.action_share < whole - 1e-9
+
+
 def targeting_of(analysis: Analysed) -> Limited:
-    """The deciding learner's rule under the analysis's limits, whether or not it is advised."""
-    limited = analysis.verdict.contest.choices[TARGET].limited
-    assert limited is not None
-    return limited
+    """The held-out list of the action if that `picks_rows`, and else that of targeting."""
+    verdict, choices = analysis.verdict, analysis.verdict.contest.choices
+    choice = choices[TARGET]
+    if verdict.action == "treat_all" and picks_rows(analysis):
+        arm = analysis.evaluation.sample.offers.index(verdict.best_arm)
+        choice = next(own for own in choices if (own.action, own.arm) == ("treat_all", arm))
+    assert choice.limited is not None
+    return choice.limited
 
 
 def known_beforehand(analysis: Analysed) -> list[Any]:

@@ -33,7 +33,7 @@ class RuleTree:
     limited : bool
         There is a budget or a capacity, so rules are to be taken in order until it is used up.
     warning : str or None
-        Says so if the analysis advises something other than targeting.
+        Says so if the analysis advises treating everyone, or nobody.
     """
 
     bands: list[Bands]

@@ -38,7 +38,7 @@ def part(page, read_page, pattern):
     return found and read_page(found[0])
 
 
-@settings(max_examples=14)
+@settings(max_examples=10)
 @given(
     world=st.sampled_from(["smooth", "constant", "offers", "measurement"]),
     money=st.booleans(),
@@ -49,6 +49,7 @@ def part(page, read_page, pattern):
 @example(world="constant", money=True, sign=1, price=0, limit=None)
 @example(world="offers", money=True, sign=1, price=20, limit=None)
 @example(world="smooth", money=True, sign=1, price=1, limit="budget")
+@example(world="equal_offers", money=True, sign=1, price=0, limit="capacity")
 @example(world="smooth", money=False, sign=1, price=1, limit=None)
 def test_headline_figures_list_and_report_agree(
     tmp_path_factory, read_page, world, money, sign, price, limit
@@ -90,7 +91,12 @@ def test_headline_figures_list_and_report_agree(
     )
     assert sum(chances) == pytest.approx(100, abs=len(chances) + 1)
 
-    assert ('id="rules"' in page.source) == (verdict.action == "target")
+    picked = verdict.action == "target" or 0 < decisions["treat"].mean() < 1
+    assert ('id="rules"' in page.source) == picked
+    if picked and verdict.action == "treat_all":
+        rules = analysis.rule_tree().rules
+        assert rules["reached"] @ rules["share"] == pytest.approx(verdict.action_share, abs=0.02)
+        assert "arm" not in rules or set(rules["arm"]) == {verdict.arm}
     last = re.findall('<section id="(\\w+)"', page.source)[-1]
     assert (last == "next") == (verdict.recommendation == "undecided")
     technical = page.text[page.text.index("For the analyst") : page.text.index("no row-level data")]
