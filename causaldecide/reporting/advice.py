@@ -126,21 +126,23 @@ class Advice:
         return f"{text} Targeting's gain over {verdict.rival} is {change}."
 
     def _figure(self, interval: Interval) -> str:
-        words = self.words
+        words, verb = self.words, "the study measured" if self.upset else "expect"
         if words.money or not words.binary:
             article = "an" if words.measure[0] in "aeiou" else "a"
             summed = "" if words.money else f", summed over the {words.rows},"
-            return f"expect {article} {words.measure}{summed} of {self.total(interval)}"
-        return f"expect {self.total(interval)} {words.measure}"
+            return f"{verb} {article} {words.measure}{summed} of {self.total(interval)}"
+        return f"{verb} {self.total(interval)} {words.measure}"
 
     @property
     def upset(self) -> str:
         """Why a choice that measured higher is not advised, if there is one."""
-        rivals = [own for own in self.choices if own.chance is not None and not own.advised]
-        highest = max(rivals, key=lambda own: own.profit["estimate"])
-        if highest.profit["estimate"] <= self.verdict.action_profit["estimate"] + 1e-12:
+        choices = self.verdict.choices
+        if choices["estimate"].max() <= self.verdict.action_profit["estimate"] + 1e-12:
             return ""
-        return "Another choice measured higher, but such measurements are noisy."
+        return (
+            "Another choice measured higher, but such measurements are noisy. Weighed with what "
+            "the model learnt from the whole study, this one is expected to do best."
+        )
 
     @property
     def events(self) -> dict[str, str]:

@@ -26,7 +26,7 @@ def profile(ax: Axes, subject: Subject, top: int = 12) -> None:
     parts = _by_arm(subject, table[table["trait"].isin(traits)])
     height = 0.7 / len(parts)
     for number, (name, own) in enumerate(parts.items()):
-        at = own["trait"].map(traits.index) + height * (number - (len(parts) - 1) / 2)
+        at = pd.Index(traits).get_indexer(own["trait"]) + height * (number - (len(parts) - 1) / 2)
         ax.barh(at, own["difference"], height, color=style.series(number)["color"], label=name)
     if table.empty:
         style.say(ax, "The treated or the rest are too few to describe.")

@@ -53,7 +53,7 @@ def _plots(analysis: Any) -> list[str]:
         # The curve by share gives each row its best arm, whatever that takes from a limit.
         "profit": len(rule.sample.offers) == 1 or not analysis.verdict.constrained,
         "spend": spends and limits["share"] is None and (targets or limits["budget_per_row"]),
-        "budget": spends and limits["share"] is not None and targets,
+        "budget": spends and isinstance(limits["share"], float) and targets,
         "costs": money and targets and np.ptp(payoff.contact) == 0,
     }
     applies["qini"] = applies["profit"] and targets and money

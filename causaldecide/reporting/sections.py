@@ -53,8 +53,9 @@ def subgroups(analysis: Any) -> list[list[dict[Any, Any] | None]]:
 
 def by_arm(table: pd.DataFrame) -> dict[str, dict[Any, Interval]]:
     """From a table with ``arm`` and ``metric``: each arm's metrics, under its name."""
+    unnamed = table["arm"].nunique() == 1 and not isinstance(table["arm"].iloc[0], str)
     return {
-        capital(arm_name(arm)): own.set_index("metric").to_dict("index")
+        "Treatment" if unnamed else capital(arm_name(arm)): own.set_index("metric").to_dict("index")
         for arm, own in table.groupby("arm", sort=False)
     }
 

@@ -53,6 +53,13 @@ def test_the_plot_of_arms_shows_what_each_adds_under_the_budget(offers):
     assert list(drawn) == pytest.approx(table["estimate"].tolist())
 
 
+def test_a_profile_is_drawn_where_an_arm_goes_to_nobody(offers):
+    first, second = offers.costs
+    costs = offers.costs | {second: offers.costs[second].replace(contact=99)}
+    bars = draw(offers.with_costs(costs), "profile").containers
+    assert [len(own) for own in bars] == [1, 0] and first in bars[0].get_label()
+
+
 def test_the_profit_plot_marks_the_action_and_not_the_rule(campaign):
     dear = campaign.with_costs(cd.CostBenefit.campaign(value=100, contact=60))
     (mark,) = draw(dear, "profit").containers

@@ -33,7 +33,7 @@ def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillst
     assert not page.tags & {"script", "link", "iframe"} and "url(" not in page.source
     assert page.text.index(verdict.headline) < 150
     treated, *totals = amounts(
-        r"about # would be treated. .*? expect a profit of # \(# to #",
+        r"about # would be treated. .*? a profit of # \(# to #",
         page.text,
     )
     assert treated == round(42_693 * verdict.share)
@@ -112,7 +112,7 @@ def test_without_costs_it_reports_effects_and_tells_nobody_what_to_do(campaign, 
     analysis = cd.analyze(campaign.study, learner=cd.TLearner(), compare=[], folds=3)
     page, average = report(analysis), analysis.effects.table["estimate"].iloc[0]
     assert page.text.index(analysis.effects.headline) < 150 and "By subgroup" in page.text
-    shown = amounts("Top less bottom (?:Arm 1|Treatment) #", page.text)
+    shown = amounts("Top less bottom Treatment #", page.text)
     assert shown == pytest.approx([100 * average], abs=0.05)
     everything = " ".join([page.text, *page.pictures])
     assert not re.findall(r"(?i)treat (?:nobody|everyone)|target|profit|cost|advi[cs]e", everything)
