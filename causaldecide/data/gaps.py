@@ -9,6 +9,7 @@ from causaldecide.core.arrays import Floats, Ints, group_sums
 
 # Neighbouring codes differ as much as any two groups. Along a trend they differ far less.
 _LEAST_ROUGHNESS = 0.2
+_SOME_SIGN = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,11 @@ class Gaps:
         return float(chdtrc(len(self.z) / self.scale, self.z @ self.z / self.scale))
 
     def p_value_with(self, other: "Gaps") -> float:
-        """Of the hypothesis that these gaps do not go with the ``other``'s."""
-        if self.smooth or other.smooth or not other.z.any():
+        """Of the hypothesis that these gaps do not go with the ``other``'s.
+
+        An effect that varies can also make them do so, so the gaps must be on the large side too.
+        """
+        if self.p_value > _SOME_SIGN or other.smooth or not other.z.any():
             return 1.0
         spread = np.linalg.norm(other.z) * np.sqrt(self.scale)
         return float(2 * ndtr(-abs(self.z @ other.z) / spread))
