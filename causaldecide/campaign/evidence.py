@@ -74,6 +74,7 @@ class Evidence:
     degrees: float
     shared: float
     rare: int
+    long_tailed: bool = False
 
 
 def calibration_terms(means: Means, ecp: Floats, arm: int, edges: Floats, centre: Any) -> Floats:
@@ -87,7 +88,7 @@ def calibration_terms(means: Means, ecp: Floats, arm: int, edges: Floats, centre
 def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal]) -> Evidence:
     """``rule`` has the held-out estimates of the ``learner``, which was then fitted on all rows."""
     sample = rule.sample
-    study, clusters = sample.study, sample.sampling.clusters
+    study, sampling = sample.study, sample.sampling
     kept = np.flatnonzero(lots(0, len(sample)) < MOST_ROWS / len(sample))
     frame = study.data.iloc[np.arange(len(study))[sample.rows][kept]]
     payoff = compile_payoff(sample.costs, sample.offers, frame, study.encoder.missing)
@@ -97,11 +98,11 @@ def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     gains = [sample.outcomes, sample.treated_outcomes]
     if sample.revenue is not None:
         gains.append(sample.gain((sample.revenue, sample.line(0.0, 1.0))))
-    errors = np.array([(own.weighted / sample.sampling.weights)[:, kept] for own in gains])
+    errors = np.array([(own.weighted / sampling.weights)[:, kept] for own in gains])
     errors[:2] -= [held.effect, held.treated]
 
     stake = np.abs(payoff.value.per_outcome).max(axis=0)
-    weights = sample.sampling.weights[kept] * (0.05 + stake / (stake.mean() or 1))
+    weights = sampling.weights[kept] * (0.05 + stake / (stake.mean() or 1))
     columns = read_columns(marginals, frame, study.encoder.missing)
     screened = np.vstack([*errors, errors[EFFECT] + held.effect])
     screened = (screened - (screened @ weights / weights.sum())[:, None]) * weights
@@ -113,8 +114,8 @@ def gather_evidence(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     )  # fmt: skip
     rare = len(sample) - np.unique(sample.scores.y, return_counts=True)[1].max()
     arms = [_of_arm(rows, arm) for arm in range(len(sample.offers))]
-    shared = 0.0 if clusters is None else 0.5
-    return Evidence(basis, arms, sample.sampling.degrees, shared, int(rare))
+    shared = 0.0 if sampling.clusters is None else 0.5
+    return Evidence(basis, arms, sampling.degrees, shared, int(rare), sampling.long_tailed)
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,8 @@ class Forecast:
         variance = _together([own.calibration for own in found], self.evidence.shared)
         variance += _together([own.segments for own in found], _SHARED_BY_SEGMENTS)
         largest = max(found, key=lambda own: own.events.jump)
-        ends = Errors(variance, largest.upward, largest.events).around(estimate, z)
+        errors = Errors(variance, largest.upward, largest.events)
+        ends = errors.around(estimate, z, self.evidence.long_tailed)
         return dict(
             zip(INTERVAL_COLUMNS, map(float, (estimate, variance**0.5, *ends)), strict=True)
         )

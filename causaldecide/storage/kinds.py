@@ -27,7 +27,7 @@ KINDS = [
     ),
     Kind("environment", "api.settings.Environment", "date learners versions"),
     Kind("error-basis", "campaign.basis.ErrorBasis", "column kind start end centre terms group"),
-    Kind("evidence", "campaign.evidence.Evidence", "basis arms degrees shared rare"),
+    Kind("evidence", "campaign.evidence.Evidence", "basis arms degrees shared rare long_tailed"),
     Kind(
         "arm-evidence",
         "campaign.evidence.ArmEvidence",
