@@ -68,8 +68,9 @@ def for_everyone(score: Floats, arm: int) -> Floats:
 
     Under a limit, the rows that score best still come first.
     """
-    found, allowed = np.full(score.shape, -np.inf), score[arm] > -np.inf
-    found[arm, allowed] = 1 + np.unique(score[arm, allowed], return_inverse=True)[1]
+    order = np.argsort(-score[arm], kind="stable")[: np.count_nonzero(score[arm] > -np.inf)]
+    found = np.full(score.shape, -np.inf)
+    found[arm, order] = np.arange(len(order), 0, -1.0)
     return found
 
 

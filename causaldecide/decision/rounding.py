@@ -96,7 +96,7 @@ def improve(
         rows, kind, whole = _core(arm, value, spend, regret, gap * (1 + 1e-9), count)
         if len(rows):
             options = regret[1:, rows] <= gap * (1 + 1e-9)
-            arm = _solve(arm, rows, kind, options, value, spend, limits)
+            arm = _solve(arm, rows, kind, options, value, spend, limits, settled)
         if whole:
             break
     return arm, bound
@@ -126,6 +126,7 @@ def _solve(
     value: Floats,
     spend: Floats,
     limits: Floats,
+    settled: float,
 ) -> Ints:
     """Choose how many rows of each kind get each arm, keeping all other rows as they are."""
     fixed = arm.copy()
@@ -143,9 +144,8 @@ def _solve(
         (np.ones(len(gains)), (of_kind, np.arange(len(gains)))), (len(counts), len(gains))
     )
     # The solver's tolerance is relative to the core's profit, and ours to the whole.
-    tolerance = 1e-6 * (
-        1 + earned(fixed, value) / max(earned(arm, value) - earned(fixed, value), gains.max())
-    )
+    at_stake = max(earned(arm, value) - earned(fixed, value), gains.max())
+    tolerance = 1e-6 * (1 + (settled + earned(fixed, value)) / at_stake)
     # The solver may overshoot the budget by its tolerance; then it gets a slightly smaller one.
     for margin in (0, 1e-5):
         with _quietly():
