@@ -71,19 +71,22 @@ class Chain:
             self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps // 3)
 
     def sample(self, steps: int, sweeps: int) -> list[Draw]:
-        found = []
+        """One draw a step. Each slot's noise has mean 0 over the steps, and so mostly cancels."""
+        found, noise = [], self.rng.standard_normal((steps, self.size))
+        noise = (noise - noise.mean(axis=0)) / noise.std(axis=0)
         for step in range(steps):
             if step % 3 == 0:
                 self._relinearise(choose_form=True)
-            sizes, terms = self._step(sweeps, pace=0.25), self.terms
+            self._step(sweeps, pace=0.25)
+            sizes, terms = self._draw_coefficients(noise[step, self._active]), self.terms
             off = np.flatnonzero(self.fixed_variance == prior.SPIKE_SD**2)
             sizes, at = np.delete(sizes, off), np.delete(self._active, off)
             chosen = terms.factors[at], terms.pattern[at], terms.centre[at]
             found.append(Draw(self.form, *chosen, sizes * terms.scale[at]))
         return found
 
-    def _step(self, sweeps: int, pace: float, lines: bool = True) -> Floats:
-        """Update everything once, and return the coefficients drawn."""
+    def _step(self, sweeps: int, pace: float, lines: bool = True) -> None:
+        """Update everything once."""
         self._solve()
         given = self.dictionary, self.prior, self.counts, self.design, self.terms
         for _ in range(sweeps):
@@ -94,7 +97,6 @@ class Chain:
         self._follow(sizes, pace)
         free = self._active[self.fixed :]
         scales.draw_term_variances(self.terms, free, sizes[self.fixed :], self.rng)
-        return sizes
 
     @property
     def _active(self) -> Ints:
@@ -121,11 +123,12 @@ class Chain:
         terms.covariance[np.ix_(active, active)] = covariance = inverse_root.T @ inverse_root
         terms.mean[active] = covariance @ terms.score[active]
 
-    def _draw_coefficients(self) -> Floats:
+    def _draw_coefficients(self, noise: Floats | None = None) -> Floats:
         active = self._active
         _, inverse_root = self._factorise(self.terms.gram[np.ix_(active, active)])
         half = inverse_root @ self.terms.score[active]
-        return (half + self.rng.standard_normal(len(half))) @ inverse_root
+        noise = self.rng.standard_normal(len(half)) if noise is None else noise
+        return (half + noise) @ inverse_root
 
     def _follow(self, sizes: Floats, pace: float) -> None:
         active = self._active
