@@ -48,8 +48,12 @@ def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Ite
 
 def _forecast(words: Words, attrs: dict[str, Any]) -> Iterator[str]:
     yield f"Expected {words.measure}, against treating nobody: {words.interval(attrs['profit'])}"
-    if words.money:
-        yield f"Expected {words.change}: {spell(attrs['extra_outcomes'])}"
+    if words.money or words.net:
+        change = attrs["extra_outcomes"]
+        if words.want == "fewer":
+            ends = {"estimate": "estimate", "conf_low": "conf_high", "conf_high": "conf_low"}
+            change = {end: -change[mirror] for end, mirror in ends.items()}
+        yield f"Expected {words.change}: {spell(change)}"
 
 
 @dataclass(frozen=True)

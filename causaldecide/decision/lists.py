@@ -68,9 +68,14 @@ def for_everyone(score: Floats, arm: int) -> Floats:
 
     Under a limit, the rows that score best still come first.
     """
-    order = np.argsort(-score[arm], kind="stable")[: np.count_nonzero(score[arm] > -np.inf)]
+    own = score[arm]
+    order = np.argsort(own)
+    order = order[own[order] > -np.inf]
+    # Ranks that tied rows share. np.unique gives the same, in twice the memory.
+    ranks = np.ones(len(order), dtype=np.uint32)
+    ranks[1:] = own[order[1:]] > own[order[:-1]]
     found = np.full(score.shape, -np.inf)
-    found[arm, order] = np.arange(len(order), 0, -1.0)
+    found[arm, order] = np.cumsum(ranks, out=ranks)
     return found
 
 

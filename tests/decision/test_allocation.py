@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 import causaldecide as cd
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.lists import choose
+from causaldecide.decision.lists import choose, for_everyone
 from causaldecide.decision.margin import SAMPLE
 
 SEEDS = st.integers(0, 10**6)
@@ -163,3 +163,8 @@ def test_a_long_list_needs_few_bytes_a_row(kinds, walk):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 25 * value.size
+
+
+def test_tied_rows_stay_tied_in_a_list_for_everyone():
+    score = np.array([[9.0] * 5, [-3, 2, -np.inf, -3, np.nan]])
+    assert for_everyone(score, 1).tolist() == [[-np.inf] * 5, [1, 2, -np.inf, 1, -np.inf]]

@@ -61,7 +61,7 @@ def analyze(
     learner: Annotated[Text, option("NAME", "Decides. Default: CausalForest.")] = None,
     compare: Annotated[Text, option("A,B", "Learners to judge beside it; '' for none.")] = None,
     test: Annotated[Path | None, option("FILE", "Separate rows to judge on.")] = None,
-    folds: Annotated[int | None, option("COUNT", "Default: 5 or 10, by size.")] = None,
+    folds: Annotated[int | None, option("COUNT", "Default: 10 if small, else 5.")] = None,
     seed: options.Seed = 0,
     row_name: options.RowName = None,
     outcome_name: options.OutcomeName = None,

@@ -58,6 +58,7 @@ def measure(
     from causaldecide.cli.tables.numbers import NumberReader
     from causaldecide.cli.tables.reading import Table
     from causaldecide.data.columns import label
+    from causaldecide.data.frames import column
     from causaldecide.decision.costs import cost_columns, each_of
 
     saved = totals.Totals()
@@ -70,6 +71,7 @@ def measure(
             "the forecast. Name it in --forecast, or give the costs, such as --value and --contact."
         )
     listed = Table(decisions, Layout(), [id, "treat"]).whole()
+    column(listed, id, "list's id")
     named = [*prices.arms, *(listed["best_arm"].dropna().unique() if "best_arm" in listed else ())]
     arms = saved.arms or list({label(arm): arm for arm in named}.values()) or ["treated"]
     costs = prices.costs(arms, saved.costs)
