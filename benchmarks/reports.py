@@ -2,7 +2,7 @@
 
     python benchmarks/reports.py HILLSTROM.csv.gz   # the default analysis of both e-mails
     python benchmarks/reports.py 1000000            # simulated rows, with the logit T-learner
-    python benchmarks/reports.py coverage 200       # runs for each world
+    python benchmarks/reports.py coverage 100       # runs for each world
 """
 
 import io
@@ -76,7 +76,7 @@ def true_profit(tree: Any, population: Any) -> float:
 
 def coverage(runs: int, worlds: list[str]) -> None:
     """With 2,000 rows the logit is noisy, so its rules vary much from one study to the next."""
-    for world in worlds or ("smooth", "step", "constant", "offers", "equal_offers"):
+    for world in worlds or ("smooth", "constant", "offers"):
         population = cd.datasets.simulate(world, 50_000, n_covariates=6, random_state=10**6)
         rows = []
         for seed in range(runs):

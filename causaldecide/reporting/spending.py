@@ -10,14 +10,16 @@ from matplotlib.axes import Axes
 from causaldecide.core.errors import InputError, check_number
 from causaldecide.core.spelling import argument, literal
 from causaldecide.core.words import arm_name
-from causaldecide.decision.costs import each_of
+from causaldecide.decision.costs import each_of, replace_costs
+from causaldecide.evaluation.arms import single_arms
 from causaldecide.evaluation.policies import Limited
+from causaldecide.evaluation.sensitivity import scenarios
 from causaldecide.evaluation.spend import spend_table
 from causaldecide.reporting import style, wording
 from causaldecide.reporting.curves import mark_advice
 from causaldecide.reporting.subject import Subject
 
-_STEPS = 9
+_STEPS, _DRAWS = 9, 50
 _MOST_ALONE = 5
 
 
@@ -114,10 +116,9 @@ def costs(ax: Axes, subject: Subject, **ranges: Any) -> None:
         typical = contact or float(np.abs(subject.rule.means.effect * payoff.plane.stake).mean())
         ranges = {"contact": np.linspace(0, 2 * (typical or 1.0), _STEPS)}
     (name,) = ranges
-    table = subject.evaluation.cost_sensitivity(
-        subject.learner, **subject.limit_arguments, **ranges
-    )
-    table = table.sort_values(name)
+    today = subject.verdict.policy
+    lines = [own | _under(subject, own, today) for own in scenarios(ranges, _DRAWS, 0)]
+    table = pd.DataFrame(lines).sort_values(name)
     others = {"unchanged_list": "Keeping the same list"}
     if not subject.limits:
         several = len(subject.sample.offers) > 1
@@ -131,6 +132,16 @@ def costs(ax: Axes, subject: Subject, **ranges: Any) -> None:
     }
     heading = (wording.profit_heading(words), "number")
     style.finish(ax, _money_axis(subject, labels.get(name, name)), heading)
+
+
+def _under(subject: Subject, changes: dict[str, Any], today: Any) -> dict[str, float]:
+    """The profits of `Evaluation.cost_sensitivity`, without the slow verdict for each scenario."""
+    sample = replace(subject.sample, costs=replace_costs(subject.sample.costs, **changes))
+    afresh = Limited.of(replace(subject.rule, sample=sample), subject.limits)
+    return sample.sampling.interval(afresh.profit) | {
+        "unchanged_list": sample.profit.statistic(today).estimate,
+        "treat_all": max(own.estimate for own in single_arms(sample)),
+    }
 
 
 def _assumed(subject: Subject, name: str) -> float | None:

@@ -13,7 +13,7 @@ def main() -> None:
     figure = Figure((10.5, 4.3), layout="constrained")
     for ax, kind in zip(figure.subplots(1, 2), ("boundary", "profit"), strict=True):
         analysis.plot(kind, ax=ax)
-    figure.suptitle(analysis.verdict.headline, fontweight="bold")
+    figure.suptitle(analysis.verdict.headline, fontweight="bold", wrap=True)
     figure.supxlabel("Simulated data, judged on held-out rows", fontsize=9, color="#707070")
     figure.savefig(Path(__file__).with_suffix(".png"), dpi=140)
 
