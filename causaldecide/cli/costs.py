@@ -31,8 +31,8 @@ class CostOptions:
     def arms(self) -> list[str]:
         return [arm for option in self.given.values() for arm in option.arms]
 
-    def costs(self, labels: Sequence[Any], old: Costs | None = None) -> Costs | None:
-        """For the treated arms in ``labels``. What is not given stays as it is in ``old``."""
+    def costs(self, labels: Sequence[Any], old: Costs | None = None) -> Any:
+        """For the treated arms in ``labels``. What is not given stays as in ``old``, if any."""
         if not self:
             return old
         olds = by_arm(old, labels, "costs") if isinstance(old, Mapping) else [old] * len(labels)

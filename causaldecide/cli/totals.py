@@ -100,10 +100,14 @@ def read(path: Path) -> Totals:
     try:
         attrs = json.loads(source.read_bytes())
         costs = {
-            arm: CostBenefit(**{k: tuple(v) if isinstance(v, list) else v for k, v in own.items()})
+            arm: CostBenefit(**{name: _entry(each) for name, each in own.items()})
             for arm, own in attrs.pop("costs").items()
         }
         words = {name: attrs["words"][name] for name in ("row_name", "outcome_name", "currency")}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{str(path)!r} is not a file of totals from decide.") from error
     return Totals(attrs, list(costs), costs, words)
+
+
+def _entry(stored: Any) -> Any:
+    return tuple(stored) if isinstance(stored, list) else stored

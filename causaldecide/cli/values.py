@@ -15,9 +15,9 @@ def split_names(text: str | None) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
-def number_or_name(text: str | None) -> Any:
+def number_or_name(text: str) -> Any:
     try:
-        return None if text is None else float(text)
+        return int(text) if text.isdecimal() else float(text)
     except ValueError:
         return text
 

@@ -94,7 +94,7 @@ def margins(
         for rows in _blocks(count):
             policy = policy_of(arm[rows], arms)
             used += usage(policy, spend[:, rows], size[rows])
-            earned += np.where(policy, value[:, rows], 0).sum(axis=0) @ size[rows]
+            earned += float(np.where(policy, value[:, rows], 0).sum(axis=0) @ size[rows])
         if (used <= limits).all():
             yield Margin(arm, near, limits - used, earned)
 
