@@ -7,7 +7,7 @@
 
 A round is one study in each uniform world, in four of the named worlds and in five random ones.
 Fits are kept in ``benchmarks/output/``, so a study can be stopped and taken up again. The priors
-were chosen on rounds below 100.
+were chosen on rounds below 200.
 """
 
 import argparse
@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--learner", choices=list(LEARNERS), default="logit")
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--first", type=int, default=100)
+    parser.add_argument("--first", type=int, default=200)
     parser.add_argument("--arms", action="store_true", help="worlds of several arms and amounts")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=OUTPUT / "verdict")
