@@ -122,7 +122,7 @@ def report(folder: Path) -> str:
     warnings.simplefilter("ignore", cd.StatisticalWarning)
     found = pd.DataFrame(map(judged, sorted(folder.glob("*.fit"))))
     random = found[found["worlds"] == "random"]
-    bands = pd.cut(random["chance_best"], [0, 0.6, 0.9, 1])
+    bands = pd.cut(random["chance_best"], [0, 0.6, 0.9, 1]).rename("band")
     calibration = random.groupby(["learner", bands], observed=True)[["chance_best", "was best"]]
     tables = {
         "All worlds of two arms and a binary outcome": summarised(

@@ -24,6 +24,9 @@ from causaldecide.learners.held_out import shift_columns
 
 # Each variant draws afresh for every cluster, so a large study needs few.
 _DRAWS, _FEWEST_VARIANTS, _MOST_VARIANTS = 30_000, 2, 8
+# The term is an upper bound: rows of one fold do not shape each other's rule, and only the linear
+# part of a rule's response makes folds covary. This share of it was chosen by simulation.
+_COUNTED = 0.8
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,8 @@ class Instability:
 
     def departures(self, of_variants: Sequence[Floats]) -> Floats:
         """From something's value under each variant (first axis), numbers whose squares sum to
-        its variance."""
+        the variance that it adds."""
         found = np.array(of_variants)
         found -= found.mean(axis=0)
-        found /= np.sqrt((len(found) - 1) * self.probed)
+        found *= np.sqrt(_COUNTED / ((len(found) - 1) * self.probed))
         return found

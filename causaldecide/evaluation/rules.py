@@ -22,9 +22,9 @@ from causaldecide.inference.ranking import Ranking
 
 OWN_RULE = "rule"
 _CURVE_VARIANTS = 3
-# Where a ranking is all noise, a variant's added noise moves ranks by half the variance that
-# refitting would. Elsewhere the term is small either way.
-_RANK_SCALE = 2**0.5
+# Where a ranking is all noise, a variant's added noise moves ranks far less than refitting
+# would. Elsewhere the term is small either way. The factor was chosen by simulation.
+_RANK_SCALE = 2.8**0.5
 
 
 @dataclass(frozen=True)
