@@ -85,7 +85,7 @@ class NumberReader:
         codes = [code for code in map(label, self.missing) if not PLAIN_NUMBER.fullmatch(code)]
         blank = compute.is_in(text, pa.array(["", None, *BLANKS, *codes], text.type))
         written = ~np.asarray(blank)
-        text = text.filter(written)
+        text = text.filter(compute.invert(blank))
         if compute.any(compute.match_substring_regex(text, r"^0\d+$")).as_py():
             return None
         plain = _all_match(text, f"^(?:{PLAIN_NUMBER.pattern})$")
