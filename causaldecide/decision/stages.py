@@ -128,7 +128,8 @@ def settle(
     offered = _offered(totals["score"], labels, options)
     if options.cautious:
         offered = np.where(totals["low"] > 0, offered, -np.inf)
-    arm, gap = choose(offered, np.nan_to_num(totals["spend"]), limits, options.walks)
+    spend = np.nan_to_num(totals["spend"]) if np.isnan(totals["spend"].sum()) else totals["spend"]
+    arm, gap = choose(offered, spend, limits, options.walks)
 
     columns: dict[str, Any] = {"rank": _ranks(totals["score"]), "treat": arm > 0}
     shown = np.where(arm > 0, arm - 1, best_arm(totals["score"]))
@@ -230,8 +231,9 @@ def _no_intervals(found: Estimates) -> InputError:
 
 
 def _ranks(scores: Floats) -> Ints:
-    rank = np.empty(scores.shape[1], dtype=np.int64)
-    rank[np.argsort(-scores.max(axis=0), kind="stable")] = np.arange(1, len(rank) + 1)
+    order = np.argsort(-scores.max(axis=0), kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(1, len(order) + 1, dtype=np.uint32)
     return rank
 
 
