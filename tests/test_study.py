@@ -174,3 +174,17 @@ def test_folds_are_stratified_and_keep_clusters_whole(count, seed, clustered):
     else:
         table = pd.crosstab(2 * study.w + study.y, fold)
         assert (table.max(axis=1) - table.min(axis=1) <= 1).all()
+
+
+def test_dates_and_percentages_with_one_reading_are_numbers(frame, make_study):
+    written = frame.assign(day=np.resize(["1970-01-03", "1970-02-01"], 300))
+    with pytest.warns(cd.StatisticalWarning, match="'day' holds dates"):
+        study = make_study(written.assign(rate=np.resize(["9%", "12.5%"], 300)))
+    np.testing.assert_allclose(study.x[:2, 1:], [[2, 0.09], [31, 0.125]])
+
+
+def test_a_study_can_shed_the_columns_that_it_does_not_use(frame, make_study):
+    wide = frame.assign(email="a@example.com", note=1, site=frame.index % 3, chance=0.5)
+    study = make_study(wide, ["x"], strata="site", propensity="chance").with_columns(["note", "z"])
+    assert list(study.data) == ["x", "w", "y", "note", "site", "chance"]
+    np.testing.assert_array_equal(cd.Study(study.data, **study.settings()).x, study.x)

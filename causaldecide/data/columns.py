@@ -41,7 +41,7 @@ def read_labels(
     values: pd.Series, missing: Collection[str] = (), plain: bool = True
 ) -> tuple[Ints, dict[str, Any]]:
     """Return a code per row (-1 where missing) and, in code order, each label's first spelling."""
-    codes, distinct = values.array.factorize()
+    codes, distinct = pd.factorize(values)
     spellings: dict[str, Any] = {}
     positions: dict[str, int] = {}
     recode = np.full(len(distinct) + 1, -1, dtype=np.int32)

@@ -72,6 +72,26 @@ def test_a_strong_honest_predictor_is_no_leak(make_study, rng):
     assert design_checks.giveaways(make_study(frame)) == []
 
 
+def test_each_of_several_arms_is_checked_against_the_control():
+    study = simulate("chosen_offers", 3000).study()
+    found = cd.diagnose(study, cd.cross_predict(cd.TLearner(), study))
+    offers, last = study.labels[1:], study.pair(study.n_arms - 1)
+    for table in (found.balance, found.assignment, found.calibration, found.heterogeneity):
+        assert list(table["arm"].unique()) == offers
+    alone = cd.diagnose(last).balance["difference"]
+    np.testing.assert_allclose(found.balance.tail(len(alone))["difference"], alone)
+    assert found.overlap["rows"].tolist() == study.arms["rows"].tolist()
+    np.testing.assert_allclose(found.p11_by_arm[study.labels].sum(), 1)
+    assert "assignment" in checks(found, "caution")
+
+
+def test_the_true_means_of_an_amount_are_calibrated_and_halved_ones_are_not():
+    sim = simulate("measurement")
+    truth = sim.truth[["ite", "mean_treated"]]
+    assert "calibration" not in checks(cd.diagnose(sim.study(), truth), "caution")
+    assert "calibration" in checks(cd.diagnose(sim.study(), truth / 2), "caution")
+
+
 def test_no_heterogeneity_is_noted():
     sim = simulate("constant")
     study = sim.study()
