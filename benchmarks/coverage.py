@@ -57,7 +57,7 @@ def bank(runs: int) -> None:
     """The oracle's rule in a world where loyal customers were picked for treatment."""
     warnings.simplefilter("ignore", cd.StatisticalWarning)
     everyone = cd.datasets.simulate("bank", 2_000_000, n_covariates=5, random_state=10**9)
-    true = everyone.costs.ecp(everyone.truth["ite"], everyone.truth["p11"]).clip(lower=0).mean()
+    true = cd.decide(everyone.truth, everyone.costs)["ecp"].clip(lower=0).mean()
     rows = []
     for seed in range(runs):
         sim = cd.datasets.simulate("bank", 10_000, n_covariates=5, random_state=seed)

@@ -35,7 +35,7 @@ class RecordedForest(Recording, cd.CausalForest): ...
 
 
 # Each mode refits a learner under a scheme. The mode "fixed" judges a model that never changes.
-MODES = {
+MODES: dict[str, tuple[Any, str]] = {
     "logit": (RecordedT(), "sequential"),
     "forest": (RecordedForest(n_jobs=1), "sequential"),
     "logit-jackknife": (RecordedT(), "jackknife"),
@@ -90,7 +90,7 @@ def _checks(
         own = _ends(interval(rival.statistic("policy_profit")))
         yield _check("own rule", own, other["policy_profit"])
     else:
-        other = truth.rule_truth(rows, *models["other"][0], "ecp")
+        other = truth.rule_truth(rows, models["other"][0][0], models["other"][0][1], "ecp")
     for metric in ("ap", "policy_profit"):
         ends = _ends(interval(main.statistic(metric) - rival.statistic(metric)))
         yield _check(f"between models: {metric}", ends, ecp[metric] - other[metric])

@@ -21,6 +21,8 @@ from causaldecide.evaluation.judging import check_cost_columns
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.nuisance.scores import Scores
 
+_MOST_COEFFICIENTS = 300
+
 
 def analyze(
     study: Study,
@@ -49,7 +51,8 @@ def analyze(
     learner : Learner, optional
         Decides. By default `CausalForest`, or `Anchor` where R or grf cannot be started.
     compare : learner, list or dict of learners, optional
-        Judged beside it. By default the linear S- and T-learners; ``[]`` for none.
+        Judged beside it. By default the linear S- and T-learners, unless the study has hundreds
+        of columns; ``[]`` for none.
     test : DataFrame, optional
         Separate rows to judge on, in place of cross-prediction.
     budget, capacity : number, optional
@@ -91,6 +94,12 @@ def analyze(
     _check_before_fitting(judged, costs, settings)
 
     deciding, notes = _default_learner() if learner is None else (check_learner(learner), [])
+    if compare is None and study.n_arms * study.x.shape[1] > _MOST_COEFFICIENTS:
+        compare = []
+        notes.append(
+            "The linear learners that are usually compared were left out, as they are slow with "
+            f"{study.x.shape[1]:,} columns. Name any that you want in {argument('compare')}."
+        )
     named = name_learners(deciding, compare)
     scores = partial(
         Scores.cross_fitted, study.with_covariates(cost_columns(costs)), random_state=seed

@@ -17,11 +17,11 @@ from causaldecide.data.folds import fold_count
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.rankers import RANKERS
-from causaldecide.evaluation.judging import HeldOut, Request, final_columns
+from causaldecide.decision.refits import JACKKNIFE, final_columns
+from causaldecide.evaluation.judging import HeldOut, Request
 from causaldecide.learners import Anchor, CausalForest, SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import (
-    JACKKNIFE,
     FoldPlan,
     cross_predict_each,
     point_estimates,
@@ -90,7 +90,9 @@ def fit_and_predict(
         tables = plan.tables(done[1 : 1 + len(jobs)])
         tables |= cross_predict_each(dict(others), study, **split) if others else {}
     means = point_estimates(final, study)
-    for column, values in zip(final_columns(study), (means.effect, means.treated), strict=True):
+    for column, values in zip(
+        final_columns(study.family), (means.effect, means.treated), strict=True
+    ):
         tables[name][column] = values.T.ravel()
     return final, tables
 

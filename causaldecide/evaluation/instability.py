@@ -19,8 +19,8 @@ from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.columns import read_numbers
 from causaldecide.data.family import Family
 from causaldecide.decision.means import Means
+from causaldecide.decision.refits import shift_columns
 from causaldecide.inference.intervals import Sampling
-from causaldecide.learners.held_out import shift_columns
 
 # Each variant draws afresh for every cluster, so a large study needs few.
 _DRAWS, _FEWEST_VARIANTS, _MOST_VARIANTS = 30_000, 2, 8
@@ -42,13 +42,12 @@ class Instability:
     @classmethod
     def read(cls, parts: Sequence[pd.DataFrame], family: Family) -> "Instability | None":
         """From each treated arm's part of a table. None if it lacks the columns."""
-        pairs = zip(shift_columns("ite"), shift_columns(family.treated), strict=True)
-        pairs_found = [pair for pair in pairs if set(pair) <= set(parts[0].columns)]
-        if not pairs_found:
+        pairs = [own for own in shift_columns(family) if set(own) <= set(parts[0].columns)]
+        if not pairs:
             return None
-        shifts = np.empty((2, len(pairs_found), len(parts), len(parts[0])), dtype=np.float32)
+        shifts = np.empty((2, len(pairs), len(parts), len(parts[0])), dtype=np.float32)
         for which, model, arm in np.ndindex(shifts.shape[:3]):
-            shifts[which, model, arm] = read_numbers(parts[arm][pairs_found[model][which]])
+            shifts[which, model, arm] = read_numbers(parts[arm][pairs[model][which]])
         probed = float(np.isfinite(shifts[0, 0]).any(axis=0).mean())
         return cls(np.nan_to_num(shifts, copy=False), probed) if probed else None
 

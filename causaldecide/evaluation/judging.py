@@ -20,12 +20,12 @@ from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import is_long, read_means, split_by_arm
 from causaldecide.decision.lists import read_eligible
 from causaldecide.decision.means import Means
+from causaldecide.decision.refits import JACKKNIFE, final_columns
 from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import Sampling, has_long_tail
-from causaldecide.learners.held_out import JACKKNIFE
 from causaldecide.nuisance.scores import Scores, outcome_scores
 
 
@@ -67,13 +67,8 @@ class HeldOut:
         return pd.concat(self.parts).iloc[lines.T.ravel()]
 
 
-def final_columns(study: Study) -> tuple[str, str]:
-    """Where an analysis keeps its final model's estimates, beside the held-out ones."""
-    return "ite_final", f"{study.family.treated}_final"
-
-
 def _final(parts: list[pd.DataFrame], study: Study) -> Means | None:
-    if not set(names := final_columns(study)) <= set(parts[0].columns):
+    if not set(names := final_columns(study.family)) <= set(parts[0].columns):
         return None
     effect, treated = (np.array([read_numbers(own[name]) for own in parts]) for name in names)
     return Means(effect, treated)

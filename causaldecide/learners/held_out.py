@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.core.arrays import Bools, Ints, batches
 from causaldecide.core.errors import InputError, TooFewRowsError, check_choice
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument, call
@@ -20,12 +20,12 @@ from causaldecide.data.folds import SCHEMES, make_folds, training_rows
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimates_table
 from causaldecide.decision.means import Means
+from causaldecide.decision.refits import JACKKNIFE, MOST_COMPARED, shift_columns
 from causaldecide.learners.base import Learner, check_learner
 
-JACKKNIFE = "jackknife"
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 10_000_000
-# So many fold models, compared on so many rows, are enough to measure how much they differ.
-_MOST_COMPARED, _MOST_PROBED = 5, 100_000
+# So many rows are enough to measure how much the fold models differ.
+_MOST_PROBED = 100_000
 
 
 def cross_predict(
@@ -92,18 +92,13 @@ def point_estimates(learner: Learner, study: Study, rows: Bools | None = None) -
     return Means(found[0], found[1])
 
 
-def shift_columns(name: str, count: int = _MOST_COMPARED) -> list[str]:
-    """The columns whose squares sum to the jackknife variance of the column ``name``."""
-    return [f"{name}_shift_{k + 1}" for k in range(count)]
-
-
 @dataclass(frozen=True)
 class _Predicted:
     """One fold model's ``columns`` for its own fold and, with axes (effect or treated mean, arm,
     row), its ``opinion`` of the probed rows."""
 
     columns: dict[str, Any]
-    opinion: Floats | None
+    opinion: Any
 
 
 @dataclass(frozen=True)
@@ -141,7 +136,7 @@ class FoldPlan:
 
     def jobs(self) -> list[Callable[[], dict[str, _Predicted]]]:
         """One for each fold. They may run in any order, or at once."""
-        compared = list(self.training)[:_MOST_COMPARED]
+        compared = list(self.training)[:MOST_COMPARED]
         return [partial(self._one_fold, k, k in compared) for k in self.training]
 
     def _one_fold(self, k: int, compared: bool) -> dict[str, _Predicted]:
@@ -199,8 +194,8 @@ class FoldPlan:
         folds, compared, columns = len(found), len(shifts), {}
         shifts -= shifts.mean(axis=0)
         shifts *= (folds - 1) / np.sqrt(folds * (compared - 1))
-        for part, estimate in enumerate(("ite", self.study.family.treated)):
-            for name, own in zip(shift_columns(estimate, compared), shifts[:, part], strict=True):
+        for names, both in zip(shift_columns(self.study.family, compared), shifts, strict=True):
+            for name, own in zip(names, both, strict=True):
                 columns[name] = self._blank(np.float32("nan"))
                 columns[name][:, self.probed] = own
         return columns
