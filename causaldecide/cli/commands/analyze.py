@@ -79,7 +79,7 @@ def analyze(
     skip_rows: options.SkipRows = 0,
     sheet: options.Sheet = None,
 ) -> None:
-    """Learn from a trial or a past campaign whom to treat, and what it would earn.
+    """Learn from a trial whom to treat, and what it would earn.
 
     An AMOUNT is a number, or a column of values known before treatment. To give one arm a value of
     its own, repeat the option as ARM=VALUE: --contact 0.1 --contact 'Phone call=2'. Without any

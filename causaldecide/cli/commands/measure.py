@@ -48,7 +48,7 @@ def measure(
     skip_rows: options.SkipRows = 0,
     sheet: options.Sheet = None,
 ) -> None:
-    """Measure what a list earned, from the rows that were held out at random.
+    """Measure what a list earned, from the rows held out at random.
 
     The forecast, the costs and the words come from decide's totals; options change them. The
     options for a file's layout are for RESULTS.

@@ -53,9 +53,10 @@ def plan(
     outcome_name: options.OutcomeName = None,
     currency: options.Currency = None,
 ) -> None:
-    """Size a trial: the next one after ANALYSIS, or a first from --base-rate and --effect.
+    """Size a first trial, a hold-out, or the next trial.
 
-    ANALYSIS goes with --population, --cost-per-row, --fixed-cost, --power and new costs.
+    The first two need --base-rate and --effect. The next trial needs ANALYSIS and --population, and
+    also takes --cost-per-row, --fixed-cost, --power and new costs.
     """
     from causaldecide.cli.costs import CostOptions
 
