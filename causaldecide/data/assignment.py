@@ -75,7 +75,9 @@ def _from_dict(study: Any, given: Mapping[Any, Any]) -> Floats:
     left_out = list(study.arms.index[study.n_arms :])
     by_arm(given, study.labels[1:], "propensity")
     entries = by_arm(given, [*study.labels, *left_out], "propensity", complete=False)
-    read = [None if one is None else _chances(study, one, study.n_arms > 2) for one in entries]
+    read: list[Any] = [
+        None if one is None else _chances(study, one, study.n_arms > 2) for one in entries
+    ]
     total = sum(one for one in read if one is not None)
     unnamed = sum(one is None for one in read)
     if read[0] is None and unnamed > 1:

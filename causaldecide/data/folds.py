@@ -35,7 +35,8 @@ def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
         units = "rows" if study.clusters is None else clusters_named(study)
         raise InputError(f"{count} folds need more than the study's {study.n_clusters} {units}.")
     rng = np.random.default_rng(derive_seeds(random_state, 1))
-    w, y = study.arm, study.y
+    w: Any = study.arm
+    y = study.y
     if study.clusters is not None:
         sizes = np.bincount(study.clusters)
         w, y = (group_sums(study.clusters, v) / sizes for v in (w, y))

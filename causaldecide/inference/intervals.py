@@ -217,7 +217,7 @@ class Sampling:
         """The mean of something known for every row."""
         contributions = self.weights * values
         influence = contributions - self.weights * contributions.sum()
-        noise = Noise(*[Events(0.0, 0.0)] * 2)
+        noise = Noise(Events(0.0, 0.0), Events(0.0, 0.0))
         return Statistic(float(contributions.sum()), influence, values, noise)
 
     def interval(self, statistic: Statistic) -> dict[str, float]:

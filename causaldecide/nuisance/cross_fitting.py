@@ -32,7 +32,6 @@ from causaldecide.nuisance.models import (
 )
 
 Models = DefaultModels | AmountModels | ArmChances | UserModels
-NO_OVERLAP_SHARE = overlap.NO_OVERLAP_SHARE
 _MANY_CLUSTERS = 100
 
 
@@ -91,11 +90,6 @@ def propensities(
 def scarce_arms(study: Study, chances: Floats) -> Bools:
     """Where a row had almost no chance of an arm for which it was eligible; axes (arm, row)."""
     return (chances < overlap_limits(study)[:, None]) & (chances > 0)
-
-
-def poor_overlap(study: Study, chance: Floats) -> Bools:
-    """In a study of two arms, the rows whose chance of treatment is near 0 or 1."""
-    return (np.array([1 - chance, chance]) < overlap_limits(study)[:, None]).any(axis=0)
 
 
 def require_overlap(study: Study, random_state: Any) -> None:

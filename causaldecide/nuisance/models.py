@@ -168,9 +168,13 @@ class Design:
         return replace(trees, feature=places[trees.feature]), z
 
     def _worth_boosting(self, additive: Additive) -> Any:
-        """In very wide data, only the columns that the additive model found to matter most."""
+        """Not the levels of large categories, whose rows are too few to split again. In very wide
+        data, only the columns that the additive model found to matter most."""
         if self.basis.width <= MAX_TERMS:
-            return slice(None)
+            wanted = np.ones(self.filled.shape[1], dtype=bool)
+            for _, at in self.study.encoder.blocks():
+                wanted[at] = at.stop - at.start <= _BOOSTING_MAX_COLUMNS
+            return slice(None) if wanted.all() else wanted
         sizes = np.abs(additive.coefficients[1 : 1 + len(self.basis.columns)]).max(axis=1)
         best = np.argsort(-sizes)[:_BOOSTING_MAX_COLUMNS]
         return self.basis.columns[best[sizes[best] > 0]]

@@ -102,7 +102,7 @@ def _best_step(
     line = grid.terms[:, 0] - grid.terms[:, 0] @ information / total
     line_gain = (line @ score) ** 2 / (line**2 @ information + 2)
     # The margins, in chi-squared units, pay for having searched for the threshold.
-    if gain.max(initial=0) <= max(16, line_gain + 6, smooth_gain + 2):
+    if gain.max(initial=0) <= np.max([16, line_gain + 6, smooth_gain + 2]):
         return None
     best = int(gain.argmax())
     return grid.line, grid.edges[best], 1 - below[best]

@@ -60,7 +60,9 @@ class Diagnostics:
 
     def _repr_html_(self) -> str:
         words = dict(zip(_SEVERITIES, ("Warning", "Caution", "Note"), strict=True))
-        found = [Alert(words[row.severity], row.message) for row in self.findings.itertuples()]
+        found: list[Any] = [
+            Alert(words[row.severity], row.message) for row in self.findings.itertuples()
+        ]
         return display("Diagnostics", *(found or ["No check found a problem."]), self.overlap)
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import Chance, MetaLearner
 from causaldecide.learners.meta.effect_model import EffectModel
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance import overlap
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import UserModels
 
@@ -80,7 +80,7 @@ class XLearner(MetaLearner):
         check_estimator(self.propensity_model, "propensity_model")
         model = self._once(study, "propensity_model", seed, slice(None))
         seen = model.mean(study.x[:: -(-len(study) // _OVERLAP_SAMPLE)])
-        if cross_fitting.poor_overlap(study, seen).mean() > cross_fitting.NO_OVERLAP_SHARE / 2:
+        if overlap.poor_overlap(study, seen).mean() > overlap.NO_OVERLAP_SHARE / 2:
             # In-sample chances can be overfitted, so the cross-fitted ones decide.
             self._chance(study)
         return Chance(np.nan, UserModels([[model]]))
