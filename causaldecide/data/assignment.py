@@ -1,17 +1,27 @@
 """The chances of each arm, where the user declares them."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats, group_sums
 from causaldecide.core.errors import InputError, listing
-from causaldecide.core.spelling import argument
+from causaldecide.core.spelling import argument, kind_of, literal
 from causaldecide.data.coding import by_arm
 
 # Chances are often typed rounded, as in 0.33 three times.
 _ROUNDING = 0.025
+
+
+def check_propensity(given: Any) -> Any:
+    if not isinstance(given, Hashable | Mapping):
+        raise InputError(
+            f"{argument('propensity')} must be {literal('randomized')}, a number or a column name; "
+            f"found {kind_of(given)}. Put a chance for each row in a column of the data.",
+            argument="propensity",
+        )
+    return given
 
 
 def read_propensities(study: Any) -> Floats | None:

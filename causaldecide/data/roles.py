@@ -8,7 +8,7 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, listing
-from causaldecide.core.spelling import argument, literal
+from causaldecide.core.spelling import argument, kind_of, literal
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.frames import column
 
@@ -37,6 +37,10 @@ def covariate_names(covariates: Any, outcome: Any, treatment: Any) -> list[Any]:
 
 
 def strata_names(strata: Any, outcome: Any, treatment: Any) -> list[Any]:
+    if isinstance(strata, pd.Series | pd.DataFrame):
+        raise InputError(
+            f"The strata must be given as column names; found {kind_of(strata)}.", argument="strata"
+        )
     _refuse_as(names := as_list(strata), outcome, treatment, "a stratum")
     return names
 

@@ -12,7 +12,7 @@ from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import call, kind_of
 from causaldecide.data import columns, roles
-from causaldecide.data.assignment import read_propensities
+from causaldecide.data.assignment import check_propensity, read_propensities
 from causaldecide.data.blocks import Blocks
 from causaldecide.data.campaigns import refuse_campaign
 from causaldecide.data.coding import Arms, code_arms, code_outcome, count_arms
@@ -84,11 +84,6 @@ class Study:
     Name: rate, dtype: float64
     """
 
-    strata: Any = None
-    categorical: Any = None
-    counts: Any = None
-    blocks: Blocks | None = None
-
     def __init__(
         self,
         data: Any,
@@ -113,7 +108,7 @@ class Study:
             raise InputError("The data have no rows.")
         self.outcome, self.treatment, self.cluster = outcome, treatment, cluster
         self.treated, self.control, self.positive = treated, control, positive
-        self.propensity, self.weights = propensity, weights
+        self.propensity, self.weights = check_propensity(propensity), weights
         self.strata, self.categorical, self.counts = strata, categorical, counts
         self.missing = roles.as_list(missing)
         codes = frozenset(map(columns.label, self.missing))
@@ -148,7 +143,7 @@ class Study:
         elif self.counts is None:
             self.clusters = find_copies(self)
         strata = roles.strata_names(self.strata, self.outcome, self.treatment)
-        self.blocks = find_blocks(self, strata)
+        self.blocks: Blocks | None = find_blocks(self, strata)
         self.known_propensities = read_propensities(self)
 
     def __len__(self) -> int:

@@ -29,8 +29,8 @@ class Finding(NamedTuple):
 def of_assignment(study: Study, tables: _Tables, words: Words) -> Iterator[Finding]:
     if study.blocks and study.propensity in (None, "randomized") and study.strata is None:
         message = (
-            f"The share treated differs between the groups of {listing(study.blocks.names)}, so "
-            f"{words.rows} are compared within those groups."
+            f"The groups of {listing(study.blocks.names)} differ in their share treated or in "
+            f"their outcomes, so {words.rows} are compared within those groups."
         )
         yield Finding("note", "assignment", message)
     p_value, balance = _least(tables["assignment"]["p_value"]), tables["balance"]
