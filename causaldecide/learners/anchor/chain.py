@@ -142,12 +142,12 @@ class Chain:
         terms, active, chances = self.terms, self._active, self.working.link.form_priors
         root, options = self.working.root_precision(self.form), []
         for form in np.flatnonzero(chances).tolist() if choose_form else [self.form]:
-            response, slopes = self.working.linearise(form, root)
-            gram, score = self._inner_products(response, slopes / self.slopes)
+            responses, slopes = self.working.linearise(form, root)
+            gram, scores = self._inner_products(responses, slopes / self.slopes)
             log_root, inverse_root = self._factorise(gram)
-            fit = np.sum((inverse_root @ score) ** 2) - np.sum(response.astype(float) ** 2)
+            fit = np.sum((inverse_root @ scores[1]) ** 2) - np.sum(responses[1].astype(float) ** 2)
             log_chance = fit / 2 - log_root + np.log(chances[form]) + self.rng.gumbel()
-            options.append((log_chance, form, response, slopes, gram, score))
+            options.append((log_chance, form, responses[0], slopes, gram, scores[0]))
         _, self.form, response, slopes, gram, score = max(options, key=lambda own: own[0])
         terms.gram[np.ix_(active, active)], terms.score[active] = gram, score
         ratios, self.slopes = slopes / self.slopes, slopes
@@ -157,16 +157,16 @@ class Chain:
         self.design.multiplier[prior.BASELINE] = slopes[0]
         self.design = self.design._replace(response=response)
 
-    def _inner_products(self, response: Any, ratios: Any) -> tuple[Floats, Floats]:
+    def _inner_products(self, responses: Any, ratios: Any) -> tuple[Floats, Floats]:
         """The Gram matrix and scores that the columns would have, times their part's ratios."""
         active = self._active
-        gram, score = np.zeros((len(active), len(active))), np.zeros(len(active))
-        for rows in batches(len(response), 2048):
+        gram, scores = np.zeros((len(active), len(active))), np.zeros((2, len(active)))
+        for rows in batches(len(self.rows), 2048):
             x = self.terms.columns[active, rows]
             x *= ratios[self.terms.parts(active), rows]
             gram += x @ x.T
-            score += x @ response[rows]
-        return gram, score
+            scores += [x @ response[rows] for response in responses]
+        return gram, scores
 
     def _screen(self) -> None:
         """Among many covariates, try more often those that could explain what is left."""

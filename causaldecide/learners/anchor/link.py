@@ -10,7 +10,7 @@ from causaldecide.core.arrays import Floats
 # The forms of the mean: effects act through the link; they are added after it; there is no link.
 LINKED, ADDED, LINEAR = 0, 1, 2
 _FORM_PRIORS = {"logit": (0.6, 0.4, 0.0), "log": (0.5, 0.0, 0.5), "identity": (0.0, 0.0, 1.0)}
-_LARGEST = 30
+_LARGEST, _RARE = 30, 0.04
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class Link:
 
     @property
     def form_priors(self) -> tuple[float, float, float]:
+        if self.name == "logit" and min(self.centre, 1 - self.centre) < _RARE:
+            # So near a bound, an added effect would often cross it.
+            return 1.0, 0.0, 0.0
         return _FORM_PRIORS[self.name]
 
     def curve(self, predictor: Any) -> Any:

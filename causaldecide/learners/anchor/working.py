@@ -10,7 +10,7 @@ from causaldecide.learners.anchor.noise import relative_variance, tempered_preci
 from causaldecide.learners.anchor.training import Rows
 
 # Shares of the way from a bound to the overall mean. No row is trusted to lie nearer than this.
-_MARGIN, _VARIANCE_MARGIN = 0.002, {LINKED: 0.002, ADDED: 0.1, LINEAR: 0.1}
+_MARGIN = {LINKED: 0.002, ADDED: 0.1, LINEAR: 0.1}
 _LEAST_NOISE = 1e-3
 
 
@@ -33,7 +33,7 @@ class Working:
         link = self.link
         means = np.array([link.combine(form, baseline, own) for own in (effect, 0)])
         self.residual = self.y - means[0]
-        means = link.inside(means, _MARGIN)
+        means = link.inside(means, _MARGIN[form])
         self.recent += pace * (np.array([means, link.predictor(means)]) - self.recent)
 
     def learn_variance(self) -> None:
@@ -44,7 +44,7 @@ class Working:
     def root_precision(self, form: int) -> Any:
         link = self.link
         if link.name == "logit":
-            mean = link.inside(self.recent[0, 0], _VARIANCE_MARGIN[form])
+            mean = link.inside(self.recent[0, 0], _MARGIN[form])
             variance = link.gradient(mean) / link.slope
         else:
             noise = np.average(self.residual**2 / self.uneven, weights=self.rows.weights)
@@ -53,10 +53,15 @@ class Working:
         return np.sqrt(precision, dtype=np.float32).clip(1e-6)
 
     def linearise(self, form: int, root: Any) -> tuple[Any, Any]:
-        """The response, and the slopes for baseline and effects, all times the root precision."""
+        """Two responses, and the slopes for baseline and effects, all times the root precision.
+
+        The first response is for the average line. The second is for the tangent, which does not
+        depend on the form that made the draws, and so compares forms fairly.
+        """
         if form == LINEAR:
-            return root * self.y, np.array([root, root])
+            return np.array([root * self.y] * 2), np.array([root, root])
         mean, predictor = self.recent[:, int(form == ADDED)]
         slope = self.link.gradient(mean)
         slopes = [root * slope, root if form == ADDED else root * slope]
-        return root * (self.y - mean + slope * predictor), np.array(slopes)
+        predictors = np.array([predictor, self.link.predictor(mean)])
+        return root * (self.y - mean + slope * predictors), np.array(slopes)
