@@ -52,7 +52,7 @@ class Dictionary(NamedTuple):
 
 
 def _join(kinds: list[Kind]) -> tuple[Any, Floats]:
-    priors = [np.full(len(own), w / len(own)) if np.isscalar(w) else w for w, own in kinds]
+    priors = [np.full(len(own), w / len(own)) if isinstance(w, float) else w for w, own in kinds]
     return np.concatenate([own for _, own in kinds], dtype=np.float32), np.concatenate(priors)
 
 

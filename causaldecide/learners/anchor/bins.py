@@ -64,7 +64,7 @@ def _of_number(column: Floats, levels: Floats) -> Floats:
     values = np.sort(column[~np.isnan(column)])
     if not len(values):
         return np.array([[np.inf, np.inf], [0, len(column)], [0, 0]])
-    starts = np.flatnonzero(values[1:] > values[:-1]) + 1
+    starts: Ints = np.flatnonzero(values[1:] > values[:-1]) + 1
     if len(starts) > len(levels):
         starts = _cuts(values, starts, levels)
     upper = values[starts - 1] / 2 + values[starts] / 2
@@ -81,6 +81,7 @@ def _cuts(values: Floats, changes: Ints, levels: Floats) -> Ints:
     wanted = levels * len(values)
     spread = values[changes[-len(changes) // 20]] - values[changes[len(changes) // 20]]
     if values[-1] - values[0] > 3 * spread:
-        wanted = np.append(wanted, np.searchsorted(values, np.linspace(*values[[0, -1]], 24)))
+        steps = np.linspace(values.min(), values.max(), 24)
+        wanted = np.append(wanted, values.searchsorted(steps).astype(float))
     after = np.searchsorted(changes, wanted).clip(1, len(changes) - 1)
     return np.unique(changes[np.concatenate([after - (changes[after] - wanted > 1), [0]])])

@@ -54,7 +54,7 @@ def standardise(product: Any, reach: float, multiplier: Any) -> tuple[float, flo
     for i in range(len(product)):
         total += product[i]
     centre = np.float32(total / len(product))
-    variance = max(dot(product, product) / len(product) - centre**2, 0.0)
+    variance = max(dot(product, product) / len(product) - float(centre) ** 2, 0.0)
     scale = np.float32(1 / max(sqrt(variance + VARIANCE_FLOOR), reach / _FURTHEST))
     for i in range(len(product)):
         product[i] = (product[i] - centre) * scale * multiplier[i]

@@ -55,4 +55,5 @@ def tempered_precision(rows: Rows, variance: Floats, residual: Floats) -> Floats
     # The design effects of the overall mean and of the average effect.
     contrasts = scores, scores * ((rows.arm == 0) - np.mean(rows.arm == 0))
     inflations = [np.sum(group_sums(rows.clusters, s) ** 2) / (s @ s + 1e-30) for s in contrasts]
-    return precision / max(1, *inflations)
+    count = np.count_nonzero(np.bincount(rows.clusters))
+    return precision / max(1, max(inflations) * count / max(count - rows.n_arms, 1))
