@@ -37,7 +37,7 @@ class Effort:
         return replace(self, sweeps=2 * self.sweeps) if covariates > 20 and rows < 10_000 else self
 
 
-LIGHT, FULL, LONG = Effort(2, 9, 18), Effort(4, 12, 24), Effort(8, 24, 32, 4)
+LIGHT, FULL, LONG = Effort(2, 12, 18), Effort(4, 21, 24), Effort(8, 24, 32, 4)
 
 
 def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 1) -> AnchorModel:
@@ -51,7 +51,7 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
         if data.binary or not _is_spend(rows.y):
             link = "logit" if data.binary else "log" if rows.y.min() >= 0 else "identity"
             return AnchorModel(bins, sampler.regress(rows, link, mean_seed))
-        chance = sampler.regress(replace(rows, y=1.0 * (rows.y > 0)), "logit", mean_seed)
+        chance = sampler.regress(replace(rows, y=np.sign(rows.y)), "logit", mean_seed)
         buyers = rows.take(np.flatnonzero(rows.y))
         buyers = replace(buyers, y=np.log(buyers.y))
         size = sampler.regress(buyers, "identity", size_seed)

@@ -62,7 +62,8 @@ class AnchorModel:
             pairs = (effect, effect), (treated, treated), (effect, treated)
             moments[:, :, rows] = [np.einsum("adr,adr->ar", *pair) for pair in pairs]
         moments /= len(self.mean.forms) - 1
-        return Means(mean[1:] - mean[0], mean[1:], *np.sqrt(moments[:2]), moments[2])
+        effect_se, treated_se = np.sqrt(moments[:2])
+        return Means(mean[1:] - mean[0], mean[1:], effect_se, treated_se, moments[2])
 
     def contributions(self, x: Floats) -> tuple[Floats, Floats]:
         """Each arm's base value, and what each covariate adds to it: axes (arm, covariate, row).

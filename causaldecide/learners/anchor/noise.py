@@ -9,7 +9,7 @@ from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.training import Rows
 
 _POWERS = (0, 1, 1.5, 2)
-_MEAN_CUTS = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97)
+_CUTS = (0.02, 0.08, 0.2, 0.4, 0.6, 0.8, 0.92, 0.98)
 
 
 def relative_variance(rows: Rows, bins: Bins, mean: Floats, residual: Floats) -> Floats:
@@ -18,11 +18,11 @@ def relative_variance(rows: Rows, bins: Bins, mean: Floats, residual: Floats) ->
     if rows.y.min() >= 0 and mean.min() > 0:
         options = [(mean / mean.mean() + 0.05) ** power for power in _POWERS]
         variance = min(options, key=lambda v: np.log(np.mean(squares / v)) + np.log(v).mean())
-    groupings = [np.searchsorted(np.quantile(mean, _MEAN_CUTS), mean), rows.arm]
+    groupings = [np.searchsorted(np.quantile(mean, _CUTS), mean), rows.arm]
     for j, own in enumerate(rows.bins):
         share = bins.share[bins.of(j)]
-        fifth = (5 * (share.cumsum() - share / 2)).astype(np.uint8)
-        groupings.append(own if bins.width[j] > 1 else fifth[own])
+        group = np.searchsorted(_CUTS, share.cumsum() - share / 2).astype(np.uint8)
+        groupings.append(own if bins.width[j] > 1 else group[own])
     return variance * _group_factors(squares / variance, groupings)
 
 
@@ -55,5 +55,5 @@ def tempered_precision(rows: Rows, variance: Floats, residual: Floats) -> Floats
     # The design effects of the overall mean and of the average effect.
     contrasts = scores, scores * ((rows.arm == 0) - np.mean(rows.arm == 0))
     inflations = [np.sum(group_sums(rows.clusters, s) ** 2) / (s @ s + 1e-30) for s in contrasts]
-    count = np.count_nonzero(np.bincount(rows.clusters))
-    return precision / max(1, max(inflations) * count / max(count - rows.n_arms, 1))
+    count = int(np.count_nonzero(np.bincount(rows.clusters)))
+    return precision / max(1, float(np.max(inflations)) * count / max(count - rows.n_arms, 1))

@@ -51,7 +51,8 @@ class Predictor:
         """Rewrite the terms as constants, and products of centred factors by line and covariate."""
         fitted = self.regression
         numbers: dict[tuple[int, ...], int] = {}
-        tables, means, owners = [np.ones(1)], [1.0], [0]
+        tables: list[Any] = [np.ones(1)]
+        means, owners = [1.0], [0]
         self.constants = np.zeros((len(self.forms), len(fitted.loadings), 1, 1))
         found: dict[tuple[int, ...], float] = defaultdict(float)
         for (line, *factors), size in zip(terms.tolist(), sizes.tolist(), strict=True):
@@ -104,7 +105,7 @@ class Shapley:
         self, bins: Bins, mean: Regression, size: Regression | None, smearing: Floats | None
     ) -> None:
         self.link, self.mean, self.rows = mean.link, Predictor(mean, bins), synthetic_rows(bins)
-        self.size, self.smearing = size and Predictor(size, bins), smearing
+        self.size, self.smearing = Predictor(size, bins) if size else None, smearing
         values, logs = self.mean.values(self.rows), self._log_sizes(self.rows)
         self.variances, self.covariances, self.log_variances = (
             product.mean(axis=-1, keepdims=True) for product in (values**2, values * logs, logs**2)

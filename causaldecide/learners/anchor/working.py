@@ -26,7 +26,8 @@ class Working:
         self.y = ((rows.y - link.centre) / link.slope).astype(np.float32)
         # Axes: (mean or its linear predictor, with effects or baseline alone, row).
         self.recent = np.zeros((2, 2, len(rows)), np.float32)
-        self.residual, self.uneven = self.y, np.ones(len(rows))
+        self.residual: Any = self.y
+        self.uneven: Any = np.ones(len(rows))
 
     def follow(self, form: int, baseline: Any, effect: Any, pace: float) -> None:
         """Move the running averages towards a draw."""
