@@ -93,7 +93,7 @@ def plan(
     >>> plan(0.10, 0.02, costs, population=200_000).summary()[["goal", "rows"]]
              goal    rows
     0       power    7682
-    1  break_even  122820
+    1  break_even  122858
     2      profit    8865
     """
     effect = check_number("effect", effect)

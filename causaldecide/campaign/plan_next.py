@@ -127,10 +127,10 @@ def _advice(
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
         takes = needed[0] if needed else f"more than the {everyone}"
         lines.append(f"A chance of {percent(power)} to settle it would take {takes}.")
-    if verdict.expected_loss == 0:
-        return [*lines, "There is next to no doubt about the best choice."]
-    most = words.worth(population * verdict.expected_loss)
+    most = f"would gain only {words.worth(population * verdict.expected_loss)}"
+    most = most if verdict.expected_loss else "would gain next to nothing"
     return [
         *lines,
-        f"Against acting now, even certainty about the best choice would gain only {most}.",
+        f"Against acting now, even certainty about which of today's choices is best {most}. That "
+        "more data might also improve the model is not counted.",
     ]

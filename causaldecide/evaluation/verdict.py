@@ -30,7 +30,8 @@ class Verdict:
     recommendation : str
         ``action`` where the held-out intervals settle it, and else ``"undecided"``.
     chance_best : float
-        That no other choice truly earns more.
+        That no other choice truly earns more. Under a limit every list follows the model's order,
+        so this does not say that the order is good; ``advantage`` does.
     expected_loss, loss_if_wrong : float
         How far the action falls short of the best choice: on average, and when it is not the best.
     action_share, action_profit
@@ -100,9 +101,10 @@ class Verdict:
     def risk(self) -> str:
         """The chance that the action is best, and the loss if it is not."""
         words = self.words
-        chance = (
-            f"The chance that this is the best choice is {percent(min(self.chance_best, 0.999))}."
-        )
+        best = "the best choice"
+        if self.constrained:
+            best += " among the model's lists and treating nobody"
+        chance = f"The chance that this is {best} is {percent(min(self.chance_best, 0.999))}."
         if self.chance_best >= 0.995:
             return chance
         loss = words.worth(self.loss_if_wrong * words.per)
@@ -154,7 +156,8 @@ class Verdict:
     def _of_targeting(self) -> str:
         lead = self.profit if self.action == "treat_none" else self.advantage
         if self.constrained and self.action == "treat_all":
-            return "whom to put first is " + ("clear" if lead["conf_low"] > 0 else "a best guess")
+            shown = "beats" if lead["conf_low"] > 0 else "is not shown to beat"
+            return f"the model's order {shown} a random one"
         return "targeting " + (
             "does worse" if lead["conf_high"] < 0 else "is not shown to do better"
         )
