@@ -24,9 +24,9 @@ class Choice:
     name: str
     treated: float | None
     profit: Interval
+    note: str
     chance: float | None = None
     loss: float | None = None
-    advised: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,16 +67,22 @@ class Advice:
     @cached_property
     def choices(self) -> list[Choice]:
         verdict, found = self.verdict, []
-        for row in verdict.choices.to_dict("records"):
+        for place, row in enumerate(verdict.choices.to_dict("records")):
             advised = row["action"] == verdict.action and (
                 row["action"] != "treat_all" or row["arm"] == verdict.best_arm
             )
+            shown = self._name(row), self.places * row["share"]
             risk = row["chance_best"], row["expected_loss"]
-            profit = verdict.action_profit if advised else row
-            treated = self.places * row["share"]
-            found.append(Choice(self._name(row), treated, profit, *risk, advised))
+            if advised:
+                found.append(Choice(*shown, verdict.action_profit, "advised", *risk))
+            elif place in verdict.contest.running:
+                found.append(Choice(*shown, row, "", *risk))
+            else:
+                same = "nearly the same list as another" if row["share"] else "picks nobody"
+                found.append(Choice(*shown, row, same))
         if verdict.constrained and verdict.action == "target":
-            found.insert(1, Choice(capital(verdict.rival), None, verdict.untargeted))
+            random = Choice(capital(verdict.rival), None, verdict.untargeted, "for comparison")
+            found.insert(1, random)
         return found
 
     def _name(self, choice: dict[Any, Any]) -> str:

@@ -22,7 +22,10 @@ def profiles(analysis: Any) -> list[tuple[str, str, pd.DataFrame]]:
     table, offers = groups.profile(analysis), analysis.evaluation.sample.offers
     if len(offers) == 1:
         return [("Treated", wording.whom(table), table.head(_MOST_TRAITS))] * (len(table) > 0)
-    named = [(f"given {arm_name(arm)}", table[table["arm"] == arm]) for arm in offers]
+    # The profile is of the fold models' lists, which say little about an arm that is seldom given.
+    shares = analysis.verdict.arm_shares
+    common = [arm for arm in offers if shares.get(arm, 0) >= 0.05 * analysis.verdict.action_share]
+    named = [(f"given {arm_name(arm)}", table[table["arm"] == arm]) for arm in common]
     return [
         (capital(name), wording.whom(own, f"those {name}"), own.head(4))
         for name, own in named

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.decision.allocation import BUDGET, CAPACITY, allocate
+from causaldecide.decision.allocation import BUDGET, CAPACITY, Allocation, allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.targeting.bands import FEWEST_ROWS, Bands
 
@@ -104,8 +104,19 @@ def grow(bands: list[Bands], rows: Examples, limits: Limits, depth: int) -> list
         # A split that changes no decision is dropped. Under a limit the order matters too.
         arms = {found.arm for found in leaves}
         idle = arms == {0} or (len(arms) == 1 and not limits)
-        return [rows.leaf(allowed)] if idle else leaves
+        return [rows.leaf(allowed)] if idle or paid_alike(allowed) else leaves
 
+    def paid_alike(allowed: Allowed) -> bool:
+        """Whether the limits pay for one and the same arm for all these rows."""
+        arms = paid[inside(allowed, rows.codes)]
+        return bool(arms.min() == arms.max() > 0)
+
+    paid: Ints = np.zeros(len(rows.weights), dtype=np.int8)
+    if limits:
+        leaves = descend(0, {})
+        given = _share_out(leaves, limits).policy
+        paid = np.where(given.max(axis=0) > 1 - 1e-9, given.argmax(axis=0) + 1, 0)
+        paid = paid[leaf_of(leaves, rows.codes)]
     return _in_order(descend(0, {}), limits)
 
 
@@ -121,12 +132,21 @@ def _classifier(x: Floats, values: Floats, depth: int) -> DecisionTreeClassifier
     return classifier.fit(np.tile(x, (len(arms), 1)), arms.ravel(), votes.ravel() / votes.mean())
 
 
+def _values(leaves: list[Leaf]) -> Floats:
+    """With axes (ecp or spend, treated arm, leaf)."""
+    return np.array([(leaf.ecp, leaf.spend) for leaf in leaves]).transpose(1, 2, 0)
+
+
+def _share_out(leaves: list[Leaf], limits: Limits) -> Allocation:
+    ecp, spend = _values(leaves)
+    return allocate(ecp, spend, np.array([leaf.share for leaf in leaves]), limits)
+
+
 def _in_order(leaves: list[Leaf], limits: Limits) -> list[Leaf]:
     """Share the limits out among whole leaves, which may change a leaf's arm to a cheaper one."""
     if not limits:
         return sorted(leaves, key=lambda leaf: (leaf.arm == 0, -leaf.worth))
-    ecp, spend = np.array([(leaf.ecp, leaf.spend) for leaf in leaves]).transpose(1, 2, 0)
-    found = allocate(ecp, spend, np.array([leaf.share for leaf in leaves]), limits)
+    found, (ecp, spend) = _share_out(leaves, limits), _values(leaves)
     returns = ecp / np.maximum(spend, 1e-12) if found.along == BUDGET else ecp
     ranked = []
     for leaf, given, own in zip(leaves, found.policy.T, returns.T, strict=True):
