@@ -57,7 +57,7 @@ def test_a_profile_is_drawn_where_an_arm_goes_to_nobody(offers):
     first, second = offers.costs
     costs = offers.costs | {second: offers.costs[second].replace(contact=99)}
     bars = draw(offers.with_costs(costs), "profile").containers
-    assert [len(own) for own in bars] == [1, 0] and first in bars[0].get_label()
+    assert {own.get_label(): len(own) for own in bars} == {f"“{first}”": 1, f"“{second}”": 0}
 
 
 def test_the_profit_plot_marks_the_action_and_not_the_rule(campaign):
