@@ -1,5 +1,6 @@
-# The R package, the vignettes and the paper's experiment.
+# The R package, the vignettes, the site and the paper's experiment.
 R_BUILD := $(CURDIR)/build/r
+SITE := $(CURDIR)/build/site
 # These steps use the environment's own Python and need no network.
 RUN_R := $(RUN) RETICULATE_PYTHON="$(ENV)/bin/python" R_LIBS="$(R_BUILD)/library"
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
@@ -8,7 +9,7 @@ QUARTO := for script in "$(ENV)"/etc/conda/activate.d/quarto.sh "$(ENV)"/etc/con
   do . "$$script"; done; $(RUN_R)
 ROXYGEN := Rscript -e 'roxygen2::roxygenise(commandArgs(TRUE), load_code = "source")'
 
-.PHONY: lint-r test-r test-vignettes r-manual r-library r-install vignettes paper
+.PHONY: lint-r test-r test-vignettes r-manual r-library r-install site notebook vignettes paper
 
 lint: lint-r
 checks: test-r test-vignettes
@@ -17,8 +18,9 @@ lint-r: r-library
 	$(RUN_R) LINTR_ERROR_ON_LINT=true Rscript -e \
 	  'lintr::lint_dir(".", pattern = "[.]R$$", exclusions = list(".conda", ".peers", "build", "R/inst"))'
 
-r-manual: env
-	$(RUN) $(ROXYGEN) R
+# roxygen2 looks up links between topics in the installed package.
+r-manual: r-library
+	$(RUN_R) $(ROXYGEN) R
 
 r-install: env
 	$(RUN) R CMD INSTALL R
@@ -37,12 +39,20 @@ test-r: env
 	grep -qx 'Status: OK' "$(R_BUILD)/causaldecide.Rcheck/00check.log"
 
 # HILLSTROM and CRITEO, if set, are the paths of those public files.
-vignettes: r-library
+site: r-library
+	rm -rf "$(SITE)"
+	$(RUN) python -m docs.site.build gather "$(SITE)"
+	$(QUARTO) HILLSTROM="$(abspath $(HILLSTROM))" CRITEO="$(abspath $(CRITEO))" quarto render "$(SITE)"
+	$(RUN) python -m docs.site.build check "$(SITE)/html"
+	@echo "Open $(SITE)/html/index.html"
+
+notebook: env
 	$(RUN) python vignettes/notebook.py
-	$(QUARTO) HILLSTROM="$(abspath $(HILLSTROM))" CRITEO="$(abspath $(CRITEO))" quarto render vignettes
+
+vignettes: notebook site
 
 test-vignettes: r-library
-	$(QUARTO) $(ONE_THREAD) VIGNETTE_ROWS=1500 quarto render vignettes --output-dir _small
+	$(RUN_R) $(ONE_THREAD) VIGNETTE_ROWS=1500 HILLSTROM= CRITEO= Rscript vignettes/knit.R build/vignettes
 	$(RUN) $(ONE_THREAD) python vignettes/notebook.py --check 1500
 
 paper: env

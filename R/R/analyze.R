@@ -1,44 +1,54 @@
-#' Fit a learner, judge it on held-out rows, and say whether to target
+#' Fit a learner, judge it on held-out rows, and say whom to treat
 #'
 #' @param study A [study()].
-#' @param costs A [cost_benefit()].
+#' @param costs A [cost_benefit()], or a list of them named by arm. Without costs, `analyze()`
+#'   describes the effects, and gives no verdict and no list.
 #' @param learner The learner that decides; by default [causal_forest_learner()].
-#' @param compare A learner or a list of them, judged beside it. By default the logit S- and
+#' @param compare A learner or a list of them, judged beside it. By default the linear S- and
 #'   T-learners; `list()` for none.
 #' @param test A separate data frame to judge on, in place of cross-prediction.
-#' @param budget,capacity The most expected spend, and the most rows (or units) to treat.
+#' @param budget The most expected spend, over all arms.
+#' @param capacity The most rows (or units) to treat. A named vector or list gives it by arm, and
+#'   overall under `total`: `c(call = 300, total = 2000)`.
 #' @param unit The column of rows that are treated together, such as a household.
 #' @param revenue The column of observed money to judge on, in place of the assumed benefits.
-#' @param folds A count, a label per row, or the name of a column of labels.
+#' @param folds A count, a label per row, or the name of a column of labels. For `analyze()`,
+#'   `NULL` is 5, or 10 in a study of up to 5,000 rows.
 #' @param random_state A seed, or `NULL` to draw one from R's stream, which honours [set.seed()].
+#' @param eligible The logical column that says which rows may be treated, or such columns named by
+#'   arm: `c(call = "has_phone")`.
+#' @param row_name,outcome_name,currency The words of every text and plot, such as `"patients"`,
+#'   `"deaths"` and `"$"`. An irregular `row_name` is a pair, such as `c("mouse", "mice")`.
 #' @param ... Further arguments of the Python function.
-#' @return An analysis, with `$recommendation`, `$evaluation`, `$diagnostics`, `$learner` and other
-#'   [members]. See [decide()], [report()], [with_costs()], [save_analysis()] and
-#'   [summary.causaldecide_analysis()].
+#' @return An analysis, with `$verdict`, `$effects`, `$evaluation`, `$diagnostics`, `$learner` and
+#'   other [members]. See [decide()], [explain()][explain.causaldecide_analysis], [plan()],
+#'   [report()], [with_costs()], [save_analysis()] and [summary.causaldecide_analysis()].
 #' @examples
 #' \donttest{
-#' sim <- simulate_campaign("smooth", 4000)
-#' analysis <- analyze(sim$study(), sim$costs, learner = t_learner())
+#' sim <- simulate_campaign("offers", 2000, n_covariates = 5)
+#' costs <- lapply(c(text = 2, letter = 4, call = 9), campaign, value = 100)
+#' analysis <- analyze(sim$study(), costs, learner = t_learner(), compare = list(), folds = 3)
 #' analysis
-#' head(decide(analysis, sim$data, capacity = 500))
+#' table(decide(analysis, sim$data, capacity = c(call = 100, total = 500))$arm)
 #' }
 #' @export
-analyze <- function(study, costs, learner = NULL, compare = NULL, test = NULL, budget = NULL,
-                    capacity = NULL, unit = NULL, revenue = NULL, folds = 5, random_state = 0,
-                    ...) {
+analyze <- function(study, costs = NULL, learner = NULL, compare = NULL, test = NULL,
+                    budget = NULL, capacity = NULL, unit = NULL, revenue = NULL, folds = NULL,
+                    random_state = 0, eligible = NULL, row_name = NULL, outcome_name = NULL,
+                    currency = NULL, ...) {
   call_python("analyze", own_arguments())
 }
 
-#' The same analysis or evaluation under other costs
+#' The same analysis, evaluation or model under other costs
 #'
 #' No learner is refitted.
 #'
-#' @param x An analysis or an evaluation.
+#' @param x An analysis, an evaluation, or a model from [load_analysis()].
 #' @inheritParams analyze
 #' @return An object of the same kind as `x`.
 #' @export
 with_costs <- function(x, costs) {
-  check_kind(x, c("analysis", "evaluation"))
+  check_kind(x, c("analysis", "evaluation", "model"))
   call_python("with_costs", list(costs), x, cheap = TRUE)
 }
 
@@ -57,18 +67,36 @@ report <- function(analysis, path, ...) {
   invisible(path)
 }
 
-#' Save an analysis, and load it in either language
+#' Save an analysis or export its model, and load either in either language
 #'
-#' The file is that of Python's `Analysis.save` and `causaldecide.load`. It holds the training
-#' data, and should be loaded only from a source that you trust.
+#' `save_analysis()` keeps the whole analysis. Its file holds the study's rows, and should be loaded
+#' only from a source that you trust. `export_model()` writes a small file with no rows, whose
+#' loading runs no code. The model can [predict()][fit.causaldecide_learner], [decide()] and
+#' [explain()][explain.causaldecide_analysis].
 #'
 #' @inheritParams report
-#' @param path The file.
-#' @return `save_analysis()` returns `path`, invisibly, and `load_analysis()` the analysis.
+#' @param analysis The result of [analyze()]. `export_model()` also takes a model.
+#' @param path The file. By custom its name ends in `.cdz` for an analysis, and `.cdm` for a model.
+#' @param keep Columns to save although the analysis does not use them.
+#' @return `load_analysis()` returns the analysis or the model, and the others `path`, invisibly.
+#' @examples
+#' \donttest{
+#' sim <- simulate_campaign("smooth", 2000, n_covariates = 5)
+#' analysis <- analyze(sim$study(), sim$costs, learner = t_learner(), compare = list(), folds = 3)
+#' load_analysis(export_model(analysis, tempfile(fileext = ".cdm")))
+#' }
 #' @export
-save_analysis <- function(analysis, path, ...) {
+save_analysis <- function(analysis, path, keep = NULL, ...) {
   check_kind(analysis, "analysis")
-  call_python("save", list(path.expand(path), ...), analysis)
+  call_python("save", list(path.expand(path), keep = keep, ...), analysis)
+  invisible(path)
+}
+
+#' @rdname save_analysis
+#' @export
+export_model <- function(analysis, path) {
+  check_kind(analysis, c("analysis", "model"))
+  call_python("export", list(path.expand(path)), analysis)
   invisible(path)
 }
 
@@ -79,7 +107,8 @@ load_analysis <- function(path, ...) call_python("load", list(path.expand(path),
 check_kind <- function(x, kinds) {
   if (!inherits(x, paste0("causaldecide_", kinds))) {
     found <- sub("^causaldecide_", "", class(x)[1])
-    abort(paste0("Expected an ", paste(kinds, collapse = " or "), "; found ", found, "."))
+    wanted <- chartr("_", " ", paste(kinds, collapse = " or "))
+    abort(paste0("Expected an ", wanted, "; found ", found, "."))
   }
 }
 

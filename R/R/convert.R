@@ -1,4 +1,4 @@
-# Values on their way to and from Python, where bridge/conversion.py is the other half.
+# Values on their way to and from Python, where r_host/conversion.py is the other half.
 
 to_python <- function(x) {
   if (is_handle(x)) return(handle_box(x))
@@ -21,7 +21,7 @@ list_to_python <- function(x) {
   if (!all(nzchar(labels)) || anyDuplicated(labels)) {
     abort("Give every element of the list a name of its own, or give none a name.")
   }
-  collection("dict", x)
+  collection(if (isTRUE(attr(x, "lone"))) "named" else "dict", x)
 }
 
 collection <- function(type, x) {
@@ -41,10 +41,27 @@ vector_to_python <- function(x) {
   list(type = "vector", column = column_to_python(x))
 }
 
+# R often leaves stray names on a vector, so they count only for these arguments. For a lone value,
+# see `Named` in conversion.py.
+named_by_arm <- c("capacity", "share", "eligible", "propensity", "budget", "budget_per_row")
+
+keep_names <- function(x, argument) {
+  named <- is.atomic(x) && !is.null(names(x)) && !is.logical(x)
+  if (!named || !argument %in% c(named_by_arm, "forecast")) return(x)
+  structure(as.list(x), lone = length(x) == 1)
+}
+
+# What decide() says of a list as a whole.
+list_attributes <- c("action", "allocation", "profit", "extra_outcomes", "no_forecast", "drift")
+
 frame_to_python <- function(x) {
+  extra <- attributes(x)[intersect(list_attributes, names(attributes(x)))]
+  if (is_long(x)) x <- index_by_row(x)
+  index <- attr(x, "causaldecide_index")
   list(
     type = "frame", items = lapply(unname(as.list(x)), column_to_python),
-    names = as_text(names(x)), rows = nrow(x)
+    names = as_text(names(x)), rows = nrow(x), attributes = collection("dict", extra),
+    index = if (!is.null(index)) column_to_python(index)
   )
 }
 
@@ -99,7 +116,7 @@ column_from_python <- function(x) {
 
 # Results with a row per input row keep the input's row names.
 with_row_names <- function(result, input) {
-  if (is.data.frame(input) && .row_names_info(input) > 0) {
+  if (is.data.frame(input) && .row_names_info(input) > 0 && nrow(input) == nrow(result)) {
     row.names(result) <- attr(input, "row.names")
   }
   result

@@ -49,8 +49,8 @@ member <- function(x, name) signal_conditions(hosted()$member(handle_box(x), nam
 
 #' Attributes and methods of results
 #'
-#' Studies, costs, learners, evaluations and analyses have every attribute and method of their
-#' Python counterparts, reached with `$`: `analysis$recommendation`, `evaluation$curve()`,
+#' Studies, costs, learners, analyses and all other results have every attribute and method of their
+#' Python twins, reached with `$`: `analysis$recommendation`, `evaluation$curve()`,
 #' `evaluation$policy(share = 0.2)`, `costs$gamma`. Tab completes them, and [python_help()]
 #' describes them. Tables come back as plain data frames, with any notes and totals as attributes.
 #'
@@ -102,9 +102,7 @@ member <- function(x, name) signal_conditions(hosted()$member(handle_box(x), nam
 
 #' @rdname members
 #' @export
-format.causaldecide_object <- function(x, ...) {
-  call_python("causaldecide.r_host.hosted:text", list(x))
-}
+format.causaldecide_object <- function(x, ...) call_host("text", x)
 
 #' @rdname members
 #' @export

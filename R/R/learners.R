@@ -3,16 +3,22 @@ new_learner <- function(class, arguments) from_python(invoke(NULL, class, argume
 
 #' Learners
 #'
-#' A learner estimates each row's effect (`ite`) and its chance of outcome 1 if treated (`p11`).
-#' Give it to [analyze()], [cross_predict()] or [fit()][fit.causaldecide_learner]. There are
-#' [more_learners].
+#' A learner estimates each row's effect (`ite`) and its mean outcome if treated (`p11`, or
+#' `mean_treated` for an amount). Give it to [analyze()], [cross_predict()] or
+#' [fit()][fit.causaldecide_learner]. There are [more_learners].
 #'
-#' @param outcome_model,propensity_model Classifiers from [python_estimator()], cross-fitted to give
-#'   grf's `Y.hat` and `W.hat`.
+#' `anchor_learner()` is a Bayesian regression on lines, steps, curves and their products.
+#' `causal_forest_learner()`, the default, corrects it with grf's forests where they help.
+#'
+#' @param outcome_model,propensity_model Models from [python_estimator()], for the outcome and for
+#'   the chance of each arm.
 #' @param preset `"grf"` is the plain grf recipe. The default is faster and more accurate.
 #' @param num_trees,min_node_size,sample_fraction,mtry grf's options; `NULL` leaves them to the
 #'   preset.
-#' @param estimator A classifier from [python_estimator()]; by default a logit, which has intervals.
+#' @param estimator A model from [python_estimator()]. By default a logit or, for an amount, a
+#'   linear model, both of which have intervals.
+#' @param link For that default model: `"logit"`, `"identity"` or `"log"`.
+#' @param effort How long to sample: `"full"`, `"light"` or `"long"`.
 #' @param interactions Whether to add treatment-by-covariate products. By default linear models get
 #'   them.
 #' @param random_state A seed. With `NULL`, the learner takes that of the call that fits it.
@@ -34,13 +40,21 @@ causal_forest_learner <- function(outcome_model = NULL, propensity_model = NULL,
 
 #' @rdname learners
 #' @export
-s_learner <- function(estimator = NULL, interactions = NULL, random_state = NULL, n_jobs = NULL) {
+anchor_learner <- function(effort = "full", propensity_model = NULL, random_state = NULL,
+                           n_jobs = NULL) {
+  new_learner("Anchor", own_arguments())
+}
+
+#' @rdname learners
+#' @export
+s_learner <- function(estimator = NULL, interactions = NULL, random_state = NULL, n_jobs = NULL,
+                      link = NULL) {
   new_learner("SLearner", own_arguments())
 }
 
 #' @rdname learners
 #' @export
-t_learner <- function(estimator = NULL, random_state = NULL, n_jobs = NULL) {
+t_learner <- function(estimator = NULL, random_state = NULL, n_jobs = NULL, link = NULL) {
   new_learner("TLearner", own_arguments())
 }
 
@@ -139,13 +153,16 @@ generics::fit
 #' `fit()` and `update()` return new learners, and leave the one given unchanged. A learner without
 #' a seed draws one from R's stream, so [set.seed()] is honoured.
 #'
-#' @param object A [learner][learners]; for `predict()`, a fitted one or an analysis.
+#' @param object A [learner][learners]; for `predict()`, a fitted one, an analysis, or a model
+#'   from [load_analysis()].
 #' @param study A [study()].
 #' @param newdata A data frame with the covariates.
 #' @param level The intervals' level.
 #' @param ... For `update()`, the arguments to change.
 #' @return `predict()` gives a data frame with `ite`, `p11`, `p10`, any intervals, and the columns
-#'   `origin` and `row_key`, by which [evaluate()] refuses estimates made in-sample.
+#'   `origin` and `row_key`, by which [evaluate()] refuses estimates made in-sample. An amount has
+#'   `mean_treated` and `mean_control` in place of `p11` and `p10`. With several arms the table is
+#'   [long][long_estimates].
 #' @examples
 #' \donttest{
 #' sim <- simulate_campaign("smooth", 2000)
@@ -178,12 +195,23 @@ predict.causaldecide_analysis <- function(object, newdata = object$study, level 
   stats::predict(object$learner, newdata, level, ...)
 }
 
+#' @rdname fit.causaldecide_learner
+#' @exportS3Method stats::predict
+predict.causaldecide_model <- predict.causaldecide_learner
+
 #' The fitted forests, as grf's own objects
 #'
-#' grf's summaries, such as [grf::average_treatment_effect()], work on the causal forest. Under the
-#' default preset the forests model only what a penalised logit leaves over, so for new rows use
-#' this package's `predict()`. Under `preset = "grf"` they are plain forests, and the learner's
-#' `$forest_inputs(frame)` gives the matrices that they take.
+#' Under `preset = "grf"` they are plain forests, and the learner's `$forest_inputs(frame)` gives
+#' the matrices that they take.
+#'
+#' Under the default preset, trees are only a part of the learner. The objects then hold the
+#' learner's held-out estimates for its training rows, and no trees. `predict(forest)` gives those
+#' estimates, and grf's summaries, such as [grf::average_treatment_effect()] and
+#' [grf::test_calibration()], describe them. A call that needs trees, such as `predict()` for new
+#' rows, is an error that says what to use instead.
+#'
+#' The learner's own `$average_effect()` uses the scores of [outcome_scores()] under the default
+#' preset, and so agrees with grf's only to within sampling error.
 #'
 #' @param x A fitted [causal_forest_learner()], or an analysis that it decides.
 #' @return A list of `causal_forest` and `regression_forest`.

@@ -31,8 +31,8 @@ start_python <- function() {
     # reticulate takes any pyproject.toml in the working directory for Poetry's.
     if (grepl("Poetry", conditionMessage(condition))) invokeRestart("muffleWarning")
   })
-  wanted <- chartr("-", "_", sub("[^[:alnum:]_-].*$", "", requirements()))
-  modules <- sub("^scikit_learn$", "sklearn", wanted)
+  wanted <- sub("[^[:alnum:]_-].*$", "", requirements())
+  modules <- sub("^scikit_learn$", "sklearn", chartr("-", "_", wanted))
   find <- reticulate::import("importlib.util")$find_spec
   absent <- vapply(modules, function(module) is.null(find(module)), NA)
   if (any(absent)) {
@@ -79,6 +79,7 @@ invoke <- function(target, name, arguments) {
   labels <- names(arguments)
   named <- if (is.null(labels)) logical(length(arguments)) else nzchar(labels)
   if (is.null(target) && !grepl(":", name, fixed = TRUE)) name <- paste0("causaldecide:", name)
+  arguments[named] <- Map(keep_names, arguments[named], labels[named])
   signal_conditions(hosted()$invoke(
     if (!is.null(target)) handle_box(target), name,
     collection("tuple", arguments[!named]), collection("dict", arguments[named])
@@ -96,6 +97,11 @@ call_python <- function(name, arguments = list(), target = NULL, cheap = FALSE) 
     return(from_python(found, list(target = target, name = name, arguments = arguments)))
   }
   from_python(found, list(known = Filter(is_handle, unname(arguments))))
+}
+
+# Call one of the helpers in r_host/hosted.py.
+call_host <- function(.name, ...) {
+  call_python(paste0("causaldecide.r_host.hosted:", .name), list(...))
 }
 
 draw_seed <- function() sample.int(.Machine$integer.max, 1)
@@ -141,7 +147,7 @@ setup_python <- function(packages = character()) {
 #' }
 #' @export
 python_help <- function(name) {
-  text <- call_python("causaldecide.r_host.hosted:manual", list(name))
+  text <- call_host("manual", name)
   writeLines(text)
   invisible(text)
 }

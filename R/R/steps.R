@@ -5,79 +5,34 @@
 #' @inheritParams analyze
 #' @param learner A [learner][learners].
 #' @param scheme `"auto"` trains each fold's model on the earlier folds, so the first fold is `NA`
-#'   and [evaluate()] gives valid intervals. `"kfold"` is the paper's; its intervals can be too
-#'   narrow.
-#' @return A data frame with a row per row of the two arms: `ite`, `p11`, `p10`, any intervals,
-#'   `fold`, and the columns `origin` and `row_key`, by which [evaluate()] checks it. Where other
-#'   arms were left out, the row names are the rows' numbers in the study's data frame.
+#'   and [evaluate()] gives valid intervals. `"jackknife"`, which [analyze()] uses, trains on all
+#'   other folds and adds columns by which the intervals allow for that. `"kfold"` is the paper's;
+#'   its intervals can be too narrow.
+#' @return A data frame with a row per row of the study: `ite`, the means, any intervals, `fold`,
+#'   and the columns `origin` and `row_key`, by which [evaluate()] checks it. Where other arms were
+#'   left out, the row names are the rows' numbers in the study's data frame. With several arms the
+#'   table is [long][long_estimates].
 #' @export
 cross_predict <- function(learner, study, folds = 5, scheme = "auto", random_state = 0, ...) {
   call_python("cross_predict", own_arguments())
-}
-
-#' Decide whom to treat
-#'
-#' `decide(analysis, frame)` decides for new rows with the analysis's own learner, costs and limits.
-#' `decide(estimates, costs)` takes any estimates.
-#'
-#' @inheritParams analyze
-#' @param estimates A data frame with `ite` and `p11`; a [grf::causal_forest()]; or an analysis. A
-#'   forest decides for the rows of `data`, or out of bag for its own.
-#' @param frame The rows to decide for; by default the study's own.
-#' @param ranker `"ecp"` ranks by expected causal profit, and `"ite"` by effect.
-#' @param allocation Under a budget, `"optimal"` solves the knapsack and `"paper"` walks down the
-#'   ranking.
-#' @param cautious Treat only where the interval for `ecp` lies above zero.
-#' @param data The same rows as `estimates`, with `unit` and any per-row costs.
-#' @param level The intervals' level.
-#' @param holdout The chance that a chosen row is kept back, so that the campaign can be measured.
-#' @param ... For an analysis, any of the other method's options.
-#' @return A data frame with `ecp`, `expected_cost`, `rank`, `treat` and any intervals. Attribute
-#'   `"allocation"` has the count treated and the spend. For an analysis, attribute `"profit"` has
-#'   the held-out total; the sum of `ecp` over the chosen rows overstates it.
-#' @examples
-#' \donttest{
-#' estimates <- data.frame(ite = c(0.2, 0.2), p11 = c(0.95, 0.25))
-#' decide(estimates, campaign(value = 10, contact = 1, incentive = 3))
-#' }
-#' @export
-decide <- function(estimates, ...) UseMethod("decide")
-
-#' @rdname decide
-#' @export
-decide.default <- function(estimates, costs, ranker = "ecp", capacity = NULL, budget = NULL,
-                           allocation = "optimal", cautious = FALSE, unit = NULL, data = NULL,
-                           level = 0.95, holdout = 0, random_state = 0, ...) {
-  if (is.data.frame(estimates) && is.data.frame(data) && nrow(data) != nrow(estimates)) {
-    abort(sprintf(
-      "data has %d rows and estimates %d. They are matched by position, so give the same rows.",
-      nrow(data), nrow(estimates)
-    ))
-  }
-  decisions <- call_python("decide", own_arguments())
-  with_row_names(decisions, if (is.data.frame(estimates)) estimates else data)
-}
-
-#' @rdname decide
-#' @export
-decide.causaldecide_analysis <- function(estimates, frame = NULL, ...) {
-  with_row_names(call_python("decide", list(frame, ...), estimates), frame)
 }
 
 #' Judge held-out estimates by the profit that acting on them would bring
 #'
 #' @inheritParams analyze
 #' @param estimates A data frame from [cross_predict()], predictions for a separate study, a
-#'   [grf::causal_forest()], or a named list of those. A forest that was trained on the study's
-#'   rows is regrown on folds with its own settings, and the result's notes say so.
+#'   [grf::causal_forest()] or [grf::multi_arm_causal_forest()], or a named list of those. A forest
+#'   that was trained on the study's rows is regrown on folds with its own settings, and the
+#'   result's notes say so.
 #' @param rankers Any of `"ite"` and `"ecp"`.
 #' @param policies A named list of your own rules: a logical or a score per row, or a column name.
+#'   With several arms, the label of each row's arm, or one label for all.
 #' @param method `"dr"` for doubly robust scores, or `"paper"`, which assumes random assignment.
 #' @param scores From [outcome_scores()], to reuse them or to choose their models.
 #' @param draws Bootstrap draws.
 #' @param level The intervals' level.
-#' @return An evaluation, with `$curve()`, `$compare()`, `$policy()`, `$verdict()` and other
-#'   [members]. See [summary.causaldecide_evaluation()].
+#' @return An evaluation, with `$curve()`, `$spend_curve()`, `$compare()`, `$arms()`, `$policy()`,
+#'   `$verdict()` and other [members]. See [summary.causaldecide_evaluation()].
 #' @examples
 #' \donttest{
 #' sim <- simulate_campaign("smooth", 4000)
@@ -88,7 +43,7 @@ decide.causaldecide_analysis <- function(estimates, frame = NULL, ...) {
 #' @export
 evaluate <- function(study, estimates, costs, rankers = c("ite", "ecp"), policies = NULL,
                      method = "dr", scores = NULL, unit = NULL, revenue = NULL, draws = 1000,
-                     level = 0.95, random_state = 0, ...) {
+                     level = 0.95, random_state = 0, eligible = NULL, ...) {
   if (is.null(estimates) || identical(estimates, list())) {
     estimates <- stats::setNames(list(), character())
   }
@@ -101,8 +56,8 @@ evaluate <- function(study, estimates, costs, rankers = c("ite", "ecp"), policie
 #'
 #' @inheritParams evaluate
 #' @inheritParams analyze
-#' @param outcome_model,propensity_model Classifiers from [python_estimator()].
-#' @return A data frame with `s11`, `s01`, `s10`, `s00` and the models behind them.
+#' @param outcome_model,propensity_model Models from [python_estimator()].
+#' @return A data frame of each row's scores, and the estimates behind them.
 #' @export
 outcome_scores <- function(study, method = "dr", outcome_model = NULL, propensity_model = NULL,
                            folds = 5, random_state = 0, ...) {

@@ -2,11 +2,11 @@
 % Please edit documentation in R/analyze.R
 \name{analyze}
 \alias{analyze}
-\title{Fit a learner, judge it on held-out rows, and say whether to target}
+\title{Fit a learner, judge it on held-out rows, and say whom to treat}
 \usage{
 analyze(
   study,
-  costs,
+  costs = NULL,
   learner = NULL,
   compare = NULL,
   test = NULL,
@@ -14,48 +14,64 @@ analyze(
   capacity = NULL,
   unit = NULL,
   revenue = NULL,
-  folds = 5,
+  folds = NULL,
   random_state = 0,
+  eligible = NULL,
+  row_name = NULL,
+  outcome_name = NULL,
+  currency = NULL,
   ...
 )
 }
 \arguments{
 \item{study}{A \code{\link[=study]{study()}}.}
 
-\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}.}
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. Without costs, \code{analyze()}
+describes the effects, and gives no verdict and no list.}
 
 \item{learner}{The learner that decides; by default \code{\link[=causal_forest_learner]{causal_forest_learner()}}.}
 
-\item{compare}{A learner or a list of them, judged beside it. By default the logit S- and
+\item{compare}{A learner or a list of them, judged beside it. By default the linear S- and
 T-learners; \code{list()} for none.}
 
 \item{test}{A separate data frame to judge on, in place of cross-prediction.}
 
-\item{budget, capacity}{The most expected spend, and the most rows (or units) to treat.}
+\item{budget}{The most expected spend, over all arms.}
+
+\item{capacity}{The most rows (or units) to treat. A named vector or list gives it by arm, and
+overall under \code{total}: \code{c(call = 300, total = 2000)}.}
 
 \item{unit}{The column of rows that are treated together, such as a household.}
 
 \item{revenue}{The column of observed money to judge on, in place of the assumed benefits.}
 
-\item{folds}{A count, a label per row, or the name of a column of labels.}
+\item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
+\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
 
 \item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
+
+\item{eligible}{The logical column that says which rows may be treated, or such columns named by
+arm: \code{c(call = "has_phone")}.}
+
+\item{row_name, outcome_name, currency}{The words of every text and plot, such as \code{"patients"},
+\code{"deaths"} and \code{"$"}. An irregular \code{row_name} is a pair, such as \code{c("mouse", "mice")}.}
 
 \item{...}{Further arguments of the Python function.}
 }
 \value{
-An analysis, with \verb{$recommendation}, \verb{$evaluation}, \verb{$diagnostics}, \verb{$learner} and other
-\link{members}. See \code{\link[=decide]{decide()}}, \code{\link[=report]{report()}}, \code{\link[=with_costs]{with_costs()}}, \code{\link[=save_analysis]{save_analysis()}} and
-\code{\link[=summary.causaldecide_analysis]{summary.causaldecide_analysis()}}.
+An analysis, with \verb{$verdict}, \verb{$effects}, \verb{$evaluation}, \verb{$diagnostics}, \verb{$learner} and
+other \link{members}. See \code{\link[=decide]{decide()}}, \link[=explain.causaldecide_analysis]{explain()}, \code{\link[=plan]{plan()}},
+\code{\link[=report]{report()}}, \code{\link[=with_costs]{with_costs()}}, \code{\link[=save_analysis]{save_analysis()}} and \code{\link[=summary.causaldecide_analysis]{summary.causaldecide_analysis()}}.
 }
 \description{
-Fit a learner, judge it on held-out rows, and say whether to target
+Fit a learner, judge it on held-out rows, and say whom to treat
 }
 \examples{
 \donttest{
-sim <- simulate_campaign("smooth", 4000)
-analysis <- analyze(sim$study(), sim$costs, learner = t_learner())
+sim <- simulate_campaign("offers", 2000, n_covariates = 5)
+costs <- lapply(c(text = 2, letter = 4, call = 9), campaign, value = 100)
+analysis <- analyze(sim$study(), costs, learner = t_learner(), compare = list(), folds = 3)
 analysis
-head(decide(analysis, sim$data, capacity = 500))
+table(decide(analysis, sim$data, capacity = c(call = 100, total = 500))$arm)
 }
 }

@@ -4,6 +4,7 @@
 \alias{cost_benefit}
 \alias{campaign}
 \alias{prevention}
+\alias{outcomes}
 \title{What each outcome is worth under each treatment}
 \usage{
 cost_benefit(
@@ -14,17 +15,22 @@ cost_benefit(
   c11 = 0,
   c10 = 0,
   c01 = 0,
-  c00 = 0
+  c00 = 0,
+  want = NULL
 )
 
 campaign(value, contact = 0, incentive = 0)
 
 prevention(loss, contact = 0)
+
+outcomes(want = "more", threshold = 0)
 }
 \arguments{
 \item{b11, b10, b01, b00}{Benefits. The first digit is the outcome, the second the treatment.}
 
 \item{c11, c10, c01, c00}{Costs, likewise.}
+
+\item{want}{Whether \code{"more"} or \code{"fewer"} outcomes are wanted. \code{NULL} means money.}
 
 \item{value}{What outcome 1 is worth.}
 
@@ -33,6 +39,9 @@ prevention(loss, contact = 0)
 \item{incentive}{Paid only for treated rows with outcome 1.}
 
 \item{loss}{What outcome 1, the bad event, costs.}
+
+\item{threshold}{The least effect worth treating for: 1 over the largest acceptable number needed
+to treat.}
 }
 \value{
 Costs, with \verb{$gamma}, \verb{$delta}, \verb{$ecp()} and other \link{members}.
@@ -40,10 +49,16 @@ Costs, with \verb{$gamma}, \verb{$delta}, \verb{$ecp()} and other \link{members}
 \description{
 \code{cost_benefit()} takes the whole matrix. \code{campaign()} and \code{prevention()} are everyday spellings.
 Each entry is a number, the name of a column of per-row values known before treatment, or a
-\code{list()} of those, which are added. Costs are positive amounts.
+\code{list()} of those, which are added. Costs are positive amounts. Where the outcome is an amount,
+\code{value}, \code{incentive} and \code{loss} are per unit of it, so \code{value = 0.4} is a margin of 40\%.
+\code{outcomes()} counts outcomes and not money.
+}
+\details{
+For several arms, give one of these for all, or a list of them named by arm.
 }
 \examples{
 \donttest{
 campaign(value = 100, contact = 2, incentive = 10)
+outcomes("fewer", threshold = 0.02)
 }
 }

@@ -18,20 +18,23 @@ cross_predict(
 
 \item{study}{A \code{\link[=study]{study()}}.}
 
-\item{folds}{A count, a label per row, or the name of a column of labels.}
+\item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
+\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
 
 \item{scheme}{\code{"auto"} trains each fold's model on the earlier folds, so the first fold is \code{NA}
-and \code{\link[generics:evaluate]{evaluate()}} gives valid intervals. \code{"kfold"} is the paper's; its intervals can be too
-narrow.}
+and \code{\link[=evaluate]{evaluate()}} gives valid intervals. \code{"jackknife"}, which \code{\link[=analyze]{analyze()}} uses, trains on all
+other folds and adds columns by which the intervals allow for that. \code{"kfold"} is the paper's;
+its intervals can be too narrow.}
 
 \item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
 
 \item{...}{Further arguments of the Python function.}
 }
 \value{
-A data frame with a row per row of the two arms: \code{ite}, \code{p11}, \code{p10}, any intervals,
-\code{fold}, and the columns \code{origin} and \code{row_key}, by which \code{\link[generics:evaluate]{evaluate()}} checks it. Where other
-arms were left out, the row names are the rows' numbers in the study's data frame.
+A data frame with a row per row of the study: \code{ite}, the means, any intervals, \code{fold},
+and the columns \code{origin} and \code{row_key}, by which \code{\link[=evaluate]{evaluate()}} checks it. Where other arms were
+left out, the row names are the rows' numbers in the study's data frame. With several arms the
+table is \link[=long_estimates]{long}.
 }
 \description{
 No row is predicted by a model that saw it.

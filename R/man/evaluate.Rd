@@ -17,6 +17,7 @@ evaluate(
   draws = 1000,
   level = 0.95,
   random_state = 0,
+  eligible = NULL,
   ...
 )
 }
@@ -24,14 +25,17 @@ evaluate(
 \item{study}{A \code{\link[=study]{study()}}.}
 
 \item{estimates}{A data frame from \code{\link[=cross_predict]{cross_predict()}}, predictions for a separate study, a
-\code{\link[grf:causal_forest]{grf::causal_forest()}}, or a named list of those. A forest that was trained on the study's
-rows is regrown on folds with its own settings, and the result's notes say so.}
+\code{\link[grf:causal_forest]{grf::causal_forest()}} or \code{\link[grf:multi_arm_causal_forest]{grf::multi_arm_causal_forest()}}, or a named list of those. A forest
+that was trained on the study's rows is regrown on folds with its own settings, and the
+result's notes say so.}
 
-\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}.}
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. Without costs, \code{analyze()}
+describes the effects, and gives no verdict and no list.}
 
 \item{rankers}{Any of \code{"ite"} and \code{"ecp"}.}
 
-\item{policies}{A named list of your own rules: a logical or a score per row, or a column name.}
+\item{policies}{A named list of your own rules: a logical or a score per row, or a column name.
+With several arms, the label of each row's arm, or one label for all.}
 
 \item{method}{\code{"dr"} for doubly robust scores, or \code{"paper"}, which assumes random assignment.}
 
@@ -47,11 +51,14 @@ rows is regrown on folds with its own settings, and the result's notes say so.}
 
 \item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
 
+\item{eligible}{The logical column that says which rows may be treated, or such columns named by
+arm: \code{c(call = "has_phone")}.}
+
 \item{...}{Further arguments of the Python function.}
 }
 \value{
-An evaluation, with \verb{$curve()}, \verb{$compare()}, \verb{$policy()}, \verb{$verdict()} and other
-\link{members}. See \code{\link[=summary.causaldecide_evaluation]{summary.causaldecide_evaluation()}}.
+An evaluation, with \verb{$curve()}, \verb{$spend_curve()}, \verb{$compare()}, \verb{$arms()}, \verb{$policy()},
+\verb{$verdict()} and other \link{members}. See \code{\link[=summary.causaldecide_evaluation]{summary.causaldecide_evaluation()}}.
 }
 \description{
 Judge held-out estimates by the profit that acting on them would bring

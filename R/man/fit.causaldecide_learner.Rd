@@ -5,6 +5,7 @@
 \alias{update.causaldecide_learner}
 \alias{predict.causaldecide_learner}
 \alias{predict.causaldecide_analysis}
+\alias{predict.causaldecide_model}
 \title{Fit a learner, and predict with it}
 \usage{
 \method{fit}{causaldecide_learner}(object, study, ...)
@@ -14,9 +15,12 @@
 \method{predict}{causaldecide_learner}(object, newdata, level = 0.95, ...)
 
 \method{predict}{causaldecide_analysis}(object, newdata = object$study, level = 0.95, ...)
+
+\method{predict}{causaldecide_model}(object, newdata, level = 0.95, ...)
 }
 \arguments{
-\item{object}{A \link[=learners]{learner}; for \code{predict()}, a fitted one or an analysis.}
+\item{object}{A \link[=learners]{learner}; for \code{predict()}, a fitted one, an analysis, or a model
+from \code{\link[=load_analysis]{load_analysis()}}.}
 
 \item{study}{A \code{\link[=study]{study()}}.}
 
@@ -28,7 +32,9 @@
 }
 \value{
 \code{predict()} gives a data frame with \code{ite}, \code{p11}, \code{p10}, any intervals, and the columns
-\code{origin} and \code{row_key}, by which \code{\link[generics:evaluate]{evaluate()}} refuses estimates made in-sample.
+\code{origin} and \code{row_key}, by which \code{\link[=evaluate]{evaluate()}} refuses estimates made in-sample. An amount has
+\code{mean_treated} and \code{mean_control} in place of \code{p11} and \code{p10}. With several arms the table is
+\link[=long_estimates]{long}.
 }
 \description{
 \code{fit()} and \code{update()} return new learners, and leave the one given unchanged. A learner without

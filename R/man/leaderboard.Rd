@@ -23,17 +23,20 @@ leaderboard(
 
 \item{learners}{A list of \link{learners}, with names or without.}
 
-\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}.}
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. Without costs, \code{analyze()}
+describes the effects, and gives no verdict and no list.}
 
 \item{by}{\code{"dr_loss"} or \code{"policy_profit"}: what to rank them by.}
 
-\item{folds}{A count, a label per row, or the name of a column of labels.}
+\item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
+\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
 
 \item{scheme}{\code{"auto"} trains each fold's model on the earlier folds, so the first fold is \code{NA}
-and \code{\link[generics:evaluate]{evaluate()}} gives valid intervals. \code{"kfold"} is the paper's; its intervals can be too
-narrow.}
+and \code{\link[=evaluate]{evaluate()}} gives valid intervals. \code{"jackknife"}, which \code{\link[=analyze]{analyze()}} uses, trains on all
+other folds and adds columns by which the intervals allow for that. \code{"kfold"} is the paper's;
+its intervals can be too narrow.}
 
-\item{outcome_model, propensity_model}{Classifiers from \code{\link[=python_estimator]{python_estimator()}}.}
+\item{outcome_model, propensity_model}{Models from \code{\link[=python_estimator]{python_estimator()}}.}
 
 \item{level}{The intervals' level.}
 

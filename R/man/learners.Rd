@@ -3,6 +3,7 @@
 \name{learners}
 \alias{learners}
 \alias{causal_forest_learner}
+\alias{anchor_learner}
 \alias{s_learner}
 \alias{t_learner}
 \title{Learners}
@@ -20,18 +21,26 @@ causal_forest_learner(
   ...
 )
 
-s_learner(
-  estimator = NULL,
-  interactions = NULL,
+anchor_learner(
+  effort = "full",
+  propensity_model = NULL,
   random_state = NULL,
   n_jobs = NULL
 )
 
-t_learner(estimator = NULL, random_state = NULL, n_jobs = NULL)
+s_learner(
+  estimator = NULL,
+  interactions = NULL,
+  random_state = NULL,
+  n_jobs = NULL,
+  link = NULL
+)
+
+t_learner(estimator = NULL, random_state = NULL, n_jobs = NULL, link = NULL)
 }
 \arguments{
-\item{outcome_model, propensity_model}{Classifiers from \code{\link[=python_estimator]{python_estimator()}}, cross-fitted to give
-grf's \code{Y.hat} and \code{W.hat}.}
+\item{outcome_model, propensity_model}{Models from \code{\link[=python_estimator]{python_estimator()}}, for the outcome and for
+the chance of each arm.}
 
 \item{preset}{\code{"grf"} is the plain grf recipe. The default is faster and more accurate.}
 
@@ -44,18 +53,27 @@ preset.}
 
 \item{...}{grf's other options, with underscores for dots, such as \code{honesty_fraction}.}
 
-\item{estimator}{A classifier from \code{\link[=python_estimator]{python_estimator()}}; by default a logit, which has intervals.}
+\item{effort}{How long to sample: \code{"full"}, \code{"light"} or \code{"long"}.}
+
+\item{estimator}{A model from \code{\link[=python_estimator]{python_estimator()}}. By default a logit or, for an amount, a
+linear model, both of which have intervals.}
 
 \item{interactions}{Whether to add treatment-by-covariate products. By default linear models get
 them.}
+
+\item{link}{For that default model: \code{"logit"}, \code{"identity"} or \code{"log"}.}
 }
 \value{
 An unfitted learner.
 }
 \description{
-A learner estimates each row's effect (\code{ite}) and its chance of outcome 1 if treated (\code{p11}).
-Give it to \code{\link[=analyze]{analyze()}}, \code{\link[=cross_predict]{cross_predict()}} or \link[=fit.causaldecide_learner]{fit()}. There are
-\link{more_learners}.
+A learner estimates each row's effect (\code{ite}) and its mean outcome if treated (\code{p11}, or
+\code{mean_treated} for an amount). Give it to \code{\link[=analyze]{analyze()}}, \code{\link[=cross_predict]{cross_predict()}} or
+\link[=fit.causaldecide_learner]{fit()}. There are \link{more_learners}.
+}
+\details{
+\code{anchor_learner()} is a Bayesian regression on lines, steps, curves and their products.
+\code{causal_forest_learner()}, the default, corrects it with grf's forests where they help.
 }
 \examples{
 \donttest{

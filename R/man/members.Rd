@@ -37,8 +37,8 @@
 The attribute's value, or the method as a function.
 }
 \description{
-Studies, costs, learners, evaluations and analyses have every attribute and method of their
-Python counterparts, reached with \code{$}: \code{analysis$recommendation}, \code{evaluation$curve()},
+Studies, costs, learners, analyses and all other results have every attribute and method of their
+Python twins, reached with \code{$}: \code{analysis$recommendation}, \code{evaluation$curve()},
 \code{evaluation$policy(share = 0.2)}, \code{costs$gamma}. Tab completes them, and \code{\link[=python_help]{python_help()}}
 describes them. Tables come back as plain data frames, with any notes and totals as attributes.
 }

@@ -13,8 +13,16 @@ native_forests(x)
 A list of \code{causal_forest} and \code{regression_forest}.
 }
 \description{
-grf's summaries, such as \code{\link[grf:average_treatment_effect]{grf::average_treatment_effect()}}, work on the causal forest. Under the
-default preset the forests model only what a penalised logit leaves over, so for new rows use
-this package's \code{predict()}. Under \code{preset = "grf"} they are plain forests, and the learner's
-\verb{$forest_inputs(frame)} gives the matrices that they take.
+Under \code{preset = "grf"} they are plain forests, and the learner's \verb{$forest_inputs(frame)} gives
+the matrices that they take.
+}
+\details{
+Under the default preset, trees are only a part of the learner. The objects then hold the
+learner's held-out estimates for its training rows, and no trees. \code{predict(forest)} gives those
+estimates, and grf's summaries, such as \code{\link[grf:average_treatment_effect]{grf::average_treatment_effect()}} and
+\code{\link[grf:test_calibration]{grf::test_calibration()}}, describe them. A call that needs trees, such as \code{predict()} for new
+rows, is an error that says what to use instead.
+
+The learner's own \verb{$average_effect()} uses the scores of \code{\link[=outcome_scores]{outcome_scores()}} under the default
+preset, and so agrees with grf's only to within sampling error.
 }

@@ -19,17 +19,18 @@ outcome_scores(
 
 \item{method}{\code{"dr"} for doubly robust scores, or \code{"paper"}, which assumes random assignment.}
 
-\item{outcome_model, propensity_model}{Classifiers from \code{\link[=python_estimator]{python_estimator()}}.}
+\item{outcome_model, propensity_model}{Models from \code{\link[=python_estimator]{python_estimator()}}.}
 
-\item{folds}{A count, a label per row, or the name of a column of labels.}
+\item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
+\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
 
 \item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
 
 \item{...}{Further arguments of the Python function.}
 }
 \value{
-A data frame with \code{s11}, \code{s01}, \code{s10}, \code{s00} and the models behind them.
+A data frame of each row's scores, and the estimates behind them.
 }
 \description{
-Every profit figure is linear in these. Pass them to \code{\link[generics:evaluate]{evaluate()}} as \code{scores}.
+Every profit figure is linear in these. Pass them to \code{\link[=evaluate]{evaluate()}} as \code{scores}.
 }

@@ -4,12 +4,15 @@
 \alias{plot.causaldecide_object}
 \title{Plots}
 \usage{
-\method{plot}{causaldecide_object}(x, kind = "profit", ..., width = 7, height = 4.5, dpi = 150)
+\method{plot}{causaldecide_object}(x, kind = NULL, ..., width = 7, height = 4.5, dpi = 150)
 }
 \arguments{
-\item{x}{An analysis or an evaluation; for the kinds that they allow, costs or diagnostics.}
+\item{x}{An analysis, an evaluation, a \code{\link[=plan]{plan()}} or the result of \code{\link[=measure]{measure()}}; for the kinds that
+they allow, costs or diagnostics.}
 
-\item{kind}{Such as \code{"profit"}, \code{"qini"}, \code{"boundary"} or \code{"calibration"}.}
+\item{kind}{Such as \code{"profit"}, \code{"spend"}, \code{"qini"}, \code{"arms"}, \code{"boundary"} or \code{"calibration"}.
+By default \code{"profit"}; \code{"spend"} for several arms under a budget; and \code{"effects"} without
+costs. A plan has \code{"gain"} and \code{"power"}.}
 
 \item{...}{That kind's options.}
 
@@ -19,7 +22,7 @@
 A ggplot.
 }
 \description{
-Every kind of the Python package's plots, as a ggplot: see \code{python_help("plot")}. The profit and
-Qini curves are made of ggplot layers, and can be restyled. The other kinds, and those two when
-given options, are drawn by the Python package and placed in the ggplot as a picture.
+Every kind of the Python package's plots, as a ggplot: see \code{python_help("plot")}. The profit,
+spend and Qini curves are made of ggplot layers, and can be restyled. The other kinds, and those
+three when given options, are drawn by the Python package and placed in the ggplot as a picture.
 }

@@ -22,11 +22,13 @@ recalibration(study, estimates, scores = NULL, random_state = 0, ...)
 
 \item{estimates}{A data frame of held-out estimates.}
 
-\item{folds}{A count, a label per row, or the name of a column of labels.}
+\item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
+\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
 
 \item{scheme}{\code{"auto"} trains each fold's model on the earlier folds, so the first fold is \code{NA}
-and \code{\link[generics:evaluate]{evaluate()}} gives valid intervals. \code{"kfold"} is the paper's; its intervals can be too
-narrow.}
+and \code{\link[=evaluate]{evaluate()}} gives valid intervals. \code{"jackknife"}, which \code{\link[=analyze]{analyze()}} uses, trains on all
+other folds and adds columns by which the intervals allow for that. \code{"kfold"} is the paper's;
+its intervals can be too narrow.}
 
 \item{scores}{From \code{\link[=outcome_scores]{outcome_scores()}}, to reuse them or to choose their models.}
 
@@ -38,7 +40,7 @@ narrow.}
 A data frame of estimates, or the fitted correction.
 }
 \description{
-\code{recalibrate()} corrects each fold of held-out estimates on other folds, for \code{\link[generics:evaluate]{evaluate()}}.
+\code{recalibrate()} corrects each fold of held-out estimates on other folds, for \code{\link[=evaluate]{evaluate()}}.
 \code{recalibration()} fits the correction on all of them; its \verb{$apply()} corrects the same learner's
 estimates for new rows.
 }

@@ -2,24 +2,38 @@
 % Please edit documentation in R/analyze.R
 \name{save_analysis}
 \alias{save_analysis}
+\alias{export_model}
 \alias{load_analysis}
-\title{Save an analysis, and load it in either language}
+\title{Save an analysis or export its model, and load either in either language}
 \usage{
-save_analysis(analysis, path, ...)
+save_analysis(analysis, path, keep = NULL, ...)
+
+export_model(analysis, path)
 
 load_analysis(path, ...)
 }
 \arguments{
-\item{analysis}{The result of \code{\link[=analyze]{analyze()}}.}
+\item{analysis}{The result of \code{\link[=analyze]{analyze()}}. \code{export_model()} also takes a model.}
 
-\item{path}{The file.}
+\item{path}{The file. By custom its name ends in \code{.cdz} for an analysis, and \code{.cdm} for a model.}
+
+\item{keep}{Columns to save although the analysis does not use them.}
 
 \item{...}{Further arguments of the Python method.}
 }
 \value{
-\code{save_analysis()} returns \code{path}, invisibly, and \code{load_analysis()} the analysis.
+\code{load_analysis()} returns the analysis or the model, and the others \code{path}, invisibly.
 }
 \description{
-The file is that of Python's \code{Analysis.save} and \code{causaldecide.load}. It holds the training
-data, and should be loaded only from a source that you trust.
+\code{save_analysis()} keeps the whole analysis. Its file holds the study's rows, and should be loaded
+only from a source that you trust. \code{export_model()} writes a small file with no rows, whose
+loading runs no code. The model can \link[=fit.causaldecide_learner]{predict()}, \code{\link[=decide]{decide()}} and
+\link[=explain.causaldecide_analysis]{explain()}.
+}
+\examples{
+\donttest{
+sim <- simulate_campaign("smooth", 2000, n_covariates = 5)
+analysis <- analyze(sim$study(), sim$costs, learner = t_learner(), compare = list(), folds = 3)
+load_analysis(export_model(analysis, tempfile(fileext = ".cdm")))
+}
 }

@@ -19,7 +19,9 @@ simulate_madelon(n = 10000, random_state = 0, ...)
 fetch_hillstrom(path = NULL, ...)
 }
 \arguments{
-\item{world}{Such as \code{"smooth"}, \code{"step"}, \code{"rare"}, \code{"confounded"}, \code{"clustered"} or \code{"bank"}.}
+\item{world}{Such as \code{"smooth"}, \code{"step"}, \code{"rare"}, \code{"confounded"}, \code{"clustered"} or \code{"bank"}.
+\code{"offers"} has several arms, \code{"spend"} and \code{"measurement"} an amount, and \code{"offers_spend"}
+both.}
 
 \item{n, n_covariates}{Rows and covariates.}
 

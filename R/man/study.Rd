@@ -16,21 +16,30 @@ study(
   cluster = NULL,
   weights = NULL,
   missing = NULL,
+  outcome_type = NULL,
+  strata = NULL,
+  categorical = NULL,
+  counts = NULL,
   ...
 )
 }
 \arguments{
 \item{data}{A data frame or tibble.}
 
-\item{outcome, treatment}{Column names. Both columns must be binary, apart from other arms.}
+\item{outcome, treatment}{Column names. The outcome is binary or an amount, and the treatment has
+a control and up to 20 other arms.}
 
 \item{covariates}{Names of columns that were known before treatment; \code{character()} for none.}
 
-\item{treated, control, positive}{Labels, needed unless the column is 0/1 or logical. Rows of other
-arms are left out.}
+\item{treated, control}{Labels, needed unless the column is 0/1, logical or yes/no. \code{control}
+alone takes every other label as an arm. \code{treated} is one label or several, and leaves the rows
+of other arms out.}
+
+\item{positive}{The binary outcome that counts as 1, unless that is plain.}
 
 \item{propensity}{The chance of treatment: \code{NULL} to estimate it, \code{"randomized"} for a constant
-one, a number, or a column name.}
+one, a number, or a column name. With several arms, numbers or columns named by arm:
+\code{c(text = 0.4, call = 0.1)}.}
 
 \item{cluster}{The column of groups that were assigned together.}
 
@@ -38,10 +47,19 @@ one, a number, or a column name.}
 
 \item{missing}{Codes for a missing value, such as -999. They apply at prediction too.}
 
+\item{outcome_type}{\code{"binary"} or \code{"amount"}. By default two values are binary, and more than
+five numbers an amount.}
+
+\item{strata}{The column, or columns, of the blocks within which treatment was assigned.}
+
+\item{categorical}{Covariates that are codes, although they are written in digits.}
+
+\item{counts}{The column that says how many people each row stands for.}
+
 \item{...}{Further arguments of the Python function.}
 }
 \value{
-A study. \code{summary()} gives each arm's size and outcome rate; see also \link{members}.
+A study. \code{summary()} gives each arm's size and mean outcome; see also \link{members}.
 }
 \description{
 The one door for data. Factors, text, logicals and \code{NA} in covariates all work. Case and stray

@@ -33,25 +33,29 @@
 \item{...}{For \code{tidy()}, that method's arguments.}
 
 \item{table}{Which table: \code{"summary"}, or another method of the evaluation that gives one, such
-as \code{"curve"}, \code{"compare"} or \code{"policy"}.}
+as \code{"curve"}, \code{"spend_curve"}, \code{"compare"}, \code{"arms"} or \code{"policy"}.}
 
 \item{parm}{The metrics to keep; by default all.}
 
 \item{level}{The intervals' level; by default the evaluation's own.}
 }
 \value{
-\code{summary()} has a row per learner, ranker and metric. \code{tidy()} has the same columns under
-broom's names (\code{std.error}, \code{conf.low}, \code{conf.high}). \code{glance()} is one row with the verdict,
-and \code{confint()} a matrix with rows named \code{learner:ranker:metric}.
+\code{summary()} has a row per learner, ranker and metric or, without costs, per arm and
+metric. \code{tidy()} has the same columns under broom's names (\code{std.error}, \code{conf.low},
+\code{conf.high}), and \code{confint()} is a matrix with rows named \code{learner:ranker:metric}.
+
+\code{glance()} is one row: the \code{recommendation}; the \code{share}, \code{profit} and \code{advantage} of
+targeting; and the \code{action}, with its \code{arm}, \code{chance_best} and \code{expected_loss}. Without costs
+there is no verdict, and these are \code{NA}.
 }
 \description{
-Profits are per row, against treating nobody. Lead with \code{policy_profit}: \code{mp} is a maximum over
-noise and runs high, although its interval is valid.
+An analysis's profits are per row, against treating nobody. Lead with \code{policy_profit}: \code{mp} is a
+maximum over noise and runs high, although its interval is valid.
 }
 \examples{
 \donttest{
-sim <- simulate_campaign("smooth", 4000)
-analysis <- analyze(sim$study(), sim$costs, learner = t_learner())
+sim <- simulate_campaign("smooth", 2000, n_covariates = 5)
+analysis <- analyze(sim$study(), sim$costs, learner = t_learner(), compare = list(), folds = 3)
 glance(analysis)
 tidy(analysis, "policy", share = 0.2)
 confint(analysis, "policy_profit", level = 0.9)

@@ -2,14 +2,15 @@
 % Please edit documentation in R/analyze.R
 \name{with_costs}
 \alias{with_costs}
-\title{The same analysis or evaluation under other costs}
+\title{The same analysis, evaluation or model under other costs}
 \usage{
 with_costs(x, costs)
 }
 \arguments{
-\item{x}{An analysis or an evaluation.}
+\item{x}{An analysis, an evaluation, or a model from \code{\link[=load_analysis]{load_analysis()}}.}
 
-\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}.}
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. Without costs, \code{analyze()}
+describes the effects, and gives no verdict and no list.}
 }
 \value{
 An object of the same kind as \code{x}.

@@ -5,7 +5,7 @@ is not used: it turns a missing string into ``"NA"`` and a missing integer into 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike, fspath
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.bridge.forest import Forest
+from causaldecide.campaign.drift import Change
 from causaldecide.data.study import Study
 from causaldecide.r_host.spelling import snake_case
 
@@ -33,6 +34,20 @@ class NativeForest:
     held: Any
 
 
+@dataclass(frozen=True)
+class Named:
+    """One value with a name: an arm's, as in ``c(call = 300)``, or a stray, as in ``caps["may"]``.
+
+    It counts as an arm's wherever there are several, so that it never becomes an overall limit.
+    """
+
+    name: str
+    value: Any
+
+    def read(self, several_arms: bool) -> Any:
+        return {self.name: self.value} if several_arms else self.value
+
+
 def from_r(sent: Any) -> Any:
     """The Python value for what R's ``to_python`` made."""
     if isinstance(sent, Box):
@@ -48,13 +63,27 @@ def from_r(sent: Any) -> Any:
     if kind == "vector":
         return _column_from_r(sent["column"])
     if kind == "frame":
-        columns = dict(enumerate(map(_column_from_r, sent["items"])))
-        frame = pd.DataFrame(columns, index=pd.RangeIndex(sent["rows"]), copy=False)
-        return frame.set_axis(sent["names"], axis=1)
+        return _frame_from_r(sent)
     items = [from_r(item) for item in sent["items"]]
+    if kind == "named":
+        return Named(sent["names"][0], items[0])
     if kind == "dict":
         return dict(zip(sent["names"], items, strict=True))
     return tuple(items) if kind == "tuple" else items
+
+
+def _frame_from_r(sent: dict[str, Any]) -> pd.DataFrame:
+    columns = dict(enumerate(map(_column_from_r, sent["items"])))
+    frame = pd.DataFrame(columns, index=pd.RangeIndex(sent["rows"]), copy=False)
+    frame = frame.set_axis(sent["names"], axis=1)
+    if sent["index"] is not None:
+        index = pd.Index(_column_from_r(sent["index"]))
+        frame.index = index.astype(np.int64) - 1 if index.dtype.kind == "i" else index
+    frame.attrs = {
+        name: own.to_dict("records") if isinstance(own, pd.DataFrame) else own
+        for name, own in from_r(sent["attributes"]).items()
+    }
+    return frame
 
 
 def _column_from_r(column: dict[str, Any]) -> Any:
@@ -107,13 +136,20 @@ def _list_to_r(items: Any, names: list[str] | None) -> dict[str, Any]:
 
 def _frame_to_r(frame: pd.DataFrame) -> dict[str, Any]:
     attributes = dict(frame.attrs)
+    if "drift" in attributes:
+        names = [own.name for own in fields(Change)]
+        attributes["drift"] = pd.DataFrame(attributes["drift"], columns=names)
+    if "row" not in frame.columns and _is_long(frame):
+        # A long estimates table repeats its index, which R's row names cannot.
+        frame = frame.copy(deep=False)
+        frame.insert(0, "row", _row_labels(frame.index))
     if frame.columns.name is not None:
         frame = frame.add_prefix(f"{frame.columns.name}_")
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     index, row_names = frame.index, None
     if index.is_unique and not index.equals(pd.RangeIndex(len(frame))):
-        row_names = to_r(index + 1 if index.dtype.kind == "i" else index.map(str))
+        row_names = to_r(_row_labels(index))
     return {
         "type": "frame",
         "items": [_column_to_r(values) for _, values in frame.items()],
@@ -122,6 +158,15 @@ def _frame_to_r(frame: pd.DataFrame) -> dict[str, Any]:
         "row_names": row_names,
         "attributes": to_r(attributes),
     }
+
+
+def _is_long(frame: pd.DataFrame) -> bool:
+    names = set(frame.columns)
+    return {"arm", "ite"} <= names and ("control" in names or not frame.index.is_unique)
+
+
+def _row_labels(index: pd.Index) -> pd.Index:
+    return index + 1 if index.dtype.kind == "i" else index.map(str)
 
 
 def _column_to_r(values: pd.Series) -> dict[str, Any]:

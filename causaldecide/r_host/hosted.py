@@ -9,15 +9,20 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+import causaldecide as cd
 from causaldecide.bridge.calls import use_backend
 from causaldecide.bridge.forest import Forest
 from causaldecide.core.errors import InputError, StatisticalWarning, listing
 from causaldecide.core.spelling import argument, spelt_as
-from causaldecide.r_host.conversion import Box, NativeForest, from_r, to_r
+from causaldecide.decision.estimates import is_long
+from causaldecide.evaluation.effects import Effects
+from causaldecide.r_host.conversion import Box, Named, NativeForest, from_r, to_r
 from causaldecide.r_host.spelling import RSpelling, learner_names
 
 _called_from_r = ContextVar("called_from_r", default=False)
@@ -72,10 +77,29 @@ def invoke(target: Box | None, name: str, positional: Any, named: Any) -> dict[s
     def run() -> dict[str, Any]:
         function = pkgutil.resolve_name(name) if target is None else getattr(target.value, name)
         args, kwargs = from_r(positional), from_r(named)
+        for key, own in kwargs.items():
+            if isinstance(own, Named):
+                given = [target and target.value, *args, *kwargs.values()]
+                kwargs[key] = own.read(key == "propensity" or any(map(_has_several_arms, given)))
         _check_arguments(function, args, kwargs)
         return to_r(function(*args, **kwargs))
 
     return _guarded(run)
+
+
+def _has_several_arms(value: Any) -> bool:
+    match value:
+        case cd.Study():
+            return value.n_arms > 2
+        case cd.Analysis() | cd.Model():
+            return len(value.learner.labels_) > 2
+        case cd.Evaluation():
+            return value.sample.study.n_arms > 2
+        case pd.DataFrame():
+            return is_long(value)
+        case Forest():
+            return value.field("W.hat").size > value.field("Y.orig").size
+    return False
 
 
 def member(target: Box, name: str) -> dict[str, Any]:
@@ -113,19 +137,26 @@ def manual(name: str) -> str:
     return f"{name}{inspect.signature(found)}\n\n{inspect.getdoc(found)}"
 
 
+def effects(evaluation: Any) -> pd.DataFrame:
+    """The table of `Analysis.effects`, at this evaluation's level."""
+    return Effects.of(evaluation.rule()).summary()
+
+
 def draw(
-    result: Any, kind: str, width: float, height: float, dpi: float, **options: Any
+    result: Any, kind: str | None, width: float, height: float, dpi: float, **options: Any
 ) -> np.ndarray:
     """One of the package's plots, or a finished figure, as pixels: (row, column, colour)."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    from causaldecide.reporting import plot
-
     figure = result
     if not isinstance(result, Figure):
         figure = Figure((width, height), layout="constrained")
-        plot(result, kind, ax=figure.subplots(), **options)
+        own = isinstance(result, cd.Plan | cd.Measurement)
+        plot = result.plot if own else partial(cd.plot, result)
+        options |= {"ax": figure.subplots()} | ({} if kind is None else {"kind": kind})
+        _check_arguments(plot, (), options)
+        plot(**options)
     figure.set_dpi(dpi)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

@@ -7,10 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import causaldecide as cd
 from causaldecide import learners
 from causaldecide.core.spelling import Spelling
 
-_RENAMED = {"load": "load_analysis", "save": "save_analysis", "simulate": "simulate_campaign"}
+_RENAMED = {
+    "export": "export_model",
+    "load": "load_analysis",
+    "native": "native_forests",
+    "save": "save_analysis",
+    "simulate": "simulate_campaign",
+}
+# Methods that are functions in R, with the first argument that they gain there.
+_FIRST = {"fit": "learner", "predict": "learner", "to_sql": "rules"} | dict.fromkeys(
+    ("decide", "explain", "export", "native", "report", "rule_tree", "save", "with_costs"),
+    "analysis",
+)
 _KINDS: list[tuple[Any, str]] = [
     (type(None), "NULL"),
     (pd.DataFrame, "a data frame"),
@@ -54,6 +66,10 @@ class RSpelling(Spelling):
 
     def call(self, name: str, arguments: str) -> str:
         last = name.rpartition(".")[2]
+        if last in _FIRST and not arguments.startswith("estimates"):
+            arguments = f"{_FIRST[last]}, {arguments}" if arguments else ""
+        elif not any(hasattr(owner, last) for owner in (cd, cd.CostBenefit, cd.datasets)):
+            return f"${last}({arguments})"
         return f"{(learner_names() | _RENAMED).get(last, snake_case(last))}({arguments})"
 
     def kind_of(self, value: Any) -> str:

@@ -13,7 +13,23 @@ analysis <- analyze(
   learner = causal_forest_learner(num_trees = 50), compare = t_learner(), folds = 3
 )
 
-# This small trial is undecided, and decide() says so each time.
+# Three offers, and an amount as the outcome.
+offers <- simulate_campaign("offers", 900, n_covariates = 5)
+offer_costs <- lapply(c(text = 2, letter = 4, call = 9), campaign, value = 0.5)
+shop <- withr::with_seed(2, transform(
+  offers$data,
+  spend = round(outcome * rgamma(900, 20, 0.1), 2), has_phone = x3 > -1, id = 9000 - seq_len(900)
+))
+shop_trial <- study(
+  shop, "spend", "treated", offers$covariates,
+  control = "none", propensity = c(text = 0.25, letter = 0.25, call = 0.25)
+)
+shop_analysis <- analyze(
+  shop_trial, offer_costs,
+  learner = anchor_learner("light"), compare = list(), folds = 3, budget = 2000,
+  eligible = c(call = "has_phone"), row_name = c("person", "people"), currency = "$"
+)
+
 quietly <- function(code) suppressWarnings(code, classes = "causaldecide_statistical_warning")
 
 expect_input_error <- function(code, text) {

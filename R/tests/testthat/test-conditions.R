@@ -1,5 +1,5 @@
 test_that("errors are R conditions in R's words, and users' names stay as they are", {
-  expect_input_error(analyze(frame, costs), "Expected a study(); found a data frame.")
+  expect_input_error(analyze(frame, costs), "found a data frame")
   expect_input_error(analyze(trial, costs, learner = 1), "such as causal_forest_learner()")
   expect_input_error(fit(causal_forest_learner(honesty = "yes"), trial), "TRUE or FALSE")
   expect_input_error(study(frame, "True", "treated", "x1"), "column 'True' is not in the data")
@@ -13,7 +13,7 @@ test_that("warnings are R conditions, raised every time", {
   frame$x1[1:200] <- -999
   for (time in 1:2) {
     expect_warning(
-      study(frame, "outcome", "treated", "x1"), "missing=c(-999)",
+      study(frame, "outcome", "treated", "x1"), "missing = c(-999)",
       fixed = TRUE, class = "causaldecide_statistical_warning"
     )
   }

@@ -50,6 +50,20 @@ test_that("one row, no rows and row names work", {
   expect_identical(dim(predict(analysis, frame[0, ])), c(0L, ncol(whole)))
 })
 
+test_that("strata, codes and counts reach the study", {
+  cells <- expand.grid(y = 0:1, w = 0:1, store = c(101, 205, 310), wave = 1:2)
+  cells$people <- 10 + seq_len(24)
+  found <- study(
+    cells, "y", "w", "store",
+    strata = c("store", "wave"), categorical = "store", counts = "people"
+  )
+  expect_equal(sum(summary(found)$rows), sum(cells$people))
+  expect_length(unique(found$blocks$groups), 6)
+  expect_gt(ncol(found$x), 1)
+  rated <- study(transform(cells, y = y + wave), "y", "w", "store", outcome_type = "amount")
+  expect_identical(rated$family$name, "amount")
+})
+
 test_that("per-row costs and totals arrive", {
   estimates <- data.frame(ite = 0.2, p11 = c(0.95, 0.25), fee = 1, row.names = c("a", "b"))
   found <- decide(estimates, cost_benefit(b11 = 10, b10 = 10, c11 = list("fee", 3), c01 = "fee"))

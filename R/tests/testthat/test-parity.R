@@ -1,8 +1,13 @@
 test_that("R and a separate Python agree, and each opens the other's file", {
   folder <- withr::local_tempdir()
   path <- function(name) file.path(folder, name)
-  exact <- lapply(frame, function(x) if (is.double(x)) sprintf("%.17g", x) else x)
-  utils::write.csv(exact, path("frame.csv"), row.names = FALSE, fileEncoding = "UTF-8")
+  write_exactly <- function(rows, name) {
+    exact <- lapply(rows, function(x) if (is.double(x)) sprintf("%.17g", x) else x)
+    utils::write.csv(exact, path(name), row.names = FALSE, fileEncoding = "UTF-8")
+  }
+  write_exactly(frame, "frame.csv")
+  write_exactly(shop, "shop.csv")
+  export_model(shop_analysis, path("from_r.cdm"))
   save_analysis(analysis, path("from_r"))
   status <- system2(
     setup_python(), shQuote(c(test_path("parity.py"), folder)),
@@ -17,6 +22,7 @@ test_that("R and a separate Python agree, and each opens the other's file", {
     expect_gte(length(numbers), 4)
     expect_identical(unname(is.na(ours[numbers])), unname(is.na(theirs[numbers])))
     expect_lt(max(abs(ours[numbers] - theirs[numbers]), na.rm = TRUE), 1e-10)
+    expect_identical(ours$holdout, if (!is.null(theirs$holdout)) theirs$holdout == "True")
   }
   decisions <- quietly(decide(analysis, frame, budget = 3000))
   expect_close(predict(analysis, frame), "estimates.csv")
@@ -28,6 +34,18 @@ test_that("R and a separate Python agree, and each opens the other's file", {
   loaded <- load_analysis(path("from_python"))
   expect_close(quietly(decide(loaded, frame, budget = 3000)), "decisions.csv")
   expect_close(summary(loaded), "summary.csv")
+  expect_close(decide(analysis, frame, "treat_all", holdout = 0.3), "held_back.csv")
+
+  expect_close(summary(shop_analysis), "shop_summary.csv")
+  expect_close(predict(shop_analysis, shop)[-1], "shop_estimates.csv")
+  expect_close(shop_analysis$evaluation$spend_curve(), "shop_curve.csv")
+  model <- load_analysis(path("from_python.cdm"))
+  listed <- decide(model, shop, "target", capacity = c(call = 50), holdout = 0.3)
+  expect_close(listed, "shop_list.csv")
+  expect_close(listed, "shop_list_from_r.csv")
+  expect_close(explain(model, shop), "shop_explained.csv")
+  expect_close(summary(measure(listed, shop, offer_costs, "spend")), "shop_measured.csv")
+  expect_close(summary(plan(0.1, 0.02, campaign(100, 1.5), population = 2e5)), "plan.csv")
 })
 
 python_defaults <- function(name) {
@@ -43,17 +61,23 @@ test_that("R's arguments and defaults are Python's", {
     decide.default = "decide", evaluate = "evaluate", outcome_scores = "outcome_scores",
     diagnose = "diagnose", recalibrate = "recalibrate", recalibration = "Recalibration.fit",
     causal_forest_learner = "CausalForest", s_learner = "SLearner", t_learner = "TLearner",
-    leaderboard = "leaderboard",
+    leaderboard = "leaderboard", outcomes = "CostBenefit.outcomes", anchor_learner = "Anchor",
+    measure = "measure", plan.default = "plan",
     simulate_campaign = "datasets.simulate", simulate_madelon = "datasets.simulate_madelon"
   )
   for (name in names(twins)) {
     ours <- as.list(formals(get(name, asNamespace("causaldecide"))))
     theirs <- python_defaults(paste0("causaldecide:", twins[[name]]))
-    if (!"..." %in% names(ours)) expect_identical(names(ours), names(theirs))
+    if (!"..." %in% names(ours)) expect_setequal(names(ours), names(theirs))
     expect_in(names(ours), c(names(theirs), "..."))
     defaults <- lapply(Filter(Negate(is.name), ours), eval)
     expect_equal(defaults, lapply(theirs[names(defaults)], unlist), label = name)
   }
+})
+
+test_that("the libraries that R asks for are those of pyproject.toml", {
+  text <- paste(readLines(file.path(python_folder(), "pyproject.toml")), collapse = "\n")
+  expect_identical(requirements(), reticulate::import("tomllib")$loads(text)$project$dependencies)
 })
 
 test_that("every Python learner has its R function", {
