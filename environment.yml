@@ -9,8 +9,8 @@ dependencies:
   - numpy>=2
   - pandas>=2.2.2
   - scipy>=1.13
-  - scikit-learn>=1.7
-  - statsmodels>=0.14.2
+  - scikit-learn>=1.7,<1.10
+  - statsmodels>=0.14.2,<0.16
   - joblib>=1.4
   - lazy-loader>=0.4
   - threadpoolctl>=3.1

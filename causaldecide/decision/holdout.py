@@ -10,6 +10,8 @@ from causaldecide.core.errors import InputError, check_number
 from causaldecide.core.seeds import as_seed
 from causaldecide.data.encoding import mix
 
+_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float")
+
 
 def check_holdout(holdout: Any) -> float:
     if not 0 <= check_number("holdout", holdout) < 1:
@@ -32,8 +34,12 @@ def fingerprint(frame: pd.DataFrame, start: int = 0) -> int:
 
 
 def _hashes(values: pd.Series) -> Any:
-    if pd.api.types.is_numeric_dtype(values):
-        return pd.util.hash_array(values.to_numpy(np.float64, na_value=np.nan))
+    if pd.api.types.is_numeric_dtype(values) or pd.api.types.infer_dtype(values) in _NUMBERS:
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
+        # Parsers differ in the last bit of a fraction. Whole numbers may be ids, and stay exact.
+        with np.errstate(over="ignore"):
+            rough = np.where(numbers == np.round(numbers), numbers, numbers.astype(np.float32))
+        return pd.util.hash_array(np.nan_to_num(rough, nan=np.inf) + 0.0)
     return pd.util.hash_array(values.astype("string").to_numpy(object, na_value=""))
 
 

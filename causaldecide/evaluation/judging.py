@@ -13,7 +13,7 @@ from causaldecide.core.spelling import argument
 from causaldecide.data import provenance
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import label, read_complete_numbers, read_labels, read_numbers
-from causaldecide.data.folds import MAX_FOLDS, count_split
+from causaldecide.data.folds import MAX_FOLDS, clusters_named, count_split
 from causaldecide.data.frames import as_frame, column, is_polars
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
@@ -219,7 +219,7 @@ def _units(study: Study, unit: Any, rows: Any, clusters: Ints | None) -> Ints:
     units = pd.factorize(everyone[rows])[0]
     if clusters is not None and (split := count_split(units, clusters)):
         raise InputError(
-            f"{split:,} units of {unit!r} span several clusters of {study.cluster!r}. "
+            f"{split:,} units of {unit!r} span several {clusters_named(study)}. "
             f"Name as {argument('cluster')} a column that keeps each unit whole.",
             column=unit,
         )
@@ -248,6 +248,12 @@ def _folds(sample: Sample, table: pd.DataFrame, name: Any, unit: Any) -> Ints | 
         )
     clusters, named = sample.sampling.clusters, sample.study.cluster
     if clusters is not None and (split := count_split(clusters, fold)):
+        if named is None and sample.study.clusters is not None:
+            raise InputError(
+                f"The folds split {split:,} {clusters_named(sample.study)}, so models have seen the "
+                "rows that they are judged on. Give all copies of a row the same fold.",
+                column="fold",
+            )
         raise _split_error(split, *(("units", unit) if named is None else ("clusters", named)))
     return fold.astype(np.int8)
 

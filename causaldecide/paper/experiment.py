@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from causaldecide.api.evaluate import evaluate
 from causaldecide.core import parallel
 from causaldecide.core.errors import check_choice, check_count
-from causaldecide.evaluation.evaluate import evaluate
 from causaldecide.learners.held_out import cross_predict_each
 from causaldecide.nuisance.scores import outcome_scores
 from causaldecide.paper import design

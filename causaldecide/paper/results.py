@@ -11,8 +11,8 @@ import pandas as pd
 
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.core.errors import check_count
+from causaldecide.core.words import spell
 from causaldecide.data.study import Study
-from causaldecide.evaluation.verdict import spell
 from causaldecide.paper import design
 from causaldecide.paper.design import KEYS
 
