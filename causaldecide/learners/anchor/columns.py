@@ -5,21 +5,23 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.state import NONE, Design, Terms
 
 # Sums may be reordered, so that they use vector instructions.
-compiled = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"}
-)
+_OPTIONS: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)
+# For what only compiled code calls. It compiles faster without an entry from Python.
+helper = register_jitable(**_OPTIONS)
 # Added to a term's variance before scaling, so that a term for a few rows is not stretched.
 VARIANCE_FLOOR = 0.04
 # No scaled term is larger than this, even for a new row that is extreme in several covariates.
 _FURTHEST = 12
 
 
-@compiled
+@helper
 def dot(a: Any, b: Any) -> float:
     total = np.float32(0)
     for i in range(len(a)):
@@ -71,25 +73,25 @@ def residuals(design: Design, terms: Terms, size: int, out: Any) -> None:
             low, high = design.rows[terms.pattern[t], 0], design.rows[terms.pattern[t], 1]
             left, column, mean = (
                 out[low:high],
-                terms.columns[t, low:high],
+                terms.columns[t][low:high],
                 np.float32(terms.mean[t]),
             )
             for i in range(len(left)):
                 left[i] -= mean * column[i]
 
 
-@compiled
+@helper
 def cross(design: Design, terms: Terms, column: Any, pattern: int, slot: int, out: Any) -> float:
     """A column's inner products with the terms, and at ``slot`` with itself. Returns its score."""
     for t in range(len(out)):
         low = max(design.rows[pattern, 0], design.rows[terms.pattern[t], 0])
         high = min(design.rows[pattern, 1], design.rows[terms.pattern[t], 1])
-        out[t] = dot(column[low:high], terms.columns[t, low:high]) if terms.active[t] else 0.0
+        out[t] = dot(column[low:high], terms.columns[t][low:high]) if terms.active[t] else 0.0
     out[slot] = dot(column, column)
     return dot(column, design.response)
 
 
-@compiled
+@helper
 def _add_outer(terms: Terms, vector: Any, to_covariance: float, to_mean: float) -> None:
     for t in range(len(vector)):
         if vector[t] != 0:
@@ -99,7 +101,7 @@ def _add_outer(terms: Terms, vector: Any, to_covariance: float, to_mean: float) 
                 line[u] += times * vector[u]
 
 
-@compiled
+@helper
 def remove(terms: Terms, slot: int, size: int) -> None:
     """Condition the posterior on this coefficient being zero."""
     own = np.empty(size)
@@ -111,7 +113,7 @@ def remove(terms: Terms, slot: int, size: int) -> None:
     terms.active[slot], terms.mean[slot] = False, 0
 
 
-@compiled
+@helper
 def _partial(terms: Terms, slot: int, inner: Any, score: float) -> tuple[Any, float, float]:
     """A column's regression on the terms, and the information and score that they leave it."""
     slopes, information = np.empty(len(inner)), inner[slot]
@@ -126,7 +128,7 @@ def _partial(terms: Terms, slot: int, inner: Any, score: float) -> tuple[Any, fl
     return slopes, information, score
 
 
-@compiled
+@helper
 def log_bayes_factor(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> float:
     """For adding a column whose coefficient has this prior variance."""
     _, information, left = _partial(terms, slot, inner, score)
@@ -137,7 +139,7 @@ def log_bayes_factor(terms: Terms, slot: int, inner: Any, score: float, variance
     return (left * left / precision - log(precision * variance)) / 2
 
 
-@compiled
+@helper
 def add(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> None:
     slopes, information, left = _partial(terms, slot, inner, score)
     precision = max(information, 0.0) + 1 / variance

@@ -12,7 +12,7 @@ import numpy as np
 
 from causaldecide.learners.anchor import columns, proposals, urns
 from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.columns import compiled
+from causaldecide.learners.anchor.columns import compiled, helper
 from causaldecide.learners.anchor.prior import Prior
 from causaldecide.learners.anchor.proposals import EMPTY
 from causaldecide.learners.anchor.state import MAX_FACTORS, NONE, Counts, Design, Terms
@@ -74,19 +74,19 @@ def sweep(
         )
         if active and not accepted:
             variance = _variance(terms, slot, terms.pattern[slot])
-            columns.add(terms, slot, terms.gram[slot, :size], terms.score[slot], variance)
+            columns.add(terms, slot, terms.gram[slot][:size], terms.score[slot], variance)
         if terms.active[slot]:
             counts.pattern[terms.pattern[slot]] += 1
             urns.count(dictionary, counts, terms.factors[slot], 1.0)
         stale = active or accepted
 
 
-@compiled
+@helper
 def _variance(terms: Terms, slot: int, pattern: int) -> float:
     return terms.spread[slot] * terms.part_variance[int(pattern > 0)]
 
 
-@compiled
+@helper
 def _open_place(factors: Any, kept: Any, filled: bool, rng: Any) -> int:
     """Choose a place, one that is ``filled`` if asked. Keep the others, and return its factor."""
     place, count = int(rng.random() * MAX_FACTORS), 0
@@ -99,7 +99,7 @@ def _open_place(factors: Any, kept: Any, filled: bool, rng: Any) -> int:
     return factors[place]
 
 
-@compiled
+@helper
 def _judge(
     dictionary: Dictionary,
     design: Design,
@@ -115,7 +115,7 @@ def _judge(
     if had_term:
         old = _variance(terms, slot, terms.pattern[slot])
         needed += columns.log_bayes_factor(
-            terms, slot, terms.gram[slot, :size], terms.score[slot], old
+            terms, slot, terms.gram[slot][:size], terms.score[slot], old
         )
     if factors[2] == EMPTY:
         return needed < 0

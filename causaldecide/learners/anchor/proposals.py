@@ -11,7 +11,7 @@ import numpy as np
 
 from causaldecide.learners.anchor import columns, urns
 from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.columns import VARIANCE_FLOOR, compiled
+from causaldecide.learners.anchor.columns import VARIANCE_FLOOR, compiled, helper
 from causaldecide.learners.anchor.prior import Prior
 from causaldecide.learners.anchor.state import NONE, Counts, Design
 
@@ -20,7 +20,7 @@ EMPTY = -2
 _COVARIATES_TRIED, _MOST_FACTORS = 4, 512
 
 
-@compiled
+@helper
 def _rough(score: float, information: float, variance: float, total: float) -> tuple[float, float]:
     """A Bayes factor as ``exp(first) * second``, from a centred product's sums.
 
@@ -31,7 +31,7 @@ def _rough(score: float, information: float, variance: float, total: float) -> t
     return score * score * variance * shrunk / 2, sqrt(shrunk)
 
 
-@compiled
+@helper
 def _weigh_rows(product: Any, multiplier: Any, residual: Any, weighted: Any) -> Any:
     """Fill ``weighted`` with each row's score and information for the product.
 
@@ -53,7 +53,7 @@ def _weigh_rows(product: Any, multiplier: Any, residual: Any, weighted: Any) -> 
     return sums
 
 
-@compiled
+@helper
 def _scan(
     dictionary: Dictionary,
     j: int,
@@ -97,7 +97,7 @@ def _scan(
         powers[s], roots[s] = _rough(scores[s] - centre * sums[0], spread, variance, sums[1])
 
 
-@compiled
+@helper
 def propose(
     dictionary: Dictionary,
     prior: Prior,
@@ -119,7 +119,7 @@ def propose(
     low, high = design.rows[pattern, 0], design.rows[pattern, 1]
     product, weighted = np.empty(len(residual), np.float32), np.empty(high - low, np.complex64)
     columns.multiply(dictionary, design.bins, kept, product)
-    multiplier = design.multiplier[pattern, low:high]
+    multiplier = design.multiplier[pattern][low:high]
     sums = _weigh_rows(product[low:high], multiplier, residual[low:high], weighted)
 
     room, unfilled = _COVARIATES_TRIED * _MOST_FACTORS + 2, urns.chance_of_no_factor(prior, kept)
@@ -140,7 +140,7 @@ def propose(
         if k == 0 and current >= 0:
             j = dictionary.covariate[current]
             now = used + current - dictionary.first[j]
-        bins = design.bins[j, low:high]
+        bins = design.bins[j][low:high]
         _scan(dictionary, j, bins, weighted, sums, variance, powers[used:], roots[used:])
         own = urns.factor_chances(dictionary, prior, counts, j)
         for s in range(len(own)):
@@ -157,7 +157,7 @@ def propose(
     return int(options[k]), powers[now] - powers[k] + log(roots[now] / roots[k])
 
 
-@compiled
+@helper
 def nudge(dictionary: Dictionary, prior: Prior, counts: Counts, f: int, rng: Any) -> Any:
     """A neighbour in the dictionary, such as a step one bin along, and the log prior ratio."""
     j = dictionary.covariate[f]

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.columns import compiled
+from causaldecide.learners.anchor.columns import helper
 from causaldecide.learners.anchor.prior import Prior
 from causaldecide.learners.anchor.state import MAX_FACTORS, NONE, Counts
 
 
-@compiled
+@helper
 def total(values: Any) -> float:
     """The sum. This compiles much faster than NumPy's."""
     found = 0.0
@@ -19,7 +19,7 @@ def total(values: Any) -> float:
     return found
 
 
-@compiled
+@helper
 def pick(weights: Any, uniform: float) -> int:
     left = uniform * total(weights)
     for k in range(len(weights)):
@@ -29,7 +29,7 @@ def pick(weights: Any, uniform: float) -> int:
     return 0
 
 
-@compiled
+@helper
 def count(dictionary: Dictionary, counts: Counts, factors: Any, change: float) -> None:
     for f in factors:
         if f != NONE:
@@ -37,7 +37,7 @@ def count(dictionary: Dictionary, counts: Counts, factors: Any, change: float) -
             counts.covariate[dictionary.covariate[f]] += change
 
 
-@compiled
+@helper
 def pattern_weights(prior: Prior, counts: Counts) -> Any:
     """The prior odds of one more term with each arm pattern, times the number of empty slots."""
     weights, effects = np.empty(len(counts.pattern)), total(counts.pattern[1:])
@@ -50,7 +50,7 @@ def pattern_weights(prior: Prior, counts: Counts) -> Any:
     return weights
 
 
-@compiled
+@helper
 def covariate_chances(prior: Prior, counts: Counts) -> Any:
     chances, balls = np.empty(len(counts.covariate)), total(counts.covariate) + prior.new_covariate
     for j in range(len(chances)):
@@ -58,7 +58,7 @@ def covariate_chances(prior: Prior, counts: Counts) -> Any:
     return chances
 
 
-@compiled
+@helper
 def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int) -> Any:
     first, balls = dictionary.first[j], counts.covariate[j] + prior.new_factor
     chances = np.empty(dictionary.first[j + 1] - first)
@@ -68,7 +68,7 @@ def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int)
     return chances
 
 
-@compiled
+@helper
 def draw_kept(dictionary: Dictionary, prior: Prior, counts: Counts, kept: Any, rng: Any) -> None:
     """Draw a term's factors, less those of one place, into ``kept``, and count them."""
     degree = pick(prior.degree, rng.random())
@@ -79,7 +79,7 @@ def draw_kept(dictionary: Dictionary, prior: Prior, counts: Counts, kept: Any, r
         count(dictionary, counts, kept[k : k + 1], 1.0)
 
 
-@compiled
+@helper
 def chance_of_no_factor(prior: Prior, kept: Any) -> float:
     """That the last place is empty, given the other two."""
     degree = (kept[0] != NONE) + (kept[1] != NONE)
