@@ -8,6 +8,7 @@ from .api.evaluate import evaluate as evaluate
 from .api.evaluation import Evaluation as Evaluation
 from .api.leaderboard import Leaderboard as Leaderboard
 from .api.leaderboard import leaderboard as leaderboard
+from .api.loading import load as load
 from .api.measure import Measurement as Measurement
 from .api.measure import measure as measure
 from .api.model import Model as Model
@@ -42,6 +43,5 @@ from .learners import XLearner as XLearner
 from .learners import cross_predict as cross_predict
 from .nuisance.scores import outcome_scores as outcome_scores
 from .reporting import plot as plot
-from .api.loading import load as load
 
 __version__: str

@@ -13,6 +13,7 @@ from causaldecide.api.fitting import name_learners
 from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import InputError, check_choice, check_level
 from causaldecide.core.seeds import as_seed
+from causaldecide.core.spelling import call, kind_of
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
 from causaldecide.evaluation.judging import check_cost_columns
@@ -85,8 +86,9 @@ def leaderboard(
 def _named(learners: Any) -> dict[str, Learner]:
     if not isinstance(learners, Mapping | list | tuple) or len(learners) == 0:
         raise InputError(
-            "learners must be a list or a dict of learners, such as [RLearner(), TLearner()]; "
-            f"found {learners!r}."
+            f"learners must be a list of learners, such as {call('RLearner')} and "
+            f"{call('TLearner')}, with names or without; found {kind_of(learners)}.",
+            argument="learners",
         )
     if isinstance(learners, Mapping):
         return {str(key): check_learner(one, "Each of learners") for key, one in learners.items()}
@@ -107,8 +109,8 @@ def _dr_loss(rule: Rule) -> Statistic:
 class Leaderboard:
     """The result of `leaderboard`.
 
-    ``dr_loss`` is the mean squared error of a learner's effects, over all arms, less that of predicting no effect
-    at all: lower is better, and below 0 is better than nothing. ``policy_profit`` is the profit
+    ``dr_loss`` is the mean squared error of a learner's effects over all arms, less that of no
+    effect at all: lower is better, and below 0 is better than nothing. ``policy_profit`` is the profit
     per row of treating where ``ecp > 0``. The winner's own figures run a little high for having
     won.
 

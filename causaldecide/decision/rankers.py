@@ -10,7 +10,7 @@ RANKERS = ("ite", "ecp")
 
 
 def ranker_scores(ranker: str, payoff: Payoff, means: Means) -> Floats:
-    """Expected causal profit, or the effect on the outcome that is wanted, by (treated arm, row)."""
+    """Expected causal profit, or the wanted effect on the outcome, by (treated arm, row)."""
     return payoff.direction * means.effect if ranker == "ite" else payoff.ecp(means)
 
 

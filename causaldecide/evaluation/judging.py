@@ -250,8 +250,8 @@ def _folds(sample: Sample, table: pd.DataFrame, name: Any, unit: Any) -> Ints | 
     if clusters is not None and (split := count_split(clusters, fold)):
         if named is None and sample.study.clusters is not None:
             raise InputError(
-                f"The folds split {split:,} {clusters_named(sample.study)}, so models have seen the "
-                "rows that they are judged on. Give all copies of a row the same fold.",
+                f"The folds split {split:,} {clusters_named(sample.study)}, so models have seen "
+                "the rows that they are judged on. Give all copies of a row the same fold.",
                 column="fold",
             )
         raise _split_error(split, *(("units", unit) if named is None else ("clusters", named)))

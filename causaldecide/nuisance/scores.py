@@ -31,7 +31,7 @@ def outcome_scores(
     """Return the scores table, to pass to `evaluate` as ``scores``.
 
     For each arm, ``score_<label>`` scores the mean outcome under it, and ``expected_<label>`` and
-    ``propensity_<label>`` are the models behind that. With two arms and a binary outcome the columns
+    ``propensity_<label>`` are the models behind that. With two arms and a binary outcome, they
     have the paper's names: ``s11``, ``s01``, ``s10`` and ``s00`` score the chance of each outcome
     (first digit) under each treatment (second digit), from ``mu11``, ``mu10`` and ``propensity``.
 
@@ -154,7 +154,7 @@ class Scores:
         return (self.arm == arm) / np.maximum(self.propensity[arm], 1e-300)
 
     def mean(self, arm: int, fixed: Any = 0.0, per_outcome: Any = 1.0) -> Floats:
-        """The score for the mean of ``fixed + per_outcome * y``, had everyone been given ``arm``."""
+        """The score for the mean of ``fixed + per_outcome * y``, if all were given ``arm``."""
         if not self.adjusted:
             return self.inverse_weight(arm) * (fixed + per_outcome * self.y)
         expected = self.expected[arm]
@@ -178,7 +178,7 @@ class Scores:
         return by_arm[1:] + by_arm[0]
 
     def of_column(self, study: Study, name: Any, rows: Any, random_state: int) -> "Scores":
-        """The scores of another column observed after treatment. These cover the study's ``rows``."""
+        """The scores of another column observed afterwards. These cover the study's ``rows``."""
         observed = study.numbers(name, "revenue")
         if not self.adjusted:
             return Scores.unadjusted(observed[rows], self.arm, study.unit_weights[rows])

@@ -15,7 +15,7 @@ class Kind:
 
     ``tag`` and the names in ``stored`` belong to the format, and never change. ``place`` is where
     the class now lives. A field that the code has renamed is written ``stored_name=attribute``.
-    ``left_out`` are attributes that are not kept, and ``private`` those that an exported model drops
+    ``left_out`` are attributes that are not kept, and ``private`` those that an export drops
     because they hold rows of the study. ``cache`` names a dict that starts empty again.
     """
 

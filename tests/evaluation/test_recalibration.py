@@ -21,7 +21,10 @@ def distorted(world):
 def test_each_arm_s_distortion_is_undone(world):
     study, truth, table, scores = distorted(world)
     fitted = cd.Recalibration.fit(study, table, scores=scores)
-    for mended in (cd.recalibrate(study, table, scheme="kfold", scores=scores), fitted.apply(table)):
+    for mended in (
+        cd.recalibrate(study, table, scheme="kfold", scores=scores),
+        fitted.apply(table),
+    ):
         assert mended.index.equals(truth.index)
         before, after = (np.abs(own.ite - truth.ite).mean() for own in (table, mended))
         assert after < before / 3
