@@ -22,6 +22,7 @@ from causaldecide.core.errors import InputError, StatisticalWarning, listing
 from causaldecide.core.spelling import argument, spelt_as
 from causaldecide.decision.estimates import is_long
 from causaldecide.evaluation.effects import Effects
+from causaldecide.r_host.console import printing_on_main_thread
 from causaldecide.r_host.conversion import Box, Named, NativeForest, from_r, to_r
 from causaldecide.r_host.spelling import RSpelling, learner_names
 
@@ -180,7 +181,7 @@ def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     with spelt_as(RSpelling()):
         context = copy_context()
     context.run(_called_from_r.set, True)
-    with warnings.catch_warnings(record=True) as raised:
+    with warnings.catch_warnings(record=True) as raised, printing_on_main_thread():
         try:
             result["value"] = context.run(run)
         except Exception as error:

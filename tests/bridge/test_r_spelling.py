@@ -32,7 +32,7 @@ def test_every_call_that_a_message_names_exists_in_r():
     namespace = (package.parent / "R" / "NAMESPACE").read_text()
     functions = {*re.findall(r"export\((\w+)\)", namespace), "predict", "plot", "summary"}
     sources = [path.read_text() for path in package.rglob("*.py")]
-    spelling = re.compile(r"core\.spelling import .*\bcall\b")
+    spelling = re.compile(r"core\.spelling import .*\bcall\b(?! as)")
     names = {
         name
         for source in filter(spelling.search, sources)

@@ -55,4 +55,5 @@ tables |= {
     "shop_measured": cd.measure(listed, shop, costs, outcome="spend").summary(),
 }
 for name, table in tables.items():
+    table = table.astype(dict.fromkeys(table.select_dtypes("float32"), float))
     table.to_csv(folder / f"{name}.csv", index=False)

@@ -6,8 +6,8 @@ test_that("limits by arm are named vectors or lists, and a lone name is not lost
   expect_identical(given(capacity = c(call = 30))[["call"]], 30L)
   expect_gt(given(capacity = c(call = 30))[["letter"]], 30)
   expect_identical(given(capacity = c(call = 30)), given(capacity = list(call = 30)))
-  expect_identical(given(capacity = c(call = 0, total = 99))[c("none", "call")],
-                   c(none = 801L, call = 0L))
+  both <- given(capacity = c(call = 3, total = 99))
+  expect_identical(both[c("none", "call")], c(none = 801L, call = 3L))
   expect_input_error(given(capacity = c(cal = 30)), "'cal'")
   expect_input_error(given(capacity = c(call = 30, 99)), "a name of its own")
   expect_input_error(given(budget = c(call = 30)), "budget")

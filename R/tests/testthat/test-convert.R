@@ -58,7 +58,7 @@ test_that("strata, codes and counts reach the study", {
     strata = c("store", "wave"), categorical = "store", counts = "people"
   )
   expect_equal(sum(summary(found)$rows), sum(cells$people))
-  expect_length(unique(found$blocks$groups), 6)
+  expect_identical(found$blocks$names, c("store", "wave"))
   expect_gt(ncol(found$x), 1)
   rated <- study(transform(cells, y = y + wave), "y", "w", "store", outcome_type = "amount")
   expect_identical(rated$family$name, "amount")

@@ -31,8 +31,8 @@ test_that("our forests come back as grf's", {
   expect_equal(ours$estimate, mean(scores$s11 - scores$s10), tolerance = 1e-10)
   expect_lt(abs(ours$estimate - theirs[["estimate"]]), theirs[["std.err"]] / 2)
   expect_gt(stats::cor(predict(forests$causal_forest)$predictions, predict(analysis)$ite), 0.8)
-  expect_error(predict(forests$causal_forest, x), "predict")
-  expect_input_error(decide(forests$causal_forest, costs), "analysis")
+  expect_error(predict(forests$causal_forest, forests$causal_forest$X.orig), "mislead")
+  expect_input_error(decide(forests$causal_forest, costs), "anchor")
 })
 
 test_that("plain forests are grf's own, and predict in threads without calling R", {

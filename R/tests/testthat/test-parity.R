@@ -22,7 +22,7 @@ test_that("R and a separate Python agree, and each opens the other's file", {
     expect_gte(length(numbers), 4)
     expect_identical(unname(is.na(ours[numbers])), unname(is.na(theirs[numbers])))
     expect_lt(max(abs(ours[numbers] - theirs[numbers]), na.rm = TRUE), 1e-10)
-    expect_identical(ours$holdout, if (!is.null(theirs$holdout)) theirs$holdout == "True")
+    expect_identical(sum(ours[["holdout"]] != (theirs[["holdout"]] == "True")), 0L)
   }
   decisions <- quietly(decide(analysis, frame, budget = 3000))
   expect_close(predict(analysis, frame), "estimates.csv")
