@@ -8,9 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.decision.allocation import BUDGET, CAPACITY, Allocation, allocate
 from causaldecide.decision.limits import Limits
-from causaldecide.targeting.bands import FEWEST_ROWS, Bands
+from causaldecide.targeting.bands import Bands
 
-_SMALLEST_SHARE = 0.02
 Allowed = dict[int, Bools]
 
 
@@ -79,15 +78,20 @@ def leaf_of(leaves: list[Leaf], codes: Ints) -> Ints:
     return np.argmax([inside(leaf.allowed, codes) for leaf in leaves], axis=0)
 
 
-def grow(bands: list[Bands], rows: Examples, limits: Limits, depth: int) -> list[Leaf]:
-    """Leaves in the order in which to treat them. ``limits`` are per row."""
+def grow(
+    bands: list[Bands], rows: Examples, limits: Limits, depth: int, smallest: float
+) -> list[Leaf]:
+    """Leaves in the order in which to treat them, each with at least the ``smallest`` share.
+
+    ``limits`` are per row.
+    """
     features = [(j, by_band) for j, own in enumerate(bands) for by_band in own.features()]
     values = rows.net_values(limits)
     values = values[np.unique(values.argmax(axis=0))]
     if not features or len(values) < 2:
         return _in_order([rows.leaf({})], limits)
     x = np.column_stack([by_band[rows.codes[j]] for j, by_band in features])
-    tree = _classifier(x, values * rows.weights, depth).tree_
+    tree = _classifier(x, values * rows.weights, depth, smallest).tree_
 
     def descend(node: int, allowed: Allowed) -> list[Leaf]:
         if tree.children_left[node] < 0:
@@ -120,14 +124,14 @@ def grow(bands: list[Bands], rows: Examples, limits: Limits, depth: int) -> list
     return _in_order(descend(0, {}), limits)
 
 
-def _classifier(x: Floats, values: Floats, depth: int) -> DecisionTreeClassifier:
+def _classifier(x: Floats, values: Floats, depth: int, share: float) -> DecisionTreeClassifier:
     """Each row votes for every arm but its worst, by how much better than the worst that arm is.
 
     The arm with the most votes in a leaf is then the one of most value there.
     """
     arms = np.argsort(values, axis=0)[1:]
     votes = np.take_along_axis(values, arms, axis=0) - values.min(axis=0)
-    smallest = len(arms) * max(FEWEST_ROWS, int(_SMALLEST_SHARE * len(x)))
+    smallest = len(arms) * max(round(share * len(x)), 1)
     classifier = DecisionTreeClassifier(max_depth=depth, min_samples_leaf=smallest, random_state=0)
     return classifier.fit(np.tile(x, (len(arms), 1)), arms.ravel(), votes.ravel() / votes.mean())
 

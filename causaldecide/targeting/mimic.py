@@ -17,7 +17,7 @@ from causaldecide.decision.means import Means
 from causaldecide.evaluation.policies import Limited, rows_by_fold
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
-from causaldecide.targeting.bands import Bands, Levels, learn_bands
+from causaldecide.targeting.bands import FEWEST_ROWS, Bands, Levels, learn_bands
 from causaldecide.targeting.groups import read_covariates
 from causaldecide.targeting.leaves import Examples, Leaf, grow, leaf_of
 from causaldecide.targeting.source import (
@@ -32,6 +32,7 @@ from causaldecide.targeting.tree import RuleTree
 
 MAX_DEPTH = 6
 _CUTS = 20
+_SMALLEST_SHARE = 0.02
 _GROWING_ROWS = 10_000
 
 
@@ -44,14 +45,17 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
     held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
     rows, final = _some(np.arange(len(sample))), analysis.evaluation.rule().deployed.means
     leaves = _grow(analysis, bands, codes, rows, final, depth)
-    reached, spend = _reach(analysis, leaves, codes) if limits else (None, None)
+    at = leaf_of(leaves, codes)
+    means = Means(*_scores(sample, leaves)[:, :, at])
+    printed = Limited.of(Rule("rule_tree", OWN_RULE, sample, means), limits)
+    reached, spend = _reach(printed, at, len(leaves)) if limits else (None, None)
     verdict = analysis.verdict
     warning = f"These are the rules of targeting, which is not advised. {verdict.headline}"
     return RuleTree(
         bands,
         leaves,
         sample.study.labels,
-        _profits(held_out, targeting_of(analysis)),
+        _profits(held_out, printed, targeting_of(analysis)),
         reached,
         spend,
         analysis.settings.unit,
@@ -115,32 +119,41 @@ def _grow(
     found = Examples(
         codes[:, rows], weights / weights.sum(), ecp + lift, spend, own.treated, eligible
     )
-    leaves = grow(bands, found, limits_of(analysis), depth)
+    # The same for a fold as for the whole study, so that their trees are alike.
+    smallest = max(_SMALLEST_SHARE, FEWEST_ROWS / len(sample))
+    leaves = grow(bands, found, limits_of(analysis), depth, smallest)
     return [replace(leaf, ecp=leaf.ecp - lift) for leaf in leaves]
 
 
-def _reach(analysis: Analysed, leaves: list[Leaf], codes: Ints) -> tuple[Floats, Floats]:
+def _reach(printed: Limited, at: Ints, count: int) -> tuple[Floats, Floats]:
     """How much of each leaf the limits allow, and what that spends per row of the whole list."""
-    sample, at = analysis.evaluation.sample, leaf_of(leaves, codes)
-    means, weights = Means(*_scores(sample, leaves)[:, :, at]), sample.sampling.weights
-    policy = Limited.of(Rule("rule_tree", OWN_RULE, sample, means), limits_of(analysis)).policy
+    sample, policy = printed.rule.sample, printed.policy
+    spend = (policy * sample.payoff.spend(printed.rule.means)).sum(axis=0)
     rows, treated, spent = (
-        group_sums(at, weights * own, len(leaves))
-        for own in (1.0, policy.sum(axis=0), (policy * sample.payoff.spend(means)).sum(axis=0))
+        group_sums(at, sample.sampling.weights * own, count)
+        for own in (1.0, policy.sum(axis=0), spend)
     )
     return (treated / rows).round(9), spent
 
 
-def _profits(tree: Limited, model: Limited) -> pd.DataFrame:
-    """A tree varies with the learner that it mimics, so it is given the learner's instability."""
+def _profits(tree: Limited, printed: Limited, model: Limited) -> pd.DataFrame:
+    """A tree has the instability of the learner that it mimics, and some of its own.
+
+    A row's own fold's tree and the printed one are two draws of that, so their difference has
+    twice its variance.
+    """
     sample, inherited = model.rule.sample, model.profit.instability
+    own = (tree.profit.influence - printed.profit.influence) / np.sqrt(2)
+    instability = np.vstack([own, inherited]) if np.ndim(inherited) else inherited
     found: dict[str, Any] = {
-        "rule_tree": (sample.share(tree.policy), replace(tree.profit, learned=True)),
+        "rule_tree": (
+            sample.share(tree.policy),
+            replace(tree.profit, learned=True, instability=instability),
+        ),
         "full_model": (sample.share(model.policy), model.profit),
-        "difference": (np.nan, tree.profit - model.profit),
+        "difference": (np.nan, replace(tree.profit - model.profit, instability=instability)),
     }
     return pd.DataFrame(
-        {"list": name, "share": share}
-        | sample.sampling.interval(replace(statistic, instability=inherited))
+        {"list": name, "share": share} | sample.sampling.interval(statistic)
         for name, (share, statistic) in found.items()
     )
