@@ -29,7 +29,7 @@ _TREATED_CONTROL = [
 
 @dataclass(frozen=True)
 class Arms:
-    """A code per row into ``names``. ``compared`` has the codes of the study's arms, control first."""
+    """A code per row into ``names``. ``compared`` has the study's arms' codes, control first."""
 
     codes: Ints
     names: list[Any]
@@ -151,7 +151,7 @@ def by_arm(given: Any, labels: Iterable[Any], option: str, complete: bool = True
 def code_outcome(
     values: pd.Series, positive: Any, outcome_type: Any, missing: Collection[str], used: Bools
 ) -> tuple[Floats, Family]:
-    """Each row's outcome, and its family. Only the rows in ``used`` must be valid; others may be NaN."""
+    """Each row's outcome, and its family. Rows outside ``used`` may be invalid, and then NaN."""
     if outcome_type is None:
         outcome_type = "binary" if positive is not None else _evident_type(values[used], missing)
     if FAMILIES[check_choice("outcome_type", outcome_type, FAMILIES)] == BINARY:
@@ -247,7 +247,7 @@ def _code_binary(values: pd.Series, positive: Any, missing: Collection[str], use
 
 
 def count_arms(arms: Arms, y: Floats, family: Family) -> pd.DataFrame:
-    """Each arm's role, rows and outcomes: the treated first, then the control, then any left out."""
+    """Each arm's role, rows and outcomes: the treated, then the control, then any left out."""
     count, known = len(arms.names), np.isfinite(y)
     others = [i for i in range(count) if i not in arms.compared]
     order = [*arms.compared[1:], arms.compared[0], *others]

@@ -41,7 +41,7 @@ def spread(x: Floats) -> Floats:
 
 
 def standardise(x: Floats) -> tuple[Floats, Floats, Floats]:
-    """The columns with mean 0 and variance 1, then their means and spreads. A constant becomes 0."""
+    """The columns with mean 0 and variance 1 (or all 0), then their means and spreads."""
     varying = np.ptp(x, axis=0) > 0
     center, scale = np.where(varying, x.mean(axis=0), x[0]), np.where(varying, spread(x), 1.0)
     return (x - center) / scale, center, scale

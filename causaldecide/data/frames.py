@@ -20,9 +20,7 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
         # Arrow-backed integers keep long ids exact when some are null.
         return data.to_pandas(integer_object_nulls=True)
     if not isinstance(data, pd.DataFrame):
-        raise InputError(
-            f"{name} must be a pandas or Polars DataFrame; found {kind_of(data)}.", argument=name
-        )
+        raise InputError(f"{name} must be a data frame; found {kind_of(data)}.", argument=name)
     return data
 
 
