@@ -7,6 +7,7 @@ from typing import Any
 
 import joblib
 import pandas as pd
+from sklearn.base import clone
 
 from causaldecide import bridge
 from causaldecide.api.evaluation import Evaluation
@@ -80,11 +81,12 @@ def fit_and_predict(
         seeded(deciding, seed),
         {"folds": folds, "scheme": JACKKNIFE, "random_state": seed},
     )
+    in_folds = {name: _for_folds(deciding, study)}
     if (threads := _threads_for(deciding, study)) == 1:
-        tables = cross_predict_each(learners, study, **split)
+        tables = cross_predict_each(learners | in_folds, study, **split)
         final.fit(study)
     else:
-        plan = FoldPlan.of({name: deciding}, study, folds, JACKKNIFE, seed)
+        plan = FoldPlan.of(in_folds, study, folds, JACKKNIFE, seed)
         jobs = plan.jobs()
         done = _in_threads([partial(final.fit, study), *jobs, *meanwhile], threads)
         tables = plan.tables(done[1 : 1 + len(jobs)])
@@ -95,6 +97,13 @@ def fit_and_predict(
     ):
         tables[name][column] = values.T.ravel()
     return final, tables
+
+
+def _for_folds(learner: Learner, study: Study) -> Learner:
+    """With many rows, shorter chains give a fold's model nearly the same means."""
+    if len(study) > _SMALL_ROWS and learner.get_params(deep=False).get("effort") == "full":
+        return clone(learner).set_params(effort="light")
+    return learner
 
 
 def _threads_for(learner: Learner, study: Study) -> int:

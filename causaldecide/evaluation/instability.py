@@ -24,9 +24,6 @@ from causaldecide.inference.intervals import Sampling
 
 # Each variant draws afresh for every cluster, so a large study needs few.
 _DRAWS, _FEWEST_VARIANTS, _MOST_VARIANTS = 30_000, 2, 8
-# The term is an upper bound: rows of one fold do not shape each other's rule, and only the linear
-# part of a rule's response makes folds covary. This share of it was chosen by simulation.
-_COUNTED = 0.8
 
 
 @dataclass(frozen=True)
@@ -68,5 +65,5 @@ class Instability:
         the variance that it adds."""
         found = np.array(of_variants)
         found -= found.mean(axis=0)
-        found *= np.sqrt(_COUNTED / ((len(found) - 1) * self.probed))
+        found *= ((len(found) - 1) * self.probed) ** -0.5
         return found

@@ -24,7 +24,7 @@ OWN_RULE = "rule"
 _CURVE_VARIANTS = 3
 # Where a ranking is all noise, a variant's added noise moves ranks far less than refitting
 # would. Elsewhere the term is small either way. The factor was chosen by simulation.
-_RANK_SCALE = 2.8**0.5
+_RANK_SCALE = 1.5
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ def test_the_added_variance_has_a_closed_form_for_a_threshold(table, results):
     scores = results[0].scores
     gain = 100 * (scores["s11"] - scores["s10"]) - 5
     q = ndtr((table["ite"] - 0.05) / np.sqrt((table.filter(like="ite_shift") ** 2).sum(axis=1)))
-    assert added(results) == pytest.approx(0.8 * (gain**2 * q * (1 - q)).sum() / 3000**2, rel=0.06)
+    assert added(results) == pytest.approx((gain**2 * q * (1 - q)).sum() / 3000**2, rel=0.06)
 
 
 def test_a_sample_of_probed_rows_adds_as_much(sim, results, monkeypatch):
