@@ -154,7 +154,7 @@ KINDS = [
     _learner(
         "causal-forest",
         "learners.forest.causal_forest.CausalForest",
-        "outcome_model propensity_model preset num_trees min_node_size sample_fraction mtry "
+        "outcome_model propensity_model preset effort num_trees min_node_size sample_fraction mtry "
         "honesty honesty_fraction honesty_prune_leaves alpha imbalance_penalty stabilize_splits "
         "ci_group_size equalize_cluster_weights tune_parameters seeds_ model_",
         left_out="study_",

@@ -217,7 +217,14 @@ def test_too_few_trees_for_an_average_is_an_error():
 
 
 @pytest.mark.parametrize(
-    "option", [{"sample_fraction": 0.8}, {"num_trees": 1e9}, {"honesty": "no"}, {"preset": "fast"}]
+    "option",
+    [
+        {"sample_fraction": 0.8},
+        {"num_trees": 1e9},
+        {"honesty": "no"},
+        {"preset": "fast"},
+        {"effort": 1},
+    ],
 )
 def test_bad_options_are_named(option):
     with pytest.raises(cd.InputError, match=next(iter(option))):

@@ -6,7 +6,7 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import fit_anchor
+from causaldecide.learners.anchor.fitting import Effort, fit_anchor
 from causaldecide.learners.anchor.held_out import held_out_means
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.anchor.training import Training
@@ -55,10 +55,10 @@ def _corrected(means: Means, change: Floats, moments: Floats) -> Means:
     )
 
 
-def fit_anchored(given: ForestInputs, seed: int) -> tuple[AnchoredForests, Floats]:
+def fit_anchored(given: ForestInputs, seed: int, effort: Effort) -> tuple[AnchoredForests, Floats]:
     """The model, and the means that it would give each training row had it not seen that row."""
     study, data = given.study, Training.of(given.study, given.chances)
-    model = fit_anchor(data, seed, threads=given.threads)
+    model = fit_anchor(data, seed, effort, given.threads)
     held_out = held_out_means(model, data)
     if np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS:
         return AnchoredForests(model, {}), held_out

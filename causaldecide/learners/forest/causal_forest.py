@@ -20,6 +20,7 @@ from causaldecide.core.spelling import argument
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
+from causaldecide.learners.anchor.learner import EFFORTS
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.forest import summaries
@@ -30,7 +31,14 @@ from causaldecide.learners.forest.summaries import OutOfBag
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
 
-_OWN_PARAMETERS = ("outcome_model", "propensity_model", "preset", "random_state", "n_jobs")
+_OWN_PARAMETERS = (
+    "outcome_model",
+    "propensity_model",
+    "preset",
+    "effort",
+    "random_state",
+    "n_jobs",
+)
 _ROLES = ("causal_forest", "regression_forest")
 _COUNTS = {
     "num_trees": (10, 100_000),
@@ -56,6 +64,8 @@ class CausalForest(Learner):
         as far as out-of-bag rows show that they help. ``"grf"`` is grf alone with its own
         defaults, which is slower and less accurate: ``causal_forest`` or
         ``multi_arm_causal_forest`` for the effects, and ``regression_forest`` for the means.
+    effort : "full", "light" or "long"
+        How long the anchor samples; see `Anchor`.
     outcome_model, propensity_model : scikit-learn estimators, optional
         Cross-fitted to give grf's ``Y.hat`` and ``W.hat``.
     num_trees, min_node_size, sample_fraction, ... : optional
@@ -82,6 +92,8 @@ class CausalForest(Learner):
     """
 
     handles_arms = handles_blocks = predicts_in_threads = True
+    # Forests of format-1 files have none of their own.
+    effort = "full"
     model_: AnchoredForests | PlainForests
     # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
     study_: Study
@@ -94,6 +106,7 @@ class CausalForest(Learner):
         outcome_model: Any = None,
         propensity_model: Any = None,
         preset: str | None = "default",
+        effort: str = "full",
         num_trees: int | None = None,
         min_node_size: int | None = None,
         sample_fraction: float | None = None,
@@ -113,6 +126,7 @@ class CausalForest(Learner):
         self.outcome_model = outcome_model
         self.propensity_model = propensity_model
         self.preset = preset
+        self.effort = effort
         self.num_trees = num_trees
         self.min_node_size = min_node_size
         self.sample_fraction = sample_fraction
@@ -163,6 +177,7 @@ class CausalForest(Learner):
     def _fit(self, study: Study) -> None:
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))
         options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
+        effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
         self.study_, self.forests_ = study, {}
@@ -171,7 +186,7 @@ class CausalForest(Learner):
             # The anchor cannot see blocks, so it gets weights under which they do not confound.
             own = study.balanced()
             given = ForestInputs(own, options, y_hat, self._chances(own), self.seeds_, threads)
-            self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0)
+            self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0, effort)
             return
         sources = self.outcome_model, self.propensity_model, study.known_propensities, study.blocks
         chances = self._chances(study) if any(one is not None for one in sources) else None
