@@ -104,6 +104,15 @@ def test_spend_is_split_into_chance_and_size_and_stays_bounded():
     assert model.draws(np.full((1, 3), 1e300)).max() <= y.max() * 1.001
 
 
+def test_an_arm_that_only_spreads_baskets_raises_their_mean():
+    rng, x, arm = draw(6000, 2)
+    spread = 0.4 + 0.7 * arm * (x[:, 0] > 0)
+    y = (rng.random(6000) < 0.4) * rng.lognormal(0, spread)
+    effect = fit_anchor(training(x, y, arm), 1, LIGHT).predict(x).effect[0]
+    truth = 0.4 * (np.exp(1.1**2 / 2) - np.exp(0.4**2 / 2))
+    assert effect[x[:, 0] > 0].mean() - effect[x[:, 0] < 0].mean() == pytest.approx(truth, rel=0.4)
+
+
 def test_held_out_means_do_not_flatter_the_fit():
     rng, x, arm = draw(600, 10)
     means = 0.2 * x.sum(axis=1)

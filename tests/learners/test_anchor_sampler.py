@@ -27,7 +27,7 @@ def small_chain(rows=40):
     bins, means = Bins.learn(x, data.widths)
     binned = data.binned(bins).take(np.arange(rows))
     link = Link.of("identity", y, np.ones(rows))
-    chain = Chain(binned, bins, Dictionary.of(bins, means), link, seed=1)
+    chain = Chain(binned, bins, Dictionary.of(bins, means), link, link.form_priors, seed=1)
     chain.terms.part_variance[:] = 0.3, 0.8
     chain._relinearise(choose_form=False)
     chain._solve()

@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Floats, Ints, batches
 from causaldecide.learners.anchor import columns, moves, prior, proposals, scales
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.bins import Bins
-from causaldecide.learners.anchor.link import Link
+from causaldecide.learners.anchor.link import Forms, Link
 from causaldecide.learners.anchor.state import NONE, Counts, Design, Draw, Terms
 from causaldecide.learners.anchor.training import Rows
 from causaldecide.learners.anchor.working import Working
@@ -22,10 +22,11 @@ class Chain:
     """The first ``fixed`` slots hold the intercepts and lines. Those up to ``size`` are free."""
 
     def __init__(
-        self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, seed: int
+        self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, forms: Forms, seed: int
     ) -> None:
         self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
-        self.working, self.form = Working(rows, bins, link), int(np.argmax(link.form_priors))
+        self.working = Working(rows, bins, link)
+        self.forms, self.form = forms, int(np.argmax(forms))
         loadings, chances = prior.arm_patterns(rows.shares)
         self.prior = prior.Prior(chances, prior.term_count_shape(len(bins)))
         self.by_row = loadings.astype(np.float32).take(rows.arm, axis=1)
@@ -139,7 +140,7 @@ class Chain:
 
     def _relinearise(self, choose_form: bool) -> None:
         """Renew the working likelihood, and if asked draw the form of the mean given the terms."""
-        terms, active, chances = self.terms, self._active, self.working.link.form_priors
+        terms, active, chances = self.terms, self._active, self.forms
         root, options = self.working.root_precision(self.form), []
         for form in np.flatnonzero(chances).tolist() if choose_form else [self.form]:
             responses, slopes = self.working.linearise(form, root)

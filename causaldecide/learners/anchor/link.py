@@ -9,6 +9,9 @@ from causaldecide.core.arrays import Floats
 
 # The forms of the mean: effects act through the link; they are added after it; there is no link.
 LINKED, ADDED, LINEAR = 0, 1, 2
+# Their prior chances.
+Forms = tuple[float, float, float]
+ONLY_LINKED = (1.0, 0.0, 0.0)
 _FORM_PRIORS = {"logit": (0.6, 0.4, 0.0), "log": (0.5, 0.0, 0.5), "identity": (0.0, 0.0, 1.0)}
 _LARGEST, _RARE = 30, 0.04
 
@@ -38,10 +41,10 @@ class Link:
         return cls("identity", centre, max(half, 1e-12 * abs(centre)) or 1e-12, float(y.max()))
 
     @property
-    def form_priors(self) -> tuple[float, float, float]:
+    def form_priors(self) -> Forms:
         if self.name == "logit" and min(self.centre, 1 - self.centre) < _RARE:
             # So near a bound, an added effect would often cross it.
-            return 1.0, 0.0, 0.0
+            return ONLY_LINKED
         return _FORM_PRIORS[self.name]
 
     def curve(self, predictor: Any) -> Any:

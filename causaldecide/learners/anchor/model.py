@@ -21,8 +21,8 @@ _BATCH_VALUES = 50_000
 class AnchorModel:
     """``mean`` is the regression of the outcome, unless that is mostly zero.
 
-    Then ``mean`` is the chance that it is not, ``size`` the regression of its logarithm if so, and
-    ``smearing`` (arm, draw) the ratio of a size's mean to its geometric mean.
+    Then ``mean`` is the chance that it is not, and ``size`` times ``smearing`` (arm, draw) is the
+    mean of the other values.
     """
 
     bins: Bins
@@ -47,8 +47,8 @@ class AnchorModel:
             own = np.ascontiguousarray(located[:, rows])
             draws = self.mean.draws(own)
             if self.size is not None and self.smearing is not None:
-                sizes = np.exp(self.size.draws(own)) * self.smearing[:, :, None]
-                draws *= sizes.clip(0, np.exp(self.size.link.highest))
+                sizes = self.size.draws(own) * self.smearing[:, :, None]
+                draws *= sizes.clip(0, self.size.link.highest)
             yield rows, draws
 
     def predict(self, x: Floats) -> Means:

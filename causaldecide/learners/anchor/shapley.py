@@ -99,7 +99,7 @@ class Predictor:
 
 
 class Shapley:
-    """Shapley values of the arms' means: ``mean``, times the exponential of ``size`` if given."""
+    """Shapley values of the arms' means: ``mean``, times the log-linear ``size`` if given."""
 
     def __init__(
         self, bins: Bins, mean: Regression, size: Regression | None, smearing: Floats | None
@@ -114,7 +114,8 @@ class Shapley:
     def _log_sizes(self, located: Any) -> Floats:
         if self.size is None:
             return np.zeros((1, 1, 1))
-        return self.size.regression.link.slope * self.size.values(located)[0, 1]
+        link = self.size.regression.link
+        return link.slope / link.centre * self.size.values(located)[0, 0]
 
     def values(self, located: Any) -> Floats:
         """With axes (arm, covariate, row)."""
@@ -140,9 +141,9 @@ class Shapley:
         if self.size is None or self.smearing is None:
             return total
         link = self.size.regression.link
-        constant = link.centre + link.slope * self.size.by_arm(self.size.constants)[0, 1]
+        constant = link.slope / link.centre * self.size.by_arm(self.size.constants)[0, 0]
         log_size = _mean(constant, logs) + _covariance(logs, logs, self.log_variances) / 2
-        return total * np.exp(log_size) * self.smearing.mean(axis=1)[:, None, None]
+        return total * link.centre * np.exp(log_size) * self.smearing.mean(axis=1)[:, None, None]
 
 
 def _mean(constant: Floats, values: Floats) -> Floats:

@@ -1,0 +1,56 @@
+"""Outcomes that are often zero: the regression of their size when they are not."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats, batches, effective_size, group_sums
+from causaldecide.learners.anchor import prior
+from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.link import LINKED, ONLY_LINKED, Link
+from causaldecide.learners.anchor.noise import relative_variance
+from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.anchor.training import Rows
+
+
+def is_spend(y: Floats) -> bool:
+    """Whether an outcome is often zero and otherwise positive, but not a small count."""
+    sizes = y[y != 0]
+    if len(sizes) > 0.7 * len(y) or len(sizes) < 10 or not 0 < sizes.min() < sizes.max():
+        return False
+    return not (np.all(sizes % 1 == 0) and np.median(sizes) <= 5)
+
+
+def fit_size(
+    regress: Callable[..., Regression], buyers: Rows, bins: Bins, seed: int
+) -> tuple[Regression, Floats]:
+    """A log-linear regression, and the factors (arm, draw) that turn it into the mean size.
+
+    Regressing the logarithm is far steadier under a long tail. It gives the mean only if the noise
+    on that scale is alike in all rows, so otherwise the sizes themselves are regressed.
+    """
+    logged = replace(buyers, y=np.log(buyers.y))
+    size = regress(logged, "identity", seed)
+    parts = (size.draws(buyers.bins[:, at].copy()).mean(axis=1) for at in batches(len(buyers), 512))
+    fitted = np.hstack(list(parts))[buyers.arm, np.arange(len(buyers))]
+    residual = logged.y - fitted - np.average(logged.y - fitted, weights=buyers.weights)
+    if np.ptp(relative_variance(logged, bins, fitted - fitted.max(), residual)) > 0:
+        return regress(buyers, "log", seed, ONLY_LINKED), np.ones((buyers.n_arms, len(size.forms)))
+    centre = float(np.exp(size.link.centre))
+    link = Link("log", centre, centre * size.link.slope, float(buyers.y.max()))
+    smearing = _smearing(residual, buyers, len(size.forms), np.random.default_rng(seed))
+    return replace(size, link=link, forms=np.full_like(size.forms, LINKED)), smearing
+
+
+def _smearing(residual: Floats, buyers: Rows, count: int, rng: np.random.Generator) -> Floats:
+    """Draws of Duan's (1983) factor for each arm, shrunk towards that of all arms."""
+    pooled = np.average(np.exp(residual), weights=buyers.weights)
+    # A row's pull on the logarithm of the factor, beyond its pull on the regression.
+    pull = np.exp(residual) / pooled - 1 - residual
+    noise = np.average(pull**2, weights=buyers.weights) / effective_size(buyers.weights) + 1e-12
+    shares = buyers.shares[:, None]
+    variance = 1 / (shares / noise + prior.SMEARING_SD**-2)
+    sums = group_sums(buyers.arm, buyers.weights * pull, buyers.n_arms) / buyers.weights.sum()
+    own = rng.normal(variance * sums[:, None] / noise, np.sqrt(variance), (len(shares), count))
+    return pooled * np.exp(own - shares.T @ own + rng.normal(0, np.sqrt(noise), count))
