@@ -27,8 +27,11 @@ def analysis_of(source: str) -> cd.Analysis:
     study = cd.Study(
         pd.read_csv(source), outcome="spend", treatment="segment", control="No E-Mail",
         covariates=["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"],
+        propensity="randomized",
     )  # fmt: skip
-    return cd.analyze(study, cd.CostBenefit.campaign(value=0.4, contact=0.1), budget=3000)
+    contacts = {"Mens E-Mail": 0.10, "Womens E-Mail": 0.12}
+    costs = {arm: cd.CostBenefit.campaign(value=0.4, contact=own) for arm, own in contacts.items()}
+    return cd.analyze(study, costs, budget=3000)
 
 
 def timed(name: str, job: Callable[[], Any], written: Path | None = None) -> None:
@@ -49,6 +52,7 @@ def draw(analysis: cd.Analysis, kind: str) -> None:
 
 def timings(source: str) -> None:
     analysis = analysis_of(source)
+    timed("verdict", lambda: analysis.verdict)
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
         # First, so that it pays for importing matplotlib and Jinja2, as a user's would.
