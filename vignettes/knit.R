@@ -2,7 +2,8 @@
 # quicker than Quarto. Usage: Rscript vignettes/knit.R OUTPUT_FOLDER [VIGNETTE.qmd ...]
 
 arguments <- commandArgs(TRUE)
-pages <- normalizePath(if (length(arguments) > 1) arguments[-1] else Sys.glob("vignettes/[1-9]*.qmd"))
+pages <- if (length(arguments) > 1) arguments[-1] else Sys.glob("vignettes/[1-9]*.qmd")
+pages <- normalizePath(pages)
 setup <- readLines("vignettes/_setup.qmd")
 dir.create(arguments[1], showWarnings = FALSE, recursive = TRUE)
 setwd(arguments[1])

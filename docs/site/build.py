@@ -56,6 +56,8 @@ def gather(folder: Path) -> None:
 
 def _linked_files(page: Path) -> list[str]:
     targets = _LINK.findall(page.read_text(encoding="utf-8"))
+    if absent := [own for own in targets if not (page.parent / own).is_file()]:
+        raise FileNotFoundError(f"{page.relative_to(ROOT)} links to {absent}, which is no file.")
     return [(page.parent / own).resolve().relative_to(ROOT).as_posix() for own in targets]
 
 

@@ -7,7 +7,7 @@ test_that("a loaded model predicts, decides and explains as its analysis does", 
   expect_identical(predict(model, shop)$ite, predict(shop_analysis, shop)$ite)
   expect_identical(listed, decide(shop_analysis, shop, "target", holdout = 0.3))
   rows <- shop[c(9, 4, 77), ]
-  expect_equal(rowSums(explain(model, rows)), c(`9` = 1, `4` = 1, `77` = 1) * decide(model, rows)$ecp)
+  expect_equal(rowSums(explain(model, rows)), setNames(decide(model, rows)$ecp, c(9, 4, 77)))
   free <- campaign(value = 0.5)
   expect_identical(decide(model, shop, costs = free), decide(with_costs(model, free), shop))
 })
