@@ -92,8 +92,6 @@ class CausalForest(Learner):
     """
 
     handles_arms = handles_blocks = predicts_in_threads = True
-    # Forests of format-1 files have none of their own.
-    effort = "full"
     model_: AnchoredForests | PlainForests
     # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
     study_: Study
