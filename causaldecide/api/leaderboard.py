@@ -110,9 +110,9 @@ class Leaderboard:
     """The result of `leaderboard`.
 
     ``dr_loss`` is the mean squared error of a learner's effects over all arms, less that of no
-    effect at all: lower is better, and below 0 is better than nothing. ``policy_profit`` is the profit
-    per row of treating where ``ecp > 0``. The winner's own figures run a little high for having
-    won.
+    effect at all: lower is better, and below 0 is better than nothing. ``policy_profit`` is the
+    profit per row of treating where ``ecp > 0``. The winner's own figures run a little high for
+    having won.
 
     Attributes
     ----------
