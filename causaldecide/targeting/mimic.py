@@ -61,6 +61,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
         analysis.settings.unit,
         sample.study.encoder.missing,
         None if picks_rows(analysis) else warning,
+        sample.words,
     )
 
 

@@ -8,13 +8,19 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.display import Alert, display
-from causaldecide.core.words import spell
+from causaldecide.core.words import Words, arm_name, capital, percent
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
 from causaldecide.decision.rankers import unit_totals
 from causaldecide.targeting import sql
 from causaldecide.targeting.bands import Bands
 from causaldecide.targeting.leaves import Leaf, leaf_of
+
+_LISTS = (
+    "Such rules, against treating nobody",
+    "The model, against treating nobody",
+    "Such rules, against the model",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +51,7 @@ class RuleTree:
     unit: Any
     missing: frozenset[str]
     warning: str | None
+    words: Words
 
     @property
     def limited(self) -> bool:
@@ -117,29 +124,33 @@ class RuleTree:
         """
         return sql.statement(self.bands, self.leaves, self.labels, table, self.unit, self.missing)
 
+    @property
+    def _caption(self) -> str:
+        return f"{capital(self.words.measure)} {self.words.per_rows}, measured on held-out data:"
+
+    def _figures(self) -> dict[str, str]:
+        lines = zip(_LISTS, self.profit.to_dict("records"), strict=True)
+        return {name: self.words.interval(own, self.words.per) for name, own in lines}
+
     def _repr_html_(self) -> str:
-        return display(
-            "Rules",
-            None if self.warning is None else Alert("Warning", self.warning),
-            self.rules,
-            self.instructions or None,
-            _PROFIT,
-            self.profit,
-        )
+        warning = None if self.warning is None else Alert("Warning", self.warning)
+        how = self.instructions or None
+        return display("Rules", warning, self.rules, how, self._caption, self._figures())
 
     def __repr__(self) -> str:
         lines = [self._line(rule) for rule in self.rules.itertuples()]
-        profits = [f"  {row['list']}: {spell(row)}" for row in self.profit.to_dict("records")]
+        figures = [f"  {name}: {text}" for name, text in self._figures().items()]
         warning = self.warning and f"Warning: {self.warning}"
-        return "\n".join(filter(None, [warning, *lines, self.instructions, _PROFIT, *profits]))
+        parts = [warning, *lines, self.instructions, self._caption, *figures]
+        return "\n".join(filter(None, parts))
 
     def _line(self, rule: Any) -> str:
-        verb = "Treat" if len(self.labels) == 2 else f"Give {rule.arm} to"
-        reach = f"; the limit allows {rule.reached:.0%}" if self.limited and rule.treat else ""
+        words = self.words
+        verb = "Treat" if len(self.labels) == 2 else f"Give {arm_name(rule.arm)} to"
+        worth = f"{words.worth(words.per * rule.ecp)} {words.per_rows} treated"
+        limited = self.limited and rule.treat
+        reach = f"; the limit allows {percent(rule.reached)}" if limited else ""
         return (
             f"{rule.Index}. {verb if rule.treat else 'Leave'} {rule.condition} "
-            f"({rule.share:.0%} of rows, ecp {rule.ecp:.3g}{reach})"
+            f"({percent(rule.share)} of {words.rows}; the model expects {worth}{reach})"
         )
-
-
-_PROFIT = "Held-out profit per row, against treating nobody:"

@@ -16,7 +16,7 @@ def test_every_result_keeps_awkward_text_as_text(awkward, awkward_names, read_pa
         (cd.CostBenefit.campaign(value=script), f"benefit {script}"),
         (evaluation, "was not verified"),
         (awkward.diagnostics, "effective_rows"),
-        (awkward.rule_tree(), "full_model"),
+        (awkward.rule_tree(), "Such rules, against the model"),
         (awkward, awkward.verdict.headline),
     ):
         page = read_page(result._repr_html_())

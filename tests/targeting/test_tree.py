@@ -105,12 +105,19 @@ def test_rules_name_the_arm_and_a_tight_budget_moves_them_to_the_cheap_one(offer
     applied = free.apply(pd.DataFrame({"vip": [1, 0, 0], "young": [0, 1, 0]}))
     assert applied["arm"].tolist() == ["dear", "cheap", "none"]
     assert applied["treat"].tolist() == [True, True, False]
-    assert "Give dear to vip = 1" in repr(free)
+    assert "Give “dear” to vip = 1" in repr(free)
     # Half are VIPs, and a quarter young but not VIPs: they earn 6 and 2.
     own = free.profit.iloc[0]
     assert own["conf_low"] < 0.5 * 6 + 0.25 * 2 < own["conf_high"]
     tight = offers(budget=0.4 * 3000).rule_tree().rules
     assert set(tight["arm"][tight["reached"] > 0]) == {"cheap"}
+
+
+def test_rules_print_in_the_readers_words(shop, analyse):
+    costs = cd.CostBenefit.outcomes("more", 0.1)
+    text = repr(analyse(shop, costs=costs, row_name="patients", outcome_name="cures").rule_tree())
+    assert "extra cures per 1,000 patients treated" in text
+    assert not re.findall(r"(?i)\b(rows?|ecp|profit)\b", text)
 
 
 def test_rules_that_are_not_advised_say_so(analysis):
