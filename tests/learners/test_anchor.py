@@ -104,6 +104,15 @@ def test_spend_is_split_into_chance_and_size_and_stays_bounded():
     assert model.draws(np.full((1, 3), 1e300)).max() <= y.max() * 1.001
 
 
+def test_a_long_tail_without_zeros_is_regressed_on_its_logarithm():
+    rng, x, arm = draw(4000, 3)
+    logs = 0.5 * x[:, 0] + np.array([0 * arm, 0.4 * x[:, 1]])
+    y = rng.lognormal(logs[arm, np.arange(4000)], 1.5)
+    truth = np.diff(np.exp(logs + 1.5**2 / 2), axis=0)
+    found = fit_anchor(training(x, y, arm), 1, LIGHT).predict(x)
+    assert np.sqrt(np.mean((found.effect - truth) ** 2)) < 0.5 * truth.std()
+
+
 def test_an_arm_that_only_spreads_baskets_raises_their_mean():
     rng, x, arm = draw(6000, 2)
     spread = 0.4 + 0.7 * arm * (x[:, 0] > 0)

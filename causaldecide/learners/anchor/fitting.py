@@ -13,7 +13,7 @@ from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import Forms, Link
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.anchor.regression import Regression
-from causaldecide.learners.anchor.spend import fit_size, is_spend
+from causaldecide.learners.anchor.spend import fit_size
 from causaldecide.learners.anchor.state import Draw
 from causaldecide.learners.anchor.training import Rows, Training
 
@@ -48,12 +48,11 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
         rows = data.binned(bins).take(np.sort(rng.permutation(len(data.y))[:_MOST_ROWS]))
         effort = effort.suited_to(len(rows), len(bins))
         sampler = _Sampler(bins, Dictionary.of(bins, bin_means), effort, threads)
-        if data.binary or not is_spend(rows.y):
-            link = "logit" if data.binary else "log" if rows.y.min() >= 0 else "identity"
-            return AnchorModel(bins, sampler.regress(rows, link, mean_seed))
-        chance = sampler.regress(replace(rows, y=np.sign(rows.y)), "logit", mean_seed)
-        buyers = rows.take(np.flatnonzero(rows.y))
-        return AnchorModel(bins, chance, *fit_size(sampler.regress, buyers, bins, size_seed))
+        if size := fit_size(sampler.regress, rows, bins, size_seed):
+            chance = sampler.regress(replace(rows, y=np.sign(rows.y)), "logit", mean_seed)
+            return AnchorModel(bins, chance, *size)
+        link = "logit" if data.binary else "log" if rows.y.min() >= 0 else "identity"
+        return AnchorModel(bins, sampler.regress(rows, link, mean_seed))
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ _BATCH_VALUES = 50_000
 
 @dataclass(frozen=True)
 class AnchorModel:
-    """``mean`` is the regression of the outcome, unless that is mostly zero.
+    """``mean`` is the outcome's regression, unless that is often zero or long-tailed.
 
-    Then ``mean`` is the chance that it is not, and ``size`` times ``smearing`` (arm, draw) is the
-    mean of the other values.
+    Then ``mean`` is the chance that it is positive, and ``size`` times ``smearing`` (arm, draw) is
+    the mean of the positive values.
     """
 
     bins: Bins

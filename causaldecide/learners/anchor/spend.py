@@ -1,4 +1,4 @@
-"""Outcomes that are often zero: the regression of their size when they are not."""
+"""Amounts that are often zero or have a long tail: the regression of their positive values."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,29 +14,38 @@ from causaldecide.learners.anchor.regression import Regression
 from causaldecide.learners.anchor.training import Rows
 
 
-def is_spend(y: Floats) -> bool:
-    """Whether an outcome is often zero and otherwise positive, but not a small count."""
-    sizes = y[y != 0]
-    if len(sizes) > 0.7 * len(y) or len(sizes) < 10 or not 0 < sizes.min() < sizes.max():
-        return False
-    return not (np.all(sizes % 1 == 0) and np.median(sizes) <= 5)
-
-
 def fit_size(
-    regress: Callable[..., Regression], buyers: Rows, bins: Bins, seed: int
-) -> tuple[Regression, Floats]:
+    regress: Callable[..., Regression], rows: Rows, bins: Bins, seed: int
+) -> tuple[Regression, Floats] | None:
     """A log-linear regression, and the factors (arm, draw) that turn it into the mean size.
 
-    Regressing the logarithm is far steadier under a long tail. It gives the mean only if the noise
-    on that scale is alike in all rows, so otherwise the sizes themselves are regressed.
+    None for an outcome that one regression serves better, such as a small count or a measurement.
     """
+    sizes = rows.y[rows.y != 0]
+    if len(sizes) < 10 or not 0 < sizes.min() < sizes.max():
+        return None
+    often_zero, long_tailed = len(sizes) <= 0.7 * len(rows), sizes.std() > 1.5 * sizes.mean()
+    if not (often_zero or long_tailed) or (np.all(sizes % 1 == 0) and np.median(sizes) <= 5):
+        return None
+    buyers = rows.take(np.flatnonzero(rows.y))
+    found = _fit_logarithm(regress, buyers, bins, seed)
+    if found is None and often_zero:
+        size = regress(buyers, "log", seed, ONLY_LINKED)
+        return size, np.ones((rows.n_arms, len(size.forms)))
+    return found
+
+
+def _fit_logarithm(
+    regress: Callable[..., Regression], buyers: Rows, bins: Bins, seed: int
+) -> tuple[Regression, Floats] | None:
+    """This is far steadier under a long tail, but needs noise that is alike in all rows."""
     logged = replace(buyers, y=np.log(buyers.y))
     size = regress(logged, "identity", seed)
     parts = (size.draws(buyers.bins[:, at].copy()).mean(axis=1) for at in batches(len(buyers), 512))
     fitted = np.hstack(list(parts))[buyers.arm, np.arange(len(buyers))]
     residual = logged.y - fitted - np.average(logged.y - fitted, weights=buyers.weights)
     if np.ptp(relative_variance(logged, bins, fitted - fitted.max(), residual)) > 0:
-        return regress(buyers, "log", seed, ONLY_LINKED), np.ones((buyers.n_arms, len(size.forms)))
+        return None
     centre = float(np.exp(size.link.centre))
     link = Link("log", centre, centre * size.link.slope, float(buyers.y.max()))
     smearing = _smearing(residual, buyers, len(size.forms), np.random.default_rng(seed))
