@@ -42,8 +42,11 @@ index_by_row <- function(x) {
   x$row <- row_labels(x$row)
   arms <- unique(x$arm)
   if (length(arms) > 1 && !anyDuplicated(x$row)) {
-    # Python takes lines whose index never repeats to be in the rows' order.
-    x <- merge(expand.grid(row = x$row, arm = arms, stringsAsFactors = FALSE), x, all.x = TRUE)
+    # Python takes lines whose index never repeats to be in the rows' order, so add empty ones.
+    every_arm <- rep(arms, nrow(x))
+    x <- x[rep(seq_len(nrow(x)), each = length(arms)), ]
+    x$ite[x$arm != every_arm] <- NA
+    x$arm <- every_arm
   }
   x <- x[order(x$row, x$arm, method = "radix"), ]
   if (any(x$row[-1] == x$row[-nrow(x)] & x$arm[-1] == x$arm[-nrow(x)], na.rm = TRUE)) {

@@ -46,6 +46,8 @@ test_that("a long table may be filtered, by row or by line", {
   lines <- truth[c(1, 5, 9), ]
   found <- decide(lines, offers$costs)
   expect_identical(as.character(found$best_arm), as.character(lines$arm))
+  nobody <- decide(truth[c(3, 4), ], offers$costs, capacity = 0)
+  expect_identical(as.character(nobody$arm), c("none", "none"))
   expect_equal(found$ecp, 100 * lines$ite - c(2, 4, 9))
   expect_input_error(decide(truth, offers$costs, data = shop[1:10, ]), "the whole data frame")
 })
