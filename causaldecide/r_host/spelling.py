@@ -23,6 +23,7 @@ _FIRST = {"fit": "learner", "predict": "learner", "to_sql": "rules"} | dict.from
     ("decide", "explain", "export", "native", "report", "rule_tree", "save", "with_costs"),
     "analysis",
 )
+_LONGEST = 10
 _KINDS: list[tuple[Any, str]] = [
     (type(None), "NULL"),
     (pd.DataFrame, "a data frame"),
@@ -60,6 +61,8 @@ class RSpelling(Spelling):
         if isinstance(value, Mapping):
             pairs = (self.argument(_r_name(str(key)), own) for key, own in value.items())
             return f"list({', '.join(pairs)})"
+        if isinstance(value, np.ndarray):
+            return self.literal(value.tolist()) if value.size <= _LONGEST else self.kind_of(value)
         if isinstance(value, list | tuple):
             return f"c({', '.join(map(self.literal, value))})" if value else "character()"
         return super().literal(value)

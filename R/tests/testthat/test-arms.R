@@ -10,6 +10,7 @@ test_that("limits by arm are named vectors or lists, and a lone name is not lost
   expect_identical(both[c("none", "call")], c(none = 801L, call = 3L))
   expect_input_error(given(capacity = c(cal = 30)), "'cal'")
   expect_input_error(given(capacity = c(call = 30, 99)), "a name of its own")
+  expect_input_error(given(capacity = c(30, 99)), "c(30, 99)")
   expect_input_error(given(budget = c(call = 30)), "budget")
   shares <- subset(shop_analysis$evaluation$arms(share = c(call = 0.01)), metric == "share")
   expect_lte(shares$estimate[shares$arm == "call"], 0.0101)
