@@ -28,7 +28,7 @@ class Anchor(Learner):
     Parameters
     ----------
     effort : "full", "light" or "long"
-        How long to sample. ``"light"`` takes about a third of the time, and its intervals are rougher.
+        How long to sample. ``"light"`` takes about a third of the time, with rougher intervals.
         ``"long"`` takes about ten times as long.
     propensity_model : classifier, optional
         For the chance of each arm, where the study does not declare it.
