@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.tables import markdown
 
 # Rows of the study, and of the file that is decided for, explained and measured.
-SIZES = [(2_000, 2_000), (20_000, 200_000)]
+SIZES = [(2_000, 2_000), (20_000, 100_000)]
 
 PYTHON = """
 import statistics, sys, time, warnings
