@@ -73,7 +73,6 @@ def _settings() -> dict[str, object]:
         "from": "markdown+gfm_auto_identifiers+lists_without_preceding_blankline-citations",
         "css": "docs/site/style.css",
         "toc": True,
-        "toc-expand": 2,
         "html-math-method": "mathml",
         "html-table-processing": "none",
         "grid": {"body-width": "1050px", "margin-width": "220px"},
