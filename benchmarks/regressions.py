@@ -30,11 +30,15 @@ def buyers(share: float) -> Callable[..., Any]:
 TRIALS: dict[str, tuple[int, Any, Any]] = {
     "binary": (3000, expit, lambda rng, mean, x: rng.random(len(x)) < mean),
     "normal": (600, np.positive, lambda rng, mean, x: rng.normal(mean)),
-    "unequal variances": (600, np.positive, lambda rng, mean, x: rng.normal(mean, np.exp(x[:, 0] / 2))),
+    "unequal variances": (
+        600,
+        np.positive,
+        lambda rng, mean, x: rng.normal(mean, np.exp(x[:, 0] / 2)),
+    ),
     "overdispersed counts": (3000, np.exp, lambda rng, mean, x: rng.poisson(rng.gamma(1, mean))),
     "spend, 10% buyers": (10_000, np.exp, buyers(0.1)),
     "spend, 1% buyers": (10_000, np.exp, buyers(0.01)),
-}  # fmt: skip
+}
 
 
 def right_form(trial: str, learner: Any, seed: int) -> dict[str, float]:

@@ -17,7 +17,7 @@ class Spelling:
         return f"{name}={self.literal(value[0]) if value else ''}"
 
     def literal(self, value: Any) -> str:
-        return repr(value.item() if hasattr(value, "item") else value)
+        return repr(value.item() if getattr(value, "ndim", None) == 0 else value)
 
     def call(self, name: str, arguments: str) -> str:
         return f"{name}({arguments})"

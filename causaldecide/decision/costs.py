@@ -249,8 +249,8 @@ def check_costs(costs: Any) -> Costs:
     if wrong := [own for own in tables or [costs] if not isinstance(own, CostBenefit)]:
         example = call("CostBenefit.campaign", value=100, contact=2)
         raise InputError(
-            f"costs must be a CostBenefit, or one for each arm; found {kind_of(wrong[0])}. "
-            f"For example: {example}.",
+            f"costs must be a {call('CostBenefit')}, or one for each arm; found "
+            f"{kind_of(wrong[0])}. For example: {example}.",
             argument="costs",
         )
     for name in ("b10", "b00", "c10", "c00", "want"):

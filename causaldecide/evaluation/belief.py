@@ -4,8 +4,9 @@ A row's true profit from an arm is taken to be
 
     the arm's mean + the sum of (a slope * a part of its predicted profit),
 
-with the parts of `Predictions`, and each ranked list departs a little from that line. Held-out scores measure all of these, with
-normal errors. The prior is a mixture of normals, so the posterior is one too.
+with the parts of `Predictions`, and each ranked list departs a little from that line. Held-out
+scores measure all of these, with normal errors. The prior is a mixture of normals, so the posterior
+is one too.
 """
 
 from collections.abc import Sequence

@@ -9,8 +9,8 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.words import Interval
-from causaldecide.decision.stages import ACTIONS
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.stages import ACTIONS
 from causaldecide.evaluation.arms import allowing_for
 from causaldecide.evaluation.belief import Belief, believe
 from causaldecide.evaluation.choices import Choice, list_choices
@@ -72,7 +72,9 @@ class Contest:
         """Whether a limit stops "as many as fit" among rows that targeting would give that arm."""
         choice, share = self.choices[k], self.rule.sample.share
         other_arms = np.delete(self.choices[TARGET].deployed, choice.arm or 0, axis=0)
-        return share(choice.deployed * (self.rule.deployed.scores() <= 0)) + share(other_arms) < _SAME
+        return (
+            share(choice.deployed * (self.rule.deployed.scores() <= 0)) + share(other_arms) < _SAME
+        )
 
     def _best_unlimited(self, k: int) -> bool:
         return Contest(self.rule, Limits()).best == k
