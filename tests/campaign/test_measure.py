@@ -171,7 +171,8 @@ def test_coverage_in_replayed_campaigns(share, spread, most):
 
 def test_it_reads_in_the_users_words(campaign):
     _, decisions, results = campaign
-    found = measured(decisions, results, row_name="<b>guest", currency="$", outcome_name="orders")
+    plain = results.assign(buy=results.buy | decisions.treat)
+    found = measured(decisions, plain, row_name="<b>guest", currency="$", outcome_name="orders")
     assert "It did better than treating nobody" in found.headline
     assert "Extra orders" in repr(found)
     assert "&lt;b&gt;guests" in found._repr_html_()
