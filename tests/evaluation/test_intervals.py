@@ -120,16 +120,16 @@ def test_a_group_that_is_never_treated_widens_the_interval():
 
 
 def test_a_quick_coverage_study():
-    """With 36 runs a metric that covers 95% falls below 80% less than once in a thousand."""
+    """With 60 runs a metric that covers 95% falls below 85% about once in a thousand."""
     rows = [
         row
         for world in ("flat", "rare", "clustered")
-        for seed in range(12)
-        for row in run(world, 2000, seed, ("fixed", "logit-jackknife"))
+        for seed in range(20)
+        for row in run(world, 2000, seed, ("fixed", "logit", "logit-jackknife"))
     ]
     found = pd.DataFrame(rows, columns=["mode", "metric", "covered", "width"])
     coverage = found.groupby(["mode", "metric"])["covered"].mean()
-    assert coverage.min() >= 0.8
+    assert coverage.min() >= 0.85
     assert 0.93 <= coverage["fixed"].loc[lambda c: ~c.index.str.contains("mp")].mean() <= 0.98
 
 
