@@ -41,15 +41,16 @@ def _corrected(means: Means, change: Floats, moments: Floats) -> Means:
 
     The change is the piece of the anchor's misfit that the forest could find. The piece that it
     missed is taken to be as large, and may lie anywhere: so the change's mean square over the study
-    is added to each row's posterior variance.
+    is added to each row's posterior variance. The change may itself be wrong, and adds its square.
     """
     assert means.effect_se is not None and means.treated_se is not None
     assert means.covariance is not None
-    treated, shared = np.diag(moments)[1:, None], moments[1:, :1]
+    squares = np.diag(moments)[:, None] + change**2
+    treated, shared = squares[1:], moments[1:, :1] + change[1:] * change[0]
     return Means(
         means.effect + change[1:] - change[0],
         means.treated + change[1:],
-        np.sqrt(means.effect_se**2 + np.maximum(treated - 2 * shared + moments[0, 0], 0)),
+        np.sqrt(means.effect_se**2 + np.maximum(treated - 2 * shared + squares[0], 0)),
         np.sqrt(means.treated_se**2 + treated),
         means.covariance + treated - shared,
     )
