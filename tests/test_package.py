@@ -42,7 +42,11 @@ def test_the_wheel_is_whole_and_works_without_r(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
         packed = set(wheel.namelist())
-    sources = [p for p in (ROOT / "causaldecide").rglob("*") if p.is_file() and p.suffix != ".pyc"]
+    sources = [
+        p
+        for p in (ROOT / "causaldecide").rglob("*")
+        if p.is_file() and "__pycache__" not in p.parts
+    ]
     assert {p.relative_to(ROOT).as_posix() for p in sources} <= packed
     assert "conda install -c conda-forge r-grf" in python(
         "-c", WITHOUT_R, cwd=tmp_path / "installed"
