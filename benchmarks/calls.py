@@ -58,6 +58,7 @@ def analysis(n: int, timed: Timed) -> None:
     sim = cd.datasets.simulate("pocket", n)
     new = cd.datasets.simulate("pocket", 25 * n, random_state=1).data
     found = timed("analyze", lambda: analysed(sim), once=True)
+    timed("the first decide", lambda: found.decide(new.head(1)), once=True)
     timed("decide, one row", lambda: found.decide(new.head(1)))
     timed("decide, 25 times the rows", lambda: found.decide(new), once=True)
     timed("rule_tree", found.rule_tree, once=True)
