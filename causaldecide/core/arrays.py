@@ -22,6 +22,14 @@ def batches(n: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
 
 
+def take_rows(by_arm: Any, rows: Any) -> Any:
+    """``by_arm[:, rows]``, which NumPy would be slow to make and would lay out row by row."""
+    if isinstance(rows, slice):
+        return by_arm[:, rows]
+    rows = np.asarray(rows)
+    return by_arm.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1)
+
+
 def effective_size(weights: Floats) -> float:
     """Kish's count of equally weighted rows that carry the same information."""
     return float(weights.sum() ** 2 / (weights @ weights))

@@ -49,7 +49,8 @@ def read_propensities(study: Any) -> Floats | None:
 
 def overlap_limits(study: Any) -> Floats:
     """For each arm, the chance below which overlap is poor. It is lower for a small arm."""
-    return np.minimum(0.02, np.bincount(study.arm) / len(study) / 10)
+    shares = study.remember("arm shares", lambda: np.bincount(study.arm) / len(study))
+    return np.minimum(0.02, shares / 10)
 
 
 def with_some_chance(study: Any, chances: Floats) -> Floats:
@@ -59,6 +60,8 @@ def with_some_chance(study: Any, chances: Floats) -> Floats:
     intervals allow for what was not seen there.
     """
     limits = overlap_limits(study)[:, None]
+    if (chances >= limits / 10).all():
+        return chances
     raised = np.where(chances == 0, 0.95 * limits, np.maximum(chances, limits / 10))
     raised[chances.argmax(axis=0), np.arange(len(study))] -= (raised - chances).sum(axis=0)
     return raised

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, take_rows
 from causaldecide.data.family import Family
 
 
@@ -54,7 +54,7 @@ class Means:
 
     def take(self, rows: Any) -> "Means":
         """Some rows, without their bounds."""
-        changes: dict[str, Any] = {k: v[:, rows] for k, v in self._arrays().items()}
+        changes: dict[str, Any] = {k: take_rows(v, rows) for k, v in self._arrays().items()}
         return Means(**changes)
 
     def within(self, family: Family) -> "Means":

@@ -80,12 +80,24 @@ class Contest:
         return Contest(self.rule, Limits()).best == k
 
     @cached_property
+    def unbeaten(self) -> list[int]:
+        """The choices in the running that no other beats on the held-out rows."""
+        running = self.running.tolist()
+        return [k for k in running if not any(self.beats(other, k) for other in running)]
+
+    @cached_property
     def best(self) -> int:
-        """The highest expected profit, among choices that no other beats on the held-out rows."""
-        mean = self.belief.mean
-        # Of equals, the simpler choice is the later one.
-        order = sorted(map(int, self.running), key=lambda k: (-mean[k], -k))
-        return next(k for k in order if not any(self.beats(other, k) for other in order))
+        """Of those, the one of highest expected profit. Of equals, the later, which is simpler."""
+        if len(self.unbeaten) == 1:
+            return self.unbeaten[0]
+        return max(self.unbeaten, key=lambda k: (self.belief.mean[k], k))
+
+    @property
+    def recommendation(self) -> str:
+        """The best choice's action if the intervals settle it, and else ``"undecided"``."""
+        settled = [k for k in self.unbeaten if self.settles(k)]
+        # The posterior is slow, and is not needed where nothing is settled.
+        return self.choices[self.best].action if settled and self.best in settled else "undecided"
 
     @property
     def best_arm(self) -> int:
@@ -114,7 +126,8 @@ class Contest:
         return sampling.interval(profit if less is None else profit - self.choices[less].profit)
 
     def beats(self, k: int, other: int, among: int = 1) -> bool:
-        return k != other and self.interval(k, other, among)["conf_low"] > 0
+        ahead = self.choices[k].profit.estimate > self.choices[other].profit.estimate
+        return ahead and self.interval(k, other, among)["conf_low"] > 0
 
     def settles(self, k: int, beats: Beats | None = None) -> Any:
         """Whether the intervals bear a choice out. ``beats`` may give an array of answers.

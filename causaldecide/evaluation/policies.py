@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats, group_sums
+from causaldecide.core.arrays import Bools, Floats, group_sums, take_rows
 from causaldecide.decision.allocation import BUDGET, allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.steps import Steps
@@ -59,6 +59,8 @@ class RankedSteps:
     def gains(self, gain: Gain) -> Floats:
         """What each step adds."""
         steps = self.steps
+        if len(gain.weighted) == 1:
+            return gain.per_row[steps.row]
         before = np.where(steps.start > 0, gain.weighted[steps.start - 1, steps.row], 0)
         return gain.weighted[steps.end - 1, steps.row] - before
 
@@ -89,7 +91,9 @@ class Limited:
         for rows in rows_by_fold(rule):
             weight, places = sample.sampling.weights[rows].sum(), sample.places[rows]
             own = limits.scaled(weight, places.sum())
-            found = allocate(scores[:, rows], spend[:, rows], places, own, walk=rule.walks)
+            found = allocate(
+                take_rows(scores, rows), take_rows(spend, rows), places, own, walk=rule.walks
+            )
             policy[:, rows] = found.policy
             steps.append(found.steps)
             allowed.append((own.budget if found.along == BUDGET else own.capacity) / weight)

@@ -17,8 +17,9 @@ from causaldecide.core.spelling import argument
 from causaldecide.decision.costs import replace_costs
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.arms import single_arms
+from causaldecide.evaluation.contest import TARGET, Contest
+from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
-from causaldecide.evaluation.verdict import judge
 from causaldecide.inference.gains import Gain
 from causaldecide.nuisance.scores import Scores
 
@@ -53,19 +54,20 @@ def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[
 
 def under_costs(rule: Rule, found: list[dict[str, Any]], limits: Limits) -> list[dict[str, Any]]:
     """For each scenario, the rule decided afresh, and today's list kept."""
-    today, rows = judge(rule, limits).policy, []
+    today, rows = Limited.of(rule, limits).policy, []
     for changes in found:
         sample = replace(rule.sample, costs=replace_costs(rule.sample.costs, **changes))
-        verdict = judge(replace(rule, sample=sample), limits)
+        contest = Contest(replace(rule, sample=sample), limits)
+        targeted = contest.choices[TARGET]
         rows.append(
             {
                 **changes,
-                "recommendation": verdict.recommendation,
-                "share": verdict.share,
-                "changed": sample.share(np.abs(verdict.policy - today).max(axis=0)),
-                **verdict.profit,
+                "recommendation": contest.recommendation,
+                "share": sample.share(targeted.deployed),
+                "changed": sample.share(np.abs(targeted.held_out - today).max(axis=0)),
+                **contest.interval(TARGET),
                 "unchanged_list": float((sample.profit.weighted * today).sum()),
-                "treat_all": verdict.everyone["estimate"],
+                "treat_all": max(contest.choices[k].profit.estimate for k in contest.everyone),
             }
         )
     return rows

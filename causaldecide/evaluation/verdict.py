@@ -223,7 +223,7 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
         action=choice.action,
         arm=table["arm"][best],
         best_arm=sample.offers[contest.best_arm],
-        recommendation=choice.action if contest.settles(best) else "undecided",
+        recommendation=contest.recommendation,
         chance_best=float(table["chance_best"][best]),
         expected_loss=float(loss.mean()),
         loss_if_wrong=float(loss[loss > 0].mean()) if loss.any() else 0.0,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums, take_rows
 from causaldecide.core.errors import InputError, check_choice, listing, warn
 from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call
@@ -147,7 +147,7 @@ class Scores:
         return found
 
     def take(self, rows: Any) -> "Scores":
-        models = self.expected[:, rows], self.propensity[:, rows]
+        models = take_rows(self.expected, rows), take_rows(self.propensity, rows)
         return Scores(self.y[rows], self.arm[rows], *models, self.adjusted)
 
     def inverse_weight(self, arm: int) -> Floats:
