@@ -19,9 +19,9 @@ sim = cd.datasets.simulate("smooth", 1000)
 with warnings.catch_warnings(record=True) as raised:
     analysis = cd.analyze(sim.study(), sim.costs)
 assert sum("conda install" in str(w.message) for w in raised) == 1
-assert isinstance(analysis.learner, cd.TLearner)
-assert "grf is not installed" in repr(analysis)
-assert "grf is not installed" in analysis.summary().attrs["notes"][0]
+assert isinstance(analysis.learner, cd.Anchor)
+assert "needs no R, decides alone" in repr(analysis)
+assert "needs no R, decides alone" in analysis.summary().attrs["notes"][0]
 try:
     cd.analyze(sim.study(), sim.costs, learner=cd.CausalForest())
 except cd.InputError as error:
