@@ -53,7 +53,7 @@ $(LOWEST)/.built: pyproject.toml | env
 	$(RUN) python -m venv "$(LOWEST)"
 	sed -n '/^dependencies = /,/^]/s/^ *"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > "$(LOWEST)/pins.txt"
 	"$(LOWEST)/bin/python" -m pip install --quiet --requirement "$(LOWEST)/pins.txt" \
-	  pytest pytest-xdist hypothesis polars openpyxl duckdb
+	  pytest pytest-xdist hypothesis polars openpyxl duckdb xgboost-cpu
 	touch $@
 
 test-lowest: $(LOWEST)/.built

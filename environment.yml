@@ -6,7 +6,7 @@ dependencies:
   - python=3.12
   - pip
   # The package
-  - numpy>=2
+  - numpy>=2.0.1
   - pandas>=2.2.2
   - scipy>=1.13
   - scikit-learn>=1.7,<1.10
