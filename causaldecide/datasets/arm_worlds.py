@@ -23,7 +23,7 @@ def _measure(mean: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _count(mean: Floats, rng: np.random.Generator) -> Floats:
-    return rng.negative_binomial(3, 3 / (3 + mean))
+    return rng.negative_binomial(3, 3 / (3 + mean)).astype(float)
 
 
 def _buy(mean: Floats, rng: np.random.Generator) -> Floats:

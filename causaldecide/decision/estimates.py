@@ -29,7 +29,7 @@ def estimate_columns(given: Means, family: Family, level: float) -> dict[str, An
     """The table's columns, each with axes (treated arm, row)."""
     means, width = given.within(family), family.high - family.low
     control = np.clip(means.control, family.low, family.high)
-    found = {
+    found: dict[str, Any] = {
         "ite": means.effect,
         family.treated: means.treated,
         family.control: np.broadcast_to(control, means.effect.shape),

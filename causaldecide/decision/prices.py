@@ -48,7 +48,7 @@ def _mix(value: Floats, spend: Floats, size: Floats, limits: Floats) -> tuple[Fl
         arm = best_arm(net_values(value, spend, prices))
         treated, places = arm > 0, group_sums(arm, size, len(value) + 1)[1:]
         earned, spent = (np.where(treated, own[arm - 1, rows], 0) @ size for own in (value, spend))
-        return earned, np.array([spent, places.sum(), *places])[finite]
+        return float(earned), np.array([spent, places.sum(), *places])[finite]
 
     tried, columns = [], []
     prices = best = duals = np.zeros(len(limits))
@@ -57,7 +57,7 @@ def _mix(value: Floats, spend: Floats, size: Floats, limits: Floats) -> tuple[Fl
         earned, used = respond(prices)
         tried.append(prices)
         columns.append([earned / worth, *(used / scale), 1.0])
-        if (upper := earned + prices[finite] @ (limits[finite] - used)) < bound:
+        if (upper := earned + float(prices[finite] @ (limits[finite] - used))) < bound:
             bound, best = upper, prices
         table = np.array(columns).T
         solved = linprog(-table[0], table[1:], [*(limits[finite] / scale), 1], options=_TOLERANCES)

@@ -51,9 +51,8 @@ def round_in_order(allocation: Allocation, spend: Floats, limits: Floats) -> Int
 
 def _uses(arm: Ints, spend: Floats, limit: int) -> Floats:
     """What each choice takes of one limit."""
-    return (
-        (arm > 0) * (spend if limit == BUDGET else 1.0) if limit < 2 else 1.0 * (arm == limit - 1)
-    )
+    takes = arm > 0 if limit < 2 else arm == limit - 1
+    return takes.astype(float) * (spend if limit == BUDGET else 1.0)
 
 
 def _drop_to_fit(arm: Ints, priority: Floats, use: Floats, limit: float) -> None:
@@ -138,7 +137,7 @@ def _solve(
     gains, costs = (own[of_arm, rows[first[of_kind]]] for own in (value, spend))
     finite = np.flatnonzero(np.isfinite(limits))
     scale = np.where(finite == BUDGET, costs.max() or 1.0, 1.0)
-    uses = np.array([_uses(of_arm + 1, costs, k) for k in finite]) / scale[:, None]
+    uses = np.array([_uses(of_arm + 1, costs, int(k)) for k in finite]) / scale[:, None]
     room = (limits - usage(policy_of(fixed, len(value)), spend, 1.0))[finite] / scale
     members = sparse.csr_array(
         (np.ones(len(gains)), (of_kind, np.arange(len(gains)))), (len(counts), len(gains))

@@ -137,7 +137,7 @@ def make_sample(request: Request) -> Sample:
     return (
         sample
         if eligible is None
-        else replace(sample, eligible=sample.by_unit(1.0 * ~eligible[:, rows]) == 0)
+        else replace(sample, eligible=sample.by_unit((~eligible[:, rows]).astype(float)) == 0)
     )
 
 

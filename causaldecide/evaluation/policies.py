@@ -177,4 +177,4 @@ def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
     total = ranking.top(rule.profit, np.r_[0.0, shares])
     varied = [own.ranking.top(own.profit, np.r_[0.0, shares]) for own in rule.variants]
     total = rule.with_variants(total, varied)
-    return total.over(sample.sampling.mean(1.0 * (ranking.part_of_row > 0))), shares
+    return total.over(sample.sampling.mean((ranking.part_of_row > 0).astype(float))), shares

@@ -90,7 +90,7 @@ def _arms(predictions: Predictions, means: Floats, error: float) -> Iterator[Nor
     apart = without_effect - shared * (shared @ without_effect)
     score_sd = error * np.sqrt(len(sample) * count)
     levels = [(chance, 0.0, far * score_sd) for chance, far in _FROM_BREAK_EVEN]
-    levels.append((1 - sum(own[0] for own in levels), shared @ means, score_sd))
+    levels.append((1 - sum(own[0] for own in levels), float(shared @ means), score_sd))
     together = np.outer(shared, shared)
     for (chance, level, sd), spread in product(levels, _ARM_SPREADS if count > 1 else [0.0]):
         own = sd**2 * together + (spread * error) ** 2 * (np.eye(count) - together)

@@ -115,7 +115,7 @@ class Rule:
     @property
     def policy(self) -> Floats:
         """How much of each treated arm each row gets, with no limit."""
-        return 1.0 * (self.treat[None] if self.choice is None else self.choice & self.treat)
+        return (self.treat[None] if self.choice is None else self.choice & self.treat).astype(float)
 
     def of_choice(self, gain: Gain) -> Gain:
         """The gain from giving each row its choice."""

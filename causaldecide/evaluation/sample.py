@@ -105,11 +105,9 @@ class Sample:
         if not self.scores.adjusted:
             return Gain(weighted, self.sampling, groups=self.scores.arm)
         unseen = [own.unseen(self.study, line.per_outcome) for own, line in terms]
-        return Gain(
-            weighted,
-            self.sampling,
-            None if unseen[0] is None else sum(unseen) * self.sampling.weights**2,
-        )
+        known = [own for own in unseen if own is not None]
+        variance = np.sum(known, axis=0) * self.sampling.weights**2 if known else None
+        return Gain(weighted, self.sampling, variance)
 
     @cached_property
     def profit(self) -> Gain:
