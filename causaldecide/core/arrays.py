@@ -38,3 +38,8 @@ def effective_size(weights: Floats) -> float:
 def group_sums(groups: Ints, values: Any, count: int = 0) -> Floats:
     """Sum ``values`` within groups numbered from 0."""
     return np.asarray(np.bincount(groups, values, count), dtype=np.float64)
+
+
+def group_shares(groups: Ints, weights: Floats, count: int = 0) -> Floats:
+    """Each group's share of the total weight."""
+    return group_sums(groups, weights, count) / weights.sum()

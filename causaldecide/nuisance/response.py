@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_shares
 
 
 def inverse_link(index: Any, link: str) -> Any:
@@ -39,7 +39,7 @@ class Response:
 
     @cached_property
     def shares(self) -> Floats:
-        return group_sums(self.arm, self.weights, self.n_arms) / self.weights.sum()
+        return group_shares(self.arm, self.weights, self.n_arms)
 
     @cached_property
     def contrasts(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, batches, group_sums
+from causaldecide.core.arrays import Floats, Ints, batches, group_shares
 from causaldecide.data.study import Study
 from causaldecide.learners.anchor.bins import Bins
 
@@ -60,7 +60,7 @@ class Training:
         weights = np.ones(len(self.y)) if self.weights is None else self.weights
         if self.propensity is None:
             return weights / weights.mean()
-        shares = group_sums(self.arm, weights, self.n_arms)[:, None] / weights.sum()
+        shares = group_shares(self.arm, weights, self.n_arms)[:, None]
         inverse = shares / np.maximum(self.propensity, _LEAST_OVERLAP * shares + 1e-12)
         own = np.take_along_axis(inverse, self.arm[None].astype(np.intp), 0)[0]
         possible = shares * (self.propensity > 0)
@@ -96,4 +96,4 @@ class Rows:
 
     @property
     def shares(self) -> Floats:
-        return group_sums(self.arm, self.weights, self.n_arms) / self.weights.sum()
+        return group_shares(self.arm, self.weights, self.n_arms)

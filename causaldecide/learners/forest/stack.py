@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_shares, group_sums
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call, kind_of
 from causaldecide.data.folds import make_folds
@@ -76,7 +76,7 @@ class Stack(Learner):
         y_left = study.y - found.y_hat
         w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - found.chances[1:]
         self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
-        self.shares_ = group_sums(study.arm, weights)[1:] / weights.sum()
+        self.shares_ = group_shares(study.arm, weights)[1:]
         fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.seed_ or 0)
         # One arm's target must not carry the others' average effects.
         left = y_left - self.constant_ @ w_left

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_shares
 from causaldecide.data.study import Study
 from causaldecide.learners.forest.evidence import strength
 
@@ -61,7 +61,7 @@ def of_own_arm(study: Study, means: Floats) -> Floats:
 
 
 def _shares(study: Study) -> Floats:
-    return group_sums(study.arm, study.unit_weights) / study.unit_weights.sum()
+    return group_shares(study.arm, study.unit_weights)
 
 
 def _features(
