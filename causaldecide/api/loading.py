@@ -50,6 +50,8 @@ def _assemble(parts: dict[str, Any]) -> Analysis:
     """The figures that were saved are shown as they were. Any other follows from the held-out
     estimates and the scores, with no learner refitted."""
     study, test, learner, settings = (parts[k] for k in ("study", "test", "learner", "settings"))
+    for one in filter(None, (study, test)):
+        one.family = one.family.shaped_by(one.y)  # Older files do not hold the shape.
     judged, figures = study if test is None else test, dict(parts["figures"])
     result = judge_held_out(judged, parts["held_out"], parts["costs"], settings, parts["scores"])
     result.notes = parts["notes"]

@@ -161,7 +161,8 @@ def code_outcome(
             f"{argument('positive')} is for a binary outcome, but {values.name!r} is an amount.",
             argument="positive",
         )
-    return _read_amounts(values, missing, used), AMOUNT
+    y = _read_amounts(values, missing, used)
+    return y, AMOUNT.shaped_by(y[used])
 
 
 def _evident_type(values: pd.Series, missing: Collection[str]) -> str:

@@ -18,6 +18,7 @@ from causaldecide.data.campaigns import refuse_campaign
 from causaldecide.data.coding import Arms, code_arms, code_outcome, count_arms
 from causaldecide.data.copies import find_copies
 from causaldecide.data.encoding import Encoder, Hashes
+from causaldecide.data.finding import Finding
 from causaldecide.data.finding_blocks import find_blocks
 from causaldecide.data.frames import align, as_frame, column, is_polars
 
@@ -84,6 +85,11 @@ class Study:
     Name: rate, dtype: float64
     """
 
+    # For studies that were saved without them.
+    adjust_for: Sequence[Any] = ()
+    accept: Sequence[str] = ()
+    findings: Sequence[Finding] = ()
+
     def __init__(
         self,
         data: Any,
@@ -102,6 +108,8 @@ class Study:
         categorical: Any = None,
         counts: Any = None,
         missing: Any = None,
+        adjust_for: Any = None,
+        accept: Any = None,
     ) -> None:
         frame = as_frame(data)
         if len(frame) == 0:
@@ -113,6 +121,8 @@ class Study:
         self.missing = roles.as_list(missing)
         codes = frozenset(map(columns.label, self.missing))
         self.covariates = roles.covariate_names(covariates, outcome, treatment)
+        self.adjust_for, self.accept = roles.as_list(adjust_for), roles.as_list(accept)
+        self.covariates = [name for name in self.covariates if name not in self.adjust_for]
         if counts is not None:
             others = [outcome, treatment, weights, *self.covariates]
             frame = roles.one_row_each(frame, counts, others, codes)
@@ -327,6 +337,11 @@ class Study:
 
         return self.remember(("with_covariates", new), extend)
 
+    @property
+    def adjusted(self) -> "Study":
+        """The study as outcome and propensity models see it, with ``adjust_for`` as covariates."""
+        return self.with_covariates(self.adjust_for)
+
     def with_cluster(self, name: Any) -> "Study":
         """The same rows, grouped by another column."""
         other = self._with(cluster=name)
@@ -339,7 +354,9 @@ class Study:
         chances = list(given.values()) if isinstance(given, Mapping) else [given]
         named = [self.outcome, self.treatment, self.cluster, self.weights, self.counts]
         strata = roles.as_list(self.strata)
-        kept = self.data.columns.isin([*named, *chances, *strata, *self.covariates, *names])
+        kept = self.data.columns.isin(
+            [*named, *chances, *strata, *self.covariates, *self.adjust_for, *names]
+        )
         other = self._with(data=self.data.loc[:, kept])
         other._cache = {k: self._cache[k] for k in ("x", "row_hashes") if k in self._cache}
         return other
@@ -347,7 +364,7 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """The keyword arguments that made this study, to read another frame the same way."""
         names = "outcome treatment covariates treated control positive propensity cluster weights"
-        names += " strata categorical counts missing outcome_type"
+        names += " strata categorical counts missing outcome_type adjust_for accept"
         found = {name: getattr(self, name) for name in names.split()}
         return found | ({"treated": self.labels[1:]} if self.n_arms > 2 else {})
 

@@ -69,7 +69,7 @@ class Recalibration:
         lines = [self.ite_intercept, self.ite_slope, self.p11_intercept, self.p11_slope]
         several = isinstance(self.ite_slope, dict)
         found = Estimates.read(table, long=several)
-        if found.family != family or (found.labels is None) == several:
+        if found.family.name != family.name or (found.labels is None) == several:
             raise InputError(
                 "These estimates are not of the kind that was recalibrated, which had "
                 f"{family.treated!r} for {'several treated arms' if several else 'one arm'}.",

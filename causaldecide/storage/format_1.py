@@ -132,7 +132,7 @@ class Format1Reader(Reader):
             "known_propensities": chances,
         }
         # Format 1 knew no strata, counts and so on.
-        absent = dict.fromkeys(self.records.stored_names("study"))
+        absent = dict.fromkeys(("strata", "categorical", "counts", "blocks"))
         return self.records.build("study", absent | fields | new)
 
     def _category(self, old: Fields) -> Any:

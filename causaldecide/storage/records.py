@@ -58,6 +58,12 @@ class Kind:
         return value
 
 
+def learner_kind(tag: str, place: str, stored: str, left_out: str = "", private: str = "") -> Kind:
+    """A `Kind` with the fields that every learner has."""
+    shared = "random_state n_jobs seed_ encoder_ family_ labels_ pairs_ control_"
+    return Kind(tag, place, f"{shared} {stored}", left_out, f"training_ {private}")
+
+
 class Records:
     """Only these kinds can be made from a file."""
 
@@ -67,9 +73,6 @@ class Records:
 
     def kind_of(self, value: Any) -> Kind | None:
         return self._by_place.get(f"{type(value).__module__}.{type(value).__qualname__}")
-
-    def stored_names(self, tag: str) -> list[str]:
-        return list(self._by_tag[tag].attributes)
 
     def build(self, tag: str, stored: dict[str, Any]) -> Any:
         if tag not in self._by_tag:

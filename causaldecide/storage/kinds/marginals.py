@@ -1,0 +1,12 @@
+"""What the drift check keeps of each column."""
+
+from causaldecide.storage.records import Kind
+
+KINDS = [
+    Kind(
+        "number-marginal",
+        "campaign.marginals.Numbers",
+        "name blank values shares low high usual coarse magnitude",
+    ),
+    Kind("label-marginal", "campaign.marginals.Labels", "name blank values shares"),
+]
