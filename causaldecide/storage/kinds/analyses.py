@@ -15,7 +15,9 @@ KINDS = [
         "priced",
     ),
     Kind("environment", "api.settings.Environment", "date learners versions"),
-    Kind("words", "core.words.Words", "row rows outcome currency want binary net"),
+    Kind(
+        "words", "core.words.Words", "row rows outcome currency want binary net control treatment"
+    ),
     Kind("cost-benefit", "decision.costs.CostBenefit", "b11 b10 b01 b00 c11 c10 c01 c00 want"),
     Kind("effects", "evaluation.effects.Effects", "table control level words"),
     Kind("numeric", "data.covariates.Numeric", "name median gaps low high"),
