@@ -14,6 +14,7 @@ from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.settings import Settings
 from causaldecide.bridge.embedded import EmbeddedR
 from causaldecide.core import parallel
+from causaldecide.core.types import Folds
 from causaldecide.data.folds import fold_count
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
@@ -22,36 +23,34 @@ from causaldecide.decision.refits import JACKKNIFE, final_columns
 from causaldecide.evaluation.judging import HeldOut, Request
 from causaldecide.learners import Anchor, CausalForest, SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.learners.held_out import (
-    FoldPlan,
-    cross_predict_each,
-    point_estimates,
-    seeded,
-)
+from causaldecide.learners.held_out import FoldPlan, point_estimates, seeded
 
 # A larger fit keeps the cores busy by itself, and several at once would multiply its memory.
 _MOST_CELLS_AT_ONCE = 5_000_000
+# Up to this size, ten folds of the default learner take only seconds.
 _SMALL_ROWS, _SMALL_COLUMNS = 5000, 100
 
 
-def name_learners(learner: Learner, compare: Any) -> dict[str, Learner]:
+def name_learners(
+    learner: Learner, compare: Learner | Sequence[Learner] | Mapping[str, Learner] | None
+) -> dict[str, Learner]:
     """The deciding learner first."""
-
-    def name(one: Learner) -> str:
-        inner = getattr(one, "estimator", None)
-        return type(one).__name__ + ("" if inner is None else f"({type(inner).__name__})")
-
     if compare is None:
-        compare = [one for one in (SLearner(), TLearner()) if name(one) != name(learner)]
-    if not isinstance(compare, Mapping):
-        listed = compare if isinstance(compare, list | tuple) else [compare]
-        pairs = [(name(check_learner(one, "compare")), one) for one in listed]
+        compare = [rival for rival in (SLearner(), TLearner()) if _name(rival) != _name(learner)]
+    if isinstance(compare, Mapping):
+        pairs = [(str(key), check_learner(rival, "compare")) for key, rival in compare.items()]
     else:
-        pairs = [(str(key), check_learner(one, "compare")) for key, one in compare.items()]
-    named = {name(learner): learner}
-    for key, one in pairs:
-        named[f"{key} {len(named) + 1}" if key in named else key] = one
+        listed = compare if isinstance(compare, list | tuple) else [compare]
+        pairs = [(_name(check_learner(rival, "compare")), rival) for rival in listed]
+    named = {_name(learner): learner}
+    for key, rival in pairs:
+        named[f"{key} {len(named) + 1}" if key in named else key] = rival
     return named
+
+
+def _name(learner: Learner) -> str:
+    inner = getattr(learner, "estimator", None)
+    return type(learner).__name__ + ("" if inner is None else f"({type(inner).__name__})")
 
 
 def default_folds(study: Study) -> int:
@@ -65,32 +64,30 @@ def fit_and_predict(
     learners: dict[str, Learner],
     study: Study,
     test: Study | None,
-    folds: Any,
+    folds: Folds,
     seed: int,
-    meanwhile: Sequence[Callable[[], Any]] = (),
+    meanwhile: Sequence[Callable[[], object]] = (),
 ) -> tuple[Learner, dict[str, pd.DataFrame]]:
     """The first learner fitted on the whole study, and every learner's held-out estimates.
 
     ``meanwhile`` are jobs whose results the study remembers. They are run only beside other work.
     """
     if test is not None:
-        each = {name: seeded(one, seed).fit(study) for name, one in learners.items()}
-        return next(iter(each.values())), {name: one.predict(test) for name, one in each.items()}
+        fitted = {name: seeded(learner, seed).fit(study) for name, learner in learners.items()}
+        tables = {name: learner.predict(test) for name, learner in fitted.items()}
+        return next(iter(fitted.values())), tables
     (name, deciding), *others = learners.items()
-    final, split = (
-        seeded(deciding, seed),
-        {"folds": folds, "scheme": JACKKNIFE, "random_state": seed},
-    )
-    in_folds = {name: _for_folds(deciding, study)}
+    final, in_folds = seeded(deciding, seed), {name: _for_folds(deciding, study)}
+    plan_for = partial(FoldPlan.of, study=study, folds=folds, scheme=JACKKNIFE, seed=seed)
     if (threads := _threads_for(deciding, study)) == 1:
-        tables = cross_predict_each(learners | in_folds, study, **split)
+        tables = plan_for(learners | in_folds).run()
         final.fit(study)
     else:
-        plan = FoldPlan.of(in_folds, study, folds, JACKKNIFE, seed)
+        plan = plan_for(in_folds)
         jobs = plan.jobs()
         done = _in_threads([partial(final.fit, study), *jobs, *meanwhile], threads)
         tables = plan.tables(done[1 : 1 + len(jobs)])
-        tables |= cross_predict_each(dict(others), study, **split) if others else {}
+        tables |= plan_for(dict(others)).run() if others else {}
     means = point_estimates(final, study)
     for column, values in zip(
         final_columns(study.family), (means.effect, means.treated), strict=True
@@ -108,15 +105,15 @@ def _for_folds(learner: Learner, study: Study) -> Learner:
 
 def _threads_for(learner: Learner, study: Study) -> int:
     """How many fits may run at once. Only the default learners are known to be safe in threads."""
-    own = learner.get_params(deep=False)
+    parameters = learner.get_params(deep=False)
     ours = type(learner) is Anchor or (
         type(learner) is CausalForest
-        and own["preset"] != "grf"
+        and parameters["preset"] != "grf"
         and isinstance(bridge.backend(), EmbeddedR)
     )
-    plain = own.get("propensity_model") is None and own.get("outcome_model") is None
+    plain = all(parameters.get(name) is None for name in ("propensity_model", "outcome_model"))
     if ours and plain and study.x.size <= _MOST_CELLS_AT_ONCE and parallel.workers() == 1:
-        return parallel.thread_count(own["n_jobs"])
+        return parallel.thread_count(parameters["n_jobs"])
     return 1
 
 
@@ -129,7 +126,11 @@ def _in_threads(jobs: Sequence[Callable[[], Any]], threads: int) -> list[Any]:
 
 
 def judge_held_out(
-    study: Study, held_out: Mapping[str, Any], costs: Costs, settings: Settings, scores: Any = None
+    study: Study,
+    held_out: Mapping[str, pd.DataFrame],
+    costs: Costs,
+    settings: Settings,
+    scores: pd.DataFrame | None = None,
 ) -> Evaluation:
     """`evaluate` as an analysis calls it. ``scores`` are ones that it made before, if any."""
     tables = {k: HeldOut.read(study, t, f"the estimates table {k!r}") for k, t in held_out.items()}
@@ -138,6 +139,6 @@ def judge_held_out(
         scores=scores, unit=settings.unit, revenue=settings.revenue, eligible=settings.eligible,
         draws=1000, level=0.95, seed=settings.random_state, names=settings.names,
     )  # fmt: skip
-    result = Evaluation(request)
-    result.own_scores = True
-    return result
+    evaluation = Evaluation(request)
+    evaluation.own_scores = True
+    return evaluation

@@ -10,6 +10,7 @@ from causaldecide.api.evaluation import Evaluation
 from causaldecide.api.fitting import fit_and_predict, judge_held_out
 from causaldecide.api.settings import Settings
 from causaldecide.core import parallel
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
@@ -36,12 +37,12 @@ def repeated_splits(
     rows = [_split_row(settings.random_state, verdict, verdict)]
     for seed in parallel.progress(seeds, len(seeds), "Repeated splits"):
         tables = fit_and_predict(unseeded, study, test, settings.folds, seed)[1]
-        result = judge_held_out(first.sample.study, tables, first.costs, settings, first.scores)
-        rows.append(_split_row(seed, result.verdict(None, **limits), verdict))
+        evaluation = judge_held_out(first.sample.study, tables, first.costs, settings, first.scores)
+        rows.append(_split_row(seed, evaluation.verdict(None, **limits), verdict))
     return pd.DataFrame(rows)
 
 
-def _lists(verdict: Verdict) -> Any:
+def _lists(verdict: Verdict) -> Floats:
     """The targeting rule's held-out list for the study's rows, with NaN where it has none."""
     sample = verdict.contest.rule.sample
     policy = np.full((len(sample.offers), len(sample.study)), np.nan)
@@ -51,8 +52,8 @@ def _lists(verdict: Verdict) -> Any:
 
 def _split_row(seed: int, verdict: Verdict, first: Verdict) -> dict[str, Any]:
     lists = np.array([_lists(verdict), _lists(first)])
-    one, other = lists[:, :, ~np.isnan(lists).any(axis=(0, 1))]
-    either = np.maximum(one, other).sum()
+    now, before = lists[:, :, ~np.isnan(lists).any(axis=(0, 1))]
+    either = np.maximum(now, before).sum()
     return {
         "random_state": seed,
         "action": verdict.action,
@@ -63,6 +64,6 @@ def _split_row(seed: int, verdict: Verdict, first: Verdict) -> dict[str, Any]:
         "advantage": verdict.advantage["estimate"],
         "advantage_low": verdict.advantage["conf_low"],
         "advantage_high": verdict.advantage["conf_high"],
-        "agreement": 1 - np.abs(one - other).max(axis=0).mean(),
-        "list_overlap": np.minimum(one, other).sum() / either if either else 1.0,
+        "agreement": 1 - np.abs(now - before).max(axis=0).mean(),
+        "list_overlap": np.minimum(now, before).sum() / either if either else 1.0,
     }

@@ -1,18 +1,18 @@
 """Recalibrating any estimates table, which the paper names as the ECP ranker's precondition."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError
 from causaldecide.core.seeds import as_seed
+from causaldecide.core.types import ByArm, Folds, Frame, RandomState
 from causaldecide.data import provenance
 from causaldecide.data.coding import by_arm
-from causaldecide.data.family import AMOUNT, BINARY, FAMILIES, Family
+from causaldecide.data.family import AMOUNT, FAMILIES, Family
 from causaldecide.data.folds import make_folds, training_rows
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
@@ -43,52 +43,57 @@ class Recalibration:
     2
     """
 
-    ite_intercept: Any
-    ite_slope: Any
-    p11_intercept: Any
-    p11_slope: Any
+    ite_intercept: ByArm[float]
+    ite_slope: ByArm[float]
+    p11_intercept: ByArm[float]
+    p11_slope: ByArm[float]
     outcome_type: str = "binary"
 
     @classmethod
     def fit(
-        cls, study: Study, estimates: Any, *, scores: Any = None, random_state: Any = 0
+        cls,
+        study: Study,
+        estimates: Frame,
+        *,
+        scores: Frame | None = None,
+        random_state: RandomState = 0,
     ) -> "Recalibration":
         """Fit on every row that has held-out estimates."""
         held_out, row_scores = _read(study, estimates, scores, as_seed(random_state))
         lines = _fit(study, held_out.means, row_scores, np.ones(len(study), dtype=bool))
         ite_intercept, ite_slope, intercept, slope = (
-            own[0] if len(own) == 1 else dict(zip(study.labels[1:], own, strict=True))
-            for own in lines[:, :, 0].tolist()
+            values[0] if len(values) == 1 else dict(zip(study.labels[1:], values, strict=True))
+            for values in lines[:, :, 0].tolist()
         )
         return cls(ite_intercept, ite_slope, intercept, slope, study.outcome_type)
 
-    def apply(self, estimates: Any) -> pd.DataFrame:
+    def apply(self, estimates: Frame) -> pd.DataFrame:
         """Return the table with new effects and means. The learner's standard errors do not
         describe these, and are dropped."""
         table, family = as_frame(estimates, "estimates"), FAMILIES[self.outcome_type]
         lines = [self.ite_intercept, self.ite_slope, self.p11_intercept, self.p11_slope]
         several = isinstance(self.ite_slope, dict)
-        found = Estimates.read(table, long=several)
-        if found.family.name != family.name or (found.labels is None) == several:
+        given = Estimates.read(table, long=several)
+        if given.family.name != family.name or (given.labels is None) == several:
             raise InputError(
                 "These estimates are not of the kind that was recalibrated, which had "
                 f"{family.treated!r} for {'several treated arms' if several else 'one arm'}.",
                 argument="estimates",
             )
-        if found.labels is not None:
-            lines = [by_arm(own, found.labels, "The recalibration") for own in lines]
-        mapped = _map(np.reshape(lines, (4, -1, 1)), found.means, family)
-        return _replace(table, _line_numbers(table, found), mapped, family)
+        if given.labels is not None:
+            lines = [by_arm(values, given.labels, "The recalibration") for values in lines]
+        at = _line_numbers(table, given)
+        return _recalibrated(table, at, np.reshape(lines, (4, -1, 1)), given.means, family)
 
 
 def recalibrate(
     study: Study,
-    estimates: Any,
+    estimates: Frame,
     *,
-    folds: Any = 5,
+    folds: Folds = 5,
     scheme: str = "auto",
-    scores: Any = None,
-    random_state: Any = 0,
+    scores: Frame | None = None,
+    random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """Return held-out estimates with each fold recalibrated on other folds.
 
@@ -105,48 +110,48 @@ def recalibrate(
     """
     seed = as_seed(random_state)
     held_out, row_scores = _read(study, estimates, scores, seed)
-    found, table = held_out.means, held_out.table
-    scored = ~np.isnan(found.effect).all(axis=0)
+    means, table = held_out.means, held_out.table
+    scored = ~np.isnan(means.effect).all(axis=0)
     fold = make_folds(study, held_out.parts[0].get("fold", folds), seed)
-    lines = np.full((4, *found.effect.shape), np.nan)
+    lines = np.full((4, *means.effect.shape), np.nan)
     for k, train in training_rows(fold, scheme).items():
         if ((fold == k) & scored).any() and (train & scored).any():
-            lines[:, :, fold == k] = _fit(study, found, row_scores, train)
+            lines[:, :, fold == k] = _fit(study, means, row_scores, train)
     if np.isnan(lines).all():
         raise InputError("Recalibration needs estimates in at least two folds. Use more folds.")
     at = np.arange(len(table)).reshape(len(study), -1).T
-    result = _replace(table, at, _map(lines, found, study.family), study.family)
-    result["fold"] = fold.astype(int).repeat(len(at))
-    if scheme == "kfold" and "origin" in result:
+    table = _recalibrated(table, at, lines, means, study.family)
+    table["fold"] = fold.astype(int).repeat(len(at))
+    if scheme == "kfold" and "origin" in table:
         hashes = study.row_hashes.repeat(len(at))
-        result = result.assign(**provenance.mark("kfold", study.encoder, hashes))
-    return result
+        return table.assign(**provenance.mark("kfold", study.encoder, hashes))
+    return table
 
 
-def _read(study: Study, estimates: Any, scores: Any, seed: int) -> tuple[HeldOut, Scores]:
+def _read(
+    study: Study, estimates: Frame, scores: Frame | None, seed: int
+) -> tuple[HeldOut, Scores]:
     held_out = HeldOut.read(check_study(study), estimates, "the estimates table")
     scores = outcome_scores(study, random_state=seed) if scores is None else scores
     return held_out, Scores.read(study, study.align(scores, "scores"))
 
 
-def _fit(study: Study, found: Means, scores: Scores, rows: Bools) -> Floats:
+def _fit(study: Study, means: Means, scores: Scores, rows: Bools) -> Floats:
     """The two intercepts and slopes, with axes (coefficient, treated arm, 1)."""
-    usable = rows & ~np.isnan(found.effect) & (True if study.eligible is None else study.eligible)
-    lines = []
+    usable = rows & ~np.isnan(means.effect) & (True if study.eligible is None else study.eligible)
+    lines, fit_mean = [], _rising_logit if study.family.binary else _rising_line
     for arm, used in enumerate(usable, 1):
-        own, weights = scores.take(used), study.unit_weights[used]
-        treated = own.arm == arm
-        if len(np.unique(own.y[treated])) < 2:
+        scored, weights = scores.take(used), study.unit_weights[used]
+        treated = scored.arm == arm
+        if len(np.unique(scored.y[treated])) < 2:
             raise InputError(
                 f"The {treated.sum():,} {study.arm_names[arm]} rows to recalibrate on all have "
                 "the same outcome. Use fewer folds or more data."
             )
-        effect = _rising_line(found.effect[arm - 1, used], own.effect(arm), weights)
-        line = _rising_logit if study.family == BINARY else _rising_line
-        inverse = (weights * own.inverse_weight(arm))[treated]
-        lines.append(
-            [*effect, *line(found.treated[arm - 1, used][treated], own.y[treated], inverse)]
-        )
+        of_effect = _rising_line(means.effect[arm - 1, used], scored.effect(arm), weights)
+        inverse = (weights * scored.inverse_weight(arm))[treated]
+        of_mean = fit_mean(means.treated[arm - 1, used][treated], scored.y[treated], inverse)
+        lines.append([*of_effect, *of_mean])
     return np.transpose(lines)[:, :, None]
 
 
@@ -159,6 +164,7 @@ def _rising_line(x: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def _rising_logit(p: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
+    """The slight penalty only keeps the slope finite where ``p`` separates the outcomes."""
     from sklearn.linear_model import LogisticRegression
 
     line = LogisticRegression(C=100).fit(_log_odds(p)[:, None], y, weights / weights.mean())
@@ -168,54 +174,45 @@ def _rising_logit(p: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def _log_odds(p: Floats) -> Floats:
+    """Clipped, so that an estimate of 0 or 1 does not decide the line alone."""
     return logit(np.clip(p, 1e-3, 1 - 1e-3))
 
 
-@dataclass(frozen=True)
-class _Mapped:
-    """The new columns, with axes (treated arm, row), and how fast each moves with the old."""
-
-    columns: dict[str, Any]
-    slopes: dict[str, Floats]
-
-
-def _map(lines: Floats, found: Means, family: Family) -> _Mapped:
-    effect, slope = lines[0] + lines[1] * found.effect, lines[3]
-    if family == BINARY:
-        treated = expit(lines[2] + slope * _log_odds(found.treated))
-        before = expit(_log_odds(found.treated))
-        slope = slope * family.variance(treated, treated) / family.variance(before, before)
-    else:
-        treated = lines[2] + slope * found.treated
-    # An arm without an estimate takes the others' control mean, so that it does not move that.
-    absent = np.isnan(effect)
-    control = np.ma.masked_array(treated - effect, absent).mean(axis=0).filled(np.nan)
-    means = Means(np.where(absent, 0, effect), np.where(absent, control, treated))
-    columns = {
-        name: np.where(absent, False if name == "clipped" else np.nan, own)
-        for name, own in estimate_columns(means, family, 0.95).items()
-    }
-    return _Mapped(columns, {"ite": lines[1], family.treated: slope})
-
-
-def _line_numbers(table: pd.DataFrame, found: Estimates) -> Any:
-    """Where in the table each of ``found``'s estimates stands, or -1; axes (treated arm, row)."""
-    if found.labels is None:
+def _line_numbers(table: pd.DataFrame, given: Estimates) -> Ints:
+    """Where in the table each of the estimates stands, or -1; axes (treated arm, row)."""
+    if given.labels is None:
         return np.arange(len(table))[None]
     numbers = table[["arm"]].assign(ite=np.arange(len(table)), **{AMOUNT.treated: 0.0})
     return np.nan_to_num(Estimates.read(numbers, long=True).means.effect, nan=-1).astype(int)
 
 
-def _replace(table: pd.DataFrame, at: Any, mapped: _Mapped, family: Family) -> pd.DataFrame:
-    def by_line(values: Any) -> Any:
+def _recalibrated(
+    table: pd.DataFrame, at: Ints, lines: Floats, means: Means, family: Family
+) -> pd.DataFrame:
+    """The table whose ``means`` stand ``at`` these line numbers, put through the ``lines``."""
+
+    def by_line(values: Floats) -> Floats:
         return np.broadcast_to(values, at.shape)[at >= 0][np.argsort(at[at >= 0])]
 
-    stale = [f"{name}_{part}" for name in mapped.slopes for part in ("se", "low", "high")]
-    kept = table.drop(columns=[*stale, error_columns(family)[2]], errors="ignore")
-    # How far the folds' models disagree is in the estimates' own units.
-    shifts = {
-        column: kept[column] * by_line(slope)
-        for name, slope in mapped.slopes.items()
-        for column in kept.filter(regex=rf"^{name}_shift_\d+$")
+    effect, slope = lines[0] + lines[1] * means.effect, lines[3]
+    if family.binary:
+        before = expit(_log_odds(means.treated))
+        treated = expit(lines[2] + slope * _log_odds(means.treated))
+        slope = slope * treated * (1 - treated) / (before * (1 - before))
+    else:
+        treated = lines[2] + slope * means.treated
+    # An arm without an estimate takes the others' control mean, so that it does not move that.
+    absent = np.isnan(effect)
+    control = np.ma.masked_array(treated - effect, absent).mean(axis=0).filled(np.nan)
+    mapped = Means(np.where(absent, 0, effect), np.where(absent, control, treated))
+    columns = {
+        name: by_line(np.where(absent, False if name == "clipped" else np.nan, values))
+        for name, values in estimate_columns(mapped, family, 0.95).items()
     }
-    return kept.assign(**{k: by_line(v) for k, v in mapped.columns.items()}, **shifts)
+    stale = [error_columns(family)[2]]
+    for name, derivative in (("ite", lines[1]), (family.treated, slope)):
+        stale += [f"{name}_{part}" for part in ("se", "low", "high")]
+        # How far the folds' models disagree is in the estimates' own units.
+        for shift in table.filter(regex=rf"^{name}_shift_\d+$"):
+            columns[str(shift)] = table[shift].to_numpy() * by_line(derivative)
+    return table.drop(columns=stale, errors="ignore").assign(**columns)

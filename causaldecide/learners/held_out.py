@@ -4,17 +4,18 @@ import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Ints, batches
+from causaldecide.core.arrays import Bools, Floats, Ints, batches
 from causaldecide.core.errors import InputError, TooFewRowsError, check_choice
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument, call
+from causaldecide.core.types import Folds, RandomState
 from causaldecide.data import provenance
 from causaldecide.data.folds import SCHEMES, make_folds, training_rows
 from causaldecide.data.study import Study, check_study
@@ -23,13 +24,19 @@ from causaldecide.decision.means import Means
 from causaldecide.decision.refits import JACKKNIFE, MOST_COMPARED, shift_columns
 from causaldecide.learners.base import Learner, check_learner
 
+# Rows are predicted in batches, so that a copy of their covariates stays under 80 MB.
 _BATCH_ROWS, _BATCH_CELLS = 50_000, 10_000_000
 # So many rows are enough to measure how much the fold models differ.
 _MOST_PROBED = 100_000
 
 
 def cross_predict(
-    learner: Learner, study: Study, *, folds: Any = 5, scheme: str = "auto", random_state: Any = 0
+    learner: Learner,
+    study: Study,
+    *,
+    folds: Folds = 5,
+    scheme: str = "auto",
+    random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """Return held-out estimates for the study's rows, with a ``fold`` column.
 
@@ -56,56 +63,59 @@ def cross_predict(
     >>> int(cross_predict(cd.TLearner(), study, scheme="jackknife")["ite"].notna().sum())
     1000
     """
-    options = {"folds": folds, "scheme": scheme, "random_state": random_state}
-    return cross_predict_each({"learner": learner}, study, **options)["learner"]
+    plan = FoldPlan.of({"learner": learner}, study, folds, scheme, as_seed(random_state))
+    return plan.run()["learner"]
 
 
 def cross_predict_each(
     learners: Mapping[str, Learner],
     study: Study,
     *,
-    folds: Any = 5,
+    folds: Folds = 5,
     scheme: str = "auto",
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> dict[str, pd.DataFrame]:
     """`cross_predict` for several learners, which share folds and each fold's nuisance fits."""
-    plan = FoldPlan.of(learners, study, folds, scheme, as_seed(random_state))
-    return plan.tables(parallel.run(plan.jobs(), "Held-out folds"))
+    return FoldPlan.of(learners, study, folds, scheme, as_seed(random_state)).run()
 
 
-def seeded(learner: Learner, random_state: Any) -> Learner:
+def seeded(learner: Learner, random_state: int | None) -> Learner:
     """An unfitted copy, given ``random_state`` unless it has its own."""
-    own = clone(learner)
-    if own.get_params().get("random_state", 0) is None:
-        own.set_params(random_state=random_state)
-    return own
+    unfitted = clone(learner)
+    if unfitted.get_params().get("random_state", 0) is None:
+        unfitted.set_params(random_state=random_state)
+    return unfitted
 
 
 def point_estimates(learner: Learner, study: Study, rows: Bools | None = None) -> Means:
     """A fitted learner's means for the rows of a study that is encoded as its own was."""
     at = np.arange(len(study)) if rows is None else np.flatnonzero(rows)
-    size = min(_BATCH_ROWS, _BATCH_CELLS // max(study.x.shape[1], 1))
-    found = np.empty((2, study.n_arms - 1, len(at)))
+    size = (
+        min(  # Rows are predicted in batches, so that a copy of their covariates stays under 80 MB.
+            _BATCH_ROWS, _BATCH_CELLS // max(study.x.shape[1], 1)
+        )
+    )
+    effect, treated = np.empty((2, study.n_arms - 1, len(at)))
     for part in batches(len(at), size):
         means = learner._means(study.x[at[part]], 0.95).within(study.family)
-        found[:, :, part] = means.effect, means.treated
-    return Means(found[0], found[1])
+        effect[:, part], treated[:, part] = means.effect, means.treated
+    return Means(effect, treated)
 
 
 @dataclass(frozen=True)
-class _Predicted:
+class _FoldEstimates:
     """One fold model's ``columns`` for its own fold and, with axes (effect or treated mean, arm,
-    row), its ``opinion`` of the probed rows."""
+    row), its estimates for the ``probed`` rows."""
 
-    columns: dict[str, Any]
-    opinion: Any
+    columns: dict[str, Floats]
+    probed: NDArray[np.float32] | None
 
 
 @dataclass(frozen=True)
 class FoldPlan:
     """Which rows train each fold's models. ``probed`` rows are scored by several folds' models."""
 
-    learners: dict[str, Learner]
+    learners: Mapping[str, Learner]
     study: Study
     scheme: str
     fold: Ints
@@ -114,12 +124,12 @@ class FoldPlan:
 
     @classmethod
     def of(
-        cls, learners: Mapping[str, Learner], study: Study, folds: Any, scheme: str, seed: int
+        cls, learners: Mapping[str, Learner], study: Study, folds: Folds, scheme: str, seed: int
     ) -> "FoldPlan":
         check_study(study)
         check_choice("scheme", scheme, (*SCHEMES, JACKKNIFE))
-        own = {name: seeded(check_learner(one), seed) for name, one in learners.items()}
-        for learner in own.values():
+        learners = {name: seeded(check_learner(given), seed) for name, given in learners.items()}
+        for learner in learners.values():
             learner._require_overlap(study)
         fold = make_folds(_blind(study) if scheme == JACKKNIFE else study, folds, seed)
         training = training_rows(fold, "kfold" if scheme == JACKKNIFE else scheme)
@@ -132,14 +142,19 @@ class FoldPlan:
                     argument="folds",
                 )
         probed = _probed_rows(study, seed) if scheme == JACKKNIFE else None
-        return cls(own, study, "sequential" if scheme == "auto" else scheme, fold, training, probed)
+        scheme = "sequential" if scheme == "auto" else scheme
+        return cls(learners, study, scheme, fold, training, probed)
 
-    def jobs(self) -> list[Callable[[], dict[str, _Predicted]]]:
+    def run(self) -> dict[str, pd.DataFrame]:
+        """Each learner's table."""
+        return self.tables(parallel.run(self.jobs(), "Held-out folds"))
+
+    def jobs(self) -> list[Callable[[], dict[str, _FoldEstimates]]]:
         """One for each fold. They may run in any order, or at once."""
         compared = list(self.training)[:MOST_COMPARED]
         return [partial(self._one_fold, k, k in compared) for k in self.training]
 
-    def _one_fold(self, k: int, compared: bool) -> dict[str, _Predicted]:
+    def _one_fold(self, k: int, compared: bool) -> dict[str, _FoldEstimates]:
         training = self.study.subset(self.training[k])
         try:
             return {
@@ -153,51 +168,51 @@ class FoldPlan:
                 f"{error} Change {argument('folds')}, or use {call('TLearner')}."
             ) from error
 
-    def _predict(self, fitted: Learner, own: Bools, compared: bool) -> _Predicted:
+    def _predict(self, fitted: Learner, in_fold: Bools, compared: bool) -> _FoldEstimates:
         study = self.study
-        columns = fitted._columns(study.data[own], 0.95)
+        columns = fitted._columns(study.data[in_fold], 0.95)
         if self.probed is None or not compared:
-            return _Predicted(columns, None)
-        opinion = np.empty((2, study.n_arms - 1, len(study)), dtype=np.float32)
-        others = point_estimates(fitted, study, self.probed & ~own)
-        opinion[:, :, own] = columns["ite"], columns[study.family.treated]
-        opinion[:, :, self.probed & ~own] = others.effect, others.treated
-        return _Predicted(columns, opinion[:, :, self.probed])
+            return _FoldEstimates(columns, None)
+        estimates = np.empty((2, study.n_arms - 1, len(study)), dtype=np.float32)
+        others = point_estimates(fitted, study, self.probed & ~in_fold)
+        estimates[:, :, in_fold] = columns["ite"], columns[study.family.treated]
+        estimates[:, :, self.probed & ~in_fold] = others.effect, others.treated
+        return _FoldEstimates(columns, estimates[:, :, self.probed])
 
-    def tables(self, results: list[dict[str, _Predicted]]) -> dict[str, pd.DataFrame]:
+    def tables(self, results: list[dict[str, _FoldEstimates]]) -> dict[str, pd.DataFrame]:
         """Each learner's table, from the results of `jobs`."""
-        study = self.study
-        last = {"fold": self.fold.astype(int)}
-        last |= provenance.mark(self.scheme, study.encoder, study.row_hashes)
-        tables = {}
+        study, tables = self.study, {}
+        marks = provenance.mark(self.scheme, study.encoder, study.row_hashes)
         for name in self.learners:
-            found = [result.pop(name) for result in results]
-            columns = self._joined(found) | self._shifts(found) | last
-            tables[name] = estimates_table(columns, study.index, study.labels)
+            by_fold = [by_learner.pop(name) for by_learner in results]
+            columns = (
+                self._joined(by_fold) | self._shifts(by_fold) | {"fold": self.fold.astype(int)}
+            )
+            tables[name] = estimates_table(columns | marks, study.index, study.labels)
         return tables
 
-    def _blank(self, fill: Any) -> Any:
+    def _blank(self, fill: float | np.float32) -> Floats:
         return np.full((self.study.n_arms - 1, len(self.study)), fill)
 
-    def _joined(self, found: list[_Predicted]) -> dict[str, Any]:
-        columns = {c: self._blank(False if c == "clipped" else np.nan) for c in found[0].columns}
-        for k, own in zip(self.training, found, strict=True):
-            for name, values in own.columns.items():
+    def _joined(self, by_fold: list[_FoldEstimates]) -> dict[str, Floats]:
+        columns = {c: self._blank(False if c == "clipped" else np.nan) for c in by_fold[0].columns}
+        for k, estimates in zip(self.training, by_fold, strict=True):
+            for name, values in estimates.columns.items():
                 columns[name][:, self.fold == k] = values
         return columns
 
-    def _shifts(self, found: list[_Predicted]) -> dict[str, Any]:
+    def _shifts(self, by_fold: list[_FoldEstimates]) -> dict[str, Floats]:
         """Each compared model's departure from their mean, scaled as the jackknife scales it."""
         if self.probed is None:
             return {}
-        shifts = np.array([own.opinion for own in found if own.opinion is not None])
-        folds, compared, columns = len(found), len(shifts), {}
+        shifts = np.array([model.probed for model in by_fold if model.probed is not None])
+        folds, compared, columns = len(by_fold), len(shifts), {}
         shifts -= shifts.mean(axis=0)
         shifts *= (folds - 1) / np.sqrt(folds * (compared - 1))
-        for names, both in zip(shift_columns(self.study.family, compared), shifts, strict=True):
-            for name, own in zip(names, both, strict=True):
+        for names, of_model in zip(shift_columns(self.study.family, compared), shifts, strict=True):
+            for name, values in zip(names, of_model, strict=True):
                 columns[name] = self._blank(np.float32("nan"))
-                columns[name][:, self.probed] = own
+                columns[name][:, self.probed] = values
         return columns
 
 
