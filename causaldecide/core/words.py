@@ -1,16 +1,27 @@
 """The reader's own words for rows, the outcome and money, and figures spelt in them."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument, literal
+from causaldecide.core.types import Label
 
 Interval = dict[str, float]
-_ENDS = ("estimate", "conf_low", "conf_high")
+# One word in either number, or the singular and the plural.
+RowName = str | Sequence[str]
+ENDS = ("estimate", "conf_low", "conf_high")
 _IRREGULAR = {"person": "people", "child": "children", "man": "men", "woman": "women"}
+# Labels that say no more than that a row was left alone, or that it was not.
+_NOTHING = re.compile(
+    r"(no|not|non|without)( .*)?|none|nothing|n|0|false|placebo|sham|un(treat|expos)ed"
+    r"|(control|ctrl|hold ?out)s?( group| arm)?"
+)
+_SOMETHING = re.compile(r"1|true|y|yes|(treat(ed|ment)?|test|intervention|exposed)( group| arm)?")
+# More names than this do not make a sentence.
+MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,10 @@ class Words:
         Whether the outcome is an event, and not an amount.
     net : bool
         Whether counted outcomes are net of a threshold for each row treated.
+    control : str
+        The name of an active control, such as an older drug. Empty if it is no treatment.
+    treatment : str
+        The name of the only treated arm. Empty if there are several, or if its label says nothing.
 
     Examples
     --------
@@ -47,16 +62,93 @@ class Words:
     want: str | None = None
     binary: bool = True
     net: bool = False
+    control: str = ""
+    treatment: str = ""
 
     @classmethod
     def of(
-        cls, row_name: Any = None, outcome_name: Any = None, currency: Any = None, **kind: Any
+        cls,
+        row_name: RowName | None = None,
+        outcome_name: str | None = None,
+        currency: str | None = None,
+        *,
+        want: str | None = None,
+        binary: bool = True,
+        net: bool = False,
     ) -> "Words":
-        """From the arguments of `causaldecide.analyze`. ``kind`` are the remaining fields."""
+        """From the arguments of `causaldecide.analyze`."""
         row, rows = _both_numbers("row" if row_name is None else row_name)
         outcome = "events" if outcome_name is None else _text("outcome_name", outcome_name)
         sign = "" if currency is None else _text("currency", currency)
-        return cls(row, rows, outcome, sign, **kind)
+        return cls(row, rows, outcome, sign, want, binary, net)
+
+    def with_arms(self, labels: Sequence[Label], in_column: Collection[Label] = ()) -> "Words":
+        """Name the arms compared, control first. ``in_column`` includes any that were left out.
+
+        A control goes by its name unless that says it is nothing, since a name is never wrong.
+        Among more than two arms, 0 and 1 are names like any other.
+
+        Examples
+        --------
+        >>> Words().with_arms(["No E-Mail", "Mens", "Womens"]).nobody
+        'treating nobody'
+        >>> Words().with_arms([0, 1, 2, 3]).nobody
+        'arm 0 for everyone'
+        """
+        numbered = max(len(labels), len(in_column)) > 2
+
+        def name(label: Label, says_nothing: re.Pattern[str]) -> str:
+            text = " ".join(re.split(r"[\W_]+", str(label).casefold().removesuffix(".0"))).strip()
+            plain = says_nothing.fullmatch(text) and not (numbered and text.isdigit())
+            return "" if plain else arm_name(label)
+
+        control = name(labels[0], _NOTHING)
+        if len(labels) > 2:
+            return replace(self, control=control, treatment="")
+        treatment = arm_name(labels[1]) if control else name(labels[1], _SOMETHING)
+        return replace(self, control=control, treatment=treatment)
+
+    @property
+    def nobody(self) -> str:
+        """The baseline of every profit, to follow "against" or "beats"."""
+        return f"{self.control} for everyone" if self.control else "treating nobody"
+
+    @property
+    def treat_nobody(self) -> str:
+        """`nobody` as an instruction."""
+        return f"Give {self.control} to everyone" if self.control else "Treat nobody"
+
+    def everyone(self, arm: Label | None = None, whom: str = "everyone") -> str:
+        """One arm for all, to follow "against" or "beats". ``arm`` is one of several."""
+        name = self.treatment if arm is None else arm_name(arm)
+        return f"{name} for {whom}" if name else f"treating {whom}"
+
+    def give(self, whom: str, arm: Label | None = None) -> str:
+        """An instruction. ``arm`` is one of several."""
+        name = self.treatment if arm is None else arm_name(arm)
+        return f"Give {name} to {whom}" if name else f"Treat {whom}"
+
+    def instruction(self, given: Mapping[Label, float], among: int, units: bool = False) -> str:
+        """A list in one sentence, from how many of ``among`` rows, or units, get each treated arm.
+
+        Examples
+        --------
+        >>> Words.of("guests").instruction({"text": 40, "letter": 0, "call": 300}, 1000)
+        'Give “call” to 300 and “text” to 40 of the 1,000 guests'
+        """
+        counts = {arm: round(given[arm]) for arm in sorted(given, key=lambda arm: -given[arm])}
+        used, treated = [arm for arm in counts if counts[arm]], round(sum(given.values()))
+        whole = f"{among:,} groups of {self.rows}" if units else self.count(among)
+        whom = f"all {whole}" if treated == among else f"{treated:,} of the {whole}"
+        rest = f", and {self.control} to the rest" if self.control and treated < among else ""
+        if not used:
+            return self.treat_nobody
+        if len(used) == 1:
+            return self.give(whom, used[0] if len(given) > 1 else None) + rest
+        if len(used) > MOST_NAMED:
+            return f"Give {whom} the treatment that the model picks for each{rest}"
+        parts = listed(f"{arm_name(arm)} to {counts[arm]:,}" for arm in used)
+        return f"Give {parts} of the {whole}{rest}"
 
     @property
     def money(self) -> bool:
@@ -101,10 +193,10 @@ class Words:
         )
 
     def worth(self, value: float) -> str:
-        """`amount` with its unit, to stand in a sentence."""
+        """`amount` with its unit, to follow "gain" or "fall short by"."""
         if self.money:
             return self.amount(value)
-        return f"{self.amount(value)} {self.change if self.binary else f'of {self.change}'}"
+        return f"{self.amount(value)} {self.change if self.binary else f'in {self.outcome}'}"
 
     def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
         """`spell`, in the currency."""
@@ -119,8 +211,7 @@ class Words:
         '20 (10 or more)'
         """
         middle, most, least = (
-            f"{math.ceil(round(1 / effect[end], 6)):,}" if effect[end] > 0 else None
-            for end in _ENDS
+            f"{math.ceil(round(1 / effect[end], 6)):,}" if effect[end] > 0 else None for end in ENDS
         )
         if middle is None:
             return "none, as no benefit was seen"
@@ -156,7 +247,7 @@ def percent(share: float) -> str:
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
-def arm_name(label: Any) -> str:
+def arm_name(label: Label) -> str:
     """Text in quotation marks, and a number as "arm 2"."""
     return f"“{label}”" if isinstance(label, str) else f"arm {label}"
 
@@ -165,10 +256,16 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def listed(parts: Iterable[str], last: str = "and") -> str:
+    """Such as "a, b and c"."""
+    *first, final = [*parts] or [""]
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
 def _ends(
     interval: Mapping[str, float], times: float, adjust: Callable[[int], int] = int
 ) -> list[str]:
-    ends = [times * interval[end] for end in _ENDS]
+    ends = [times * interval[end] for end in ENDS]
     digits = _decimals((ends[2] - ends[1]) / 2) if ends[2] > ends[1] else 2
     return [f"{end:z,.{adjust(digits)}f}" for end in ends]
 
@@ -180,7 +277,7 @@ def _decimals(size: float) -> int:
     return min(max(1 - math.floor(math.log10(abs(size))), 0), 8)
 
 
-def _text(name: str, value: Any) -> str:
+def _text(name: str, value: object) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InputError(
             f"{argument(name)} must be some text; found {literal(value)}.", argument=name
@@ -188,7 +285,7 @@ def _text(name: str, value: Any) -> str:
     return " ".join(value.split())
 
 
-def _both_numbers(name: Any) -> tuple[str, str]:
+def _both_numbers(name: RowName) -> tuple[str, str]:
     """The singular and the plural, from both or from either by the usual rules of English."""
     if isinstance(name, list | tuple) and len(name) == 2:
         return _text("row_name", name[0]), _text("row_name", name[1])

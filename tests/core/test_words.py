@@ -50,3 +50,22 @@ def test_a_share_is_never_rounded_to_all_or_none():
 def test_a_name_must_be_text(name):
     with pytest.raises(cd.InputError, match=name):
         Words.of(**{name: 3})
+
+
+@pytest.mark.parametrize(
+    ("labels", "in_column", "nobody", "instruction"),
+    [
+        ([0, 1], [0, 1], "treating nobody", "Treat 30 of the 100 rows"),
+        (["Control", "Treated"], [], "treating nobody", "Treat 30 of the 100 rows"),
+        (["No_E-Mail", "Mens"], [], "treating nobody", "Give “Mens” to 30 of the 100 rows"),
+        (["norvir", "test"], [], "“norvir” for everyone",
+         "Give “test” to 30 of the 100 rows, and “norvir” to the rest"),
+        ([0, 1], [0, 1, 2], "arm 0 for everyone",
+         "Give arm 1 to 30 of the 100 rows, and arm 0 to the rest"),
+    ],
+)  # fmt: skip
+def test_a_control_goes_by_its_name_unless_that_says_it_is_nothing(
+    labels, in_column, nobody, instruction
+):
+    words = Words().with_arms(labels, in_column)
+    assert (words.nobody, words.instruction({labels[1]: 30}, 100)) == (nobody, instruction)
