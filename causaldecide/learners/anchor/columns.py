@@ -1,18 +1,19 @@
 """Compiled linear algebra: a term's column, and the posterior as one term leaves or enters."""
 
+from functools import partial
 from math import log, sqrt
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from causaldecide.core import compiling
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.state import NONE, Design, Terms
 
 # Sums may be reordered, so that they use vector instructions.
 _OPTIONS: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)
+compiled = partial(compiling.compiled, **_OPTIONS)
 # For what only compiled code calls. It compiles faster without an entry from Python.
 helper = register_jitable(**_OPTIONS)
 # Added to a term's variance before scaling, so that a term for a few rows is not stretched.

@@ -46,6 +46,7 @@ class Anchor(Learner):
     """
 
     handles_arms = predicts_in_threads = True
+    decided_by = "anchor"
 
     def __init__(
         self,

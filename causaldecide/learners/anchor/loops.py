@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+from causaldecide.core.compiling import compiled
+
 _BLOCK = 64
 
 

@@ -198,6 +198,13 @@ class CausalForest(Learner):
     def weights_(self) -> dict[str, float]:
         return {role: self.model_.weight(role) for role in _ROLES}
 
+    @property
+    def decided_by(self) -> str:
+        """What the estimates rest on: ``"anchor"``, ``"anchor and forests"`` or ``"forests"``."""
+        if self.preset == "grf":
+            return "forests"
+        return "anchor and forests" if any(self.weights_.values()) else "anchor"
+
     def _chances(self, study: Study) -> Floats:
         return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from causaldecide.core.compiling import compiled
 
 # Rows go down each tree in blocks, a level at a time. Their steps do not wait for one another, and
 # take no branch that the processor could guess wrongly.
 _BLOCK = 128
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def find_leaves(
     x: Any,
     roots: Any,
@@ -46,7 +47,7 @@ def find_leaves(
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def sum_leaves(leaves: Any, values: Any) -> Any:
     """Each row's sum over the trees of its leaves' ``values``, with axes (row, value)."""
     sums = np.zeros((leaves.shape[1], values.shape[1]))
@@ -58,7 +59,7 @@ def sum_leaves(leaves: Any, values: Any) -> Any:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def spread_of_groups(leaves: Any, moments: Any, coefficients: Any, inverse: Any, group: int) -> Any:
     """For each row and coefficient, sums over the groups of trees that have no empty leaf: of the
     squared mean influence, of the mean squared influence, and of 1."""

@@ -88,6 +88,11 @@ class Stack(Learner):
         design = np.column_stack([(w_left * effect).sum(axis=0) for effect in members])
         self.weights_ = _blend(study, design, y_left)
 
+    @property
+    def decided_by(self) -> str:
+        """That of the forest, to which the other members are added."""
+        return self.forest_.decided_by
+
     def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)
         boosted = [np.mean([one.predict(filled) for one in own], axis=0) for own in self.boosting_]
