@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
 
 # From this share of zeros, whether an amount is zero and how large it is are modelled apart.
 _MANY_ZEROS = 0.3
@@ -15,6 +16,25 @@ _FEW_LARGE_VALUES = 100
 # The quartiles of an amount, and its top twentieth, which holds most of a long tail's variance.
 _FOLD_QUANTILES = (0.25, 0.5, 0.75, 0.95)
 MAX_STRATA = len(_FOLD_QUANTILES) + 2
+# More rows than this are a kind of customer, which a model should learn, and not accidents.
+_MOST_EXTREME = 5
+# The largest of 3,000 log-normal amounts (sigma 1) is this many times the next in 1% of samples.
+_EXTREME_GAP = 3
+
+
+def inverse_link(link: str, index: Floats) -> Floats:
+    """The mean at a linear index."""
+    if link == "identity":
+        return index
+    return expit(index) if link == "logit" else np.exp(index)
+
+
+def link_slope(link: str, mean: Floats) -> Floats:
+    """The derivative of `inverse_link` at this mean. Up to a constant, it is also the variance
+    that a generalised linear model assumes there."""
+    if link == "identity":
+        return np.ones_like(mean)
+    return mean * (1 - mean) if link == "logit" else mean
 
 
 @dataclass(frozen=True)
@@ -31,7 +51,7 @@ class Family:
         The scale on which causes of the outcome tend to add up. It is ``"log"`` for an amount that
         is never negative, or only in a few rows, as spend is by refunds.
     mostly_zero : bool
-        Whether it is an amount that is zero in many rows.
+        Whether it is an amount that is zero, or a refund, in many rows.
     long_tailed : bool
         Whether it is an amount whose variance rests on a few large values, as with rare buyers.
     """
@@ -54,13 +74,14 @@ class Family:
         """This kind of outcome with the shape of the values ``y``."""
         if self.binary:
             return self
-        negative, positive = np.mean(y < 0), np.mean(y > 0)
+        negative = np.mean(y < 0)
+        positive = negative <= _MOST_REFUNDS and negative < np.mean(y > 0)
         squares = ((y - y.mean()) / (np.abs(y).max() or 1.0)) ** 2
         few_large = squares.sum() ** 2 < _FEW_LARGE_VALUES * (squares @ squares)
         return replace(
             self,
-            link="log" if negative <= _MOST_REFUNDS and negative < positive else "identity",
-            mostly_zero=bool(np.mean(y == 0) >= _MANY_ZEROS),
+            link="log" if positive else "identity",
+            mostly_zero=bool(np.mean(y == 0) + positive * negative >= _MANY_ZEROS),
             long_tailed=bool(few_large and not np.isin(y, (0, 1)).all()),
         )
 
@@ -69,6 +90,39 @@ class Family:
         return self.link == "logit"
 
     bounded = binary  # TEMPORARY
+
+    @property
+    def spend(self) -> bool:
+        """Whether it is like spend: zero in many rows, and otherwise positive but for refunds."""
+        return self.link == "log" and self.mostly_zero
+
+    @property
+    def width(self) -> float:
+        """The greatest size that an effect can have."""
+        return self.high - self.low
+
+    @property
+    def estimator_method(self) -> str:
+        """The method by which a scikit-learn estimator gives the mean."""
+        return "predict_proba" if self.binary else "predict"
+
+    def extreme(self, y: Floats) -> Bools:
+        """The few amounts, if any, that are several times further from the median than the rest."""
+        distance = np.abs(y - np.median(y))
+        # Among a handful of buyers, a large one is no accident.
+        most = min(_MOST_EXTREME, np.count_nonzero(distance) // 4)
+        largest = np.sort(np.partition(distance, -most - 1)[-most - 1 :])
+        below_gap = largest[:-1][largest[1:] > _EXTREME_GAP * largest[:-1]]
+        return distance > below_gap.min(initial=np.inf)
+
+    def drawn_in(self, y: Floats) -> Floats:
+        """For fitting a model: `extreme` amounts are set to the nearest of the others.
+
+        One giant order then cannot decide a list. Scores always use the outcomes as they are.
+        """
+        if not (extreme := self.extreme(y)).any():
+            return y
+        return np.clip(y, y[~extreme].min(), y[~extreme].max())
 
     def variance(self, mean: Floats, y: Floats) -> Floats:
         """An outcome's variance where its mean is ``mean``. ``y`` is a sample of outcomes."""
