@@ -3,18 +3,21 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, listing, warn
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Label
 from causaldecide.data import columns, notation
-from causaldecide.data.fences import fences
+from causaldecide.data.fences import fences, find_wild, median
+from causaldecide.data.pooling import FEWEST_ROWS
 
 MAX_LEVELS = 1000
+# With the pooled level, a level's number still fits one signed byte.
 MAX_LEVEL_COLUMNS = 100
 MISSING, OTHER = "(missing)", "(other)"
 
@@ -31,7 +34,7 @@ class Numeric:
     Models see it kept between ``low`` and ``high``, which only a wild value meets.
     """
 
-    name: Any
+    name: ColumnName
     median: float
     gaps: bool
     low: float = -np.inf
@@ -51,20 +54,26 @@ class Numeric:
             )
         return numbers
 
-    def expand(self, numbers: Any) -> Any:
+    def expand(self, numbers: Floats) -> Floats:
         return np.minimum(np.maximum(numbers, self.low), self.high)[:, None]
 
-    def decode(self, block: Floats) -> Any:
+    def decode(self, block: Floats) -> Floats:
         return block[:, 0]
 
 
 @dataclass(frozen=True)
 class Category:
-    """Labels. ``positions`` maps each to one of ``levels``, of which the first is the commonest."""
+    """Labels. ``positions`` maps each to one of ``levels``, of which the first is the commonest.
 
-    name: Any
-    levels: list[Any]
+    It lists only labels that five rows of the study share. Any other is read as the level
+    ``unknown``. ``rare`` are the study's own such labels, which an export leaves out.
+    """
+
+    name: ColumnName
+    levels: list[Label]
     positions: dict[str, int]
+    unknown: int = 0
+    rare: frozenset[str] = frozenset()
 
     @property
     def _columns(self) -> range:
@@ -78,20 +87,25 @@ class Category:
     def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
         rows, spellings = columns.read_labels(values, missing)
         keys = [*spellings, ""]
-        codes = np.array([self.positions.get(key, -1) for key in keys], dtype=np.int8)[rows]
-        if (unseen := codes < 0).any():
+        unseen = np.array([key not in self.positions and key not in self.rare for key in keys])[
+            rows
+        ]
+        if unseen.any():
             new = [spellings.get(keys[i], MISSING) for i in np.unique(rows[unseen])]
+            lacked, level = "did not have", f"its most common level, {self.levels[0]!r}"
+            if self.unknown:
+                lacked, level = "did not have, or had in few rows", f"its rare levels, {OTHER!r}"
             warn(
-                f"{unseen.sum():,} rows have a level of {self.name!r} that the study did not have "
-                f"({listing(new, 4)}). They are read as its most common level, "
-                f"{self.levels[0]!r}. Recode them if another level is closer."
+                f"{unseen.sum():,} rows have a level of {self.name!r} that the study {lacked} "
+                f"({listing(new, 4)}). They are read as {level}. Recode them if another level is "
+                "closer."
             )
-        return np.maximum(codes, 0)
+        return np.array([self.positions.get(key, self.unknown) for key in keys], np.int8)[rows]
 
-    def expand(self, codes: Any) -> Any:
+    def expand(self, codes: Ints) -> Bools:
         return codes[:, None] == np.array(self._columns)
 
-    def decode(self, block: Floats) -> Any:
+    def decode(self, block: Floats) -> NDArray[np.object_]:
         levels = np.array([None if v == MISSING else v for v in self.levels], dtype=object)
         return levels[(block @ np.array(self._columns)).astype(int)]
 
@@ -149,7 +163,7 @@ def _meant_as_numbers(keys: list[str]) -> bool:
     return numbers == len(keys) or (numbers > 10 and numbers > len(keys) / 2)
 
 
-def _category(name: Any, rows: Ints, spellings: dict[str, Any]) -> Category:
+def _category(name: ColumnName, rows: Ints, spellings: dict[str, Label]) -> Category:
     if len(spellings) > MAX_LEVELS or len(spellings) > max(20, len(rows) / 2):
         raise InputError(
             f"Covariate {name!r} has {len(spellings):,} distinct labels in {len(rows):,} rows "
@@ -161,14 +175,24 @@ def _category(name: Any, rows: Ints, spellings: dict[str, Any]) -> Category:
     spelt = {"": MISSING} | spellings
     counts = dict(zip(spelt, np.bincount(rows + 1, minlength=len(spelt)), strict=True))
     keys = sorted((key for key in spelt if counts[key]), key=lambda key: (-counts[key], key))
-    levels = [spelt[key] for key in keys[:MAX_LEVEL_COLUMNS]]
+    rare = frozenset(key for key in keys if key and counts[key] < FEWEST_ROWS)
+    listed = [key for key in keys if key not in rare]
+    named = listed[:MAX_LEVEL_COLUMNS]
     if len(keys) > MAX_LEVEL_COLUMNS:
-        levels.append(OTHER)
         warn(
             f"Covariate {name!r} has {len(keys):,} levels. For telling who responds, all but the "
-            f"{MAX_LEVEL_COLUMNS} most common are pooled. Group them yourself to choose otherwise."
+            f"{len(named)} most common are pooled. Group them yourself to choose otherwise."
         )
-    return Category(name, levels, {key: min(i, MAX_LEVEL_COLUMNS) for i, key in enumerate(keys)})
+    # A level for one or two rows would give their outcomes away, so they join the commonest.
+    others = len(rows) - sum(counts[key] for key in named)
+    has_other = bool(others >= FEWEST_ROWS or len(named) < len(listed) or not named)
+    return Category(
+        name,
+        [spelt[key] for key in named] + [OTHER] * has_other,
+        {key: min(i, len(named)) for i, key in enumerate(listed)},
+        len(named) if rare and has_other else 0,
+        rare,
+    )
 
 
 def _numeric(values: pd.Series, missing: Collection[str]) -> Numeric:
@@ -178,21 +202,21 @@ def _numeric(values: pd.Series, missing: Collection[str]) -> Numeric:
     if len(present) == 0:
         warn(f"Covariate {values.name!r} is missing in every row, so it tells nothing.")
         return Numeric(values.name, 0.0, True)
-    ends, (low, high) = (present.min(), present.max()), fences(present)
-    if not _warn_of_sentinel(values.name, present, ends) and (ends[0] < low or ends[1] > high):
-        wild = present[(present < low) | (present > high)]
+    middle = median(present)
+    wild = find_wild(present, middle)
+    if not _warn_of_sentinel(values.name, present) and wild.any():
         warn(
-            f"Covariate {values.name!r} lies far beyond its other values in {len(wild):,} rows "
-            f"({listing(pd.unique(wild), 3)}). Models take those as just beyond the others. "
-            f"Correct them, or list codes for a missing value in {argument('missing')}."
+            f"Covariate {values.name!r} lies far beyond its other values in {wild.sum():,} rows "
+            f"({listing(pd.unique(present[wild]), 3)}). Models take those as just beyond the "
+            f"others. Correct them, or list codes for a missing value in {argument('missing')}."
         )
     _warn_of_id(values.name, present)
-    return Numeric(values.name, float(np.median(present)), len(present) < len(numbers), low, high)
+    return Numeric(values.name, middle, bool(absent.any()), *fences(present, middle, wild))
 
 
-def _warn_of_sentinel(name: Any, present: Floats, ends: tuple[float, float]) -> bool:
+def _warn_of_sentinel(name: ColumnName, present: Floats) -> bool:
     warned = False
-    for end in set(ends) & _SENTINELS:
+    for end in {present.min(), present.max()} & _SENTINELS:
         rest = present[present != end]
         count = len(present) - len(rest)
         if len(rest) == 0:
@@ -208,7 +232,7 @@ def _warn_of_sentinel(name: Any, present: Floats, ends: tuple[float, float]) -> 
     return warned
 
 
-def _warn_of_id(name: Any, present: Floats) -> None:
+def _warn_of_id(name: ColumnName, present: Floats) -> None:
     n, head = len(present), present[:1000]
     if n < 30 or (head != np.round(head)).any() or len(np.unique(head)) < len(head):
         return

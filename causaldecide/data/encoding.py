@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError
+from causaldecide.core.types import ColumnName
 from causaldecide.data import columns
 from causaldecide.data.covariates import Category, Numeric, recognise
 from causaldecide.data.frames import column
@@ -26,21 +26,28 @@ def mix(hashes: Hashes, more: Hashes) -> Hashes:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Numbers stay numbers, NaN where missing; categories become 0/1 columns."""
+    """Numbers stay numbers, NaN where missing; categories become 0/1 columns.
+
+    ``pooled`` is false for a study from an older file, which did not follow `data.pooling`.
+    """
 
     covariates: list[Numeric | Category]
     missing: frozenset[str]
+    pooled: bool = True
 
     @classmethod
     def learn(
         cls,
         frame: pd.DataFrame,
-        names: Sequence[Any],
+        names: Sequence[ColumnName],
         missing: frozenset[str],
-        categorical: Sequence[Any] = (),
+        categorical: Sequence[ColumnName] = (),
     ) -> "Encoder":
-        found = [recognise(column(frame, n, "covariate"), missing, n in categorical) for n in names]
-        encoder = cls(found, missing)
+        covariates = [
+            recognise(column(frame, name, "covariate"), missing, name in categorical)
+            for name in names
+        ]
+        encoder = cls(covariates, missing)
         if len(encoder.features) > MAX_FEATURES:
             raise InputError(
                 f"The covariates make {len(encoder.features):,} columns once categories are "
@@ -49,7 +56,7 @@ class Encoder:
         return encoder
 
     @property
-    def names(self) -> list[Any]:
+    def names(self) -> list[ColumnName]:
         return [covariate.name for covariate in self.covariates]
 
     @property
@@ -77,11 +84,11 @@ class Encoder:
         """The matrix for forests, which handle NaN themselves."""
         return self.expand(self.read(frame), slice(0, len(frame)))
 
-    def read(self, frame: pd.DataFrame) -> list[Any]:
+    def read(self, frame: pd.DataFrame) -> list[Floats | Ints]:
         """Check every covariate and return it in compact form, for `expand`."""
         return [c.read(column(frame, c.name, "covariate"), self.missing) for c in self.covariates]
 
-    def expand(self, compact: list[Any], rows: slice) -> Floats:
+    def expand(self, compact: list[Floats | Ints], rows: slice) -> Floats:
         x = np.zeros((rows.stop - rows.start, len(self.features)), order="F")
         for (covariate, at), values in zip(self.blocks(), compact, strict=True):
             x[:, at] = covariate.expand(values[rows])

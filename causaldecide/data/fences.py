@@ -2,36 +2,57 @@
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats
+from causaldecide.data.pooling import pooled, pooled_range
 
+# Even in a Cauchy sample, the furthest value is this much further than the next only once in 30.
 _WILD_GAP = 30
-_MARGIN = 0.1
+# Enough rows to tell, quickly, that a long column has no wild values.
 _SAMPLE = 5000
+# `pooled` looks at no more neighbours than this.
+_NEIGHBOURS = 20
 
 
-def fences(values: Floats) -> tuple[float, float]:
-    """The least and the greatest value that a model should see. ``values`` has no NaN.
+def median(values: Floats) -> float:
+    """That of the `pooled` middle values. ``values`` has no NaN, here and below."""
+    first = max((len(values) - 1) // 2 - _NEIGHBOURS, 0)
+    last = len(values) - 1 - first
+    return float(np.median(pooled(np.partition(values, [first, last])[first : last + 1])))
 
-    Values are wild if they are at most a tenth of the rows, and lie 30 times further from the
-    median than all the rest. The fences then stand just outside the rest, so that a tree can still
-    split the wild ones off. Otherwise they stand so far out that only a wild new row meets them.
 
-    >>> fences(np.r_[np.arange(21.0), 1e9]), fences(np.arange(21.0))
-    ((-2.0, 22.0), (-290.0, 310.0))
-    """
-    sample = values[:: max(len(values) // _SAMPLE, 1)]
-    middle = float(np.median(sample))
+def find_wild(values: Floats, middle: float) -> Bools:
+    """At most a tenth of the rows, which lie 30 times further from the middle than all the rest."""
     distance = np.abs(values - middle)
-    usual = np.sort(np.abs(sample[sample != middle] - middle))
+    sample = distance[:: max(len(values) // _SAMPLE, 1)]
+    usual = np.sort(sample[sample > 0])
     start = usual[-max(len(usual) // 10, 1) - 1] if len(usual) > 1 else 0.0
     if distance.max() / _WILD_GAP > start:
         outer = np.sort(distance[(distance >= start) & (distance > 0)])
         if len(gaps := np.flatnonzero(outer[1:] / _WILD_GAP > outer[:-1])):
-            rest = values[distance <= outer[gaps[0]]]
-            margin = _MARGIN * np.ptp(rest)
-            return float(rest.min() - margin), float(rest.max() + margin)
-    reach = _WILD_GAP * float(distance.max())
-    return middle - reach, middle + reach
+            return distance > outer[gaps[0]]
+    return np.zeros(len(values), dtype=bool)
+
+
+def fences(values: Floats, middle: float, wild: Bools) -> tuple[float, float]:
+    """The least and the greatest value that a model should see.
+
+    With wild values they stand a tenth of the range outside the rest, so that a tree can still
+    split the wild ones off. Otherwise they stand so far out that only a wild new row meets them.
+    They close on the middle if fewer than five rows differ from it.
+
+    >>> ages = np.r_[np.repeat(np.arange(21.0), 5), 1e9]
+    >>> fences(ages, 10, find_wild(ages, 10)), fences(ages[:-1], 10, find_wild(ages[:-1], 10))
+    ((-2.0, 22.0), (-290.0, 310.0))
+    """
+    if wild.any():
+        least, greatest = pooled_range(values[~wild])
+        margin = (greatest - least) / 10
+        return least - margin, greatest + margin
+    distance = np.abs(values - middle)
+    if len(distance) > _NEIGHBOURS:
+        distance = np.partition(distance, -_NEIGHBOURS)[-_NEIGHBOURS:]
+    room = _WILD_GAP * pooled_range(distance[distance > 0])[1]
+    return middle - room, middle + room
 
 
 def spread(x: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ class Kind:
     the class now lives. A field that the code has renamed is written ``stored_name=attribute``.
     ``left_out`` are attributes that are not kept, and ``private`` those that an export drops
     because they hold rows of the study. ``cache`` names a dict that starts empty again.
+    ``older`` has the values of fields that older files lack, where those are not the defaults.
     """
 
     tag: str
@@ -25,6 +26,7 @@ class Kind:
     left_out: str = ""
     private: str = ""
     cache: str = ""
+    older: dict[str, object] = field(default_factory=dict)
 
     @cached_property
     def attributes(self) -> dict[str, str]:
@@ -34,7 +36,7 @@ class Kind:
 
     def take_apart(self, value: Any, exporting: bool) -> dict[str, Any]:
         if is_dataclass(value):
-            state = {field.name: getattr(value, field.name) for field in fields(value)}
+            state = {part.name: getattr(value, part.name) for part in fields(value)}
         else:
             state = dict(vars(value))
         if unlisted := state.keys() - {
@@ -49,7 +51,7 @@ class Kind:
     def put_together(self, stored: dict[str, Any]) -> Any:
         module, _, name = f"causaldecide.{self.place}".rpartition(".")
         kind = getattr(importlib.import_module(module), name)
-        state = {self.attributes[key]: value for key, value in stored.items()}
+        state = {self.attributes[key]: value for key, value in (self.older | stored).items()}
         if is_dataclass(kind):
             return kind(**dict.fromkeys(self.left_out.split()), **state)  # type: ignore[operator]
         # A learner's parameter that the file predates takes its default.

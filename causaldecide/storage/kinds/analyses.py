@@ -21,8 +21,8 @@ KINDS = [
     Kind("cost-benefit", "decision.costs.CostBenefit", "b11 b10 b01 b00 c11 c10 c01 c00 want"),
     Kind("effects", "evaluation.effects.Effects", "table control level words"),
     Kind("numeric", "data.covariates.Numeric", "name median gaps low high"),
-    Kind("category", "data.covariates.Category", "name levels positions"),
-    Kind("encoder", "data.encoding.Encoder", "covariates missing"),
+    Kind("category", "data.covariates.Category", "name levels positions unknown", private="rare"),
+    Kind("encoder", "data.encoding.Encoder", "covariates missing pooled", older={"pooled": False}),
     learner_kind(
         "shape-stack",
         "storage.format_1_forest.ShapeStack",
