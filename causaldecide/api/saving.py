@@ -17,7 +17,7 @@ from causaldecide.storage.records import Records
 RECORDS = Records(KINDS)
 
 
-def export_model(model: Any, path: Any) -> Path:
+def export_model(model: Any, path: Any, allow_study_values: bool = False) -> Path:
     """See `Model.export`."""
     target = check_destination(path)
     parts = {"model": model, "probe": make_probe(model.learner, model.marginals)}

@@ -8,16 +8,30 @@ from typing import Any
 
 from causaldecide.core.errors import InputError, listing
 
+# A record's values, by the names that files give them.
+Fields = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Kind:
-    """How one class is stored.
+    """How one class is stored. ``tag`` and the stored names belong to the format, and never change.
 
-    ``tag`` and the names in ``stored`` belong to the format, and never change. ``place`` is where
-    the class now lives. A field that the code has renamed is written ``stored_name=attribute``.
-    ``left_out`` are attributes that are not kept, and ``private`` those that an export drops
-    because they hold rows of the study. ``cache`` names a dict that starts empty again.
-    ``older`` has the values of fields that older files lack, where those are not the defaults.
+    Attributes
+    ----------
+    place
+        Where the class now lives.
+    stored
+        Its fields. One that the code has renamed is written ``stored_name=attribute``.
+    left_out
+        Attributes that are not kept.
+    private
+        Fields that an export drops, because they hold something of single rows.
+    cache
+        A dict that starts empty again.
+    retired
+        Fields of older files that are read and dropped.
+    older
+        The values of fields that older files lack, where those are not the defaults.
     """
 
     tag: str
@@ -26,7 +40,8 @@ class Kind:
     left_out: str = ""
     private: str = ""
     cache: str = ""
-    older: dict[str, object] = field(default_factory=dict)
+    retired: str = ""
+    older: Fields = field(default_factory=dict)
 
     @cached_property
     def attributes(self) -> dict[str, str]:
@@ -34,36 +49,36 @@ class Kind:
         pairs = (entry.rpartition("=") for entry in f"{self.stored} {self.private}".split())
         return {name or attribute: attribute for name, _, attribute in pairs}
 
-    def take_apart(self, value: Any, exporting: bool) -> dict[str, Any]:
-        if is_dataclass(value):
-            state = {part.name: getattr(value, part.name) for part in fields(value)}
-        else:
-            state = dict(vars(value))
-        if unlisted := state.keys() - {
-            *self.attributes.values(),
-            *self.left_out.split(),
-            self.cache,
-        }:
+    def take_apart(self, value: object, exporting: bool) -> Fields:
+        names = [part.name for part in fields(value)] if is_dataclass(value) else vars(value)
+        known = {*self.attributes.values(), *self.left_out.split(), self.cache}
+        if unlisted := set(names) - known:
             raise TypeError(f"The format has no place for {listing(unlisted)} of {self.place}.")
-        dropped = self.private.split() if exporting else ()
-        return {k: state[a] for k, a in self.attributes.items() if a in state and a not in dropped}
+        kept = set(names) - set(self.private.split() if exporting else ())
+        return {key: getattr(value, name) for key, name in self.attributes.items() if name in kept}
 
-    def put_together(self, stored: dict[str, Any]) -> Any:
+    def put_together(self, stored: Fields) -> object:
         module, _, name = f"causaldecide.{self.place}".rpartition(".")
-        kind = getattr(importlib.import_module(module), name)
-        state = {self.attributes[key]: value for key, value in (self.older | stored).items()}
-        if is_dataclass(kind):
-            return kind(**dict.fromkeys(self.left_out.split()), **state)  # type: ignore[operator]
+        cls = getattr(importlib.import_module(module), name)
+        state = {
+            self.attributes[key]: value
+            for key, value in (self.older | stored).items()
+            if key not in self.retired.split()
+        }
+        if is_dataclass(cls):
+            return cls(**dict.fromkeys(self.left_out.split()), **state)  # type: ignore[operator]
         # A learner's parameter that the file predates takes its default.
-        value = kind() if hasattr(kind, "get_params") else object.__new__(kind)
+        value = cls() if hasattr(cls, "get_params") else object.__new__(cls)
         vars(value).update(state | {name: {} for name in self.cache.split()})
         return value
 
 
-def learner_kind(tag: str, place: str, stored: str, left_out: str = "", private: str = "") -> Kind:
+def learner_kind(
+    tag: str, place: str, stored: str, left_out: str = "", private: str = "", retired: str = ""
+) -> Kind:
     """A `Kind` with the fields that every learner has."""
     shared = "random_state n_jobs seed_ encoder_ family_ labels_ pairs_ control_"
-    return Kind(tag, place, f"{shared} {stored}", left_out, f"training_ {private}")
+    return Kind(tag, place, f"{shared} {stored}", left_out, f"training_ {private}", retired=retired)
 
 
 class Records:
@@ -73,10 +88,10 @@ class Records:
         self._by_tag = {kind.tag: kind for kind in kinds}
         self._by_place = {f"causaldecide.{kind.place}": kind for kind in self._by_tag.values()}
 
-    def kind_of(self, value: Any) -> Kind | None:
+    def kind_of(self, value: object) -> Kind | None:
         return self._by_place.get(f"{type(value).__module__}.{type(value).__qualname__}")
 
-    def build(self, tag: str, stored: dict[str, Any]) -> Any:
+    def build(self, tag: str, stored: Fields) -> Any:
         if tag not in self._by_tag:
             raise InputError(f"It holds a {tag!r}, which this version lacks. Upgrade causaldecide.")
         return self._by_tag[tag].put_together(stored)

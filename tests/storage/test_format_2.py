@@ -25,6 +25,6 @@ def test_saved_and_exported_files_still_give_their_decisions(name):
 
 
 def test_no_tag_or_stored_field_has_gone():
-    today = {kind.tag: set(kind.attributes) for kind in KINDS}
+    today = {kind.tag: {*kind.attributes, *kind.retired.split()} for kind in KINDS}
     for tag, fields in json.loads((HERE / "fields.json").read_text()).items():
         assert set(fields.split()) <= today[tag], tag
