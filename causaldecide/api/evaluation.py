@@ -196,7 +196,7 @@ class Evaluation:
         if share is None:
             return self._cells(rule.policy)
         top = rule.ranking.exposure(check_number("share", share, 0, 1))
-        return self._cells(top[None] if rule.choice is None else rule.choice * top)
+        return self._cells(rule.choice * top)
 
     def effect_matrix(
         self, learner: str | None = None, ranker: str | None = None, *, share: float | None = None
@@ -208,7 +208,7 @@ class Evaluation:
 
     def _cells(self, policy: Any) -> pd.DataFrame:
         scores, study = self.sample.scores, self.sample.study
-        if not study.family.bounded:
+        if not study.family.binary:
             raise InputError(
                 f"These matrices count outcomes 0 and 1, but {study.outcome!r} is an amount."
             )
@@ -292,7 +292,7 @@ class Evaluation:
     def description(self) -> str:
         """One line on what was judged and how."""
         method = "doubly robust scores" if self.sample.scores.adjusted else "the paper's estimator"
-        money = "" if self.sample.revenue is None else ", on observed revenue"
+        money = "" if self.sample.observed_benefit is None else ", on observed revenue"
         return (
             f"Evaluation of {listing(dict.fromkeys(r.learner for r in self.rules))} on "
             f"{self.n_rows:,} of {len(self.sample.study):,} rows, by {method}{money}, "

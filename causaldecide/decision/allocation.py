@@ -1,78 +1,83 @@
-"""`allocate`: the one routine that shares out the limits, for `decide` and for `evaluate`.
+"""`allocate`: the one routine that shares out limited resources, for `decide` and for `evaluate`.
 
 It may split a row, or a group of tied rows, between arms. `evaluate` judges that policy as it is,
 and `decide` rounds it to whole rows.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats
-from causaldecide.decision.limits import Limits
-from causaldecide.decision.margin import usage
 from causaldecide.decision.prices import priced_policy
+from causaldecide.decision.resources import SPEND, TREATED, Prices, Resources, Size
 from causaldecide.decision.steps import Steps
 
-BUDGET, CAPACITY = 0, 1
+BUDGET, CAPACITY = 0, 1  # TEMPORARY
 
 
 @dataclass(frozen=True)
 class Allocation:
     """``policy`` is how much of each treated arm each row gets, with axes (arm, row).
 
-    ``prices`` are what one more unit of each limit would earn. ``steps`` rank the rows along the
-    limit numbered ``along``, which is `BUDGET` or `CAPACITY`.
+    ``steps`` rank the rows along the resource named ``along``, which is `SPEND` or `TREATED`.
     """
 
     policy: Floats
-    prices: Floats
+    prices: Prices
     steps: Steps
-    along: int
+    along: str
 
 
 def allocate(
-    value: Floats, spend: Floats, size: Any, limits: Limits, walk: bool = False
+    value: Floats, resources: Resources, size: Size = 1.0, walk: bool = False
 ) -> Allocation:
-    """Give each row the arm with the most ``value - price * spend``, at prices that fit the limits.
+    """Give each row the arm with the most ``value - price * use``, at prices that fit the bounds.
 
-    ``value`` and ``spend`` have axes (treated arm, row), and a row counts ``size`` times. An arm
-    whose value is not above 0 is never given. With ``walk``, rows instead get their best arm in
-    order of value until a limit is reached, which is the paper's rule (Eq. 34).
+    ``value`` has axes (treated arm, row), and a row counts ``size`` times. An arm whose value is
+    not above 0 is never given. With ``walk``, rows instead get their best arm in order of value
+    until a bound is reached, which is the paper's rule (Eq. 34).
     """
-    most = limits.vector(len(value))
+    if hasattr(limits := walk, "resources"):  # TEMPORARY
+        new = allocate(value, named := limits.resources(resources), size)
+        prices = [new.prices.get(name, 0.0) for name in named.names] + [0.0] * len(value)
+        old = np.array(prices[: 2 + len(value)])
+        return replace(new, prices=old, along=named.names.index(new.along))
     if walk:
-        return _walk(value, spend, size, most)
-    for along in (CAPACITY, BUDGET)[: 1 + int(np.isfinite(limits.budget))]:
-        steps = _steps(value, spend, along)
-        taken, price = steps.fill(size, most[along])
+        return _walk(value, resources, size)
+    # Usually one bound binds at most, and then a sort finds its price.
+    for along in (TREATED, SPEND) if np.isfinite(resources[SPEND].bound) else (TREATED,):
+        steps = _steps(value, resources, along)
+        taken, price = steps.fill(size, resources[along].bound)
         policy = steps.policy(taken, value.shape)
-        others = np.arange(len(most)) != along
-        if (usage(policy, spend, size) <= most * (1 + 1e-9))[others].all():
-            return Allocation(policy, price * ~others, steps, along)
+        fits = resources.used_by(policy, size) <= resources.bounds * (1 + 1e-9)
+        if np.delete(fits, resources.names.index(along)).all():
+            return Allocation(policy, {along: price}, steps, along)
     sizes = np.broadcast_to(size, value.shape[1]).astype(np.float64)
-    policy, prices = priced_policy(value, spend, sizes, most)
-    along = BUDGET if prices[BUDGET] > 0 else CAPACITY
-    net = value - prices[2:, None] - (along == BUDGET) * prices[CAPACITY]
-    return Allocation(policy, prices, _steps(net, spend, along), along)
+    policy, prices = priced_policy(value, resources, sizes)
+    along = SPEND if prices.get(SPEND, 0) > 0 else TREATED
+    net = resources.net_values(value, {**prices, along: 0.0})[1:]
+    return Allocation(policy, prices, _steps(net, resources, along), along)
 
 
-def _steps(value: Floats, spend: Floats, along: int) -> Steps:
-    return Steps.along_hull(value, spend) if along == BUDGET else Steps.to_best_arm(value)
+def _steps(value: Floats, resources: Resources, along: str) -> Steps:
+    """Every arm takes one place, so along `TREATED` a row's hull is one step."""
+    if along == TREATED:
+        return Steps.to_best_arm(value)
+    return Steps.along_hull(value, resources[along].use)
 
 
-def _walk(value: Floats, spend: Floats, size: Any, most: Floats) -> Allocation:
-    """Once an arm is full, the rows that wanted it are passed over."""
+def _walk(value: Floats, resources: Resources, size: Size) -> Allocation:
+    """Once a further resource is used up, the rows that need it are passed over."""
+    room: Size = 1.0
     places = Steps.to_best_arm(value)
-    room: Any = 1.0
-    if np.isfinite(most[2:]).any():
-        room = sum(
-            places.fill(size, own, 1.0 * (places.end == a))[0] for a, own in enumerate(most[2:], 1)
-        )
-    steps, along, taken = places, CAPACITY, places.fill(size, most[CAPACITY], room)[0]
-    if np.isfinite(most[BUDGET]):
-        money = Steps.to_best_arm(value, spend)
-        if (affordable := money.fill(size, most[BUDGET], room)[0]).sum() < taken.sum():
-            steps, along, taken = money, BUDGET, affordable
-    return Allocation(steps.policy(taken, value.shape), np.zeros(len(most)), steps, along)
+    for resource in resources.further:
+        use = resource.of_list(places.end)
+        fitting = replace(places, use=use).fill(size, resource.bound, room * (use > 0))[0]
+        room = np.where(use > 0, fitting, room)
+    steps, along, taken = places, TREATED, places.fill(size, resources[TREATED].bound, room)[0]
+    if np.isfinite((spend := resources[SPEND]).bound):
+        money = Steps.to_best_arm(value, spend.use)
+        if (affordable := money.fill(size, spend.bound, room)[0]).sum() < taken.sum():
+            steps, along, taken = money, SPEND, affordable
+    return Allocation(steps.policy(taken, value.shape), {}, steps, along)

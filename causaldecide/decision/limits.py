@@ -1,17 +1,21 @@
-"""`Limits`: a budget, an overall capacity and capacities by arm."""
+"""`Limits`: a budget, an overall capacity and capacities by arm, as the user gives them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_count, check_number
+from causaldecide.core.types import ByArm, Label
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import label
+from causaldecide.decision.resources import SPEND, TREATED, Resource, Resources
 
 TOTAL = "total"
+# A count of rows or a share of them: overall, or in a dict by arm and for "total".
+Capacity = ByArm[float | None]
 
 
 @dataclass(frozen=True)
@@ -23,35 +27,52 @@ class Limits:
     by_arm: tuple[float, ...] = ()
 
     @classmethod
-    def of_list(cls, budget: Any, capacity: Any, labels: Sequence[Any] | None) -> "Limits":
-        """For a list of rows. ``capacity`` is a count, or a dict of them by arm and for "total"."""
+    def of_list(
+        cls, budget: float | None, capacity: Capacity, labels: Sequence[Label] | None
+    ) -> "Limits":
+        """For a list of rows."""
         return cls(
             np.inf if budget in (None, np.inf) else check_number("budget", budget, 0),
-            *_capacities(capacity, labels, "capacity", lambda v: check_count("capacity", v)),
+            *_capacities(capacity, labels, "capacity", partial(check_count, "capacity")),
         )
 
     @classmethod
-    def per_row(cls, budget_per_row: Any, share: Any, labels: Sequence[Any]) -> "Limits":
-        """For a population. ``share`` is a share of it, or a dict of them as above."""
+    def per_row(
+        cls, budget_per_row: float | None, share: Capacity, labels: Sequence[Label]
+    ) -> "Limits":
+        """For a population, of which ``share`` is a share."""
         return cls(
             np.inf if budget_per_row is None else check_number("budget_per_row", budget_per_row, 0),
             *_capacities(share, labels, "share", lambda v: check_number("share", v, 0, 1)),
         )
 
     def __bool__(self) -> bool:
-        return bool(np.isfinite(self.vector(len(self.by_arm))).any())
+        return bool(np.isfinite([self.budget, self.capacity, *self.by_arm]).any())
 
-    def vector(self, arms: int) -> Floats:
-        """The budget, the capacity, then each arm's."""
-        return np.array([self.budget, self.capacity, *(self.by_arm or [np.inf] * arms)])
+    def resources(self, spend: Floats, money: float = 1.0, places: float = 1.0) -> Resources:
+        """For rows with this expected ``spend``, by (treated arm, row).
 
-    def scaled(self, money: float, places: float) -> "Limits":
-        by_arm = tuple(places * own for own in self.by_arm)
-        return Limits(money * self.budget, places * self.capacity, by_arm)
+        The budget is multiplied by ``money``, and the capacities by ``places``.
+        """
+        arms = np.eye(len(spend))[:, :, None]
+        return Resources(
+            (
+                Resource(SPEND, spend, money * self.budget),
+                Resource(TREATED, arms.sum(axis=0), places * self.capacity),
+                *(
+                    Resource(f"{TREATED} with arm {arm + 1}", arms[arm], places * capacity)
+                    for arm, capacity in enumerate(self.by_arm)
+                ),
+            )
+        )
 
 
-def _capacities(given: Any, labels: Sequence[Any] | None, name: str, check: Any) -> Any:
-    def read(value: Any) -> float:
+def _capacities(
+    given: Capacity, labels: Sequence[Label] | None, name: str, check: Callable[[float], float]
+) -> tuple[float, tuple[float, ...]]:
+    """The overall capacity, and those by arm."""
+
+    def read(value: float | None) -> float:
         return np.inf if value is None or (np.isscalar(value) and value == np.inf) else check(value)
 
     if not isinstance(given, Mapping):
@@ -59,10 +80,5 @@ def _capacities(given: Any, labels: Sequence[Any] | None, name: str, check: Any)
     if labels is None:
         raise InputError(f"{name} is given by arm, but the estimates name no arms.", argument=name)
     names = list(labels) + [TOTAL] * (TOTAL not in map(label, labels))
-    found = [*map(read, by_arm(given, names, name, complete=False)), np.inf]
-    return found[len(labels)], tuple(found[: len(labels)])
-
-
-def with_rounding(limit: Any) -> Any:
-    """Three contacts at 0.1 fit a budget of 0.3, although their binary sum is a hair more."""
-    return limit * (1 + 1e-12)
+    capacities = [*map(read, by_arm(given, names, name, complete=False)), np.inf]
+    return capacities[len(labels)], tuple(capacities[: len(labels)])

@@ -5,62 +5,60 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError
+from causaldecide.core.types import ByArm, ColumnName, Label
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.frames import align, column
-from causaldecide.decision.allocation import CAPACITY, allocate
-from causaldecide.decision.limits import Limits
+from causaldecide.decision.allocation import allocate
 from causaldecide.decision.margin import margins
-from causaldecide.decision.rounding import earned, improve, round_in_order
+from causaldecide.decision.resources import SPEND, TREATED, Prices, Resources
+from causaldecide.decision.rounding import Knapsack, round_in_order
 
+# A 0/1 column or its name, for all arms, or a dict of those by arm.
+Eligible = ByArm[ColumnName | ArrayLike]
+# From ten times its sample, settling the far rows first saves most of the work.
 _LONG = 100_000
 
 
-def choose(score: Floats, spend: Floats, limits: Limits, walk: bool = False) -> tuple[Ints, float]:
+def choose(score: Floats, resources: Resources, walk: bool = False) -> tuple[Ints, float]:
     """Each row's arm, 0 for none, and the gap to the most that any list could earn.
 
     The arguments are those of `allocate`. A walk has no gap, since it does not try to be best.
     """
-    if score.shape[1] > _LONG and not (walk and limits.by_arm):
 
-        def price(value: Floats, use: Floats, _: Floats, most: Floats) -> Floats:
-            if walk:
-                return _choose(value, use, _as_limits(most, limits), walk)[2]
-            return allocate(value, use, 1.0, _as_limits(most, limits)).prices
+    def price(value: Floats, sampled: Resources, _: Floats) -> Prices:
+        return _choose(value, sampled, walk)[2] if walk else allocate(value, sampled).prices
 
+    if score.shape[1] > _LONG and not (walk and resources.further):
         ones = np.broadcast_to(1.0, score.shape[1])
-        for margin in margins(score, spend, ones, limits.vector(len(score)), price, part_ties=True):
-            near, left = margin.near, _as_limits(margin.left, limits)
-            arm, gap, prices = _choose(score[:, near], spend[:, near], left, walk, margin.earned)
-            if margin.holds(score, spend, prices):
-                margin.arm[near] = arm
+        for margin in margins(score, resources, ones, price, part_ties=True):
+            arm, gap, prices = _choose(score[:, margin.near], margin.left, walk, margin.earned)
+            if margin.holds(score, resources, prices):
+                margin.arm[margin.near] = arm
                 return margin.arm, gap
-    return _choose(score, spend, limits, walk)[:2]
-
-
-def _as_limits(most: Floats, like: Limits) -> Limits:
-    return Limits(most[0], most[1], tuple(most[2:]) if like.by_arm else ())
+    return _choose(score, resources, walk)[:2]
 
 
 def _choose(
-    score: Floats, spend: Floats, limits: Limits, walk: bool, settled: float = 0.0
-) -> tuple[Ints, float, Floats]:
-    """With the limits' prices. A walk's price of a place is the score at which it stops."""
-    most = limits.vector(len(score))
-    allocation = allocate(score, spend, 1.0, limits, walk)
-    arm, prices = round_in_order(allocation, spend, most), allocation.prices.copy()
+    score: Floats, resources: Resources, walk: bool, settled: float = 0.0
+) -> tuple[Ints, float, Prices]:
+    """With the prices. A walk's price of a place is the score at which it stops."""
+    allocation = allocate(score, resources, walk=walk)
+    arm, prices = round_in_order(allocation, resources), allocation.prices
     if walk:
-        prices[CAPACITY] = score.max(axis=0)[arm == 0].max(initial=0)
-    if walk or not (np.isfinite(limits.budget) or limits.by_arm):
+        return arm, np.nan, {TREATED: score.max(axis=0)[arm == 0].max(initial=0)}
+    if not (np.isfinite(resources[SPEND].bound) or resources.further):
         return arm, np.nan, prices
-    arm, bound = improve(arm, score, spend, most, prices, settled)
-    if bound - earned(arm, score) > 1e-4 * (bound + settled):
-        walked = _choose(score, spend, limits, walk=True)[0]
-        arm = max(arm, walked, key=lambda own: earned(own, score))
-    return arm, max(bound - earned(arm, score), 0.0), prices
+    knapsack = Knapsack(score, resources, settled)
+    arm, ceiling = knapsack.improve(arm, prices)
+    # The solver may have stopped early, and the list must never earn less than the paper's.
+    if ceiling - knapsack.earned(arm) > 1e-4 * (ceiling + settled):
+        arm = max(arm, _choose(score, resources, walk=True)[0], key=knapsack.earned)
+    return arm, max(ceiling - knapsack.earned(arm), 0.0), prices
 
 
 def for_everyone(score: Floats, arm: int) -> Floats:
@@ -68,22 +66,21 @@ def for_everyone(score: Floats, arm: int) -> Floats:
 
     Under a limit, the rows that score best still come first.
     """
-    own = score[arm]
-    order = np.argsort(own)
-    order = order[own[order] > -np.inf]
+    arm_score = score[arm]
+    order = np.argsort(arm_score)
+    order = order[arm_score[order] > -np.inf]
     # Ranks that tied rows share. np.unique gives the same, in twice the memory.
     ranks = np.ones(len(order), dtype=np.uint32)
-    ranks[1:] = own[order[1:]] > own[order[:-1]]
-    found = np.full(score.shape, -np.inf)
-    found[arm, order] = np.cumsum(ranks, out=ranks)
-    return found
+    ranks[1:] = arm_score[order[1:]] > arm_score[order[:-1]]
+    ranked = np.full(score.shape, -np.inf)
+    ranked[arm, order] = np.cumsum(ranks, out=ranks)
+    return ranked
 
 
-def read_eligible(eligible: Any, rows: pd.DataFrame, labels: Sequence[Any] | None) -> Bools | None:
-    """Which rows may have each treated arm, with axes (arm, row); None if all may.
-
-    ``eligible`` is a 0/1 column or its name, for all arms, or a dict of those by arm.
-    """
+def read_eligible(
+    eligible: Eligible, rows: pd.DataFrame, labels: Sequence[Label] | None
+) -> Bools | None:
+    """Which rows may have each treated arm, with axes (arm, row); None if all may."""
     if eligible is None:
         return None
     if not isinstance(eligible, Mapping):
@@ -93,7 +90,7 @@ def read_eligible(eligible: Any, rows: pd.DataFrame, labels: Sequence[Any] | Non
             "eligible is given by arm, but the estimates name no arms.", argument="eligible"
         )
     entries = by_arm(eligible, labels, "eligible", complete=False)
-    return np.array([_flags(True if own is None else own, rows) for own in entries])
+    return np.array([_flags(True if entry is None else entry, rows) for entry in entries])
 
 
 def _flags(given: Any, rows: pd.DataFrame) -> Bools:

@@ -1,60 +1,44 @@
 """Settling most of a long list at once, so that only the rows near a margin need solving.
 
-At any prices of the limits, each row takes the arm with the most ``value - price * use``. A sample
-gives rough prices. A row whose best arm is far ahead at those is settled, and the others share what
-is left of the limits. If no settled row would change at the prices that this gives, the whole is as
-good as if all rows had been solved together. Rows are taken in blocks, to spare memory.
+At any prices of the resources, each row takes the arm with the most ``value - price * use``. A
+sample gives rough prices. A row whose best arm is far ahead at those is settled, and the others
+share what is left. If no settled row would change at the prices that this gives, the whole is as
+good as if all rows had been solved together. So the constants here change only the time taken.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, batches
+from causaldecide.decision.resources import Prices, Resources, policy_of
 from causaldecide.decision.steps import best_arm
 
+# A sample of this size places a cut-off within half a percent of the rows, as a standard error.
 SAMPLE = 10_000
-_BLOCK = 1 << 15
+# The shares left unsettled. The first is six such errors on each side of one cut-off.
 _NEAR_SHARES = (0.06, 0.25)
-
-
-def net_values(value: Floats, spend: Floats, prices: Floats) -> Floats:
-    """With axes (arm, row), the control first. ``prices`` run as `Limits.vector` does."""
-    net = np.zeros((len(value) + 1, value.shape[1]))
-    net[1:] = value - prices[0] * spend - (prices[1] + prices[2:, None])
-    return net
-
-
-def policy_of(arm: Ints, arms: int) -> Any:
-    """Each row's arm, 0 for the control, as a table of (treated arm, row)."""
-    return arm == np.arange(1, arms + 1)[:, None]
-
-
-def usage(policy: Any, spend: Floats, size: Any) -> Floats:
-    """How much of each limit a policy takes."""
-    weighted = policy * size
-    places = weighted.sum(axis=1)
-    return np.array([np.einsum("ai,ai->", weighted, spend), places.sum(), *places])
+# Rows are taken in blocks, to spare memory.
+_BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
 class Margin:
     """``arm`` is that of each settled row, and 0 for the rows ``near``. The settled rows earn
-    ``earned``, and leave ``left`` of the limits."""
+    ``earned``, and leave the resources ``left`` to the near ones."""
 
     arm: Ints
     near: Ints
-    left: Floats
+    left: Resources
     earned: float
 
-    def holds(self, value: Floats, spend: Floats, prices: Floats) -> bool:
+    def holds(self, value: Floats, resources: Resources, prices: Prices) -> bool:
         """Whether every settled row has its best arm at these prices."""
         settled = np.ones(len(self.arm), dtype=bool)
         settled[self.near] = False
-        for rows in _blocks(len(self.arm)):
-            net, arm = net_values(value[:, rows], spend[:, rows], prices), self.arm[rows]
+        for rows in batches(len(self.arm), _BLOCK):
+            net, arm = resources.take(rows).net_values(value[:, rows], prices), self.arm[rows]
             regret = net.max(axis=0) - net[arm, np.arange(len(arm))]
             if (settled[rows] & (regret > 1e-9 * np.abs(value[:, rows].max(axis=0)))).any():
                 return False
@@ -63,41 +47,39 @@ class Margin:
 
 def margins(
     value: Floats,
-    spend: Floats,
+    resources: Resources,
     size: Floats,
-    limits: Floats,
-    price: Callable[[Floats, Floats, Floats, Floats], Floats],
+    price: Callable[[Floats, Resources, Floats], Prices],
     part_ties: bool = False,
 ) -> Iterator[Margin]:
-    """Ever wider margins to try. ``price`` takes the first four arguments, for a sample.
+    """Ever wider margins to try. ``price`` takes the first three arguments, for a sample.
 
     Rows that are alike are settled alike, or with ``part_ties`` in favour of the earlier ones.
     """
     arms, count = value.shape
 
-    def tilted(rows: Any, positions: Ints) -> Floats:
+    def tilted(rows: Ints | slice, positions: Ints) -> Floats:
         return value[:, rows] * (1 - 1e-10 * positions / count) if part_ties else value[:, rows]
 
-    some = np.random.default_rng(0).choice(count, SAMPLE, replace=False)
-    scaled = limits * size[some].sum() / size.sum()
-    prices = price(tilted(some, some), spend[:, some], size[some], scaled)
+    sampled = np.random.default_rng(0).choice(count, SAMPLE, replace=False)
+    scaled = resources.with_bounds(resources.bounds * size[sampled].sum() / size.sum())
+    prices = price(tilted(sampled, sampled), scaled.take(sampled), size[sampled])
     best, lead = np.empty(count, dtype=np.int8), np.empty(count, dtype=np.float32)
-    for rows in _blocks(count):
-        net = net_values(tilted(rows, np.arange(rows.start, rows.stop)), spend[:, rows], prices)
+    for rows in batches(count, _BLOCK):
+        net = resources.take(rows).net_values(
+            tilted(rows, np.arange(rows.start, rows.stop)), prices
+        )
         best[rows], top = best_arm(net), net.max(axis=0)
         net[best[rows], np.arange(len(top))] = -np.inf
         lead[rows] = top - net.max(axis=0)
     for share in _NEAR_SHARES:
-        near = np.flatnonzero(lead <= np.quantile(lead[some], share, method="lower"))
-        arm, used, earned = best.copy(), np.zeros(len(limits)), 0.0
+        near = np.flatnonzero(lead <= np.quantile(lead[sampled], share, method="lower"))
+        arm, used, earned = best.copy(), np.zeros(len(resources.bounds)), 0.0
         arm[near] = 0
-        for rows in _blocks(count):
+        for rows in batches(count, _BLOCK):
             policy = policy_of(arm[rows], arms)
-            used += usage(policy, spend[:, rows], size[rows])
+            used += resources.take(rows).used_by(policy, size[rows])
             earned += float(np.where(policy, value[:, rows], 0).sum(axis=0) @ size[rows])
-        if (used <= limits).all():
-            yield Margin(arm, near, limits - used, earned)
-
-
-def _blocks(count: int) -> Iterator[slice]:
-    return (slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK))
+        if (used <= resources.bounds).all():
+            left = resources.take(near).with_bounds(resources.bounds - used)
+            yield Margin(arm, near, left, earned)

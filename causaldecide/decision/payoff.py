@@ -1,13 +1,16 @@
 """`Payoff`: what each arm earns and costs, as straight lines in the mean outcome."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.core.types import ColumnName
 from causaldecide.decision.means import Means
+from causaldecide.inference.cumulants import Values
 
 
 @dataclass(frozen=True)
@@ -19,21 +22,31 @@ class Line:
     per_outcome: Floats
 
     @classmethod
-    def by_arm(cls, fixed: list[Any], per_outcome: list[Any]) -> "Line":
+    def by_arm(cls, fixed: Sequence[Values], per_outcome: Sequence[Values]) -> "Line":
         """From a number or a per-row array for each arm."""
-        return cls(
-            *(
-                np.array(np.broadcast_arrays(*map(np.atleast_1d, own)), float)
-                for own in (fixed, per_outcome)
-            )
-        )
+
+        def stacked(by_arm: Sequence[Values]) -> Floats:
+            return np.array(np.broadcast_arrays(*map(np.atleast_1d, by_arm)), float)
+
+        return cls(stacked(fixed), stacked(per_outcome))
+
+    @classmethod
+    def at(cls, worth: Values, arms: int) -> "Line":
+        """One unit of outcome is worth the same in each of so many arms, the control included."""
+        return cls.by_arm([0.0] * arms, [worth] * arms)
+
+    @property
+    def if_treated(self) -> "Line":
+        """The same, but worth nothing in the control."""
+        treated = (np.arange(len(self.fixed)) > 0)[:, None]
+        return Line(treated * self.fixed, treated * self.per_outcome)
 
     def __sub__(self, other: "Line") -> "Line":
         return Line(self.fixed - other.fixed, self.per_outcome - other.per_outcome)
 
-    def take(self, rows: Any) -> "Line":
+    def take(self, rows: Ints | Bools | slice) -> "Line":
         parts = (self.fixed, self.per_outcome)
-        return Line(*(own if own.shape[1] == 1 else own[:, rows] for own in parts))
+        return Line(*(part if part.shape[1] == 1 else part[:, rows] for part in parts))
 
 
 @dataclass(frozen=True)
@@ -55,10 +68,14 @@ class Plane:
 
 @dataclass(frozen=True)
 class Payoff:
-    """The benefit and the cost of every arm, the control first."""
+    """The benefit and the cost of every arm, the control first, as lines in the study's outcome.
+
+    ``side`` has a line for what each further outcome is worth, by its column.
+    """
 
     benefit: Line
     cost: Line
+    side: Mapping[ColumnName, Line] = field(default_factory=dict)
 
     @cached_property
     def value(self) -> Line:
@@ -67,14 +84,8 @@ class Payoff:
     @cached_property
     def plane(self) -> Plane:
         """With axes (treated arm, row)."""
-        fixed, each = self.value.fixed, self.value.per_outcome
-        return Plane(fixed[1:] - fixed[0], each[0], each[1:] - each[0])
-
-    @property
-    def spending(self) -> Line:
-        """The cost that counts against a budget: that of the treated arms."""
-        treated = (np.arange(len(self.cost.fixed)) > 0)[:, None]
-        return Line(treated * self.cost.fixed, treated * self.cost.per_outcome)
+        fixed, worth = self.value.fixed, self.value.per_outcome
+        return Plane(fixed[1:] - fixed[0], worth[0], worth[1:] - worth[0])
 
     @property
     def contact(self) -> Floats:
@@ -85,8 +96,8 @@ class Payoff:
     def direction(self) -> Floats:
         """-1 where less of the outcome is wanted, else 1. Rows with nothing at stake follow the
         rest."""
-        each = self.value.per_outcome
-        stake = np.where(each[0] != 0, each[0], each[1:].mean(axis=0))
+        worth = self.value.per_outcome
+        stake = np.where(worth[0] != 0, worth[0], worth[1:].mean(axis=0))
         return np.where(np.where(stake != 0, stake, stake.sum()) < 0, -1.0, 1.0)
 
     def ecp(self, means: Means) -> Floats:
@@ -94,9 +105,8 @@ class Payoff:
         plane = self.plane
         ecp = plane.ecp(means.effect, means.treated)
         # A row that breaks even exactly must not be treated on a rounding error.
-        ecp[
-            np.abs(ecp) <= 1e-13 * (np.abs(plane.intercept) + np.abs(plane.stake * means.effect))
-        ] = 0
+        rounding = 1e-13 * (np.abs(plane.intercept) + np.abs(plane.stake * means.effect))
+        ecp[np.abs(ecp) <= rounding] = 0
         return ecp
 
     def ecp_se(self, means: Means) -> Floats | None:
@@ -116,8 +126,14 @@ class Payoff:
         """Each treated arm's expected spend. A negative amount earns no budget back."""
         return np.maximum(self.cost.fixed[1:] + self.cost.per_outcome[1:] * means.treated, 0)
 
-    def take(self, rows: Any) -> "Payoff":
-        return Payoff(self.benefit.take(rows), self.cost.take(rows))
+    def take(self, rows: Ints | Bools | slice) -> "Payoff":
+        side = {name: line.take(rows) for name, line in self.side.items()}
+        return Payoff(self.benefit.take(rows), self.cost.take(rows), side)
+
+    def observing(self, money: ColumnName) -> "Payoff":
+        """With the outcome ``money`` in place of the benefits that were assumed."""
+        arms = len(self.cost.fixed)
+        return Payoff(Line.at(0.0, arms), self.cost, {**self.side, money: Line.at(1.0, arms)})
 
     def sharing_contact(self, unit: Ints) -> "Payoff":
         """Pay the `contact` once per unit, split evenly among its rows.

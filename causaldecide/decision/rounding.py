@@ -4,62 +4,54 @@ Split rows are rounded in their order. The choice near the margin, where that ca
 solved exactly. Rows that are alike count as one integer variable, so ties cannot crowd others out.
 """
 
-import ctypes
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 
+import highspy
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.data.encoding import mix
-from causaldecide.decision.allocation import BUDGET, Allocation
-from causaldecide.decision.limits import with_rounding
-from causaldecide.decision.margin import net_values, policy_of, usage
+from causaldecide.decision.allocation import Allocation
+from causaldecide.decision.resources import Prices, Resources, policy_of, with_rounding
 from causaldecide.decision.steps import best_arm
 
 # Kinds of row solved exactly on each side of the margin, and the relative gap that calls for it.
+# With the limit on nodes, they bound the time taken. Any gap that remains is reported.
 _CORES = ((100, 1e-6), (1000, 5e-4))
 _NODE_LIMIT = 2000
+# Ten times the tolerance by which the solver may overshoot a bound.
+_OVERSHOOT = 1e-5
 
 
-def round_in_order(allocation: Allocation, spend: Floats, limits: Floats) -> Ints:
+def round_in_order(allocation: Allocation, resources: Resources) -> Ints:
     """Each row's arm, 0 for the control. Among tied rows, the earlier ones are treated."""
     policy = allocation.policy
     arm = (best_arm(policy) + 1) * policy.any(axis=0)
     split = np.flatnonzero(((policy > 0) & (policy < 1)).any(axis=0))
-    use = (
-        spend[arm[split] - 1, split] + 1e-300 if allocation.along == BUDGET else np.ones(len(split))
-    )
+    use = resources.take(split)[allocation.along].of_list(arm[split]) + 1e-300
     tie = _kinds(policy[:, split])
     start = (pd.Series(use).groupby(tie).cumsum().to_numpy() - use) / group_sums(tie, use)[tie]
-    passed = (np.cumsum(policy[:, split], axis=0) <= start + 1e-12).sum(axis=0)
-    arm[split] = (passed + 1) % (len(policy) + 1)
+    arm[split] = _arm_at(policy[:, split], start + 1e-12)
     priority = allocation.steps.priority[: len(arm)].copy()
     priority[split] = -np.inf
-    for k in reversed(range(len(limits))):
-        if np.isfinite(limits[k]):
-            _drop_to_fit(
-                arm, priority, _uses(arm, spend[arm - 1, np.arange(len(arm))], k), limits[k]
-            )
+    for resource in reversed(resources.entries):
+        if np.isfinite(resource.bound):
+            _drop_to_fit(arm, priority, resource.of_list(arm), resource.bound)
     return arm
 
 
-def _uses(arm: Ints, spend: Floats, limit: int) -> Floats:
-    """What each choice takes of one limit."""
-    takes = arm > 0 if limit < 2 else arm == limit - 1
-    return takes.astype(float) * (spend if limit == BUDGET else 1.0)
+def _arm_at(amounts: Floats, place: Floats) -> Ints:
+    """The arm at each row's place, when the arms' amounts are laid end to end; 0 beyond them."""
+    return ((np.cumsum(amounts, axis=0) <= place).sum(axis=0) + 1) % (len(amounts) + 1)
 
 
-def _drop_to_fit(arm: Ints, priority: Floats, use: Floats, limit: float) -> None:
-    if use.sum() > with_rounding(limit):
+def _drop_to_fit(arm: Ints, priority: Floats, use: Floats, bound: float) -> None:
+    if use.sum() > with_rounding(bound):
         rows = np.flatnonzero(use)
         rows = rows[np.argsort(-priority[rows], kind="stable")]
-        excess = np.cumsum(use[rows[::-1]]) < use.sum() - with_rounding(limit)
+        excess = np.cumsum(use[rows[::-1]]) < use.sum() - with_rounding(bound)
         arm[rows[-1 - np.count_nonzero(excess) :]] = 0
 
 
@@ -71,118 +63,111 @@ def _kinds(table: Floats) -> Ints:
     return pd.factorize(hashes)[0]
 
 
-def earned(arm: Ints, value: Floats) -> float:
-    treated = np.flatnonzero(arm)
-    return float(value[arm[treated] - 1, treated].sum())
+@dataclass(frozen=True)
+class Knapsack:
+    """Whole rows to choose. ``settled`` is what other rows of the same list earn, which makes a
+    gap matter less."""
 
+    value: Floats
+    resources: Resources
+    settled: float = 0.0
 
-def improve(
-    arm: Ints, value: Floats, spend: Floats, limits: Floats, prices: Floats, settled: float
-) -> tuple[Ints, float]:
-    """A list at least as good, and the bound that no list can beat.
+    def earned(self, arm: Ints) -> float:
+        treated = np.flatnonzero(arm)
+        return float(self.value[arm[treated] - 1, treated].sum())
 
-    ``settled`` is what other rows of the same list earn, which makes a gap matter less.
-    """
-    net, finite = net_values(value, spend, prices), np.isfinite(limits)
-    top = net.max(axis=0)
-    bound = float(top.sum() + prices[finite] @ limits[finite])
-    # What each option gives up at these prices. No better list gives up more than the gap.
-    regret = np.subtract(top, net, out=net)
-    regret[1:][(value <= 0) | (spend > with_rounding(limits[BUDGET]))] = np.inf
-    for count, tolerance in _CORES:
-        if (gap := bound - earned(arm, value)) <= tolerance * (bound + settled):
-            break
-        rows, kind, whole = _core(arm, value, spend, regret, gap * (1 + 1e-9), count)
-        if len(rows):
-            options = regret[1:, rows] <= gap * (1 + 1e-9)
-            arm = _solve(arm, rows, kind, options, value, spend, limits, settled)
-        if whole:
-            break
-    return arm, bound
+    def improve(self, arm: Ints, prices: Prices) -> tuple[Ints, float]:
+        """A list at least as good, and the bound that no list can beat."""
+        net = self.resources.net_values(self.value, prices)
+        top = net.max(axis=0)
+        ceiling = float(top.sum() + self.resources.worth(prices))
+        # What each option gives up at these prices. No better list gives up more than the gap.
+        regret = np.subtract(top, net, out=net)
+        barred = self.value <= 0
+        for resource in self.resources:
+            barred |= resource.use > with_rounding(resource.bound)
+        regret[1:][barred] = np.inf
+        for count, tolerance in _CORES:
+            if (gap := ceiling - self.earned(arm)) <= tolerance * (ceiling + self.settled):
+                break
+            rows, kind, whole = self._core(arm, regret, gap * (1 + 1e-9), count)
+            if len(rows):
+                arm = self._solve(arm, rows, kind, regret[1:, rows] <= gap * (1 + 1e-9))
+            if whole:
+                break
+        return arm, ceiling
 
+    def _core(self, arm: Ints, regret: Floats, gap: float, count: int) -> tuple[Ints, Ints, bool]:
+        """The rows nearest the margin, their kinds, and whether no other row could matter."""
+        now = np.arange(len(regret))[:, None] == arm
+        distance = np.where(now, np.inf, regret).min(axis=0)
+        rows = np.flatnonzero(distance <= gap)
+        rows = rows[np.argsort(distance[rows], kind="stable")]
+        uses = [resource.use[:, rows] for resource in self.resources if resource.by_row]
+        kind = _kinds(np.vstack([self.value[:, rows], *uses]))
+        sides = [pd.unique(kind[arm[rows] == a]) for a in range(len(regret))]
+        kept = np.isin(kind, np.concatenate([side[: 2 * count // len(sides)] for side in sides]))
+        order = np.argsort(rows[kept])
+        return rows[kept][order], pd.factorize(kind[kept][order])[0], bool(kept.all())
 
-def _core(
-    arm: Ints, value: Floats, spend: Floats, regret: Floats, gap: float, count: int
-) -> tuple[Ints, Ints, bool]:
-    """The rows nearest the margin, their kinds, and whether no other row could matter."""
-    now = np.arange(len(regret))[:, None] == arm
-    distance = np.where(now, np.inf, regret).min(axis=0)
-    rows = np.flatnonzero(distance <= gap)
-    rows = rows[np.argsort(distance[rows], kind="stable")]
-    kind = _kinds(np.vstack([value[:, rows], spend[:, rows]]))
-    sides = [pd.unique(kind[arm[rows] == a]) for a in range(len(regret))]
-    each = 2 * count // len(sides)
-    kept = np.isin(kind, np.concatenate([side[:each] for side in sides]))
-    order = np.argsort(rows[kept])
-    return rows[kept][order], pd.factorize(kind[kept][order])[0], bool(kept.all())
-
-
-def _solve(
-    arm: Ints,
-    rows: Ints,
-    kind: Ints,
-    options: np.ndarray,
-    value: Floats,
-    spend: Floats,
-    limits: Floats,
-    settled: float,
-) -> Ints:
-    """Choose how many rows of each kind get each arm, keeping all other rows as they are."""
-    fixed = arm.copy()
-    fixed[rows] = 0
-    _, first, counts = np.unique(kind, return_index=True, return_counts=True)
-    of_kind, of_arm = np.nonzero(options[:, first].T)
-    if len(of_kind) == 0:
-        return arm
-    gains, costs = (own[of_arm, rows[first[of_kind]]] for own in (value, spend))
-    finite = np.flatnonzero(np.isfinite(limits))
-    scale = np.where(finite == BUDGET, costs.max() or 1.0, 1.0)
-    uses = np.array([_uses(of_arm + 1, costs, int(k)) for k in finite]) / scale[:, None]
-    room = (limits - usage(policy_of(fixed, len(value)), spend, 1.0))[finite] / scale
-    members = sparse.csr_array(
-        (np.ones(len(gains)), (of_kind, np.arange(len(gains)))), (len(counts), len(gains))
-    )
-    # The solver's tolerance is relative to the core's profit, and ours to the whole.
-    at_stake = max(earned(arm, value) - earned(fixed, value), gains.max())
-    tolerance = 1e-6 * (1 + (settled + earned(fixed, value)) / at_stake)
-    # The solver may overshoot the budget by its tolerance; then it gets a slightly smaller one.
-    for margin in (0, 1e-5):
-        with _quietly():
-            solved = milp(
-                -gains / gains.max(),
-                integrality=np.ones(len(gains)),
-                bounds=Bounds(0, counts[of_kind]),
-                constraints=[
-                    LinearConstraint(uses, ub=np.maximum(room - margin * (finite == BUDGET), 0)),
-                    LinearConstraint(members, ub=counts),
-                ],
-                options={"node_limit": _NODE_LIMIT, "mip_rel_gap": tolerance},
-            )
-        # At the node limit there may still be a solution. Otherwise the rounded list stands.
-        if solved.status in (2, 3) or solved.x is None:
-            break
-        given = np.zeros((len(value), len(counts)))
-        given[of_arm, of_kind] = solved.x.round()
-        place = pd.Series(kind).groupby(kind).cumcount().to_numpy()
-        better = fixed.copy()
-        better[rows] = ((np.cumsum(given, axis=0)[:, kind] <= place).sum(axis=0) + 1) % (
-            len(value) + 1
+    def _solve(self, arm: Ints, rows: Ints, kind: Ints, options: Bools) -> Ints:
+        """Choose how many rows of each kind get each arm, keeping all other rows as they are."""
+        arms, fixed = len(self.value), arm.copy()
+        fixed[rows] = 0
+        _, first, counts = np.unique(kind, return_index=True, return_counts=True)
+        of_kind, of_arm = np.nonzero(options[:, first].T)
+        if len(of_kind) == 0:
+            return arm
+        bounded, examples = self.resources.bounded, rows[first[of_kind]]
+        gains = self.value[of_arm, examples]
+        uses = np.array([resource.of_list(of_arm + 1) for resource in bounded.take(examples)])
+        scale = np.where(uses.any(axis=1), uses.max(axis=1), 1.0)
+        room = (bounded.bounds - bounded.used_by(policy_of(fixed, arms))) / scale
+        members = sparse.csr_array(
+            (np.ones(len(gains)), (of_kind, np.arange(len(gains)))), (len(counts), len(gains))
         )
-        if (usage(policy_of(better, len(value)), spend, 1.0) <= with_rounding(limits)).all():
-            return max(arm, better, key=lambda own: earned(own, value))
-    return arm
+        matrix = sparse.vstack([sparse.csr_array(uses / scale[:, None]), members])
+        # The solver's tolerance is relative to the core's profit, and ours to the whole.
+        at_stake = max(self.earned(arm) - self.earned(fixed), gains.max())
+        gap = _CORES[0][1] * (1 + (self.settled + self.earned(fixed)) / at_stake)
+        place = pd.Series(kind).groupby(kind).cumcount().to_numpy()
+        # Where the solver overshoots a bound, it gets a slightly smaller one.
+        for _ in range(len(room) + 1):
+            most = np.r_[np.maximum(room, 0), counts]
+            solution = _best_counts(gains / gains.max(), counts[of_kind], matrix, most, gap)
+            if solution is None:
+                break
+            given = np.zeros((arms, len(counts)))
+            given[of_arm, of_kind] = solution
+            better = fixed.copy()
+            better[rows] = _arm_at(given[:, kind], place)
+            over = bounded.used_by(policy_of(better, arms)) > with_rounding(bounded.bounds)
+            if not over.any():
+                return max(arm, better, key=self.earned)
+            room = room - _OVERSHOOT * over
+        return arm
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """The solver prints stray lines from C, whatever its options say."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    try:
-        with open(os.devnull, "w") as sink:
-            os.dup2(sink.fileno(), 1)
-        yield
-    finally:
-        ctypes.CDLL(None if os.name == "posix" else "ucrtbase").fflush(None)
-        os.dup2(kept, 1)
-        os.close(kept)
+def _best_counts(
+    gains: Floats, most: Ints, uses: sparse.sparray, bounds: Floats, gap: float
+) -> Floats | None:
+    """Whole numbers from 0 to ``most`` with the most gain, for which ``uses @ counts <= bounds``.
+
+    At the node limit this is the best so far, or None. SciPy's `milp` is the same solver, but some
+    of its releases print from C, which no option stops.
+    """
+    solver, matrix, count = highspy.Highs(), sparse.csc_array(uses), len(gains)
+    solver.setOptionValue("output_flag", False)
+    solver.setOptionValue("mip_max_nodes", _NODE_LIMIT)
+    solver.setOptionValue("mip_rel_gap", gap)
+    program = highspy.HighsLp()
+    program.num_row_, program.num_col_ = matrix.shape
+    program.col_cost_, program.integrality_ = -gains, [highspy.HighsVarType.kInteger] * count
+    program.col_lower_, program.col_upper_ = np.zeros(count), most.astype(np.float64)
+    program.row_lower_, program.row_upper_ = np.full(len(bounds), -np.inf), bounds
+    columns = program.a_matrix_
+    columns.start_, columns.index_, columns.value_ = matrix.indptr, matrix.indices, matrix.data
+    solver.passModel(program)
+    solver.run()
+    solution = solver.getSolution()
+    return np.round(solution.col_value) if solution.value_valid else None

@@ -129,7 +129,7 @@ def settle(
     if options.cautious:
         offered = np.where(totals["low"] > 0, offered, -np.inf)
     spend = np.nan_to_num(totals["spend"]) if np.isnan(totals["spend"].sum()) else totals["spend"]
-    arm, gap = choose(offered, spend, limits, options.walks)
+    arm, gap = choose(offered, limits.resources(spend), options.walks)
 
     columns: dict[str, Any] = {"rank": _ranks(totals["score"]), "treat": arm > 0}
     shown = np.where(arm > 0, arm - 1, best_arm(totals["score"]))

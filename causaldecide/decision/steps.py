@@ -5,18 +5,17 @@ Taking all rows' steps in order of priority gives the best policy for every size
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
-from causaldecide.decision.limits import with_rounding
+from causaldecide.decision.resources import Size, with_rounding
 
 
 @dataclass(frozen=True)
 class Steps:
     """Step ``i`` moves ``row[i]`` from the arm ``start[i]`` to ``end[i]``, where 0 is the control,
-    and takes ``use[i]`` more of the limit.
+    and takes ``use[i]`` more of a resource.
 
     Every row's first step comes first, in the rows' order. If that is not worth taking, its
     priority is -inf.
@@ -34,15 +33,15 @@ class Steps:
         rows, best = np.arange(value.shape[1]), best_arm(value)
         priority = value.max(axis=0)
         priority[priority <= 0] = -np.inf
-        own = np.ones(len(rows)) if use is None else _positive(use)[best, rows]
-        return cls(rows, np.zeros_like(best), best + 1, priority, own)
+        taken = np.ones(len(rows)) if use is None else _positive(use)[best, rows]
+        return cls(rows, np.zeros_like(best), best + 1, priority, taken)
 
     @classmethod
     def along_hull(cls, value: Floats, spend: Floats) -> "Steps":
         """Up each row's convex hull of (spend, value). The priority is value per unit of spend."""
         spend = _positive(spend)
         least, rows = spend.min(initial=1.0), np.arange(value.shape[1])
-        arm, before, found = np.zeros(len(rows), dtype=np.int8), np.full(len(rows), np.inf), []
+        arm, before, levels = np.zeros(len(rows), dtype=np.int8), np.full(len(rows), np.inf), []
         more_value, more_spend = value, spend
         for number in range(len(value)):
             slopes = np.where(more_value > 0, more_value / np.maximum(more_spend, least), -np.inf)
@@ -51,23 +50,20 @@ class Steps:
             slope = np.minimum(slopes[best, at], before)
             worthwhile = slope > -np.inf
             step = rows, arm, best + 1, slope, np.maximum(more_spend[best, at], least)
-            found.append([own[worthwhile] for own in step] if number else step)
+            levels.append([field[worthwhile] for field in step] if number else step)
             if number + 1 < len(value):
-                rows, arm, before = (own[worthwhile] for own in (rows, best + 1, slope))
-                more_value, more_spend = (
-                    own[:, rows] - own[arm - 1, rows] for own in (value, spend)
-                )
-        return cls(
-            *(found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True)))
-        )
+                rows, arm, before = rows[worthwhile], best[worthwhile] + 1, slope[worthwhile]
+                more_value = value[:, rows] - value[arm - 1, rows]
+                more_spend = spend[:, rows] - spend[arm - 1, rows]
+        return cls(*map(np.concatenate, zip(*levels, strict=True)))
 
-    def fill(self, size: Any, limit: float, most: Any = 1.0) -> tuple[Floats, float]:
+    def fill(self, size: Size, limit: float, most: Size = 1.0) -> tuple[Floats, float]:
         """How much of each step fits the limit, and the priority at which it runs out (else 0).
 
         Tied steps share alike. ``size`` is each row's weight, and ``most`` caps each step.
         """
         allowed = (self.priority > -np.inf) * most
-        use = self.use * (size[self.row] if np.ndim(size) else size) * allowed
+        use = self.use * (size[self.row] if isinstance(size, np.ndarray) else size) * allowed
         if use.sum() <= with_rounding(limit) + 1e-11 * use.sum():
             return allowed, 0.0
         order = np.argsort(-self.priority)
@@ -81,6 +77,7 @@ class Steps:
         """How much of each treated arm each row ends with."""
         arms, count = shape
         if arms == 1:
+            # The same as below, without sums over every row.
             return taken[None]
         arriving, leaving = (
             group_sums(arm.astype(np.int64) * count + self.row, taken, (arms + 1) * count)

@@ -1,12 +1,12 @@
 """Several arms: the best single one, and what each adds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.words import Interval
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.policies import Limited
@@ -22,7 +22,7 @@ def single_arms(sample: Sample) -> list[Statistic]:
 
 def allowing_for(sampling: Sampling, count: int) -> Sampling:
     """With intervals that hold for ``count`` statistics at once, by Bonferroni's bound."""
-    return sampling if count == 1 else replace(sampling, level=1 - (1 - sampling.level) / count)
+    return sampling if count <= 1 else replace(sampling, level=1 - (1 - sampling.level) / count)
 
 
 def largest(sampling: Sampling, statistics: Sequence[Statistic]) -> Interval:
@@ -30,14 +30,11 @@ def largest(sampling: Sampling, statistics: Sequence[Statistic]) -> Interval:
 
     The upper end only has to hold for the truly largest. The lower end must hold for all at once.
     """
-    plain = [sampling.interval(own) for own in statistics]
-    best = max(plain, key=lambda own: own["estimate"])
-    if len(plain) == 1:
-        return best
-    strict = allowing_for(sampling, len(plain))
-    return best | {
-        "conf_low": max(strict.interval(own)["conf_low"] for own in statistics),
-        "conf_high": max(own["conf_high"] for own in plain),
+    plain = list(map(sampling.interval, statistics))
+    strict = map(allowing_for(sampling, len(plain)).interval, statistics)
+    return max(plain, key=lambda interval: interval["estimate"]) | {
+        "conf_low": max(interval["conf_low"] for interval in strict),
+        "conf_high": max(interval["conf_high"] for interval in plain),
     }
 
 
@@ -48,7 +45,7 @@ def over_best(sampling: Sampling, profit: Statistic, rivals: Sequence[Statistic]
     return lead | {name: 0.0 - lead[other] for name, other in mirrored.items()}
 
 
-def _with_arms(rule: Rule, arms: Any, limits: Limits) -> Statistic:
+def _with_arms(rule: Rule, arms: Iterable[int], limits: Limits) -> Statistic:
     return Limited.of(rule.offering(arms), limits).profit
 
 
@@ -63,30 +60,31 @@ def rivals(rule: Rule, limits: Limits) -> Iterator[tuple[str, Interval]]:
         yield "random", sampling.interval(profit - limited.at_random(sample.profit))
     if len(sample.offers) > 1:
         alone = [_with_arms(rule, [arm], limits) for arm in range(len(sample.offers))]
-        for label, own in zip(sample.offers, alone, strict=True):
-            yield f"only:{label}", sampling.interval(profit - own)
+        for label, only in zip(sample.offers, alone, strict=True):
+            yield f"only:{label}", sampling.interval(profit - only)
         yield "one_arm", over_best(sampling, profit, alone)
 
 
+def _given(limited: Limited, arm: int) -> Floats:
+    """The part of a policy that gives one arm."""
+    return limited.policy * (np.arange(len(limited.policy)) == arm)[:, None]
+
+
 def _profit_from(arm: int, limited: Limited) -> Statistic:
-    own = limited.policy * (np.arange(len(limited.policy)) == arm)[:, None]
-    return limited.rule.sample.profit.statistic(own, learned=limited.rule.learned)
+    return limited.rule.sample.profit.statistic(_given(limited, arm), learned=limited.rule.learned)
 
 
-def contributions(rule: Rule, limits: Limits) -> Iterator[dict[str, Any]]:
+def contributions(rule: Rule, limits: Limits) -> Iterator[dict[str, object]]:
     """See `Evaluation.arms`."""
     sample, limited = rule.sample, Limited.of(rule, limits)
-    arms, spend = np.arange(len(sample.offers)), sample.spend
+    arms, spend, interval = np.arange(len(sample.offers)), sample.spend, sample.sampling.interval
     for arm, label in enumerate(sample.offers):
-        own = limited.policy * (arms == arm)[:, None]
-        found = {
-            "share": sample.treated.statistic(own),
-            "spend": spend.statistic(own),
+        statistics = {
+            "share": sample.treated.statistic(_given(limited, arm)),
+            "spend": spend.statistic(_given(limited, arm)),
             "profit": limited.widened(partial(_profit_from, arm)),
             "adds": limited.profit - _with_arms(rule, arms[arms != arm], limits),
             "alone": _with_arms(rule, [arm], limits),
         }
-        for metric, statistic in found.items():
-            yield (
-                rule.names | {"arm": label, "metric": metric} | sample.sampling.interval(statistic)
-            )
+        for metric, statistic in statistics.items():
+            yield {**rule.names, "arm": label, "metric": metric, **interval(statistic)}

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.display import display
-from causaldecide.core.words import Words, arm_name, capital, spell
+from causaldecide.core.types import Label
+from causaldecide.core.words import Interval, Words, arm_name, capital, listed, spell
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
@@ -27,7 +27,7 @@ class Effects:
     """
 
     table: pd.DataFrame
-    control: Any
+    control: Label
     level: float
     words: Words
 
@@ -48,25 +48,23 @@ class Effects:
     def headline(self) -> str:
         """What each arm does on average, and whether that is shown to vary."""
         groups: dict[tuple[int, bool], list[str]] = {}
-        for name, found in self._by_arm():
-            average = found["average_effect"]
+        for name, metrics in self._by_arm():
+            average = metrics["average_effect"]
             sign = int(average["conf_low"] > 0) - int(average["conf_high"] < 0)
-            groups.setdefault((sign, found["spread"]["conf_low"] > 0), []).append(name)
+            groups.setdefault((sign, metrics["spread"]["conf_low"] > 0), []).append(name)
         return " ".join(self._sentence(names, *finding) for finding, names in groups.items())
 
-    def _by_arm(self) -> list[tuple[str, dict[Any, Any]]]:
+    def _by_arm(self) -> list[tuple[str, dict[str, Interval]]]:
         arms = self.table.groupby("arm", sort=False)
+        sole = (self.words.treatment or "treatment") if len(arms) == 1 else None
         return [
-            (
-                "treatment" if len(arms) == 1 else arm_name(arm),
-                own.set_index("metric").to_dict("index"),
-            )
-            for arm, own in arms
+            (sole or arm_name(arm), lines.set_index("metric").to_dict("index"))
+            for arm, lines in arms
         ]
 
     def _sentence(self, names: list[str], sign: int, varies: bool) -> str:
         words, one = self.words, len(names) == 1
-        who = names[0] if one else f"{', '.join(names[:-1])} and {names[-1]}"
+        who = listed(names)
         verbs = {1: ("raise", "raises"), -1: ("lower", "lowers")}.get(
             sign, ("have no clear effect on", "has no clear effect on")
         )
@@ -77,6 +75,9 @@ class Effects:
     def lines(self) -> list[str]:
         words = self.words
         unit, times = ("in percentage points", 100) if words.binary else (words.per_rows, 1)
+        # Words from an older file do not name the control.
+        labels = [self.control, *self.table["arm"].unique()]
+        control = words.control or words.with_arms(labels).control or "no treatment"
         names = {
             "average_effect": "on average",
             "highest_quarter": "in the quarter with the highest predicted effect",
@@ -84,12 +85,13 @@ class Effects:
         }
         lines = [
             self.headline,
-            f"Effect on {words.outcome} {unit}, against {arm_name(self.control)}, "
+            f"Effect on {words.outcome} {unit}, against {control}, "
             f"with {100 * self.level:g}% intervals:",
         ]
-        for name, found in self._by_arm():
+        for name, metrics in self._by_arm():
             lines += [
-                f"  {capital(name)}, {text}: {spell(found[k], times)}" for k, text in names.items()
+                f"  {capital(name)}, {text}: {spell(metrics[k], times)}"
+                for k, text in names.items()
             ]
         return lines
 
@@ -107,8 +109,8 @@ def _statistics(rule: Rule, arm: int) -> dict[str, Statistic]:
     allowed = np.broadcast_to(offer[arm] > 0, len(sample))
     size = sample.sampling.mean(1.0 * allowed)
 
-    def quarter(own: Rule, sign: int) -> Statistic:
-        score = np.where(allowed, sign * own.means.effect[arm], -np.inf)
+    def quarter(variant: Rule, sign: int) -> Statistic:
+        score = np.where(allowed, sign * variant.means.effect[arm], -np.inf)
         ranking = Ranking.of(score, sample.sampling.weights, rule.fold)
         share = size.estimate / 4
         return ranking.top(gain, share).times(1 / share)

@@ -9,12 +9,11 @@ models disagree about them. It is a heuristic, which the coverage study tests.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.columns import read_numbers
 from causaldecide.data.family import Family
@@ -39,7 +38,7 @@ class Instability:
     @classmethod
     def read(cls, parts: Sequence[pd.DataFrame], family: Family) -> "Instability | None":
         """From each treated arm's part of a table. None if it lacks the columns."""
-        pairs = [own for own in shift_columns(family) if set(own) <= set(parts[0].columns)]
+        pairs = [pair for pair in shift_columns(family) if set(pair) <= set(parts[0].columns)]
         if not pairs:
             return None
         shifts = np.empty((2, len(pairs), len(parts), len(parts[0])), dtype=np.float32)
@@ -48,7 +47,7 @@ class Instability:
         probed = float(np.isfinite(shifts[0, 0]).any(axis=0).mean())
         return cls(np.nan_to_num(shifts, copy=False), probed) if probed else None
 
-    def take(self, rows: Any) -> "Instability":
+    def take(self, rows: Bools | slice) -> "Instability":
         return Instability(self.shifts[..., rows], self.probed)
 
     def variants(self, means: Means, sampling: Sampling) -> Iterator[Means]:
@@ -63,7 +62,7 @@ class Instability:
     def departures(self, of_variants: Sequence[Floats]) -> Floats:
         """From something's value under each variant (first axis), numbers whose squares sum to
         the variance that it adds."""
-        found = np.array(of_variants)
-        found -= found.mean(axis=0)
-        found *= ((len(found) - 1) * self.probed) ** -0.5
-        return found
+        departures = np.array(of_variants)
+        departures -= departures.mean(axis=0)
+        departures *= ((len(departures) - 1) * self.probed) ** -0.5
+        return departures

@@ -2,31 +2,37 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.data import provenance
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import label, read_complete_numbers, read_labels, read_numbers
+from causaldecide.data.family import Family
 from causaldecide.data.folds import MAX_FOLDS, clusters_named, count_split
 from causaldecide.data.frames import as_frame, column, is_polars
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import is_long, read_means, split_by_arm
-from causaldecide.decision.lists import read_eligible
+from causaldecide.decision.lists import Eligible, read_eligible
 from causaldecide.decision.means import Means
 from causaldecide.decision.refits import JACKKNIFE, final_columns
+from causaldecide.decision.resources import policy_of
 from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.rules import OWN_RULE, Rule
-from causaldecide.evaluation.sample import Sample
-from causaldecide.inference.intervals import Sampling, has_long_tail
+from causaldecide.evaluation.sample import Names, Sample
+from causaldecide.inference.intervals import Sampling
 from causaldecide.nuisance.scores import Scores, outcome_scores
+
+# The user's own rule: a column, its name, or the label of one arm for all rows.
+OwnPolicy = ColumnName | Label | ArrayLike
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,13 @@ class HeldOut:
     final: Means | None = None
 
     @classmethod
-    def read(cls, study: Study, table: Any, what: str) -> "HeldOut":
+    def read(cls, study: Study, table: Frame, what: str) -> "HeldOut":
         frame = as_frame(table, what)
         if study.n_arms == 2 and not (len(frame) > len(study) and is_long(frame)):
             parts = [study.align(table if is_polars(table) else frame, what)]
         else:
-            found = by_arm(split_by_arm(frame, what), study.labels[1:], what)
-            parts = [study.align(part, what, by_position=frame.index.is_unique) for part in found]
+            tables = by_arm(split_by_arm(frame, what), study.labels[1:], what)
+            parts = [study.align(part, what, by_position=frame.index.is_unique) for part in tables]
         notes = [note for part in parts for note in provenance.verify(study, part, what)]
         means = read_means(parts, study.family, what)
         instability = Instability.read(parts, study.family)
@@ -70,7 +76,7 @@ class HeldOut:
 def _final(parts: list[pd.DataFrame], study: Study) -> Means | None:
     if not set(names := final_columns(study.family)) <= set(parts[0].columns):
         return None
-    effect, treated = (np.array([read_numbers(own[name]) for own in parts]) for name in names)
+    effect, treated = (np.array([read_numbers(part[name]) for part in parts]) for name in names)
     return Means(effect, treated)
 
 
@@ -86,21 +92,25 @@ class Request:
     estimates: dict[str, HeldOut]
     costs: Costs
     rankers: list[str]
-    policies: Mapping[str, Any]
+    policies: Mapping[str, OwnPolicy]
     method: str
-    scores: Any
-    unit: Any
-    revenue: Any
-    eligible: Any
+    scores: Frame | None
+    unit: ColumnName
+    revenue: ColumnName
+    eligible: Eligible
     draws: int
     level: float
     seed: int
-    names: tuple[Any, Any, Any] = (None, None, None)
+    names: Names = (None, None, None)
 
     @property
     def modelled(self) -> Study:
         """Per-row values may be related to the outcome and to the arm, so the models see them."""
         return self.study.with_covariates(cost_columns(self.costs))
+
+    @property
+    def side_outcomes(self) -> list[ColumnName]:
+        return [] if self.revenue is None else [self.revenue]
 
     def with_scores(self) -> "Request":
         if self.scores is not None or self.method == "paper":
@@ -118,39 +128,38 @@ def check_cost_columns(study: Study, costs: Costs) -> None:
 def make_sample(request: Request) -> Sample:
     """The rows that every table scores, with their outcome scores."""
     study, eligible = request.study, _eligible(request)
-    rows = _scored_rows(study, [own.means for own in request.estimates.values()], eligible)
+    rows = _scored_rows(study, [table.means for table in request.estimates.values()], eligible)
     sampling, units = _sampling(request, rows)
-    scores = (
-        None
-        if request.method == "paper"
-        else Scores.read(study, study.align(request.scores, "scores"))
-    )
+    scores = None
+    if request.method != "paper":
+        scores = Scores.read(study, study.align(request.scores, "scores")).take(rows)
     if scores is None or not scores.adjusted:
         scores = Scores.unadjusted(study.y[rows], study.arm[rows], sampling.weights)
-    else:
-        scores = scores.take(rows)
-    money = None
-    if request.revenue is not None:
-        money = scores.of_column(request.modelled, request.revenue, rows, request.seed)
-    sample = Sample(study, rows, scores, sampling, request.costs, units, money, names=request.names)
+    side_scores = {
+        name: scores.of_column(request.modelled, name, rows, request.seed)
+        for name in request.side_outcomes
+    }
+    sample = Sample(
+        study, rows, scores, sampling, request.costs, units, side_scores, request.revenue,
+        names=request.names,
+    )  # fmt: skip
+    if eligible is None:
+        return sample
     # A unit may have an arm only if all its rows may.
-    return (
-        sample
-        if eligible is None
-        else replace(sample, eligible=sample.by_unit((~eligible[:, rows]).astype(float)) == 0)
-    )
+    return replace(sample, eligible=sample.by_unit(1.0 * ~eligible[:, rows]) == 0)
 
 
 def make_rules(request: Request, sample: Sample) -> list[Rule]:
     rules = []
-    for name, own in request.estimates.items():
-        means, fold = own.means.take(sample.rows), _folds(sample, own.parts[0], name, request.unit)
+    for name, held_out in request.estimates.items():
+        means = held_out.means.take(sample.rows)
+        fold = _folds(sample, held_out.parts[0], name, request.unit)
         if sample.eligible is not None:
             means = replace(
                 means, effect=np.nan_to_num(means.effect), treated=np.nan_to_num(means.treated)
             )
-        varies = own.instability and own.instability.take(sample.rows)
-        final = None if own.final is None else own.final.take(sample.rows)
+        varies = held_out.instability and held_out.instability.take(sample.rows)
+        final = None if held_out.final is None else held_out.final.take(sample.rows)
         rules += [
             Rule(name, ranker, sample, means, fold, instability=varies, final=final)
             for ranker in request.rankers
@@ -166,18 +175,19 @@ def _eligible(request: Request) -> Bools | None:
     given = read_eligible(request.eligible, study.data, study.labels[1:])
     if given is None:
         return study.eligible
-    if study.n_arms == 2:
-        refuse_leak(study, 1.0 * given[0], "Eligibility")
+    # Arms that share a column are checked once.
+    for flags in {flags.tobytes(): flags for flags in given}.values():
+        refuse_leak(study, 1.0 * flags, "Eligibility")
     return given if study.eligible is None else given & study.eligible
 
 
-def _scored_rows(study: Study, found: list[Means], eligible: Bools | None) -> Any:
+def _scored_rows(study: Study, tables: list[Means], eligible: Bools | None) -> Bools | slice:
     scored = np.ones(len(study), dtype=bool)
-    for own in found:
-        absent = np.isnan(own.effect)
-        scored &= ~(absent if eligible is None else absent & (eligible | absent.all(axis=0))).any(
-            axis=0
-        )
+    for means in tables:
+        absent = np.isnan(means.effect)
+        # A row needs an estimate for every arm that it may have, and for one at least.
+        scored &= ~(absent if eligible is None else absent & eligible).any(axis=0)
+        scored &= ~absent.all(axis=0)
     counts = np.bincount(study.arm[scored], minlength=study.n_arms)
     if counts.min() < 2:
         by_name = " and ".join(
@@ -185,12 +195,12 @@ def _scored_rows(study: Study, found: list[Means], eligible: Bools | None) -> An
         )
         raise InputError(
             f"The estimates score {by_name} rows of the study's {len(study):,}. Judging them needs "
-            f"rows of {'both arms' if study.n_arms == 2 else 'every arm'}."
+            "rows of every arm."
         )
     return slice(None) if scored.all() else scored
 
 
-def _sampling(request: Request, rows: Any) -> tuple[Sampling, Ints | None]:
+def _sampling(request: Request, rows: Bools | slice) -> tuple[Sampling, Ints | None]:
     study = request.study
     clusters = None if study.clusters is None else pd.factorize(study.clusters[rows])[0]
     units = None if request.unit is None else _units(study, request.unit, rows, clusters)
@@ -198,19 +208,13 @@ def _sampling(request: Request, rows: Any) -> tuple[Sampling, Ints | None]:
     if clusters is not None and clusters.max() < 1:
         raise InputError("The scored rows all lie in one cluster, so no interval can be given.")
     weights = study.unit_weights[rows]
-    money = study.y if request.revenue is None else study.numbers(request.revenue, "revenue")
-    long_tailed = has_long_tail(money[rows])
-    return Sampling(
-        weights / weights.sum(),
-        clusters,
-        request.level,
-        request.draws,
-        request.seed,
-        long_tailed=long_tailed,
-    ), units
+    side = (Family.of(study.numbers(name, "revenue")) for name in request.side_outcomes)
+    long_tailed = any(family.long_tailed for family in (study.family, *side))
+    settings = request.level, request.draws, request.seed, long_tailed
+    return Sampling(weights / weights.sum(), clusters, *settings), units
 
 
-def _units(study: Study, unit: Any, rows: Any, clusters: Ints | None) -> Ints:
+def _units(study: Study, unit: ColumnName, rows: Bools | slice, clusters: Ints | None) -> Ints:
     """The scored rows' units, each of which must be whole and lie in one cluster."""
     everyone, scored = study.groups(unit, "unit"), np.zeros(len(study), dtype=np.int8)
     scored[rows] = 1
@@ -226,7 +230,7 @@ def _units(study: Study, unit: Any, rows: Any, clusters: Ints | None) -> Ints:
     return units
 
 
-def _split_error(count: int, groups: str, name: Any) -> InputError:
+def _split_error(count: int, groups: str, name: ColumnName) -> InputError:
     return InputError(
         f"The folds split {count:,} {groups} of {name!r}, so models have seen outcomes from the "
         f"{groups} they are judged on. Build the study with {argument('cluster', name)} and "
@@ -235,7 +239,7 @@ def _split_error(count: int, groups: str, name: Any) -> InputError:
     )
 
 
-def _folds(sample: Sample, table: pd.DataFrame, name: Any, unit: Any) -> Ints | None:
+def _folds(sample: Sample, table: pd.DataFrame, name: str, unit: ColumnName) -> Ints | None:
     """Scores of different folds need not share a scale, so each fold is ranked apart."""
     if "fold" not in table.columns:
         return None
@@ -258,7 +262,7 @@ def _folds(sample: Sample, table: pd.DataFrame, name: Any, unit: Any) -> Ints | 
     return fold.astype(np.int8)
 
 
-def _policy_scores(sample: Sample, name: Any, policy: Any) -> Floats:
+def _policy_scores(sample: Sample, name: str, policy: OwnPolicy) -> Floats:
     """The user's own rule as a score for each treated arm and row."""
     study, what = sample.study, f"The policy {name!r}"
     if np.ndim(policy) == 0 and (
@@ -278,14 +282,14 @@ def _policy_scores(sample: Sample, name: Any, policy: Any) -> Floats:
         if study.n_arms == 2
         else _given_arms(study, values, what)
     )
-    for own in scores:
-        refuse_leak(study, own, what, sample.rows)
+    for arm_scores in scores:
+        refuse_leak(study, arm_scores, what, sample.rows)
     return scores
 
 
 def _given_arms(study: Study, values: pd.Series, what: str) -> Floats:
     codes, spellings = read_labels(values)
-    keys = [label(own) for own in study.labels]
+    keys = list(map(label, study.labels))
     if (codes < 0).any() or not set(spellings) <= set(keys):
         raise InputError(
             f"{what} must give every row one of the arms {listing(study.labels, 21)}; found "
@@ -293,4 +297,4 @@ def _given_arms(study: Study, values: pd.Series, what: str) -> Floats:
             argument="policies",
         )
     arm = np.array([keys.index(key) for key in spellings])[codes]
-    return 1.0 * (arm == np.arange(1, study.n_arms)[:, None])
+    return 1.0 * policy_of(arm, study.n_arms - 1)

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats, group_sums, take_rows
-from causaldecide.decision.allocation import BUDGET, allocate
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, take_rows
+from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.steps import Steps
 from causaldecide.evaluation.rules import Rule
@@ -17,10 +16,11 @@ from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
 
+# Estimates without folds are split into as many parts as `cross_predict` makes by default.
 _PARTS = 5
 
 
-def rows_by_fold(rule: Rule) -> list[Any]:
+def rows_by_fold(rule: Rule) -> list[Ints]:
     if rule.fold is None:
         return [np.arange(len(rule.sample))]
     return [np.flatnonzero(rule.fold == k) for k in np.flatnonzero(np.bincount(rule.fold))]
@@ -42,14 +42,12 @@ class RankedSteps:
     @classmethod
     def of(cls, rule: Rule, by_fold: list[Steps]) -> "RankedSteps":
         sample, folds = rule.sample, rows_by_fold(rule)
-        moved = [replace(own, row=rows[own.row]) for own, rows in zip(by_fold, folds, strict=True)]
-        steps = Steps(
-            *(
-                np.concatenate(parts)
-                for parts in zip(*(vars(own).values() for own in moved), strict=True)
-            )
-        )
-        fold = np.repeat(np.arange(len(folds)), [len(own.row) for own in by_fold])
+        moved = [
+            replace(part, row=rows[part.row]) for part, rows in zip(by_fold, folds, strict=True)
+        ]
+        fields = zip(*(vars(part).values() for part in moved), strict=True)
+        steps = Steps(*map(np.concatenate, fields))
+        fold = np.repeat(np.arange(len(folds)), [len(part.row) for part in by_fold])
         use = steps.use * sample.places[steps.row]
         totals = group_sums(fold, use)
         weights = np.array([sample.sampling.weights[rows].sum() for rows in folds])
@@ -59,10 +57,9 @@ class RankedSteps:
     def gains(self, gain: Gain) -> Floats:
         """What each step adds."""
         steps = self.steps
-        if len(gain.weighted) == 1:
-            return gain.per_row[steps.row]
-        before = np.where(steps.start > 0, gain.weighted[steps.start - 1, steps.row], 0)
-        return gain.weighted[steps.end - 1, steps.row] - before
+        added, later = gain.weighted[steps.end - 1, steps.row], np.flatnonzero(steps.start)
+        added[later] -= gain.weighted[steps.start[later] - 1, steps.row[later]]
+        return added
 
 
 @dataclass(frozen=True)
@@ -90,13 +87,11 @@ class Limited:
         policy, steps, allowed = np.empty(scores.shape), [], []
         for rows in rows_by_fold(rule):
             weight, places = sample.sampling.weights[rows].sum(), sample.places[rows]
-            own = limits.scaled(weight, places.sum())
-            found = allocate(
-                take_rows(scores, rows), take_rows(spend, rows), places, own, walk=rule.walks
-            )
-            policy[:, rows] = found.policy
-            steps.append(found.steps)
-            allowed.append((own.budget if found.along == BUDGET else own.capacity) / weight)
+            resources = limits.resources(take_rows(spend, rows), weight, places.sum())
+            allocation = allocate(take_rows(scores, rows), resources, places, rule.walks)
+            policy[:, rows] = allocation.policy
+            steps.append(allocation.steps)
+            allowed.append(resources[allocation.along].bound / weight)
         ranked = RankedSteps.of(rule, steps)
         shares = np.array(allowed) / ranked.use
         learned = rule.learned and min(limits.budget, limits.capacity) > 0
@@ -105,17 +100,17 @@ class Limited:
 
     @cached_property
     def variants(self) -> list["Limited"]:
-        return [Limited.of(own, self.limits) for own in self.rule.variants]
+        return [Limited.of(variant, self.limits) for variant in self.rule.variants]
 
     def widened(self, measure: Callable[["Limited"], Statistic]) -> Statistic:
         """As `Rule.widened`."""
-        return self.rule.with_variants(measure(self), [measure(own) for own in self.variants])
+        return self.rule.with_variants(measure(self), list(map(measure, self.variants)))
 
     def measure(self, gain: Gain) -> Statistic:
-        return self.widened(lambda own: own._measure(gain))
+        return self.widened(lambda limited: limited._measure(gain))
 
     def _measure(self, gain: Gain) -> Statistic:
-        if self.ranked is None:
+        if self.ranked is None or self.shares is None or self.binding is None:
             return gain.statistic(self.policy, learned=self.learned)
         by_step = self.ranked.ranking.cutoff_influence(
             self.ranked.gains(gain), self.shares, self.binding
@@ -132,16 +127,18 @@ class Limited:
         return replace(gain.statistic(mixture).scaled_by(fraction), learned=self.rule.learned)
 
     @property
-    def random_policy(self) -> Any:
+    def random_policy(self) -> Floats:
         mixture, fraction = self._random_list
         return mixture * fraction.estimate
 
     @cached_property
-    def _random_list(self) -> tuple[Any, Statistic]:
+    def _random_list(self) -> tuple[Floats, Statistic]:
         """A policy that treats all who may be, and the fraction of it that the same spend buys."""
         sample = self.rule.sample
         given = self.policy @ sample.size + 1e-300
-        mixture = sum(part * sample.everyone(arm) for arm, part in enumerate(given / given.sum()))
+        mixture = (given / given.sum())[:, None] * (
+            1.0 if sample.eligible is None else sample.eligible
+        )
         gain = spend if (spend := sample.spend).statistic(mixture).estimate > 0 else sample.treated
         whole = gain.statistic(mixture)
         return mixture, self._measure(gain).over(whole) if whole.estimate > 0 else whole
@@ -151,7 +148,7 @@ def policy_statistics(rule: Rule, limits: Limits) -> dict[str, Statistic]:
     """The rule under limits, beside a random list of equal spend."""
     sample, limited = rule.sample, Limited.of(rule, limits)
     outcomes = sample.outcomes
-    found = {
+    statistics = {
         "share": limited.measure(sample.treated),
         "profit": limited.profit,
         "spend": limited.measure(sample.spend),
@@ -159,7 +156,7 @@ def policy_statistics(rule: Rule, limits: Limits) -> dict[str, Statistic]:
         "random_profit": limited.at_random(sample.profit),
         "random_extra_outcomes": limited.at_random(outcomes),
     }
-    return found | {"profit_over_random": found["profit"] - found["random_profit"]}
+    return statistics | {"profit_over_random": limited.profit - statistics["random_profit"]}
 
 
 def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
@@ -171,10 +168,7 @@ def chosen_cutoff(rule: Rule) -> tuple[Statistic, Floats]:
     if len(rule.ranking.parts) < 2:
         rule = replace(rule, fold=rule.sample.sampling.blocks % _PARTS)
     sample, ranking = rule.sample, rule.ranking
-    curves = zip(ranking.parts, ranking.cumulatives(rule.profit.per_row), strict=True)
-    so_far = np.cumsum([np.interp(GRID, part.edges, own) for part, own in curves], axis=0)
+    so_far = np.cumsum(ranking.curves(rule.profit.per_row, GRID), axis=0)
     shares = GRID[so_far[:-1].argmax(axis=1)]
-    total = ranking.top(rule.profit, np.r_[0.0, shares])
-    varied = [own.ranking.top(own.profit, np.r_[0.0, shares]) for own in rule.variants]
-    total = rule.with_variants(total, varied)
+    total = rule.widened(lambda variant: variant.ranking.top(variant.profit, np.r_[0.0, shares]))
     return total.over(sample.sampling.mean((ranking.part_of_row > 0).astype(float))), shares

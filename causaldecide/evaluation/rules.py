@@ -1,17 +1,16 @@
 """A rule under test: a learner's estimates with a ranker, or the user's own score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.decision.lists import for_everyone
 from causaldecide.decision.means import Means
-from causaldecide.decision.prices import policy_of
 from causaldecide.decision.rankers import ranker_scores
+from causaldecide.decision.resources import policy_of
 from causaldecide.decision.steps import best_arm
 from causaldecide.evaluation.instability import Instability
 from causaldecide.evaluation.sample import Sample
@@ -21,6 +20,7 @@ from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
 
 OWN_RULE = "rule"
+# Each variant of a curve takes a sort and a table of blocks by points, so fewer are drawn.
 _CURVE_VARIANTS = 3
 # Where a ranking is all noise, a variant's added noise moves ranks far less than refitting
 # would. Elsewhere the term is small either way. The factor was chosen by simulation.
@@ -52,7 +52,7 @@ class Rule:
         return self.learner if self.ranker == OWN_RULE else f"{self.learner}:{self.ranker}"
 
     @property
-    def names(self) -> dict[str, Any]:
+    def names(self) -> dict[str, str]:
         return {"learner": self.learner, "ranker": self.ranker}
 
     @property
@@ -74,23 +74,21 @@ class Rule:
             return self
         return replace(self, means=self.final, fold=None, instability=None, final=None)
 
-    def offering(self, arms: Any) -> "Rule":
+    def offering(self, arms: Iterable[int]) -> "Rule":
         """The same rule with only these arms to give."""
         return replace(self, arms=tuple(arms))
 
     def scores(self) -> Floats:
         """With axes (treated arm, row), and -inf where the arm is not to be had."""
         sample, allowed = self.sample, self.sample.eligible
-        found = (
-            ranker_scores(self.ranker, sample.payoff, self.means)
-            if self.learned
-            else self.means.effect
-        )
+        scores = self.means.effect
+        if self.learned:
+            scores = ranker_scores(self.ranker, sample.payoff, self.means)
         if self.arms is not None:
-            offered = np.isin(np.arange(len(found)), self.arms)[:, None]
+            offered = np.isin(np.arange(len(scores)), self.arms)[:, None]
             allowed = offered if allowed is None else offered & allowed
-        found = sample.by_unit(found if allowed is None else np.where(allowed, found, -np.inf))
-        return for_everyone(found, self.arms[0]) if self.untargeted and self.arms else found
+        scores = sample.by_unit(scores if allowed is None else np.where(allowed, scores, -np.inf))
+        return for_everyone(scores, self.arms[0]) if self.untargeted and self.arms else scores
 
     def score(self) -> Floats:
         """The score of each row's choice."""
@@ -101,21 +99,24 @@ class Rule:
         return self.sample.by_unit(self.sample.payoff.spend(self.means))
 
     @cached_property
-    def choice(self) -> Bools | None:
-        """With axes (treated arm, row). None where there is one arm, open to all."""
-        if len(self.sample.offers) == 1 and self.sample.eligible is None:
-            return None
+    def _choice_and_treat(self) -> tuple[Bools, Bools]:
         scores = self.scores()
-        return policy_of(best_arm(scores) + 1, len(scores)) & (scores > -np.inf)
+        choice = policy_of(best_arm(scores) + 1, len(scores)) & (scores > -np.inf)
+        return choice, scores.max(axis=0) > 0
 
-    @cached_property
+    @property
+    def choice(self) -> Bools:
+        """With axes (treated arm, row)."""
+        return self._choice_and_treat[0]
+
+    @property
     def treat(self) -> Bools:
-        return self.score() > 0
+        return self._choice_and_treat[1]
 
     @property
     def policy(self) -> Floats:
         """How much of each treated arm each row gets, with no limit."""
-        return (self.treat[None] if self.choice is None else self.choice & self.treat).astype(float)
+        return (self.choice & self.treat).astype(float)
 
     def of_choice(self, gain: Gain) -> Gain:
         """The gain from giving each row its choice."""
@@ -130,7 +131,7 @@ class Rule:
         return Ranking.of(self.score(), self.sample.size, self.fold)
 
     def ranks_like(self, other: "Rule") -> bool:
-        return self.ranking.same_as(other.ranking) and np.array_equal(self.choice, other.choice)  # type: ignore[arg-type]
+        return self.ranking.same_as(other.ranking) and np.array_equal(self.choice, other.choice)
 
     @cached_property
     def peak(self) -> tuple[float, float]:
@@ -143,14 +144,14 @@ class Rule:
 
     def curve_of(self, gain: Gain, shares: Floats) -> Curve:
         """The gain from giving the top ``shares`` their choice."""
-        return self.widened_curve(lambda own: Curve.of(own.ranking, own.of_choice(gain), shares))
+        return self.widened_curve(lambda rule: Curve.of(rule.ranking, rule.of_choice(gain), shares))
 
     def statistic(self, metric: str) -> Statistic:
         if metric == "policy_profit":
             profit = self.sample.profit
-            return self.widened(lambda own: profit.statistic(own.policy, learned=self.learned))
+            return self.widened(lambda rule: profit.statistic(rule.policy, learned=self.learned))
         gain = self.sample.wanted_outcomes if metric == "qini" else self.sample.profit
-        area = self.widened(lambda own: own.ranking.area(own.of_choice(gain), metric != "ap"))
+        area = self.widened(lambda rule: rule.ranking.area(rule.of_choice(gain), metric != "ap"))
         return replace(area, instability=area.instability * _RANK_SCALE)
 
     @cached_property
@@ -163,18 +164,18 @@ class Rule:
 
     def widened(self, measure: Callable[["Rule"], Statistic]) -> Statistic:
         """``measure`` of this rule, with the variance that the rule's instability adds."""
-        return self.with_variants(measure(self), [measure(own) for own in self.variants])
+        return self.with_variants(measure(self), [measure(variant) for variant in self.variants])
 
     def with_variants(self, statistic: Statistic, varied: Sequence[Statistic]) -> Statistic:
         """``varied`` are the same statistic for each of `variants`."""
         if self.instability is None:
             return statistic
-        departures = self.instability.departures([own.influence for own in varied])
+        departures = self.instability.departures([variant.influence for variant in varied])
         return replace(statistic, instability=departures)
 
     def widened_curve(self, draw: Callable[["Rule"], Curve]) -> Curve:
         """`widened`, for a curve."""
         if self.instability is None:
             return draw(self)
-        varied = [draw(own).influence for own in self.variants[:_CURVE_VARIANTS]]
+        varied = [draw(variant).influence for variant in self.variants[:_CURVE_VARIANTS]]
         return draw(self).widened(self.instability.departures(varied))

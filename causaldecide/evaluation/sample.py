@@ -1,31 +1,41 @@
 """The rows on which rules are judged, with everything that is the same for all rules."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.core.types import ColumnName, Label
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, compile_payoff, each_of
 from causaldecide.decision.payoff import Line, Payoff
 from causaldecide.decision.rankers import unit_totals
-from causaldecide.inference.gains import Gain
+from causaldecide.inference.gains import Gain, Policy
 from causaldecide.inference.intervals import Sampling
-from causaldecide.nuisance.scores import Scores
+from causaldecide.nuisance.scores import Scores, gain_from
+
+# The user's names for a row (or for one and for several), for the outcome and for the currency.
+Names = tuple[str | tuple[str, str] | None, str | None, str | None]
 
 
 def words_for(
-    study: Study, costs: Costs, row: Any, outcome: Any, currency: Any, money: bool = False
+    study: Study,
+    costs: Costs,
+    row: str | tuple[str, str] | None,
+    outcome: str | None,
+    currency: str | None,
+    money: bool = False,
 ) -> Words:
     """The user's names, with the outcome's column for a name where none is given."""
-    tables, binary = each_of(costs), study.family.bounded
+    tables, binary = each_of(costs), study.family.binary
     if outcome is None:
         outcome = f"“{study.outcome}”" + " events" * binary
-    want, net = None if money else tables[0].want, any(own.c01 for own in tables)
-    return Words.of(row, outcome, currency, want=want, binary=binary, net=net)
+    want, net = None if money else tables[0].want, any(table.c01 for table in tables)
+    words = Words.of(row, outcome, currency, want=want, binary=binary, net=net)
+    return words.with_arms(study.labels, study.arms.index)
 
 
 @dataclass(frozen=True)
@@ -33,39 +43,57 @@ class Sample:
     """``rows`` picks from the study; all arrays cover those rows only.
 
     ``eligible`` has axes (treated arm, row), and is None if every row may have every arm.
-    ``revenue`` scores money that was observed, which then takes the place of the assumed benefits.
+    ``side_scores`` are those of further outcomes, by column. If ``observed_benefit`` names one, it
+    is money, and profit counts it in place of the assumed benefits.
     """
 
     study: Study
-    rows: Any
+    rows: Bools | slice
     scores: Scores
     sampling: Sampling
     costs: Costs
     units: Ints | None = None
-    revenue: Scores | None = None
+    side_scores: Mapping[ColumnName, Scores] = field(default_factory=dict)
+    observed_benefit: ColumnName = None
     eligible: Bools | None = None
-    names: tuple[Any, Any, Any] = (None, None, None)
+    names: Names = (None, None, None)
 
     def __len__(self) -> int:
         return len(self.scores.y)
 
     @property
-    def offers(self) -> list[Any]:
+    def offers(self) -> list[Label]:
         """The labels of the treated arms."""
         return self.study.labels[1:]
 
     @property
     def words(self) -> Words:
-        """``names`` are the user's for the rows, the outcome and the currency."""
-        return words_for(self.study, self.costs, *self.names, money=self.revenue is not None)
+        money = self.observed_benefit is not None
+        return words_for(self.study, self.costs, *self.names, money=money)
+
+    @property
+    def revenue(self) -> Scores | None:  # TEMPORARY
+        return self.side_scores.get(self.observed_benefit)
+
+    def line(self, fixed: float, per_outcome: float) -> Line:  # TEMPORARY
+        return Line.at(per_outcome, self.study.n_arms)
 
     @cached_property
     def payoff(self) -> Payoff:
+        """What rules go by."""
         study = self.study
-        payoff = compile_payoff(self.costs, self.offers, study.data, study.encoder.missing).take(
-            self.rows
-        )
+        payoff = compile_payoff(self.costs, self.offers, study.data, study.encoder.missing)
+        payoff = payoff.take(self.rows)
         return payoff if self.units is None else payoff.sharing_contact(self.units)
+
+    @property
+    def valued_outcomes(self) -> list[tuple[Scores, Line]]:
+        """What rules are judged by: every outcome's scores, with its line in the payoff."""
+        payoff = self.payoff
+        if self.observed_benefit is not None:
+            payoff = payoff.observing(self.observed_benefit)
+        side = [(self.side_scores[name], line) for name, line in payoff.side.items()]
+        return [(self.scores, payoff.value), *side]
 
     @cached_property
     def places(self) -> Floats:
@@ -82,41 +110,22 @@ class Sample:
         """Give every row its unit's total."""
         return per_row if self.units is None else unit_totals(per_row, self.units)[..., self.units]
 
-    def everyone(self, arm: int) -> Any:
+    def everyone(self, arm: int) -> Floats:
         """The policy that gives one treated arm, counted from 0, to all who may have it."""
         policy = np.eye(len(self.offers))[arm, :, None]
         return policy if self.eligible is None else policy * self.eligible
 
-    def line(self, fixed: Any, per_outcome: Any, control: bool = True) -> Line:
-        """The same worth for every arm or, without ``control``, for the treated ones alone."""
-        arms = [float(control)] + [1.0] * len(self.offers)
-        return Line.by_arm([own * fixed for own in arms], [own * per_outcome for own in arms])
+    def gain(self, *valued: tuple[Scores, Line]) -> Gain:
+        """The gain from each arm, when each scored outcome is worth a line."""
+        outcomes = [(scores, line.fixed, line.per_outcome) for scores, line in valued]
+        return gain_from(self.study, self.sampling, outcomes)
 
-    def gain(self, *terms: tuple[Scores, Line]) -> Gain:
-        """The gain from each arm, when each scored column is worth a line."""
-
-        def worth(arm: int) -> Any:
-            parts = [own.mean(arm, line.fixed[arm], line.per_outcome[arm]) for own, line in terms]
-            return sum(parts[1:], parts[0])
-
-        control, weighted = worth(0), np.empty((len(self.offers), len(self)))
-        for arm, own in enumerate(weighted, 1):
-            np.multiply(worth(arm) - control, self.sampling.weights, out=own)
-        if not self.scores.adjusted:
-            return Gain(weighted, self.sampling, groups=self.scores.arm)
-        unseen = [own.unseen(self.study, line.per_outcome) for own, line in terms]
-        known = [own for own in unseen if own is not None]
-        variance = np.sum(known, axis=0) * self.sampling.weights**2 if known else None
-        return Gain(weighted, self.sampling, variance)
+    def effect_on(self, side_outcome: ColumnName) -> Gain:
+        return self.side_scores[side_outcome].gain(self.study, self.sampling)
 
     @cached_property
     def profit(self) -> Gain:
-        if self.revenue is None:
-            return self.gain((self.scores, self.payoff.value))
-        return self.gain(
-            (self.revenue, self.line(0.0, 1.0)),
-            (self.scores, self.line(0.0, 0.0) - self.payoff.cost),
-        )
+        return self.gain(*self.valued_outcomes)
 
     @cached_property
     def profit_sd(self) -> float:
@@ -126,26 +135,27 @@ class Sample:
     @property
     def wanted_outcomes(self) -> Gain:
         """Outcomes valued at 1, or at -1 where fewer are wanted."""
-        return self.gain((self.scores, self.line(0.0, self.payoff.direction)))
+        return self.gain((self.scores, Line.at(self.payoff.direction, self.study.n_arms)))
 
     @property
     def outcomes(self) -> Gain:
-        return self.gain((self.scores, self.line(0.0, 1.0)))
+        return self.scores.gain(self.study, self.sampling)
 
     @property
     def treated_outcomes(self) -> Gain:
         """The mean outcome under each treated arm, and not its difference from the control."""
-        return self.gain((self.scores, self.line(0.0, 1.0, control=False)))
+        return self.gain((self.scores, Line.at(1.0, self.study.n_arms).if_treated))
 
     @property
     def spend(self) -> Gain:
-        return self.gain((self.scores, self.payoff.spending))
+        """What counts against a budget: the cost of the treated arms."""
+        return self.gain((self.scores, self.payoff.cost.if_treated))
 
     @property
     def treated(self) -> Gain:
         """Under a policy, the share of rows or units that are treated."""
         return Gain(np.broadcast_to(self.size, (len(self.offers), len(self))), self.sampling)
 
-    def share(self, policy: Any) -> float:
+    def share(self, policy: Policy) -> float:
         """The share of rows, or of units, that are treated."""
         return float(np.clip((self.size * policy).sum(), 0, 1))

@@ -14,6 +14,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_count, check_number
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import RandomState
 from causaldecide.decision.costs import replace_costs
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.arms import single_arms
@@ -23,11 +24,15 @@ from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.gains import Gain
 from causaldecide.nuisance.scores import Scores
 
+# A guard on time: each scenario is a verdict of its own.
 MAX_SCENARIOS = 10_000
+# The end of the search. No plausible hidden cause changes the odds of treatment a hundredfold.
 MAX_CONFOUNDING = 100.0
 
 
-def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[dict[str, float]]:
+def scenarios(
+    ranges: Mapping[str, Any], draws: int, random_state: RandomState
+) -> list[dict[str, float]]:
     """Every combination of listed values; with any distribution among them, random draws."""
     if not ranges:
         raise InputError(f"Name the costs to vary, such as {argument('contact', [5, 10, 15])}.")
@@ -39,10 +44,8 @@ def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[
     if len(lists) == len(ranges):
         check_count("The number of scenarios", prod(map(len, lists.values())), 1, MAX_SCENARIOS)
         return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
-    rng, count = (
-        np.random.default_rng(derive_seeds(random_state, 1)),
-        check_count("draws", draws, 1, MAX_SCENARIOS),
-    )
+    rng = np.random.default_rng(derive_seeds(random_state, 1))
+    count = check_count("draws", draws, 1, MAX_SCENARIOS)
     drawn = {
         name: rng.choice(lists[name], count)
         if name in lists
@@ -52,10 +55,12 @@ def scenarios(ranges: Mapping[str, Any], draws: int, random_state: Any) -> list[
     return pd.DataFrame(drawn).to_dict("records")
 
 
-def under_costs(rule: Rule, found: list[dict[str, Any]], limits: Limits) -> list[dict[str, Any]]:
+def under_costs(
+    rule: Rule, changed: list[dict[str, float]], limits: Limits
+) -> list[dict[str, Any]]:
     """For each scenario, the rule decided afresh, and today's list kept."""
     today, rows = Limited.of(rule, limits).policy, []
-    for changes in found:
+    for changes in changed:
         sample = replace(rule.sample, costs=replace_costs(rule.sample.costs, **changes))
         contest = Contest(replace(rule, sample=sample), limits)
         targeted = contest.choices[TARGET]
@@ -78,20 +83,13 @@ def break_even(rule: Rule) -> list[dict[str, Any]]:
     sample, rows = rule.sample, []
     contact = sample.payoff.contact * sample.sampling.weights
     contacts = Gain(np.broadcast_to(sample.places, contact.shape), sample.sampling)
-    best = int(np.argmax([own.estimate for own in single_arms(sample)]))
+    best = int(np.argmax([profit.estimate for profit in single_arms(sample)]))
     for name, policy in (("targeted", rule.policy), ("treat_all", sample.everyone(best))):
         count = contacts.statistic(policy)
-        row = rule.names | {"list": name}
+        row: dict[str, Any] = {**rule.names, "list": name}
         if count.estimate > 0:
-            profit, paid = (
-                sample.profit.statistic(policy),
-                Gain(contact, sample.sampling).statistic(policy),
-            )
-            before_contact = replace(
-                profit,
-                estimate=profit.estimate + paid.estimate,
-                influence=profit.influence + paid.influence,
-            )
+            paid = Gain(contact, sample.sampling).statistic(policy)
+            before_contact = sample.profit.statistic(policy).plus_known(paid)
             row["contact"] = paid.estimate / count.estimate
             row |= sample.sampling.interval(before_contact.over(count))
         rows.append(row)
@@ -105,21 +103,14 @@ def confounding_bias(rule: Rule) -> Callable[[float], float]:
     most the factor ``strength``. It acts on the rows that were not in that arm.
     """
     sample, policy = rule.sample, rule.policy
-    scores, line = sample.scores, sample.payoff.value
-    if sample.revenue is not None:
-        scores, line = sample.revenue, sample.line(0.0, 1.0)
     # The control's mean is subtracted from the profit.
-    stakes = line.per_outcome * np.vstack([-policy.sum(axis=0), policy])
-    stakes *= sample.sampling.weights * (1 - scores.propensity)
-    binary = sample.study.family.bounded and sample.revenue is None
-    bias = _binary_bias if binary else _amount_bias
-    by_arm = [bias(scores, arm, own) for arm, own in enumerate(stakes)]
-    if sample.revenue is not None:
-        costs = sample.payoff.cost.per_outcome * np.vstack([policy.sum(axis=0), -policy])
-        costs *= sample.sampling.weights * (1 - scores.propensity)
-        bias = _binary_bias if sample.study.family.bounded else _amount_bias
-        by_arm += [bias(sample.scores, arm, own) for arm, own in enumerate(costs)]
-    return lambda strength: sum(own(strength) for own in by_arm)
+    exposure = np.vstack([-policy.sum(axis=0), policy]) * sample.sampling.weights
+    biases = [
+        (_binary_bias if scores.family.binary else _amount_bias)(scores, arm, stakes)
+        for scores, line in sample.valued_outcomes
+        for arm, stakes in enumerate(line.per_outcome * exposure * (1 - scores.propensity))
+    ]
+    return lambda strength: sum(bias(strength) for bias in biases)
 
 
 def _binary_bias(scores: Scores, arm: int, stakes: Floats) -> Callable[[float], float]:
@@ -147,7 +138,7 @@ def _amount_bias(scores: Scores, arm: int, stakes: Floats) -> Callable[[float], 
     order, total = np.argsort(residuals), np.abs(stakes).sum()
     residuals, weights = residuals[order], weights[rows][order] / weights.sum()
     residuals = residuals - weights @ residuals
-    shares, sums = (np.r_[0, np.cumsum(own)] for own in (weights, weights * residuals))
+    shares, sums = (np.r_[0, np.cumsum(terms)] for terms in (weights, weights * residuals))
     return lambda s: float(-total * (s - 1 / s) * np.interp(1 / (1 + s), shares, sums))
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from causaldecide.core.arrays import Floats
+from causaldecide.decision.resources import policy_of
 from causaldecide.decision.steps import Steps
 from causaldecide.evaluation.policies import RankedSteps, rows_by_fold
 from causaldecide.evaluation.rules import Rule
@@ -19,19 +20,17 @@ from causaldecide.inference.gains import Gain
 _TRACE = 1e-11
 
 
-def spend_table(rules: list[Rule], spends: Any) -> pd.DataFrame:
+def spend_table(rules: list[Rule], spends: ArrayLike | None) -> pd.DataFrame:
     """By default the spends run from 0 to the most that any rule would use."""
-    grid = GRID * max((own.use * own.worthwhile).max() for own in map(_ranked_steps, rules))
+    grid = GRID * max((steps.use * steps.worthwhile).max() for steps in map(_ranked_steps, rules))
     at = grid if spends is None else check_points("spends", spends, np.inf)
     tables = []
     for rule in rules:
-        whole = rule.widened_curve(partial(_curve, spends=grid))
-        curve = (
-            whole if spends is None else rule.widened_curve(partial(_curve, spends=np.unique(at)))
-        )
-        tables.append(
-            pd.DataFrame(rule.names | {"spend": at} | curve_columns(curve, whole, at, "profit"))
-        )
+        curve = whole = rule.widened_curve(partial(_curve, spends=grid))
+        if spends is not None:
+            curve = rule.widened_curve(partial(_curve, spends=np.unique(at)))
+        columns = curve_columns(curve, whole, at, "profit")
+        tables.append(pd.DataFrame({**rule.names, "spend": at, **columns}))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -45,19 +44,22 @@ def _ranked_steps(rule: Rule) -> RankedSteps:
 
 def _gain_by_step(rule: Rule, ranked: RankedSteps) -> Gain:
     """Steps take the place of rows. A row's steps form a cluster, whose first bears its weight."""
-    profit, rows, first = rule.sample.profit, ranked.steps.row, ranked.steps.start == 0
-    sampling = profit.sampling
+    profit, steps, rows = rule.sample.profit, ranked.steps, ranked.steps.row
+    sampling, scores, arms = profit.sampling, profit.cumulants, len(profit.weighted)
     clusters = rows if sampling.clusters is None else sampling.clusters[rows]
-    by_step = replace(sampling, weights=sampling.weights[rows] * first, clusters=clusters)
-    unseen = None if profit.unseen is None else profit.unseen[ranked.steps.end - 1, rows][None]
-    groups = None if profit.groups is None else profit.groups[rows]
-    return Gain(ranked.gains(profit), by_step, unseen, groups, source=profit)
+    weights = sampling.weights[rows] * (steps.start == 0)
+    return Gain(
+        ranked.gains(profit),
+        replace(sampling, weights=weights, clusters=clusters),
+        groups=None if profit.groups is None else profit.groups[rows],
+        # A step takes up one arm and gives up another.
+        chosen=policy_of(steps.end, arms).astype(np.int8) - policy_of(steps.start, arms),
+        inherited=replace(scores, unseen=None if scores.unseen is None else scores.unseen[:, rows]),
+    )
 
 
 def _curve(rule: Rule, spends: Floats) -> Curve:
     ranked = _ranked_steps(rule)
-    gain = _gain_by_step(rule, ranked)
-    shares = spends / ranked.use[:, None] + _TRACE * (
-        ranked.steps.use.min() < _TRACE * ranked.use.max()
-    )
+    gain, free = _gain_by_step(rule, ranked), ranked.steps.use.min() < _TRACE * ranked.use.max()
+    shares = spends / ranked.use[:, None] + _TRACE * free
     return Curve.of(ranked.ranking, gain, spends, shares, ranked.worthwhile)

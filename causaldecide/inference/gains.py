@@ -1,33 +1,46 @@
 """What giving each row each arm adds, as a per-row score: money, outcomes or spend."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
-from causaldecide.inference.intervals import Noise, Sampling, Statistic
+from causaldecide.inference.cumulants import Cumulants, ScoreCumulants
+from causaldecide.inference.intervals import Sampling, Statistic
+
+# How much of each treated arm each row gets: axes (treated arm, row), or what broadcasts to them.
+Policy = float | Floats | Bools
 
 
 @dataclass(frozen=True)
 class Gain:
     """``weighted`` is each row's weight times its score, so that it sums to the mean.
 
-    Its axes are (treated arm, row); a plain vector is one arm. A *policy* has the same axes, or
-    broadcasts to them, and says how much of each arm each row gets.
+    Its axes are (treated arm, row); a plain vector is one arm.
 
-    ``unseen`` is as in `Noise`. ``groups`` are rows whose total weight the estimate holds fixed:
-    the paper's estimator divides by each arm's observed size. A gain made by `of_choice` keeps its
-    ``source``, and marks in ``chosen`` which of that gain's arms each row stands for.
+    Attributes
+    ----------
+    unseen : array, optional
+        As in `ScoreCumulants`.
+    groups : array, optional
+        Rows whose total weight the estimate holds fixed. The paper's estimator divides by each
+        arm's observed size.
+    borrowed : dict
+        For treated arms with too few rows to show their own, the cumulants by row and by cluster.
+    chosen, inherited
+        For a gain made by `of_choice`: which of the first gain's arms each row stands for, and
+        that gain's `cumulants`.
     """
 
     weighted: Floats
     sampling: Sampling
     unseen: Floats | None = None
     groups: Ints | None = None
-    source: "Gain | None" = None
-    chosen: Bools | None = None
+    borrowed: Mapping[int, tuple[Cumulants, Cumulants]] = field(default_factory=dict)
+    chosen: Bools | Ints | None = None
+    inherited: ScoreCumulants | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weighted", np.atleast_2d(self.weighted))
@@ -38,42 +51,53 @@ class Gain:
         (only,) = self.weighted
         return only
 
-    def of_choice(self, chosen: Bools | None) -> "Gain":
+    def of_choice(self, chosen: Bools) -> "Gain":
         """The gain with one arm in which each row stands for its ``chosen`` one, if it has any."""
-        if chosen is None:
-            return self
-        unseen = None if self.unseen is None else _over_arms(self.unseen * chosen)[None]
+        weighted = _sum_over_arms(self.weighted, chosen)
         return Gain(
-            _over_arms(self.weighted * chosen), self.sampling, unseen, self.groups, self, chosen
+            weighted, self.sampling, groups=self.groups, chosen=chosen, inherited=self.cumulants
         )
 
     @cached_property
-    def noise(self) -> Noise:
-        """That of the arm whose events are largest."""
-        if self.source is not None:
-            return self.source.noise
-        each = [self.sampling.noise(self._centred(own.copy())) for own in self.weighted]
-        return replace(max(each, key=lambda own: own.of_clusters.jump), unseen=self.unseen)
+    def cumulants(self) -> ScoreCumulants:
+        if self.inherited is not None:
+            return self.inherited
+        leverage, clusters = self.sampling.leverage, self.sampling.clusters
+        unseen, by_arm = self.unseen, []
+        if heavy_rows := clusters is None and len(leverage.heavy):
+            unseen = np.zeros(self.weighted.shape) + (0.0 if unseen is None else unseen)
+        for arm, weighted in enumerate(self.weighted):
+            influence = tempered = self._centred(weighted.copy())
+            if len(leverage.heavy):
+                # A heavy unit stands out by design, and is no sign of rare events.
+                factors = leverage.tempering
+                tempered = influence * (factors if clusters is None else factors[clusters])
+            if heavy_rows and unseen is not None:
+                unseen[arm, leverage.heavy] += leverage.shortfall(influence)
+            of_rows = Cumulants.of(tempered)
+            of_units = of_rows if clusters is None else Cumulants.of(group_sums(clusters, tempered))
+            by_arm.append(self.borrowed.get(arm, (of_rows, of_units)))
+        rows, units = (Cumulants.stacked(level) for level in zip(*by_arm, strict=True))
+        return ScoreCumulants(rows, units, unseen)
 
     def statistic(
-        self, policy: Any, cutoff: Floats | None = None, learned: bool = False
+        self, policy: Policy, cutoff: Floats | None = None, learned: bool = False
     ) -> Statistic:
-        """The mean gain under a policy.
+        """The mean gain under a policy (Eq. 1).
 
         ``cutoff`` is each row's influence through where the policy's cut-off falls.
         """
-        contributions = _over_arms(self.weighted * policy)
+        exposure = np.broadcast_to(np.asarray(policy, np.float64), self.weighted.shape)
+        contributions = _sum_over_arms(self.weighted, exposure)
         estimate = float(contributions.sum())
         influence = self._centred(contributions)
         if cutoff is not None:
             influence += cutoff
         if self.chosen is not None:
-            policy = self.chosen * policy
-        elif len(self.weighted) > 1:
-            policy = np.broadcast_to(policy, self.weighted.shape)
-        return Statistic(estimate, influence, policy, self.noise, learned)
+            exposure = self.chosen * exposure
+        return Statistic(estimate, influence, exposure, self.cumulants, learned)
 
-    def among(self, rows: Bools, policy: Any = 1.0) -> Statistic:
+    def among(self, rows: Bools, policy: Policy = 1.0) -> Statistic:
         """The mean gain within a group of rows."""
         inside = rows.astype(np.float64)
         return self.statistic(inside * policy).over(self.sampling.mean(inside))
@@ -84,11 +108,10 @@ class Gain:
         if groups is None:
             contributions -= weights * contributions.sum()
         else:
-            contributions -= (
-                weights * (group_sums(groups, contributions) / group_sums(groups, weights))[groups]
-            )
+            means = group_sums(groups, contributions) / group_sums(groups, weights)
+            contributions -= weights * means[groups]
         return contributions
 
 
-def _over_arms(values: Floats) -> Floats:
-    return values[0] if len(values) == 1 else values.sum(axis=0)
+def _sum_over_arms(values: Floats, shares: Floats | Bools) -> Floats:
+    return np.einsum("ai,ai->i", values, shares)

@@ -3,6 +3,8 @@
 A unit is a cluster or, without clusters, a row. A large unit pulls the mean towards itself, which
 hides its own error, and a variance that rests on a few such units is itself uncertain. The
 corrections are those of Bell and McCaffrey (2002). For equal units they are the usual ones.
+
+README.md in this folder has the formulas (Eq. 3).
 """
 
 from dataclasses import dataclass
@@ -73,3 +75,10 @@ class Leverage:
     def tempering(self) -> Floats:
         """Factors that make each heavy unit as large as the largest other one."""
         return np.minimum(np.delete(self.share, self.heavy).max() / self.share, 1)
+
+    def shortfall(self, influence: Floats) -> Floats:
+        """What each heavy row lacks of a usual row's variance, by the luck of its one outcome."""
+        tempered, heavy = influence * self.tempering, self.heavy
+        usual = tempered @ tempered / (self.spread @ self.tempering**2)
+        seen = self.inflation[heavy] * influence[heavy] ** 2
+        return np.maximum(usual * self.spread[heavy] - seen, 0)

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.inference.cumulants import Values
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Statistic
 
@@ -15,7 +15,7 @@ def _middles(edges: Floats) -> Floats:
     return (edges[1:] + edges[:-1]) / 2
 
 
-def overlap(edges: Floats, shares: Any) -> Floats:
+def overlap(edges: Floats, shares: Values) -> Floats:
     """How much of each stretch between ``edges`` lies below ``shares``."""
     return np.clip((shares - edges[:-1]) / np.maximum(np.diff(edges, axis=0), 1e-300), 0, 1)
 
@@ -30,9 +30,9 @@ class Part:
 
     def cumulative(self, by_tie: Floats) -> Floats:
         """The fold's part of a curve, at ``edges``."""
-        found = np.zeros(len(self.edges))
-        np.cumsum(by_tie[self.ties], out=found[1:])
-        return found
+        heights = np.zeros(len(self.edges))
+        np.cumsum(by_tie[self.ties], out=heights[1:])
+        return heights
 
     def centred(self, by_tie: Floats) -> Floats:
         """Less its mean over the fold, and per unit of the fold's size."""
@@ -42,10 +42,11 @@ class Part:
         """Gain per share at each cut-off: exact within a large tie, else over a window."""
         tie = np.clip(np.searchsorted(self.edges, shares) - 1, 0, len(self.edges) - 2)
         start, stop = self.edges[tie], self.edges[tie + 1]
-        reach = min(len(self.edges) ** (-1 / 3), 0.25)
-        small = stop - start < min(reach, 0.05)
-        start = np.where(small, np.maximum(shares - reach, 0), start)
-        stop = np.where(small, np.minimum(shares + reach, 1), stop)
+        # The bandwidth of a density estimate shrinks with the cube root of the count.
+        bandwidth = min(len(self.edges) ** (-1 / 3), 0.25)
+        small = stop - start < min(bandwidth, 0.05)
+        start = np.where(small, np.maximum(shares - bandwidth, 0), start)
+        stop = np.where(small, np.minimum(shares + bandwidth, 1), stop)
         ends = np.interp([start, stop], self.edges, cumulative)
         return (ends[1] - ends[0]) / (stop - start)
 
@@ -91,8 +92,12 @@ class Ranking:
 
     def curve(self, weighted: Floats, shares: Floats) -> Floats:
         """The sum over the top of each fold, linear between rows and across ties."""
-        found = zip(self.parts, self.cumulatives(weighted), strict=True)
-        return np.sum([np.interp(shares, part.edges, own) for part, own in found], axis=0)
+        return self.curves(weighted, shares).sum(axis=0)
+
+    def curves(self, weighted: Floats, shares: Floats) -> Floats:
+        """Each fold's part of `curve`, with axes (fold, share)."""
+        pairs = zip(self.parts, self.cumulatives(weighted), strict=True)
+        return np.array([np.interp(shares, part.edges, heights) for part, heights in pairs])
 
     def peak(self, weighted: Floats) -> tuple[float, float]:
         """The curve's maximum, at least 0, and the smallest share that reaches it."""
@@ -106,30 +111,32 @@ class Ranking:
         return float(values[best]), float(shares[best])
 
     def _by_row(self, by_part: list[Floats]) -> Floats:
-        return (by_part[0] if len(by_part) == 1 else np.concatenate(by_part))[self.tie]
+        return np.concatenate(by_part)[self.tie]
 
     def area(self, gain: Gain, over_random: bool) -> Statistic:
         """The area under the curve, or between it and the random line."""
         exposure = self._by_row([_middles(part.edges) for part in self.parts])
         np.subtract(0.5 if over_random else 1.0, exposure, out=exposure)
         # One more row at some rank moves every cut-off below it; in sum that is the curve's height.
-        found = zip(self.parts, self.cumulatives(gain.per_row), strict=True)
-        moved = self._by_row([part.centred(_middles(own)) for part, own in found])
-        del found
+        pairs = zip(self.parts, self.cumulatives(gain.per_row), strict=True)
+        moved = self._by_row([part.centred(_middles(heights)) for part, heights in pairs])
+        del pairs
         moved *= self.size
         return gain.statistic(exposure, moved)
 
-    def exposure(self, shares: Any) -> Floats:
+    def exposure(self, shares: Values) -> Floats:
         """How much of each row lies in the top. ``shares`` is one number, or one for each fold."""
         shares = np.broadcast_to(shares, len(self.parts))
         pairs = zip(self.parts, shares, strict=True)
         return self._by_row([overlap(part.edges, share) for part, share in pairs])
 
-    def top(self, gain: Gain, shares: Any) -> Statistic:
+    def top(self, gain: Gain, shares: Values) -> Statistic:
         """The gain from treating the top ``shares``."""
         return gain.statistic(self.exposure(shares), self.cutoff_influence(gain.per_row, shares))
 
-    def cutoff_influence(self, weighted: Floats, shares: Any, binding: Any = True) -> Floats:
+    def cutoff_influence(
+        self, weighted: Floats, shares: Values, binding: bool | Bools = True
+    ) -> Floats:
         """Each row's pull on the sum over the top, through where the cut-off falls.
 
         Where ``binding``, the share sets the cut-off, which is then an estimate. Elsewhere the
@@ -137,17 +144,13 @@ class Ranking:
         """
         shares, binding = (np.broadcast_to(v, len(self.parts)) for v in (shares, binding))
         margins = [
-            part.slope(own, np.array([share]))[0] / part.size * bound
-            for part, own, share, bound in zip(
+            part.slope(heights, np.array([share]))[0] / part.size * bound
+            for part, heights, share, bound in zip(
                 self.parts, self.cumulatives(weighted), shares, binding, strict=True
             )
         ]
-        part_of_row = self.part_of_row
-        return (
-            self.size
-            * np.array(margins)[part_of_row]
-            * (shares[part_of_row] - self.exposure(shares))
-        )
+        fold = self.part_of_row
+        return self.size * np.array(margins)[fold] * (shares[fold] - self.exposure(shares))
 
     @cached_property
     def part_of_row(self) -> Ints:

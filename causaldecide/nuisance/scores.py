@@ -1,19 +1,26 @@
 """Outcome scores: for every row and arm, an unbiased score of the mean outcome under that arm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
-from causaldecide.core.arrays import Floats, Ints, group_sums, take_rows
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, take_rows
 from causaldecide.core.errors import InputError, check_choice, listing, warn
 from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call
+from causaldecide.core.types import ColumnName, Folds, RandomState
 from causaldecide.data import provenance
 from causaldecide.data.columns import read_complete_numbers
-from causaldecide.data.family import AMOUNT
+from causaldecide.data.family import Family
 from causaldecide.data.study import Study, check_study
+from causaldecide.inference.cumulants import Values
+from causaldecide.inference.gains import Gain
+from causaldecide.inference.intervals import Sampling
+from causaldecide.inference.small_arms import widen_small_arms
 from causaldecide.nuisance import cross_fitting
 
 METHODS = ("dr", "paper")
@@ -23,10 +30,10 @@ def outcome_scores(
     study: Study,
     *,
     method: str = "dr",
-    outcome_model: Any = None,
-    propensity_model: Any = None,
-    folds: Any = 5,
-    random_state: Any = 0,
+    outcome_model: BaseEstimator | None = None,
+    propensity_model: BaseEstimator | None = None,
+    folds: Folds | None = 5,
+    random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """Return the scores table, to pass to `evaluate` as ``scores``.
 
@@ -51,25 +58,25 @@ def outcome_scores(
     """
     check_study(study)
     if check_choice("method", method, METHODS) == "paper":
-        found = Scores.unadjusted(study.y, study.arm, study.unit_weights)
+        scores = Scores.unadjusted(study.y, study.arm, study.unit_weights)
     else:
-        found = Scores.cross_fitted(
+        scores = Scores.cross_fitted(
             study, outcome_model, propensity_model, folds, as_seed(random_state)
         )
-        if poor := cross_fitting.scarce_arms(study, found.propensity).any(axis=0).sum():
+        if poor := cross_fitting.scarce_arms(study, scores.propensity).any(axis=0).sum():
             warn(
                 f"Poor overlap: {poor:,} of {len(study):,} rows had almost no chance of one arm. "
                 "None is dropped, and intervals are wider for them. Consider limiting the study "
                 "to rows that could have been in any arm."
             )
-    columns = found.columns(study) | provenance.mark(method, study.encoder, study.row_hashes)
+    columns = scores.columns(study) | provenance.mark(method, study.encoder, study.row_hashes)
     return pd.DataFrame(columns, index=study.index, copy=False)
 
 
-def _column_names(study: Study) -> list[list[Any]]:
-    """Of each arm's score, expected outcome and propensity."""
-    if study.n_arms == 2 and study.family.bounded:
-        return [["s10", "s11"], ["mu10", "mu11"], [None, "propensity"]]
+def _column_names(study: Study) -> list[list[str]]:
+    """Of each arm's score, expected outcome and propensity. One that is empty is not written."""
+    if study.n_arms == 2 and study.family.binary:
+        return [["s10", "s11"], ["mu10", "mu11"], ["", "propensity"]]
     return [
         [f"{part}_{arm}" for arm in study.labels] for part in ("score", "expected", "propensity")
     ]
@@ -92,10 +99,10 @@ class Scores:
     def cross_fitted(
         cls,
         study: Study,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        folds: Any = None,
-        random_state: Any = 0,
+        outcome_model: BaseEstimator | None = None,
+        propensity_model: BaseEstimator | None = None,
+        folds: Folds | None = None,
+        random_state: RandomState = 0,
     ) -> "Scores":
         chances = cross_fitting.propensities(study, propensity_model, folds, random_state)
         expected = cross_fitting.outcome_fit(study, outcome_model, folds, random_state).held_out
@@ -105,55 +112,57 @@ class Scores:
     def unadjusted(cls, y: Floats, arm: Ints, weights: Floats) -> "Scores":
         """The paper's: each arm's own rows, divided by that arm's share."""
         sizes = group_sums(arm, weights)
-        constants = group_sums(arm, weights * y) / sizes, sizes / sizes.sum()
-        means, shares = (np.broadcast_to(own[:, None], (len(own), len(y))) for own in constants)
-        return cls(y, arm, means, shares, adjusted=False)
+        means, shares = group_sums(arm, weights * y) / sizes, sizes / sizes.sum()
+        expected, chances = np.broadcast_to([[means], [shares]], (2, len(y), len(sizes))).mT
+        return cls(y, arm, expected, chances, adjusted=False)
 
     def columns(self, study: Study) -> dict[str, Floats]:
         scored, *modelled = _column_names(study)
-        found = {}
+        columns = {}
         for arm in reversed(range(study.n_arms)):
-            found[scored[arm]] = self.mean(arm)
+            columns[scored[arm]] = self.mean(arm)
             if scored[arm] == f"s1{arm}":
-                found[f"s0{arm}"] = self.mean(arm, 1.0, -1.0)
-        for names, values in zip(modelled, (self.expected, self.propensity), strict=True):
-            found |= {
-                name: own for name, own in zip(names[::-1], values[::-1], strict=True) if name
-            }
-        return found
+                columns[f"s0{arm}"] = self.mean(arm, 1.0, -1.0)
+        for names, by_arm in zip(modelled, (self.expected, self.propensity), strict=True):
+            columns |= {names[a]: by_arm[a] for a in reversed(range(study.n_arms)) if names[a]}
+        return columns
 
     @classmethod
     def read(cls, study: Study, table: pd.DataFrame) -> "Scores":
         """Read a table from `outcome_scores`, aligned with the study, and check that it fits."""
         names, remedy = _column_names(study), f"Make it with {call('outcome_scores', 'study')}."
-        needed = [name for own in names for name in own if name] + ["origin"]
+        needed = [name for part in names for name in part if name] + ["origin"]
         if absent := [name for name in needed if name not in table]:
             raise InputError(f"scores lacks {listing(absent)}. {remedy}", argument="scores")
         provenance.verify(study, table, "scores")
         expected, chances = (
-            [read_complete_numbers(table[name], "scores") for name in own if name]
-            for own in names[1:]
+            [read_complete_numbers(table[name], "scores") for name in part if name]
+            for part in names[1:]
         )
         chances = chances if len(chances) > 1 else [1 - chances[0], chances[0]]
         adjusted = not str(table["origin"].iloc[0]).startswith("paper")
-        found = cls(study.y, study.arm, np.array(expected), np.array(chances), adjusted)
+        scores = cls(study.y, study.arm, np.array(expected), np.array(chances), adjusted)
         tolerance = 1e-6 * np.abs(study.y).max()
         for arm, name in enumerate(names[0]):
-            if not np.abs(found.mean(arm) - table[name].to_numpy()).max() < tolerance:
+            if not np.abs(scores.mean(arm) - table[name].to_numpy()).max() < tolerance:
                 raise InputError(
                     f"scores was made for other outcomes or treatments than this study's. {remedy}",
                     argument="scores",
                 )
-        return found
+        return scores
 
-    def take(self, rows: Any) -> "Scores":
+    @cached_property
+    def family(self) -> Family:
+        return Family.of(self.y)
+
+    def take(self, rows: Bools | Ints | slice) -> "Scores":
         models = take_rows(self.expected, rows), take_rows(self.propensity, rows)
         return Scores(self.y[rows], self.arm[rows], *models, self.adjusted)
 
     def inverse_weight(self, arm: int) -> Floats:
         return (self.arm == arm) / np.maximum(self.propensity[arm], 1e-300)
 
-    def mean(self, arm: int, fixed: Any = 0.0, per_outcome: Any = 1.0) -> Floats:
+    def mean(self, arm: int, fixed: Values = 0.0, per_outcome: Values = 1.0) -> Floats:
         """The score for the mean of ``fixed + per_outcome * y``, if all were given ``arm``."""
         if not self.adjusted:
             return self.inverse_weight(arm) * (fixed + per_outcome * self.y)
@@ -163,21 +172,29 @@ class Scores:
     def effect(self, arm: int = 1) -> Floats:
         return self.mean(arm) - self.mean(0)
 
-    def unseen(self, study: Study, per_outcome: Any = 1.0) -> Floats | None:
+    def unseen(self, study: Study, per_outcome: Values = 1.0) -> Floats | None:
         """The variance that rows would have added to each arm's effect, had they been in an arm
         that they seldom get. It has axes (treated arm, row), and is None where overlap is good."""
-        if (
-            not self.adjusted
-            or not (scarce := cross_fitting.scarce_arms(study, self.propensity)).any()
-        ):
+        scarce = self.adjusted & cross_fitting.scarce_arms(study, self.propensity)
+        if not scarce.any():
             return None
-        family = study.family if np.isin(self.y, (0, 1)).all() else AMOUNT
         missed = scarce & (self.arm != np.arange(study.n_arms)[:, None])
-        variance = per_outcome**2 * family.variance(self.expected, self.y)
+        variance = per_outcome**2 * self.family.variance(self.expected, self.y)
         by_arm = missed * variance / np.maximum(self.propensity, 1e-12)
         return by_arm[1:] + by_arm[0]
 
-    def of_column(self, study: Study, name: Any, rows: Any, random_state: int) -> "Scores":
+    @property
+    def residuals(self) -> Floats:
+        return self.y - self.expected[self.arm, np.arange(len(self.y))]
+
+    def gain(self, study: Study, sampling: Sampling) -> Gain:
+        """Each treated arm's effect on the outcome."""
+        ones = np.ones((len(self.expected), 1))
+        return gain_from(study, sampling, [(self, 0 * ones, ones)])
+
+    def of_column(
+        self, study: Study, name: ColumnName, rows: Bools | slice, random_state: int
+    ) -> "Scores":
         """The scores of another column observed afterwards. These cover the study's ``rows``."""
         observed = study.numbers(name, "revenue")
         if not self.adjusted:
@@ -185,6 +202,32 @@ class Scores:
         key = ("expected column", name, random_state)
         expected = study.remember(key, lambda: _follow_outcome(study, observed, random_state))
         return replace(self, y=observed[rows], expected=expected[:, rows])
+
+
+def gain_from(
+    study: Study, sampling: Sampling, outcomes: Sequence[tuple[Scores, Floats, Floats]]
+) -> Gain:
+    """The gain from each treated arm, when each outcome is worth ``fixed + per_outcome * y``.
+
+    ``outcomes`` has each one's scores with those two, whose axes are (arm, row).
+    """
+
+    def worth(arm: int) -> Floats:
+        first, *rest = (scores.mean(arm, fixed[arm], rate[arm]) for scores, fixed, rate in outcomes)
+        return sum(rest, first)
+
+    def residuals(arm: int) -> Floats:
+        return np.sum([rate[arm] * scores.residuals for scores, _, rate in outcomes], axis=0)
+
+    main, control = outcomes[0][0], worth(0)
+    weighted = np.empty((len(main.expected) - 1, len(main.y)))
+    for arm, line in enumerate(weighted, 1):
+        np.multiply(worth(arm) - control, sampling.weights, out=line)
+    unseen = [scores.unseen(study, rate) for scores, _, rate in outcomes]
+    variances = [variance * sampling.weights**2 for variance in unseen if variance is not None]
+    groups = None if main.adjusted else main.arm
+    gain = Gain(weighted, sampling, np.sum(variances, axis=0) if variances else None, groups)
+    return widen_small_arms(gain, main.arm, main.propensity, residuals)
 
 
 def _follow_outcome(study: Study, observed: Floats, random_state: int) -> Floats:

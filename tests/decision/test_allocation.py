@@ -9,12 +9,21 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import causaldecide as cd
+from causaldecide.decision import lists
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
-from causaldecide.decision.lists import choose, for_everyone
+from causaldecide.decision.lists import for_everyone
 from causaldecide.decision.margin import SAMPLE
 
 SEEDS = st.integers(0, 10**6)
+
+
+def choose(value, spend, limits, walk=False):
+    return lists.choose(value, limits.resources(spend), walk)
+
+
+def bounds(limits, arms):
+    return np.array([limits.budget, limits.capacity, *(limits.by_arm or [np.inf] * arms)])
 
 
 def optimum(value, spend, limits, whole, counts=None):
@@ -23,7 +32,7 @@ def optimum(value, spend, limits, whole, counts=None):
     counts = np.ones(n) if counts is None else counts
     uses = np.vstack([spend.ravel(), np.ones(arms * n), np.repeat(np.eye(arms), n, axis=1)])
     constraints = [
-        LinearConstraint(uses, ub=limits.vector(arms)),
+        LinearConstraint(uses, ub=bounds(limits, arms)),
         LinearConstraint(sparse.hstack([sparse.eye(n)] * arms), ub=counts),
     ]
     return -milp(-value.ravel(), integrality=whole, bounds=Bounds(0), constraints=constraints).fun
@@ -43,9 +52,9 @@ def random_limits(rng, spend, rows):
 
 def check_list(arm, value, spend, limits, best):
     rows = np.flatnonzero(arm)
-    earned, spent = (own[arm[rows] - 1, rows] for own in (value, spend))
+    earned, spent = value[arm[rows] - 1, rows], spend[arm[rows] - 1, rows]
     used = [spent.sum(), len(rows), *np.bincount(arm, minlength=len(value) + 1)[1:]]
-    assert (used <= limits.vector(len(value)) * (1 + 1e-12)).all()
+    assert (used <= bounds(limits, len(value)) * (1 + 1e-12)).all()
     assert (earned > 0).all()
     assert earned.sum() == pytest.approx(best, rel=2e-4, abs=1e-6)
 
@@ -59,7 +68,7 @@ def test_distinct_rows_match_an_exact_solver(seed, n, arms):
     check_list(
         choose(value, spend, limits)[0], value, spend, limits, optimum(value, spend, limits, 1)
     )
-    relaxed = (allocate(value, spend, 1.0, limits).policy * value).sum()
+    relaxed = (allocate(value, limits.resources(spend)).policy * value).sum()
     assert relaxed == pytest.approx(optimum(value, spend, limits, 0), rel=1e-6, abs=1e-6)
 
 
@@ -90,11 +99,13 @@ def test_a_capacity_that_just_fits_costs_nothing(capacity, capfd):
 def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):
     value, spend = rng.normal(1, 2, (3, 40_000)), rng.gamma(2, 1, (3, 40_000))
     limits = Limits(15_000, 14_000, (2000, np.inf, 6000))
-    found = allocate(value, spend, 1.0, limits)
+    resources = limits.resources(spend)
+    by_name = allocate(value, resources).prices
+    prices = np.array([by_name.get(name, 0) for name in resources.names])
     # By weak duality, no policy beats this bound at any prices.
-    net = value - found.prices[0] * spend - found.prices[1] - found.prices[2:, None]
-    bound = np.maximum(net.max(axis=0), 0).sum() + found.prices @ np.nan_to_num(
-        limits.vector(3), posinf=0
+    net = value - prices[0] * spend - prices[1] - prices[2:, None]
+    bound = np.maximum(net.max(axis=0), 0).sum() + prices @ np.nan_to_num(
+        bounds(limits, 3), posinf=0
     )
     check_list(choose(value, spend, limits)[0], value, spend, limits, bound)
 
@@ -157,7 +168,7 @@ def test_a_misleading_sample_is_found_out(rng):
 @pytest.mark.parametrize("kinds", [3, 10**6])
 @pytest.mark.parametrize("walk", [False, True])
 def test_a_long_list_needs_few_bytes_a_row(kinds, walk):
-    value, spend = (np.tile(own, 5) for own in long_list(np.random.default_rng(1), 1, kinds))
+    value, spend = (np.tile(part, 5) for part in long_list(np.random.default_rng(1), 1, kinds))
     tracemalloc.start()
     choose(value, spend, Limits(100_000), walk)
     peak = tracemalloc.get_traced_memory()[1]

@@ -7,7 +7,8 @@ from scipy.stats import binomtest
 
 import causaldecide as cd
 from benchmarks.coverage_run import run
-from causaldecide.inference.intervals import Errors, Events
+from causaldecide.inference.cumulants import Cumulants
+from causaldecide.inference.intervals import wilson_bounds
 
 
 def plain_statistics(gain, score, other):
@@ -78,7 +79,7 @@ def test_the_average_effect_matches_grfs():
 
 def test_for_a_count_the_interval_is_wilsons():
     n, events = 10**6, 3
-    low, high = Errors(events / n**2, 1, Events(1 / n, 1 / n**2)).around(events / n, 1.959964)
+    low, high = wilson_bounds(events / n, Cumulants.of(np.full(events, 1 / n)), 1.959964, False)
     assert (low, high) == pytest.approx(
         tuple(binomtest(events, n).proportion_ci(method="wilson")), rel=1e-4
     )

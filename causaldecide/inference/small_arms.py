@@ -1,0 +1,82 @@
+"""An arm with too few rows to show its own spread borrows the residuals of all rows (Eq. 4).
+
+Twelve rows with no buyer among them look certain. So every row's residual is counted as if the
+row had been in that arm, times its chance of being there. That gives the cumulants that the arm's
+score has if the arm is as noisy as the others. Its variance is raised to that, and never lowered.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.inference.cumulants import Cumulants
+from causaldecide.inference.gains import Gain
+
+# An arm's units over the residuals' kurtosis count its events. Below ten, the normal approximation
+# fails by the textbook rules: ten expected buyers, or thirty rows of a normal outcome.
+_FEWEST_EVENTS = 10
+
+
+def widen_small_arms(
+    gain: Gain, arm: Ints, propensity: Floats, residuals: Callable[[int], Floats]
+) -> Gain:
+    """``residuals`` gives every row's residual, at what an outcome is worth in one arm.
+
+    That ``arm``, like each row's own and the first axis of ``propensity``, counts the control.
+    """
+    sampling, count = gain.sampling, len(propensity)
+    clusters = sampling.clusters
+    # Only a cluster that was assigned whole is one draw of an arm.
+    arm_of_unit = arm
+    if clusters is not None:
+        arm_of_unit = np.empty(sampling.count, dtype=arm.dtype)
+        arm_of_unit[clusters] = arm
+        if not np.array_equal(arm_of_unit[clusters], arm):
+            clusters, arm_of_unit = None, arm
+
+    def totals(per_row: Floats) -> Floats:
+        return per_row if clusters is None else group_sums(clusters, per_row)
+
+    # An arm of much the same size as the largest has little to borrow, and one giant outcome in
+    # another arm should not widen it.
+    units = np.bincount(arm_of_unit, minlength=count)
+    small = [
+        a
+        for a in np.flatnonzero(2 * units <= units.max())
+        if units[a] < _FEWEST_EVENTS * _kurtosis(totals(residuals(a)))
+    ]
+    if not small:
+        return gain
+
+    weights = np.divide(
+        sampling.weights, propensity, out=np.zeros(propensity.shape), where=propensity > 0
+    )
+    by_row = weights * [residuals(a) for a in range(count)]
+    by_row[0] *= -1
+    sizes = totals(np.ones(len(arm)))
+    by_unit = np.array([totals(terms) for terms in by_row])
+    unit_chances = np.array([totals(chances) / sizes for chances in propensity])
+
+    unseen = np.zeros(propensity.shape)
+    for a in small:
+        squares = by_unit[a] ** 2 / sizes
+        unseen[a] = (squares if clusters is None else squares[clusters]) * (
+            propensity[a] - (arm == a)
+        )
+    borrowed = {
+        a - 1: (
+            Cumulants.of(by_row[[0, a]].ravel(), propensity[[0, a]].ravel()),
+            Cumulants.of(by_unit[[0, a]].ravel(), unit_chances[[0, a]].ravel()),
+        )
+        for a in range(1, count)
+        if a in small or 0 in small
+    }
+    before = 0.0 if gain.unseen is None else gain.unseen
+    return replace(gain, unseen=before + unseen[1:] + unseen[0], borrowed=borrowed)
+
+
+def _kurtosis(residuals: Floats) -> float:
+    cumulants = Cumulants.of(residuals)
+    return len(residuals) * cumulants.fourth_ratio / (cumulants.variance or 1.0)
