@@ -2,29 +2,32 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Label
 from causaldecide.data import notation
+from causaldecide.data.notation import PLAIN_NUMBER, Readings
 
 FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "?"})
-PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.ASCII)
 _ZERO_LED = re.compile(r"0\d+")
 _PLAIN_MARKS = str.maketrans({"\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
 
-def label(value: Any, plain: bool = True) -> str:
+def label(value: object, plain: bool = True) -> str:
     """The spelling by which labels are compared: no case, stray space or full stop; 1.0 as 1.
 
-    With ``plain``, a word processor's dash and apostrophe equal the keyboard's.
+    With ``plain``, a word processor's dash and apostrophe equal the keyboard's, and the apostrophe
+    that keeps ``+500 points`` from being a spreadsheet's formula does not count.
     """
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).casefold()
@@ -34,15 +37,17 @@ def label(value: Any, plain: bool = True) -> str:
         return str(int(float(value))) if float(value).is_integer() else repr(float(value))
     text = " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold()
     text = text.replace("\N{MINUS SIGN}", "-").translate(_PLAIN_MARKS if plain else {})
+    if plain and text.startswith("'"):
+        text = re.sub(r"^'+ ?(?=[-+=@])", "", text)
     return re.sub(r"^(-?\d+)\.0+$|(?<=[^\W\d_])\.$", r"\1", text)
 
 
 def read_labels(
     values: pd.Series, missing: Collection[str] = (), plain: bool = True
-) -> tuple[Ints, dict[str, Any]]:
+) -> tuple[Ints, dict[str, Label]]:
     """Return a code per row (-1 where missing) and, in code order, each label's first spelling."""
     codes, distinct = pd.factorize(values)
-    spellings: dict[str, Any] = {}
+    spellings: dict[str, Label] = {}
     positions: dict[str, int] = {}
     recode = np.full(len(distinct) + 1, -1, dtype=np.int32)
     for i, value in enumerate(distinct.tolist()):
@@ -58,8 +63,11 @@ def has_leading_zero(key: str) -> bool:
 
 
 def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
-    """Return doubles, NaN where missing. Dates are days since 1970. Text must have one reading."""
-    if (kind := values.dtype.kind) == "M":
+    """Return doubles, NaN where missing. Text must have one reading.
+
+    Durations are in days, and dates in days since 1970.
+    """
+    if (kind := values.dtype.kind) in "mM":
         return notation.as_days(values)
     if kind in "biuf":
         if isinstance(values.dtype, np.dtype):
@@ -80,7 +88,7 @@ def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
     return numbers
 
 
-def _parse(name: Any, spellings: dict[str, Any]) -> Any:
+def _parse(name: ColumnName, spellings: dict[str, Label]) -> list[float] | Floats:
     unread = [key for key in spellings if key not in FLAGS and not PLAIN_NUMBER.fullmatch(key)]
     if not unread:
         return [FLAGS[key] if key in FLAGS else float(key) for key in spellings]
@@ -96,7 +104,46 @@ def _parse(name: Any, spellings: dict[str, Any]) -> Any:
     return numbers
 
 
-def require_complete(absent: Any, name: Any, role: str) -> None:
+def readings(
+    values: pd.Series,
+    missing: Collection[str] = (),
+    read: Callable[[pd.Series], Readings] = notation.any_readings,
+) -> Readings:
+    """A column of text under each notation that fits it, with its blanks as missing values."""
+    cells = pa.array(values.astype(notation.TEXT))
+    if not compute.all(compute.string_is_ascii(cells), min_count=0).as_py():
+        cells = compute.replace_substring(
+            compute.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-"
+        )
+    text = pd.Series(pd.arrays.ArrowStringArray(cells)).str.strip().str.lower()
+    fitting = read(text[text.notna() & ~text.isin(["", *BLANKS, *missing])])
+    return {name: fitting[name].reindex(text.index).set_axis(values.index) for name in fitting}
+
+
+def read_dates(values: pd.Series, missing: Collection[str] = ()) -> Floats | None:
+    """Days since 1970 if the column holds dates, typed or as text with one reading; else None.
+
+    >>> read_dates(pd.Series(["1970-01-02 13:00+01:00", None])), read_dates(pd.Series(["1970"]))
+    (array([1.5, nan]), None)
+    """
+    return _read_times(values, missing, "M", notation.date_readings)
+
+
+def read_durations(values: pd.Series, missing: Collection[str] = ()) -> Floats | None:
+    """Days if the column holds durations, typed or as text; else None."""
+    return _read_times(values, missing, "m", notation.duration_readings)
+
+
+def _read_times(
+    values: pd.Series, missing: Collection[str], kind: str, read: Callable[[pd.Series], Readings]
+) -> Floats | None:
+    if values.dtype.kind not in "OU":
+        return notation.as_days(values) if values.dtype.kind == kind else None
+    fitting = readings(values, missing, read)
+    return notation.as_days(next(iter(fitting.values()))) if notation.agree(fitting) else None
+
+
+def require_complete(absent: Bools, name: ColumnName, role: str) -> None:
     if absent.any():
         raise InputError(
             f"The {role} column {name!r} is missing in {absent.sum():,} of {len(absent):,} rows. "

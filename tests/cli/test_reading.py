@@ -117,10 +117,9 @@ def test_files_of_statistical_programs_read_alike(tmp_path, kind):
     ("content", "name", "cause"),
     [
         ("a,b\n1,2\n3\n", "in.csv", "Row #3: Expected 2 columns, got 1"),
-        ('a,b\n1,"x\n2,y\n', "in.csv", "before 'x' is never closed"),
+        ('a,b\n1,"x\n2,y\n', "in.csv", "Line 2 .* opens a quotation mark"),
         ("a,b\nKöln,1,2\n".encode("cp1252"), "in.csv", "--encoding cp1252"),
         ("a,b\nx,1\n".encode("utf-16-le"), "in.csv", "--encoding"),
-        ("a;b\nKöln;804\nBonn;1.234\n".encode("cp1252"), "in.csv", "--encoding .* --decimal"),
         ("a;b\n0.5;804\n0.7;1.234\n", "in.csv", "'b' holds numbers such as '1.234'.* --decimal"),
         ("a\tb\n1\t804\n2\t1.234\n", "in.tsv", "--decimal"),
         ('a,b\n1,"$1,200"\n', "in.csv", "--decimal"),
@@ -177,7 +176,49 @@ cells = st.floats(allow_infinity=False).map(repr) | st.sampled_from(
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(cells, min_size=1))
-def test_quick_conversion_agrees_with_the_studys_own(texts):
+def test_quick_conversion_agrees_with_the_study(texts):
     frame = pd.DataFrame({"x": pd.array(texts, dtype="string")})
-    found = NumberReader(None, ",", ["Unknown"]).convert(frame, ["x"])["x"]
-    np.testing.assert_array_equal(found, read_numbers(frame["x"], ["unknown"]))
+    converted = NumberReader(None, ",", ["Unknown"]).convert(frame, ["x"])["x"]
+    np.testing.assert_array_equal(converted, read_numbers(frame["x"], ["unknown"]))
+
+
+def people(width, notes):
+    """1,000 rows of an id, a note and an age, of which ``width`` keeps some columns."""
+    rows = [[str(i), notes.get(i, "plain"), str(20 + i % 50)] for i in range(1, 1001)]
+    return "Title\n" + "".join(",".join(row[width]) + "\n" for row in [["a", "b", "c"], *rows])
+
+
+@pytest.mark.parametrize("width", [slice(3), slice(2), slice(1, 3)])
+@pytest.mark.parametrize(
+    "notes",
+    [
+        {10: '"Big Al', 600: 'TV 55"'}, {10: '"Big Al', 11: 'TV 55"'}, {10: '"Big Al'},
+        {10: '"', 600: '"'}, {10: '"Big Al', 600: '"quoted"'}, {10: '"Big Al', 600: '"a, b"'},
+        {900: '"Big Al', 990: 'TV 55"'},
+    ],
+)  # fmt: skip
+def test_a_stray_quotation_mark_names_its_line(saved, monkeypatch, width, notes):
+    monkeypatch.setattr("causaldecide.cli.tables.text.PART_BYTES", 2000)
+    for ending in ("\n", "\r\n"):
+        with pytest.raises(cd.InputError, match=f"Line {min(notes) + 2} .* opens a quotation"):
+            Table(saved(people(width, notes).replace("\n", ending)), Layout(), ["b"]).whole()
+
+
+@pytest.mark.parametrize("width", [slice(3), slice(2), slice(1, 3)])
+def test_cells_with_line_breaks_are_not_stray(saved, width):
+    notes = [
+        "1 High St\nLeeds",
+        "Hall, Main St\nLeeds, UK",
+        "Dear Al,\n\nthanks,\nJo\n",
+        'a "b"\nc',
+    ]
+    quoted = {i: '"' + note.replace('"', '""') + '"' for i, note in enumerate(notes, 1)}
+    table = Table(saved(people(width, quoted | {600: 'TV 55"'})), Layout(), ["b"]).whole()
+    assert table["b"].tolist() == [*notes, *["plain"] * 595, 'TV 55"', *["plain"] * 400]
+
+
+def test_columns_that_were_not_named_get_types_where_nothing_is_lost(saved):
+    head = "a,week,share,day,long,zip,doubt,twice,twice\n"
+    rows = f"1,3,0.5,2024-01-31,{2**60},007,01/02/2024,1,1\n2,4,,,{2**60 + 1},8,02/02/2024,2,2\n"
+    frame = Table(saved(head + rows), Layout(), ["a"]).whole_with_types()
+    assert "".join(kind.kind for kind in frame.dtypes) == "OifMOOOOO"

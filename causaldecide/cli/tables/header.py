@@ -3,14 +3,15 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from causaldecide.core.types import ColumnName
 from causaldecide.data.columns import label
 
+# Far more than any title block takes, and quick to read.
 SEARCHED_ROWS = 100
 
 
-def _key(name: Any) -> str:
+def _key(name: object) -> str:
     return re.sub(r"[\s_]", "", label(name))
 
 
@@ -28,7 +29,7 @@ class Header:
         return self.matches, 0 if self.matches else sum(map(bool, self.names))
 
 
-def find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> Header:
+def find_header(rows: Iterable[Sequence[object]], wanted: Collection[str]) -> Header:
     """The first of the rows that fit best."""
     keys, headers = set(map(_key, wanted)), []
     for row, cells in enumerate(rows):
@@ -39,11 +40,11 @@ def find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> Heade
     return max(headers, key=lambda header: header.fit, default=Header([], 0, 0))
 
 
-def respellings(names: Collection[Any], wanted: Collection[str]) -> dict[Any, str]:
+def respellings(names: Collection[ColumnName], wanted: Collection[str]) -> dict[ColumnName, str]:
     """The wanted name for each column that differs from it only in case and spacing."""
     renamed = {}
     for name in set(wanted).difference(names):
-        alike = [own for own in names if _key(own) == _key(name)]
+        alike = [written for written in names if _key(written) == _key(name)]
         if len(alike) == 1 and alike[0] not in wanted:
             renamed[alike[0]] = name
     return renamed

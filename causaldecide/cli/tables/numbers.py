@@ -1,51 +1,17 @@
-"""Turning columns of text into numbers or dates, where the file leaves one reading."""
+"""Turning columns of text into numbers or times, where the file leaves one reading."""
 
-import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import compute
 
 from causaldecide.core.errors import InputError
-from causaldecide.data.columns import BLANKS, PLAIN_NUMBER, label
+from causaldecide.data import columns
 from causaldecide.data.frames import column
-from causaldecide.data.notation import agree, date_readings, number_readings
+from causaldecide.data.notation import PLAIN_NUMBER, Readings, agree
 
-# Plain numbers that could also have thousands points, such as 804 and 1.234.
-_OR_GROUPED = r"^[-+]?(\d+|[1-9]\d{0,2}\.\d{3})$"
-
-
-class AmbiguousError(InputError):
-    """A column has two readings."""
-
-
-@dataclass(frozen=True)
-class _Column:
-    """The cells that hold text, and their values under each notation that fits them all."""
-
-    values: pd.Series
-    written: Any
-    readings: dict[str, Any]
-    plain: bool
-
-    def example(self) -> str:
-        """A cell on which the readings differ, or else one with a comma."""
-        cells, (first, *others) = self.values[self.written], self.readings.values()
-        telling = first != others[0] if others else cells.str.contains(",").to_numpy(bool)
-        return str(cells.iloc[np.argmax(telling)]).strip()
-
-    def under(self, notation: str) -> pd.Series:
-        reading = self.readings[notation]
-        values = np.full(len(self.values), None, dtype=reading.dtype)
-        values[self.written] = reading
-        if self.values.dtype == object and reading.dtype.kind == "f":
-            stored = self.values.map(lambda cell: isinstance(cell, int | float)).to_numpy(bool)
-            values[stored] = self.values[stored]
-        return pd.Series(values, self.values.index)
+_MARKS = {".", ","}
 
 
 @dataclass
@@ -62,49 +28,57 @@ class NumberReader:
     shown: dict[str, str] = field(default_factory=dict)
 
     def convert(self, frame: pd.DataFrame, names: Collection[str]) -> pd.DataFrame:
-        converted, columns = frame.copy(deep=False), {}
-        for name in [own for own in frame.columns if own in names]:
-            converted[name] = values = column(frame, name, "named").infer_objects()
-            if (found := self._read(values)) is not None:
-                columns[name] = found
-                if len(found.readings) == 1 and found.written.any():
-                    self.shown.setdefault(name, *found.readings)
-        for name, found in columns.items():
-            converted[name] = found.under(self._notation(name, found))
+        converted, fitting = frame.copy(deep=False), {}
+        for name in frame.columns.intersection(list(names)):
+            converted[name] = column(frame, name, "named").infer_objects()
+            fitting[name] = self._readings(converted[name])
+            if len(fitting[name]) == 1:
+                self.shown.setdefault(name, *fitting[name])
+        for name, readings in fitting.items():
+            if readings:
+                converted[name] = readings[self._notation(converted[name], readings)]
         return converted
 
-    def _read(self, values: pd.Series) -> _Column | None:
-        cells = values
+    def if_clear(self, values: pd.Series) -> pd.Series:
+        """A column that nothing asked for stays text if it is in doubt, or may hold long ids."""
+        with suppress(InputError):
+            read = self.convert(values.to_frame(), [values.name])[values.name]
+            if read.dtype.kind != "f" or values.dtype.kind == "f":
+                return read
+            if not (read.abs() >= 2**53).any():
+                return read.astype("int64") if (read % 1 == 0).all() else read
+        return values
+
+    def _readings(self, values: pd.Series) -> Readings:
+        stored = None
         if values.dtype == object:  # A workbook's column may mix numbers and text.
             if not values.map(lambda cell: isinstance(cell, str | int | float | None)).all():
-                return None
-            cells = values.where(values.map(lambda cell: isinstance(cell, str)), None)
+                return {}
+            written = values.map(lambda cell: isinstance(cell, str)).astype(bool)
+            stored, values = values.mask(written).astype(float), values.where(written)
         elif not isinstance(values.dtype, pd.StringDtype):
-            return None
-        text = compute.utf8_lower(compute.utf8_trim_whitespace(pa.array(cells, pa.large_string())))
-        codes = [code for code in map(label, self.missing) if not PLAIN_NUMBER.fullmatch(code)]
-        blank = compute.is_in(text, pa.array(["", None, *BLANKS, *codes], text.type))
-        written = ~np.asarray(blank)
-        text = text.filter(compute.invert(blank))
-        if compute.any(compute.match_substring_regex(text, r"^0\d+$")).as_py():
-            return None
-        plain = _all_match(text, f"^(?:{PLAIN_NUMBER.pattern})$")
-        readings = _plain_readings(text) if plain else _formatted_readings(text)
-        return _Column(values, written, readings, plain) if readings else None
+            return {}
+        if values.astype("string").str.fullmatch(r"\s*0\d+\s*").any():
+            return {}
+        codes = map(columns.label, self.missing)
+        readings = columns.readings(values, [c for c in codes if not PLAIN_NUMBER.fullmatch(c)])
+        if stored is None or stored.isna().all():
+            return readings
+        return {mark: readings[mark].fillna(stored) for mark in readings if mark in _MARKS}
 
-    def _notation(self, name: str, found: _Column) -> str:
-        readings, first = found.readings, next(iter(found.readings))
-        if len(readings) > 1 and agree(readings):
+    def _notation(self, values: pd.Series, readings: Readings) -> str:
+        name, first = str(values.name), next(iter(readings))
+        if agree(readings) and (len(readings) > 1 or first not in _MARKS):
             return first
-        if first not in (".", ","):
+        if first not in _MARKS:
             if self.shown.get(name) in readings:
                 return self.shown[name]
-            raise AmbiguousError(
-                f"Column {name!r} holds dates such as {found.example()!r}, which may have the day "
-                "or the month first. Write them like 2024-01-31.",
+            raise InputError(
+                f"Column {name!r} holds dates such as {_example(values, readings)!r}, which may "
+                "have the day or the month first. Write them like 2024-01-31.",
                 column=name,
             )
-        mark = self.decimal or self._mark(name, found)
+        mark = self.decimal or self._mark(values, readings)
         if mark not in readings:
             raise InputError(
                 f"Column {name!r} does not have {mark!r} as its decimal mark in every row. Write "
@@ -113,46 +87,28 @@ class NumberReader:
             )
         return mark
 
-    def _mark(self, name: str, found: _Column) -> str:
-        """The column's own evidence, or else the other columns' if the separator bears it out."""
-        commas = self.separator in (None, ",")
-        marks = {notation for notation in self.shown.values() if notation in (".", ",")}
-        own = self.shown.get(name)
-        if own == "." or (own == "," and not commas):
-            return own
-        if own is None and marks == {","} and not commas:
+    def _mark(self, values: pd.Series, readings: Readings) -> str:
+        """The column's evidence, or else the other columns' if the separator bears it out."""
+        name = str(values.name)
+        marks = {self.shown[name]} if name in self.shown else _MARKS & set(self.shown.values())
+        if marks == {","} and self.separator not in (None, ","):
             return ","
-        if own is None and marks == {"."} and self.separator != ";":
+        if marks == {"."} and (name in self.shown or self.separator != ";"):
             return "."
-        if self.separator == "," and found.plain:
-            return "."
-        raise AmbiguousError(
-            f"Column {name!r} holds numbers such as {found.example()!r}. Name the decimal mark: "
-            "--decimal ',' if they are written like 1.234,5, or --decimal '.' if like 1,234.5.",
+        if self.separator == "," and "." in readings:
+            cells = values[readings["."].notna()].str.strip()
+            if cells.str.fullmatch(PLAIN_NUMBER.pattern, case=False).all():
+                return "."
+        raise InputError(
+            f"Column {name!r} holds numbers such as {_example(values, readings)!r}. Name the "
+            "decimal mark: --decimal ',' if they are written like 1.234,5, or --decimal '.' if "
+            "like 1,234.5.",
             column=name,
         )
 
 
-def _all_match(text: Any, pattern: str) -> bool:
-    return compute.all(compute.match_substring_regex(text, pattern), min_count=0).as_py()
-
-
-def _plain_readings(text: Any) -> dict[str, Any]:
-    """What `number_readings` gives for plain numbers, many times faster."""
-    readings = {".": np.asarray(text.cast(pa.float64()))}
-    if not compute.any(compute.match_substring(text, ".")).as_py():
-        readings[","] = readings["."]
-    elif _all_match(text[:100], _OR_GROUPED) and _all_match(text, _OR_GROUPED):
-        readings[","] = np.asarray(compute.replace_substring(text, ".", "").cast(pa.float64()))
-    return readings
-
-
-def _formatted_readings(text: Any) -> dict[str, Any]:
-    if not re.search(r"\d", text[0].as_py()):
-        return {}
-    distinct = compute.unique(text)
-    rows = np.asarray(compute.index_in(text, distinct))
-    tidy = compute.replace_substring(compute.utf8_normalize(distinct, "NFKC"), "\u2212", "-")
-    texts = tidy.to_pylist()
-    readings = number_readings(texts) or date_readings(texts)
-    return {notation: values[rows] for notation, values in readings.items()}
+def _example(values: pd.Series, readings: Readings) -> str:
+    """A cell on which the readings differ, or else one with a comma."""
+    first, *others = readings.values()
+    telling = first.ne(others[0]) if others else values.str.contains(",", na=False)
+    return str(values.iloc[(telling & first.notna()).argmax()]).strip()

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from causaldecide.cli.tables.header import respellings
 from causaldecide.cli.tables.layout import READ, Layout, format_of
-from causaldecide.cli.tables.numbers import AmbiguousError, NumberReader
+from causaldecide.cli.tables.numbers import NumberReader
 from causaldecide.cli.tables.text import TextFile
-from causaldecide.cli.tables.typed import parquet_parts, read_statistical
+from causaldecide.cli.tables.typed import Levels, parquet_parts, read_statistical
 from causaldecide.cli.tables.workbook import read_workbook
 from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_source
+from causaldecide.core.types import ColumnName
 from causaldecide.data.columns import label
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
@@ -34,9 +33,10 @@ class Table:
         self,
         path: Path,
         layout: Layout,
-        wanted: Iterable[Any] = (),
-        numeric: Iterable[Any] = (),
+        wanted: Iterable[ColumnName] = (),
+        numeric: Iterable[ColumnName] = (),
         missing: Collection[str] = (),
+        studied: Levels | None = None,
     ) -> None:
         self.path, self.layout, self.format = path, layout, format_of(path, READ)
         self.numeric = {name for name in numeric if isinstance(name, str)}
@@ -55,7 +55,7 @@ class Table:
             elif self.format == "workbook":
                 self._cells = [read_workbook(source, layout, self.wanted)].copy
             else:
-                self._cells = [read_statistical(source, layout.encoding)].copy
+                self._cells = [read_statistical(source, layout.encoding, studied or {})].copy
 
     def parts(self) -> Iterator[pd.DataFrame]:
         """The rows as they were written, numbered through the file. There is at least one part."""
@@ -80,6 +80,13 @@ class Table:
 
     def whole(self) -> pd.DataFrame:
         return self.understood(pd.concat(self.parts()))
+
+    def whole_with_types(self) -> pd.DataFrame:
+        """`whole`, with numbers and dates in the columns that were not asked for too."""
+        frame = self.whole()
+        for name in frame.columns.drop_duplicates(keep=False).difference(list(self.wanted)):
+            frame[name] = self._numbers.if_clear(frame[name])
+        return frame
 
     def _check_ends(self, part: pd.DataFrame, first: bool) -> None:
         if part.empty:
@@ -106,7 +113,6 @@ class Table:
             return (
                 f"its text is not {self.layout.encoding or 'UTF-8'}. Name its encoding, such as "
                 "--encoding cp1252 (Windows in western Europe and the Americas) or utf-16-le."
-                + self._other_doubts()
             )
         said = " ".join(str(error).split())[:160].rstrip(".")
         if "Expected" in said and self.format == "text":
@@ -115,15 +121,3 @@ class Table:
                 "the names of the columns and --separator."
             )
         return f"{said}. Check that the file is complete, and of the kind that its name says."
-
-    def _other_doubts(self) -> str:
-        """What would be asked next, so that one more attempt is enough."""
-        if self.format == "text" and self.layout.encoding is None:
-            with suppress(InputError):
-                layout = replace(self.layout, encoding="cp1252")
-                trial = Table(self.path, layout, self.wanted, self.numeric, self._numbers.missing)
-                try:
-                    trial.understood(next(trial.parts()))
-                except AmbiguousError as doubt:
-                    return f" {doubt}"
-        return ""

@@ -7,14 +7,13 @@ It is the one that splits a line into the columns that were named.
 import codecs
 import csv
 import gzip
-import os
 import shutil
 import weakref
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any
+from typing import IO
 
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +21,11 @@ from pyarrow import csv as arrow_csv
 
 from causaldecide.cli.tables.header import SEARCHED_ROWS, find_header
 from causaldecide.cli.tables.layout import Layout, is_gzip
+from causaldecide.cli.tables.quotes import first_stray
+from causaldecide.core.errors import InputError
+from causaldecide.data.notation import TEXT
 
+# Some 40,000 rows: enough to hide the cost of starting a part, and little memory.
 PART_BYTES = 4 << 20
 _SEPARATORS = (",", ";", "\t", "|")
 
@@ -31,19 +34,27 @@ class TextFile:
     def __init__(self, path: Path, layout: Layout, wanted: Collection[str]) -> None:
         scratch = mkdtemp()
         weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
-        self.path = _in_utf8(path, layout.encoding, Path(scratch, "copy.txt"))
-        with _open(self.path, "rt", encoding="utf-8-sig", newline="") as stream:
+        self.path, quoted = _in_utf8(path, layout.encoding, Path(scratch, "copy.txt"))
+        csv.field_size_limit(2**31 - 1)  # By default, a cell of 131,072 characters is an error.
+        with _open(self.path, "utf-8-sig") as stream:
             lines = list(islice(stream, layout.skip_rows, layout.skip_rows + SEARCHED_ROWS))
-        if lines and "\0" in lines[0]:
-            raise UnicodeError
-        marks = [layout.separator] if layout.separator else _SEPARATORS
-        headers = {mark: find_header(_split(lines, mark), wanted) for mark in marks}
-        self.separator = max(headers, key=lambda mark: headers[mark].fit)
-        self.names = headers[self.separator].names
-        # A quoted name may span lines.
-        rows = _split(lines, self.separator)
-        list(islice(rows, headers[self.separator].row))
-        self.lines_above = layout.skip_rows + rows.line_num
+            if lines and "\0" in lines[0]:
+                raise UnicodeError
+            marks = [layout.separator] if layout.separator else _SEPARATORS
+            headers = {m: find_header(csv.reader(lines, delimiter=m), wanted) for m in marks}
+            self.separator = max(headers, key=lambda mark: headers[mark].fit)
+            header, rows = headers[self.separator], csv.reader(lines, delimiter=self.separator)
+            # A quoted cell may span lines, so the header's row number is not its line's.
+            ends = [0, *(rows.line_num for _ in islice(rows, header.row + 1))]
+            self.names, self.lines_above = header.names, layout.skip_rows + ends[header.row]
+            body = chain(lines[ends[-1] :], stream)
+            if quoted and (stray := first_stray(body, self.separator, len(self.names))) is not None:
+                raise InputError(
+                    f"Line {layout.skip_rows + ends[-1] + stray + 1:,} of {str(path)!r} opens a "
+                    "quotation mark that it does not close, so the rows after it would become part "
+                    'of one cell. Delete the mark, or double it inside quotes: "5"" disk". If the '
+                    "cell does have several lines, save the file as .xlsx or Parquet."
+                )
 
     def parts(self) -> Iterator[pd.DataFrame]:
         """The rows under the header. There is always a part, if only an empty one."""
@@ -65,39 +76,28 @@ class TextFile:
                 ),
             )  # fmt: skip
             for number, batch in enumerate(batches):
-                self._check_quotes(batch)
                 rows = batch.slice(1) if number == 0 else batch
-                part = rows.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
+                part = rows.to_pandas(types_mapper=lambda _: TEXT)
                 yield part.set_axis(self.names, axis=1)
 
-    def _check_quotes(self, batch: Any) -> None:
-        """pyarrow lets a quotation mark that is never closed swallow the rest of the file."""
-        for cell in batch.columns[-1][-1:].drop_null().to_pylist():
-            start, *more = cell.splitlines()
-            if more and more[0].count(self.separator) == len(self.names) - 1:
-                raise ValueError(f"the quotation mark before {start[:40]!r} is never closed")
+
+def _open(path: Path, encoding: str) -> IO[str]:
+    return (gzip.open if is_gzip(path) else open)(path, "rt", encoding=encoding, newline="")
 
 
-def _open(path: Path, mode: str, **options: Any) -> Any:
-    return gzip.open(path, mode, **options) if is_gzip(path) else path.open(mode, **options)
-
-
-def _in_utf8(path: Path, encoding: str | None, spare: Path) -> Path:
-    """The file itself if it is valid UTF-8, or a copy at ``spare`` if it has another encoding.
+def _in_utf8(path: Path, encoding: str | None, spare: Path) -> tuple[Path, bool]:
+    """The file if it is valid UTF-8, or a copy at ``spare``; and whether it has a quotation mark.
 
     pyarrow can decode as it reads, but calls Python from a thread of its own to do so, and that
     hangs a program that stops early.
     """
-    with _open(path, "rb") as stream:
-        marked = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    with _open(path, "latin-1") as stream:
+        marked = stream.read(2).encode("latin-1") in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     encoding = codecs.lookup(encoding or ("utf-16" if marked else "utf-8")).name
-    with (
-        _open(path, "rt", encoding=encoding, newline="") as source,
-        open(os.devnull if encoding == "utf-8" else spare, "w", encoding="utf-8", newline="") as to,
-    ):
-        shutil.copyfileobj(source, to)
-    return path if encoding == "utf-8" else spare
-
-
-def _split(lines: list[str], separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator)
+    quoted = False
+    with _open(path, encoding) as source, spare.open("w", encoding="utf-8", newline="") as copy:
+        while block := source.read(1 << 20):
+            quoted |= '"' in block
+            if encoding != "utf-8":
+                copy.write(block)
+    return path if encoding == "utf-8" else spare, quoted

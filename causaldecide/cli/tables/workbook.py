@@ -1,15 +1,14 @@
 """Reading the sheet of a workbook that holds the named columns."""
 
-import re
 from collections.abc import Collection, Iterator
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from causaldecide.cli.tables.header import SEARCHED_ROWS, Header, find_header
 from causaldecide.cli.tables.layout import Layout
@@ -25,7 +24,7 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> pd.Dat
     frame = pd.DataFrame(cells, columns=header.names, dtype=object)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         for place, error in _cells_without_values(path, name):
-            row, column = _position(place)
+            row, column = xl_cell_to_rowcol(place)
             if row < first or column >= len(header.names) or not header.names[column]:
                 continue
             if error is None:
@@ -38,8 +37,10 @@ def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> pd.Dat
     return frame
 
 
-def _find_sheet(book: Any, layout: Layout, wanted: Collection[str]) -> tuple[str, Header]:
-    names = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+def _find_sheet(
+    book: CalamineWorkbook, layout: Layout, wanted: Collection[str]
+) -> tuple[str, Header]:
+    names = [tab.name for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet]
     if layout.sheet is not None and layout.sheet not in names:
         raise InputError(f"There is no sheet {layout.sheet!r}. Choose from {listing(names)}.")
     headers = {}
@@ -56,7 +57,7 @@ def _find_sheet(book: Any, layout: Layout, wanted: Collection[str]) -> tuple[str
     return fitting[0], headers[fitting[0]]
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: object) -> object:
     """A workbook stores 12 as 12.0, and calamine gives midnight as a date without a time."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return int(cell)
@@ -70,9 +71,9 @@ def _cells_without_values(path: Path, sheet: str) -> Iterator[tuple[str, str | N
     with ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        entry = next(own for own in book.iterfind(".//{*}sheet") if own.get("name") == sheet)
+        entry = next(tab for tab in book.iterfind(".//{*}sheet") if tab.get("name") == sheet)
         link = next(value for key, value in entry.items() if key.endswith("}id"))
-        target = next(own.attrib["Target"] for own in links if own.get("Id") == link)
+        target = {part.get("Id"): part.attrib["Target"] for part in links}[link]
         member = target[1:] if target.startswith("/") else f"xl/{target}"
         # Programs that write formulas but cannot calculate ask for this, and some store a 0.
         pending = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
@@ -83,20 +84,13 @@ def _cells_without_values(path: Path, sheet: str) -> Iterator[tuple[str, str | N
                     element.clear()
 
 
-def _in_row(row: Any, pending: bool) -> Iterator[tuple[str, str | None]]:
+def _in_row(row: ElementTree.Element, pending: bool) -> Iterator[tuple[str, str | None]]:
     space = row.tag.removesuffix("row")
     for cell in row:
         kind, value = cell.get("t"), cell.findtext(f"{space}v")
         if kind == "e" and value:
-            yield cell.get("r"), value
+            yield cell.attrib["r"], value
         elif cell.find(f"{space}f") is not None:
             empty_text = kind == "str" and value is not None
             if not (value or empty_text) or (pending and value == "0"):
-                yield cell.get("r"), None
-
-
-def _position(place: str) -> tuple[int, int]:
-    """``C2`` is row 1 and column 2."""
-    letters, digits, _ = re.split(r"(\d+)", place)
-    column = sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(letters)))
-    return int(digits) - 1, column - 1
+                yield cell.attrib["r"], None

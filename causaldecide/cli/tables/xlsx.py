@@ -7,14 +7,16 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.worksheet import Worksheet
 
 from causaldecide.core.errors import InputError
 
+# Excel's limits; one more row holds the header.
 ROWS, COLUMNS, CHARACTERS = 1_048_575, 16_384, 32_767
 _OPTIONS = {
     "constant_memory": True, "use_zip64": True, "remove_timezone": True,
@@ -49,7 +51,7 @@ def write_xlsx(parts: Iterable[pd.DataFrame], stream: BinaryIO) -> None:
             shutil.copyfileobj(finished, stream)
 
 
-def _write_rows(sheet: Any, parts: Iterable[pd.DataFrame]) -> None:
+def _write_rows(sheet: Worksheet, parts: Iterable[pd.DataFrame]) -> None:
     row = 0
     for number, part in enumerate(parts):
         check_rows(row + len(part))
@@ -58,14 +60,14 @@ def _write_rows(sheet: Any, parts: Iterable[pd.DataFrame]) -> None:
         if number == 0:
             for column, name in enumerate(part.columns):
                 _write_cell(sheet, 0, column, str(name))
-        for start in range(0, len(part), 2000):
-            for cells in part.iloc[start : start + 2000].to_numpy(object).tolist():
-                row += 1
-                for column, cell in enumerate(cells):
-                    _write_cell(sheet, row, column, cell)
+        for cells in part.to_numpy(object):
+            row += 1
+            for column, cell in enumerate(cells):
+                _write_cell(sheet, row, column, cell)
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+def _write_cell(sheet: Worksheet, row: int, column: int, cell: object) -> None:
+    """XlsxWriter's `write` runs ``{=A1}`` under any options, and rounds long ids."""
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return
     if isinstance(cell, bool):
