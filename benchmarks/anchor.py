@@ -25,8 +25,7 @@ from benchmarks import acic, arm_worlds, worlds
 from benchmarks.tables import markdown
 from causaldecide.datasets import WORLDS, World
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import fit_anchor
-from causaldecide.learners.anchor.learner import EFFORTS
+from causaldecide.learners.anchor.fitting import EFFORTS, fit_anchor
 from causaldecide.learners.anchor.training import Training
 
 Results = Iterator[dict[str, Any]]
@@ -129,9 +128,9 @@ def timed(rows: int, columns: int, arms: int, effort: str) -> dict[str, Any]:
     offered = arm_worlds.OFFERS["segments"]
     world = arm_worlds.ArmWorld(lambda x: offered.means(x)[:arms], offered.costs[: arms - 1])
     sample = arm_worlds.simulate(world, rows, 1, columns)
-    data = Training.of(study_of(sample.data, sample.covariates, "arm"), None)
-    times, x = [time.process_time()], data.x[:50_000]
-    model = fit_anchor(data, 1, EFFORTS[effort])
+    study = study_of(sample.data, sample.covariates, "arm")
+    x, times = study.x[:50_000], [time.process_time()]
+    model = fit_anchor(Training.of(study, np.full((arms, rows), 1 / arms)), 1, EFFORTS[effort])
     times.append(time.process_time())
     found = model.predict(x)
     times.append(time.process_time())

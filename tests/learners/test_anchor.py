@@ -8,17 +8,19 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import causaldecide as cd
+from causaldecide.data.family import Family
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.fitting import LIGHT, Effort, fit_anchor
 from causaldecide.learners.anchor.held_out import held_out_means
-from causaldecide.learners.anchor.training import Training
+from causaldecide.learners.anchor.training import Binned, Training, overlap_weights
 
 BRIEF = Effort(1, 4, 4)
 
 
-def training(x, y, arm, **options):
-    binary = bool(np.isin(y, (0, 1)).all())
-    return Training(x, 1.0 * y, arm, arm.max() + 1, np.ones(x.shape[1], int), binary, **options)
+def training(x, y, arm, weights=None, clusters=None):
+    binned, y = Binned.of(x, np.ones(x.shape[1], int)), 1.0 * y
+    weights = np.ones(len(y)) if weights is None else weights / weights.mean()
+    return Training(binned, y, arm, arm.max() + 1, Family.of(y), weights, clusters)
 
 
 def draw(rows, columns, arms=2, seed=0):
@@ -63,8 +65,8 @@ def test_propensities_remove_confounding_that_the_baseline_cannot_fit():
     arm = (rng.random(4000) < chance).astype(int)
     y = rng.normal(ripple)
     naive, told = (
-        fit_anchor(training(x, y, arm, propensity=given), 1, LIGHT).predict(x).effect.mean()
-        for given in (None, np.array([1 - chance, chance]))
+        fit_anchor(training(x, y, arm, weights), 1, LIGHT).predict(x).effect.mean()
+        for weights in (None, overlap_weights(arm, np.ones(4000), np.array([1 - chance, chance])))
     )
     assert naive > 0.7
     assert abs(told) < 0.12

@@ -8,14 +8,18 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
+from causaldecide.data.family import Family
 from causaldecide.learners.anchor import columns, moves, prior
-from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.chain import Chain
 from causaldecide.learners.anchor.fitting import LIGHT, fit_anchor
 from causaldecide.learners.anchor.link import Link
 from causaldecide.learners.anchor.state import NONE
-from causaldecide.learners.anchor.training import Training
+from causaldecide.learners.anchor.training import Binned, Training
+
+
+def training(x, y, arm):
+    binned = Binned.of(x, np.ones(x.shape[1], int))
+    return Training(binned, y, arm, arm.max() + 1, Family.of(y), np.ones(len(y)))
 
 
 def small_chain(rows=40):
@@ -23,11 +27,8 @@ def small_chain(rows=40):
     rng = np.random.default_rng(3)
     x, arm = 1.0 * (rng.random((rows, 2)) < 0.5), np.arange(rows) % 2
     y = 1.8 * arm * x[:, 0] * x[:, 1] + rng.normal(size=rows)
-    data = Training(x, y, arm, 2, np.ones(2, int), binary=False)
-    bins, means = Bins.learn(x, data.widths)
-    binned = data.binned(bins).take(np.arange(rows))
     link = Link.of("identity", y, np.ones(rows))
-    chain = Chain(binned, bins, Dictionary.of(bins, means), link, link.form_priors, seed=1)
+    chain = Chain(training(x, y, arm).take(np.arange(rows)), link, link.form_priors, seed=1)
     chain.terms.part_variance[:] = 0.3, 0.8
     chain._relinearise(choose_form=False)
     chain._solve()
@@ -60,7 +61,9 @@ def test_one_slot_is_visited_as_often_as_its_exact_posterior_says():
     exact = Counter({None: multivariate_normal(cov=noise).pdf(design.response)})
     for degree, pattern in product((1, 2, 3), range(len(settings.patterns))):
         for factors in product(range(len(dictionary.prior)), repeat=degree):
-            term = prod(dictionary.table(f)[design.bins[dictionary.covariate[f]]] for f in factors)
+            term = prod(
+                dictionary.table(f)[design.located[dictionary.covariate[f]]] for f in factors
+            )
             column = (term - term.mean()) / np.sqrt(term.var() + columns.VARIANCE_FLOOR)
             column, part = column * design.multiplier[pattern], min(pattern, 1)
             added = chain.terms.part_variance[part] * np.outer(column, column)
@@ -99,11 +102,11 @@ def test_rank_one_updates_keep_the_exact_posterior():
     chain = small_chain(400)
     chain.warm_up(6, 1)
     chain._solve()
-    *_, terms = sweeps(chain, chain.size - chain.fixed, 20)
+    *_, terms = sweeps(chain, chain.slots - chain.fixed, 20)
     on = 0.3**2
     columns.switch_lines(
         terms,
-        chain.size,
+        chain.slots,
         2,
         chain.fixed_variance,
         prior.SPIKE_SD**2,
@@ -136,7 +139,7 @@ def test_contributions_add_up_and_are_near_enumerated_shapley_values(outcome, er
         "measurement": index + rng.normal(size=n),
         "spend": bought * rng.lognormal(3 + 0.2 * x[:, 2], 0.5),
     }[outcome]
-    model = fit_anchor(Training(x, y, arm, 3, np.ones(3, int), outcome == "binary"), 1, LIGHT)
+    model = fit_anchor(training(x, y, arm), 1, LIGHT)
     base, parts = model.contributions(grid)
     means = model.predict(grid).matrix
     assert base[:, None] + parts.sum(axis=1) == pytest.approx(means, abs=1e-10)

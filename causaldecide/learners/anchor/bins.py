@@ -1,14 +1,17 @@
 """Each covariate cut into a few dozen bins. The model sees a row only through its bins."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, batches
+from causaldecide.learners.anchor.state import Located, Reals
 
+# So many rows put a bin's share within a few percent.
 _MOST_ROWS = 100_000
+# Rows are located in batches, since each is copied.
+_BATCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Bins:
     width: Ints
     start: Ints
     upper: Floats
-    share: Any
+    share: Reals
 
     @classmethod
     def learn(cls, x: Floats, width: Ints) -> tuple["Bins", Floats]:
@@ -46,12 +49,14 @@ class Bins:
     def of(self, covariate: int) -> slice:
         return slice(self.start[covariate], self.start[covariate + 1])
 
-    def locate(self, x: Floats) -> Any:
-        """Each row's bins, with axes (covariate, row)."""
+    def locate(self, x: Floats) -> Located:
         from causaldecide.learners.anchor import loops
 
-        by_column = np.require(x.T, np.float64, ["C", "W"])
-        return loops.locate(by_column, self.first, self.width, self.start, self.upper)
+        located = np.empty((len(self), len(x)), np.uint8)
+        for rows in batches(len(x), _BATCH_ROWS):
+            columns = np.require(x[rows].T, np.float64, ["C", "W"])
+            located[:, rows] = loops.locate(columns, self.first, self.width, self.start, self.upper)
+        return located
 
 
 def _of_category(indicators: Floats) -> Floats:
@@ -69,11 +74,8 @@ def _of_number(column: Floats, levels: Floats) -> Floats:
         starts = _cuts(values, starts, levels)
     upper = values[starts - 1] / 2 + values[starts] / 2
     rows = np.diff(starts, prepend=0, append=len(values))
-    found = np.full((3, len(rows) + 1), np.inf)
-    found[0, : len(upper)] = upper
-    found[1:, :-1] = rows, np.add.reduceat(values, np.append(0, starts)) / rows
-    found[1:, -1] = len(column) - len(values), 0
-    return found
+    means = np.add.reduceat(values, np.append(0, starts)) / rows
+    return np.array([[*upper, np.inf, np.inf], [*rows, len(column) - len(values)], [*means, 0]])
 
 
 def _cuts(values: Floats, changes: Ints, levels: Floats) -> Ints:

@@ -1,31 +1,30 @@
 """One Markov chain: sweeps over the terms, with the priors' scales and the form drawn between."""
 
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 from scipy.linalg import lapack
 
 from causaldecide.core.arrays import Floats, Ints, batches
 from causaldecide.learners.anchor import columns, moves, prior, proposals, scales
-from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import Forms, Link
-from causaldecide.learners.anchor.state import NONE, Counts, Design, Draw, Terms
-from causaldecide.learners.anchor.training import Rows
+from causaldecide.learners.anchor.state import NONE, Counts, Design, Draw, Reals, Terms
+from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.anchor.working import Working
 
+# Each slot holds a column, so their number bounds the memory. Terms are born in the spare ones.
 _MOST_FREE, _SPARE_SLOTS = 160, 16
+# Up to so many covariates, a sweep tries each several times, and they need no screening.
 _FEW_COVARIATES = 16
 
 
 class Chain:
-    """The first ``fixed`` slots hold the intercepts and lines. Those up to ``size`` are free."""
+    """The first ``fixed`` slots hold the intercepts and lines. Those up to ``slots`` are free."""
 
-    def __init__(
-        self, rows: Rows, bins: Bins, dictionary: Dictionary, link: Link, forms: Forms, seed: int
-    ) -> None:
+    def __init__(self, rows: Training, link: Link, forms: Forms, seed: int) -> None:
+        bins, dictionary = rows.x.bins, rows.x.dictionary
         self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
-        self.working = Working(rows, bins, link)
+        self.working = Working(rows, link)
         self.forms, self.form = forms, int(np.argmax(forms))
         loadings, chances = prior.arm_patterns(rows.shares)
         self.prior = prior.Prior(chances, prior.term_count_shape(len(bins)))
@@ -33,18 +32,18 @@ class Chain:
         sizes = len(dictionary.prior), len(bins), len(chances)
         self.counts = Counts(*(np.zeros(n) for n in sizes))
         ends = np.searchsorted(rows.arm, np.arange(rows.n_arms + 1))
-        spans = np.array([ends[np.flatnonzero(own)[[0, -1]] + [0, 1]] for own in loadings])
-        self.evidence, promise = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
-        self.design = Design(rows.bins, self.working.y, self.by_row.copy(), spans, promise)
+        spans = np.array([ends[np.flatnonzero(arms)[[0, -1]] + [0, 1]] for arms in loadings])
+        self.inclusion, proposal = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
+        self.design = Design(rows.x.located, self.working.y, self.by_row.copy(), spans, proposal)
         self.slopes = np.ones((2, len(rows)), np.float32)
         fixed, self.groups = scales.fixed_terms(bins, dictionary, len(loadings))
-        self.fixed = self.size = len(fixed)
+        self.fixed = self.slots = len(fixed)
         self.terms = self._start_with(fixed)
         self.fixed_variance = np.where(fixed[:, 0] == NONE, prior.ARM_SD**2, prior.SPIKE_SD**2)
         self.fixed_variance[:2] = prior.INTERCEPT_SD**2
 
     def _start_with(self, fixed: Ints) -> Terms:
-        terms = Terms.empty(len(fixed) + _MOST_FREE, len(self.rows))
+        terms, located = Terms.empty(len(fixed) + _MOST_FREE, len(self.rows)), self.design.located
         terms.part_variance[:] = prior.TERM_SD**2
         for slot, (factor, pattern) in enumerate(fixed):
             terms.active[slot], terms.factors[slot, 0], terms.pattern[slot] = True, factor, pattern
@@ -52,8 +51,8 @@ class Chain:
             if factor == NONE:
                 column[:] = loading
             else:
-                far = columns.multiply(self.dictionary, self.rows.bins, terms.factors[slot], column)
-                terms.centre[slot], terms.scale[slot] = columns.standardise(column, far, loading)
+                bound = columns.multiply(self.dictionary, located, terms.factors[slot], column)
+                terms.centre[slot], terms.scale[slot] = columns.standardise(column, bound, loading)
         return terms
 
     def warm_up(self, steps: int, sweeps: int) -> None:
@@ -66,48 +65,50 @@ class Chain:
                 self.working.learn_variance()
             self._relinearise(choose_form=step % 3 == 2)
             self._make_room()
-            if step % 3 == 0 and len(self.evidence) > _FEW_COVARIATES:
+            if step % 3 == 0 and len(self.inclusion) > _FEW_COVARIATES:
                 self._screen()
             # The lines wait, or they would hide steps and curves from the proposals.
             self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps // 3)
 
     def sample(self, steps: int, sweeps: int) -> list[Draw]:
         """One draw a step. Each slot's noise has mean 0 over the steps, and so mostly cancels."""
-        found, noise = [], self.rng.standard_normal((steps, self.size))
+        draws, noise = [], self.rng.standard_normal((steps, self.slots))
         noise = (noise - noise.mean(axis=0)) / noise.std(axis=0)
         for step in range(steps):
             if step % 3 == 0:
                 self._relinearise(choose_form=True)
             self._step(sweeps, pace=0.25)
-            sizes, terms = self._draw_coefficients(noise[step, self._active]), self.terms
+            betas, terms = self._draw_coefficients(noise[step, self._active]), self.terms
             off = np.flatnonzero(self.fixed_variance == prior.SPIKE_SD**2)
-            sizes, at = np.delete(sizes, off), np.delete(self._active, off)
+            betas, at = np.delete(betas, off), np.delete(self._active, off)
             chosen = terms.factors[at], terms.pattern[at], terms.centre[at]
-            found.append(Draw(self.form, *chosen, sizes * terms.scale[at]))
-        return found
+            draws.append(Draw(self.form, *chosen, betas * terms.scale[at]))
+        return draws
 
     def _step(self, sweeps: int, pace: float, lines: bool = True) -> None:
         """Update everything once."""
         self._solve()
         given = self.dictionary, self.prior, self.counts, self.design, self.terms
         for _ in range(sweeps):
-            moves.sweep(*given, self.fixed, self.size, self.rng)
+            moves.sweep(*given, self.fixed, self.slots, self.rng)
         for group in self.groups if lines else []:
-            scales.draw_group_variances(self.terms, self.size, group, self.fixed_variance, self.rng)
-        sizes = self._draw_coefficients()
-        self._follow(sizes, pace)
+            scales.draw_group_variances(
+                self.terms, self.slots, group, self.fixed_variance, self.rng
+            )
+        betas = self._draw_coefficients()
+        self._follow(betas, pace)
         free = self._active[self.fixed :]
-        scales.draw_term_variances(self.terms, free, sizes[self.fixed :], self.rng)
+        scales.draw_term_variances(self.terms, free, betas[self.fixed :], self.rng)
 
     @property
     def _active(self) -> Ints:
         return np.flatnonzero(self.terms.active)
 
     def _make_room(self) -> None:
-        """The number of slots does not change the prior, but terms are born in the spare ones."""
+        """The number of slots does not change the prior."""
         spare = _SPARE_SLOTS + 3 * (self.rows.n_arms - 2)
         wanted = self.fixed + int(1.4 * self.counts.pattern.sum()) + spare
-        self.size = min(max(self.size, wanted), len(self.terms.active))
+        self.slots = min(max(self.slots, wanted), len(self.terms.active))
 
     def _factorise(self, gram: Floats) -> tuple[float, Floats]:
         """Of the posterior precision: half the log determinant, and the inverse Cholesky factor."""
@@ -131,11 +132,11 @@ class Chain:
         noise = self.rng.standard_normal(len(half)) if noise is None else noise
         return (half + noise) @ inverse_root
 
-    def _follow(self, sizes: Floats, pace: float) -> None:
+    def _follow(self, betas: Floats, pace: float) -> None:
         active = self._active
         by_part = np.zeros((2, active[-1] + 1), np.float32)
-        by_part[self.terms.parts(active), active] = sizes
-        baseline, effect = (own @ self.terms.columns[: len(own)] for own in by_part)
+        by_part[self.terms.parts(active), active] = betas
+        baseline, effect = (part @ self.terms.columns[: len(part)] for part in by_part)
         self.working.follow(self.form, baseline / self.slopes[0], effect / self.slopes[1], pace)
 
     def _relinearise(self, choose_form: bool) -> None:
@@ -149,7 +150,7 @@ class Chain:
             fit = np.sum((inverse_root @ scores[1]) ** 2) - np.sum(responses[1].astype(float) ** 2)
             log_chance = fit / 2 - log_root + np.log(chances[form]) + self.rng.gumbel()
             options.append((log_chance, form, responses[0], slopes, gram, scores[0]))
-        _, self.form, response, slopes, gram, score = max(options, key=lambda own: own[0])
+        _, self.form, response, slopes, gram, score = max(options, key=itemgetter(0))
         terms.gram[np.ix_(active, active)], terms.score[active] = gram, score
         ratios, self.slopes = slopes / self.slopes, slopes
         for slot, part in zip(active, terms.parts(active), strict=True):
@@ -158,7 +159,7 @@ class Chain:
         self.design.multiplier[prior.BASELINE] = slopes[0]
         self.design = self.design._replace(response=response)
 
-    def _inner_products(self, responses: Any, ratios: Any) -> tuple[Floats, Floats]:
+    def _inner_products(self, responses: Reals, ratios: Reals) -> tuple[Floats, Floats]:
         """The Gram matrix and scores that the columns would have, times their part's ratios."""
         active = self._active
         gram, scores = np.zeros((len(active), len(active))), np.zeros((2, len(active)))
@@ -171,11 +172,11 @@ class Chain:
 
     def _screen(self) -> None:
         """Among many covariates, try more often those that could explain what is left."""
-        design, count = self.design, len(self.evidence)
+        design, count = self.design, len(self.inclusion)
         residual = np.empty_like(design.response)
         self._solve()
-        columns.residuals(design, self.terms, self.size, residual)
+        columns.residuals(design, self.terms, self.slots, residual)
         for pattern in (prior.BASELINE, prior.TREATED):
-            found = proposals.screen(self.dictionary, design, design.multiplier[pattern], residual)
-            self.evidence = np.maximum(self.evidence, found / (found + count))
-        design.promise[:] = 0.3 / count + 0.7 * self.evidence / self.evidence.sum()
+            odds = proposals.screen(self.dictionary, design, design.multiplier[pattern], residual)
+            self.inclusion = np.maximum(self.inclusion, odds / (odds + count))
+        design.proposal[:] = 0.3 / count + 0.7 * self.inclusion / self.inclusion.sum()

@@ -8,22 +8,27 @@ import numpy as np
 from numba.extending import register_jitable
 
 from causaldecide.core import compiling
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.learners.anchor.basis import Dictionary
-from causaldecide.learners.anchor.state import NONE, Design, Terms
+from causaldecide.learners.anchor.state import NONE, Design, Located, Reals, Terms
 
 # Sums may be reordered, so that they use vector instructions.
-_OPTIONS: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+}
 compiled = partial(compiling.compiled, **_OPTIONS)
 # For what only compiled code calls. It compiles faster without an entry from Python.
 helper = register_jitable(**_OPTIONS)
-# Added to a term's variance before scaling, so that a term for a few rows is not stretched.
+# Added to a term's variance before scaling, so that a term for a few rows is not stretched. It is
+# the variance of an indicator that holds for one row in 24.
 VARIANCE_FLOOR = 0.04
 # No scaled term is larger than this, even for a new row that is extreme in several covariates.
 _FURTHEST = 12
 
 
 @helper
-def dot(a: Any, b: Any) -> float:
+def dot(a: Reals, b: Reals) -> float:
     total = np.float32(0)
     for i in range(len(a)):
         total += a[i] * b[i]
@@ -31,58 +36,57 @@ def dot(a: Any, b: Any) -> float:
 
 
 @compiled
-def multiply(dictionary: Dictionary, bins: Any, factors: Any, out: Any) -> float:
+def multiply(dictionary: Dictionary, located: Located, factors: Ints, out: Reals) -> float:
     """The product of some factors in every row. Returns the largest size it has in any bins."""
-    table, reach = np.empty(256, np.float32), 1.0
+    table, bound = np.empty(256, np.float32), 1.0
     for i in range(len(out)):
         out[i] = 1
     for f in factors:
         if f != NONE:
             j = dictionary.covariate[f]
-            count, own = dictionary.first[j + 1] - dictionary.first[j], bins[j]
+            count, row_bins = dictionary.first[j + 1] - dictionary.first[j], located[j]
             first, largest = dictionary.start[j] + f - dictionary.first[j], 0.0
             for b in range((dictionary.start[j + 1] - dictionary.start[j]) // count):
                 table[b] = dictionary.values[first + b * count]
                 largest = max(largest, abs(table[b]))
-            reach *= largest
+            bound *= largest
             for i in range(len(out)):
-                out[i] *= table[own[i]]
-    return reach
+                out[i] *= table[row_bins[i]]
+    return bound
 
 
 @compiled
-def standardise(product: Any, reach: float, multiplier: Any) -> tuple[float, float]:
+def standardise(product: Reals, bound: float, multiplier: Reals) -> tuple[float, float]:
     """Turn a product of factors into a column, and return its centre and scale."""
     total = np.float32(0)
     for i in range(len(product)):
         total += product[i]
     centre = np.float32(total / len(product))
     variance = max(dot(product, product) / len(product) - float(centre) ** 2, 0.0)
-    scale = np.float32(1 / max(sqrt(variance + VARIANCE_FLOOR), reach / _FURTHEST))
+    scale = np.float32(1 / max(sqrt(variance + VARIANCE_FLOOR), bound / _FURTHEST))
     for i in range(len(product)):
         product[i] = (product[i] - centre) * scale * multiplier[i]
     return float(centre), float(scale)
 
 
 @compiled
-def residuals(design: Design, terms: Terms, size: int, out: Any) -> None:
+def residuals(design: Design, terms: Terms, slots: int, out: Reals) -> None:
     """What the posterior mean leaves of the response."""
     for i in range(len(out)):
         out[i] = design.response[i]
-    for t in range(size):
+    for t in range(slots):
         if abs(terms.mean[t]) > 1e-6:
             low, high = design.rows[terms.pattern[t], 0], design.rows[terms.pattern[t], 1]
-            left, column, mean = (
-                out[low:high],
-                terms.columns[t][low:high],
-                np.float32(terms.mean[t]),
-            )
+            left, column = out[low:high], terms.columns[t][low:high]
+            mean = np.float32(terms.mean[t])
             for i in range(len(left)):
                 left[i] -= mean * column[i]
 
 
 @helper
-def cross(design: Design, terms: Terms, column: Any, pattern: int, slot: int, out: Any) -> float:
+def cross(
+    design: Design, terms: Terms, column: Reals, pattern: int, slot: int, out: Floats
+) -> float:
     """A column's inner products with the terms, and at ``slot`` with itself. Returns its score."""
     for t in range(len(out)):
         low = max(design.rows[pattern, 0], design.rows[terms.pattern[t], 0])
@@ -93,7 +97,7 @@ def cross(design: Design, terms: Terms, column: Any, pattern: int, slot: int, ou
 
 
 @helper
-def _add_outer(terms: Terms, vector: Any, to_covariance: float, to_mean: float) -> None:
+def _add_outer(terms: Terms, vector: Floats, to_covariance: float, to_mean: float) -> None:
     for t in range(len(vector)):
         if vector[t] != 0:
             terms.mean[t] += to_mean * vector[t]
@@ -103,19 +107,17 @@ def _add_outer(terms: Terms, vector: Any, to_covariance: float, to_mean: float) 
 
 
 @helper
-def remove(terms: Terms, slot: int, size: int) -> None:
+def remove(terms: Terms, slot: int, slots: int) -> None:
     """Condition the posterior on this coefficient being zero."""
-    own = np.empty(size)
-    for t in range(size):
-        own[t] = terms.covariance[slot, t]
-    _add_outer(terms, own, -1 / own[slot], -terms.mean[slot] / own[slot])
-    for t in range(size):
+    covariances = terms.covariance[slot, :slots].copy()
+    _add_outer(terms, covariances, -1 / covariances[slot], -terms.mean[slot] / covariances[slot])
+    for t in range(slots):
         terms.covariance[slot, t] = terms.covariance[t, slot] = 0
     terms.active[slot], terms.mean[slot] = False, 0
 
 
 @helper
-def _partial(terms: Terms, slot: int, inner: Any, score: float) -> tuple[Any, float, float]:
+def _partial(terms: Terms, slot: int, inner: Floats, score: float) -> tuple[Floats, float, float]:
     """A column's regression on the terms, and the information and score that they leave it."""
     slopes, information = np.empty(len(inner)), inner[slot]
     for t in range(len(inner)):
@@ -130,7 +132,9 @@ def _partial(terms: Terms, slot: int, inner: Any, score: float) -> tuple[Any, fl
 
 
 @helper
-def log_bayes_factor(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> float:
+def log_bayes_factor(
+    terms: Terms, slot: int, inner: Floats, score: float, variance: float
+) -> float:
     """For adding a column whose coefficient has this prior variance."""
     _, information, left = _partial(terms, slot, inner, score)
     precision = max(information, 0.0) + 1 / variance
@@ -141,7 +145,7 @@ def log_bayes_factor(terms: Terms, slot: int, inner: Any, score: float, variance
 
 
 @helper
-def add(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> None:
+def add(terms: Terms, slot: int, inner: Floats, score: float, variance: float) -> None:
     slopes, information, left = _partial(terms, slot, inner, score)
     precision = max(information, 0.0) + 1 / variance
     slopes[slot] = -1
@@ -154,31 +158,30 @@ def add(terms: Terms, slot: int, inner: Any, score: float, variance: float) -> N
 @compiled
 def switch_lines(
     terms: Terms,
-    size: int,
+    slots: int,
     first: int,
-    variances: Any,
+    variances: Floats,
     off: float,
     on: float,
     beta: tuple[float, float],
-    noise: Any,
+    noise: Floats,
 ) -> None:
     """Draw which of a group's lines are on, given logistic ``noise`` for each."""
-    own, others = np.empty(size), 0
+    others_on = 0
     for slot in range(first, first + len(noise)):
-        others += variances[slot] > off
+        others_on += variances[slot] > off
     for slot in range(first, first + len(noise)):
         was_on = variances[slot] > off
-        others -= was_on
+        others_on -= was_on
         new = off if was_on else on
         change = 1 / new - 1 / variances[slot]
         stretch = max(1 + change * terms.covariance[slot, slot], 1e-12)
-        evidence = (
+        log_ratio = (
             -(log(stretch * new / variances[slot]) + change * terms.mean[slot] ** 2 / stretch) / 2
         )
-        odds = log((others + beta[0]) / (len(noise) - 1 - others + beta[1]))
-        if evidence + (-odds if was_on else odds) > noise[slot - first]:
-            for t in range(size):
-                own[t] = terms.covariance[slot, t]
-            _add_outer(terms, own, -change / stretch, -change * terms.mean[slot] / stretch)
+        odds = log((others_on + beta[0]) / (len(noise) - 1 - others_on + beta[1]))
+        if log_ratio + (-odds if was_on else odds) > noise[slot - first]:
+            covariances = terms.covariance[slot, :slots].copy()
+            _add_outer(terms, covariances, -change / stretch, -change * terms.mean[slot] / stretch)
             variances[slot] = new
-        others += variances[slot] > off
+        others_on += variances[slot] > off

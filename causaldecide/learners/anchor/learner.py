@@ -1,21 +1,18 @@
-"""The anchor as a learner of its own."""
-
-from typing import Any
+"""The anchor as a learner."""
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
-from causaldecide.core.errors import InputError
-from causaldecide.core.spelling import literal
+from causaldecide.core.errors import check_choice
+from causaldecide.core.types import RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import FULL, LIGHT, LONG, fit_anchor
+from causaldecide.learners.anchor.fitting import EFFORTS, fit_anchor
 from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.base import Learner
 from causaldecide.nuisance import cross_fitting
-
-EFFORTS = {"light": LIGHT, "full": FULL, "long": LONG}
 
 
 class Anchor(Learner):
@@ -52,23 +49,18 @@ class Anchor(Learner):
         self,
         *,
         effort: str = "full",
-        propensity_model: Any = None,
+        propensity_model: BaseEstimator | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
         self.effort, self.propensity_model = effort, propensity_model
         self.n_jobs, self.random_state = n_jobs, random_state
 
     def _fit(self, study: Study) -> None:
-        if not isinstance(self.effort, str) or self.effort not in EFFORTS:
-            raise InputError(
-                f"effort must be one of {', '.join(map(literal, EFFORTS))}; "
-                f"found {literal(self.effort)}.",
-                argument="effort",
-            )
+        effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         threads, seed = parallel.thread_count(self.n_jobs), self.seed_ or 0
         chances = cross_fitting.propensities(study, self.propensity_model, random_state=seed)
-        self.model_ = fit_anchor(Training.of(study, chances), seed, EFFORTS[self.effort], threads)
+        self.model_ = fit_anchor(Training.of(study, chances), seed, effort, threads)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x)

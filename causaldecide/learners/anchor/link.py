@@ -1,11 +1,11 @@
 """From the baseline and the effects to the mean outcome."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats
+from causaldecide.learners.anchor.state import Reals
 
 # The forms of the mean: effects act through the link; they are added after it; there is no link.
 LINKED, ADDED, LINEAR = 0, 1, 2
@@ -13,7 +13,10 @@ LINKED, ADDED, LINEAR = 0, 1, 2
 Forms = tuple[float, float, float]
 ONLY_LINKED = (1.0, 0.0, 0.0)
 _FORM_PRIORS = {"logit": (0.6, 0.4, 0.0), "log": (0.5, 0.0, 0.5), "identity": (0.0, 0.0, 1.0)}
-_LARGEST, _RARE = 30, 0.04
+# The exponential of this can still be squared in single precision.
+_LARGEST = 30
+# So near a bound, an added effect would often cross it.
+_RARE = 0.04
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,10 @@ class Link:
     @property
     def form_priors(self) -> Forms:
         if self.name == "logit" and min(self.centre, 1 - self.centre) < _RARE:
-            # So near a bound, an added effect would often cross it.
             return ONLY_LINKED
         return _FORM_PRIORS[self.name]
 
-    def curve(self, predictor: Any) -> Any:
+    def curve(self, predictor: Reals) -> Reals:
         """The inverse link, as the mean's distance from ``centre`` in units of ``slope``."""
         if self.name == "identity":
             return predictor
@@ -57,27 +59,27 @@ class Link:
         change = np.exp(np.minimum(predictor, _LARGEST)) - 1
         return change / (1 + self.centre * change)
 
-    def predictor(self, scaled: Any) -> Any:
+    def predictor(self, scaled: Reals) -> Reals:
         """The inverse of `curve`."""
         if self.name == "log":
             rate = self.slope / self.centre
             return np.log1p(rate * scaled) / rate
         return np.log1p(scaled / (1 - self.centre * scaled)) if self.name == "logit" else scaled
 
-    def gradient(self, scaled: Any) -> Any:
+    def gradient(self, scaled: Reals) -> Reals:
         """The slope of `curve` where it has this value."""
         if self.name == "logit":
             return (1 + (1 - self.centre) * scaled) * (1 - self.centre * scaled)
         return 1 + self.slope / self.centre * scaled if self.name == "log" else np.ones_like(scaled)
 
-    def inside(self, scaled: Any, margin: float) -> Any:
+    def inside(self, scaled: Reals, margin: float) -> Reals:
         """Kept from the mean's bounds by this share of the way to ``centre``."""
         if self.name == "identity":
             return scaled
-        reach = (1 - margin) / self.slope
-        return np.clip(scaled, -reach * self.centre, reach * (self.highest - self.centre))
+        scale = (1 - margin) / self.slope
+        return np.clip(scaled, -scale * self.centre, scale * (self.highest - self.centre))
 
-    def combine(self, form: int, baseline: Any, effect: Any) -> Any:
+    def combine(self, form: int, baseline: Reals, effect: Reals) -> Reals:
         """The scaled mean, as in `curve`."""
         if form == LINKED:
             return self.curve(baseline + effect)

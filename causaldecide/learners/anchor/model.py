@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.regression import Regression
 from causaldecide.learners.anchor.shapley import Shapley
-
-# So many draws of means at a time stay in the processor's cache.
-_BATCH_VALUES = 50_000
+from causaldecide.learners.anchor.state import Located
 
 
 @dataclass(frozen=True)
@@ -39,15 +36,13 @@ class AnchorModel:
         return np.concatenate([draws for _, draws in self.batched_draws(x)], axis=2)
 
     def batched_draws(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        return self._batches(self.bins.locate(x))
+        return self.located_draws(self.bins.locate(x))
 
-    def _batches(self, located: Any) -> Iterator[tuple[slice, Floats]]:
-        step = 64 * max(_BATCH_VALUES // (64 * self.n_arms * len(self.mean.forms)), 1)
-        for rows in batches(located.shape[1], step):
-            own = np.ascontiguousarray(located[:, rows])
-            draws = self.mean.draws(own)
+    def located_draws(self, located: Located) -> Iterator[tuple[slice, Floats]]:
+        for rows in batches(located.shape[1], self.mean.batch_rows):
+            draws = self.mean.draws(located[:, rows])
             if self.size is not None and self.smearing is not None:
-                sizes = self.size.draws(own) * self.smearing[:, :, None]
+                sizes = self.size.draws(located[:, rows]) * self.smearing[:, :, None]
                 draws *= sizes.clip(0, self.size.link.highest)
             yield rows, draws
 
@@ -81,8 +76,9 @@ class AnchorModel:
     def importance(self) -> Floats:
         """Each covariate's share of the squared contributions: to effects, and to the control."""
         parts = self._shapley.values(self._shapley.rows[:, :128])
-        found = [np.mean(own**2, axis=(0, 2)) + 1e-300 for own in (parts[1:] - parts[0], parts[:1])]
-        return found / np.sum(found, axis=1, keepdims=True)
+        effects, control = parts[1:] - parts[0], parts[:1]
+        squares = [np.mean(part**2, axis=(0, 2)) + 1e-300 for part in (effects, control)]
+        return squares / np.sum(squares, axis=1, keepdims=True)
 
     @cached_property
     def _shapley(self) -> Shapley:
@@ -92,5 +88,5 @@ class AnchorModel:
     def _base(self) -> Floats:
         return self._means(self._shapley.rows).mean(axis=1)
 
-    def _means(self, located: Any) -> Floats:
-        return np.hstack([draws.mean(axis=1) for _, draws in self._batches(located)])
+    def _means(self, located: Located) -> Floats:
+        return np.hstack([draws.mean(axis=1) for _, draws in self.located_draws(located)])

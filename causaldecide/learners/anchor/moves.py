@@ -6,10 +6,11 @@ prior. The exact Bayes factor accepts or rejects the proposal.
 """
 
 from math import log
-from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
+from causaldecide.core.arrays import Ints
 from causaldecide.learners.anchor import columns, proposals, urns
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.columns import compiled, helper
@@ -26,23 +27,23 @@ def sweep(
     design: Design,
     terms: Terms,
     fixed: int,
-    size: int,
-    rng: Any,
+    slots: int,
+    rng: Generator,
 ) -> None:
-    """Give each slot from ``fixed`` to ``size`` the main move, and then each term a local one.
+    """Give each slot from ``fixed`` to ``slots`` the main move, and then each term a local one.
 
     A local move offers another arm pattern, or a neighbour of one factor.
     """
     residual, stale = np.empty(len(design.response), np.float32), True
     factors = np.empty(MAX_FACTORS, np.int64)
-    for turn in range(2 * (size - fixed)):
-        slot, local = fixed + turn % (size - fixed), turn >= size - fixed
+    for turn in range(2 * (slots - fixed)):
+        slot, local = fixed + turn % (slots - fixed), turn >= slots - fixed
         active, pattern, current = terms.active[slot], terms.pattern[slot], EMPTY
         if local and not active:
             continue
         factors[0] = factors[1] = factors[2] = NONE
         if active:
-            columns.remove(terms, slot, size)
+            columns.remove(terms, slot, slots)
             counts.pattern[pattern] -= 1
             current = _open_place(terms.factors[slot], factors, local, rng)
             urns.count(dictionary, counts, terms.factors[slot], -1.0)
@@ -56,8 +57,8 @@ def sweep(
         chosen, log_ratio = current, 0.0
         if not local:
             if active or stale:
-                columns.residuals(design, terms, size, residual)
-            odds = urns.total(weights) / (size - fixed - urns.total(counts.pattern))
+                columns.residuals(design, terms, slots, residual)
+            odds = urns.total(weights) / (slots - fixed - urns.total(counts.pattern))
             variance = _variance(terms, slot, pattern)
             chosen, log_ratio = proposals.propose(
                 dictionary, prior, counts, design, pattern, factors, current, residual, variance,
@@ -67,14 +68,14 @@ def sweep(
             chosen, log_ratio = proposals.nudge(dictionary, prior, counts, current, rng)
         urns.count(dictionary, counts, factors, -1.0)
 
-        factors[2], needed = chosen, log(rng.random()) - log_ratio
+        factors[2], threshold = chosen, log(rng.random()) - log_ratio
         new = chosen != current or (active and pattern != terms.pattern[slot])
-        accepted = new and _judge(
-            dictionary, design, terms, slot, size, active, factors, pattern, needed
+        accepted = new and _accept(
+            dictionary, design, terms, slot, slots, active, factors, pattern, threshold
         )
         if active and not accepted:
             variance = _variance(terms, slot, terms.pattern[slot])
-            columns.add(terms, slot, terms.gram[slot][:size], terms.score[slot], variance)
+            columns.add(terms, slot, terms.gram[slot][:slots], terms.score[slot], variance)
         if terms.active[slot]:
             counts.pattern[terms.pattern[slot]] += 1
             urns.count(dictionary, counts, terms.factors[slot], 1.0)
@@ -87,7 +88,7 @@ def _variance(terms: Terms, slot: int, pattern: int) -> float:
 
 
 @helper
-def _open_place(factors: Any, kept: Any, filled: bool, rng: Any) -> int:
+def _open_place(factors: Ints, kept: Ints, filled: bool, rng: Generator) -> int:
     """Choose a place, one that is ``filled`` if asked. Keep the others, and return its factor."""
     place, count = int(rng.random() * MAX_FACTORS), 0
     while filled and factors[place] == NONE:
@@ -100,31 +101,31 @@ def _open_place(factors: Any, kept: Any, filled: bool, rng: Any) -> int:
 
 
 @helper
-def _judge(
+def _accept(
     dictionary: Dictionary,
     design: Design,
     terms: Terms,
     slot: int,
-    size: int,
+    slots: int,
     had_term: bool,
-    factors: Any,
+    factors: Ints,
     pattern: int,
-    needed: float,
+    threshold: float,
 ) -> bool:
-    """Accept a proposal if its log Bayes factor beats that of the slot's old term by ``needed``."""
+    """Accept a proposal if its log Bayes factor beats the slot's old term's by ``threshold``."""
     if had_term:
         old = _variance(terms, slot, terms.pattern[slot])
-        needed += columns.log_bayes_factor(
-            terms, slot, terms.gram[slot][:size], terms.score[slot], old
+        threshold += columns.log_bayes_factor(
+            terms, slot, terms.gram[slot][:slots], terms.score[slot], old
         )
     if factors[2] == EMPTY:
-        return needed < 0
-    column, inner = np.empty(len(design.response), np.float32), np.empty(size)
-    reach = columns.multiply(dictionary, design.bins, factors, column)
-    centre, scale = columns.standardise(column, reach, design.multiplier[pattern])
+        return threshold < 0
+    column, inner = np.empty(len(design.response), np.float32), np.empty(slots)
+    bound = columns.multiply(dictionary, design.located, factors, column)
+    centre, scale = columns.standardise(column, bound, design.multiplier[pattern])
     score = columns.cross(design, terms, column, pattern, slot, inner)
     variance = _variance(terms, slot, pattern)
-    if not columns.log_bayes_factor(terms, slot, inner, score, variance) > needed:
+    if not columns.log_bayes_factor(terms, slot, inner, score, variance) > threshold:
         return False
     columns.add(terms, slot, inner, score, variance)
     terms.pattern[slot], terms.centre[slot], terms.scale[slot] = pattern, centre, scale

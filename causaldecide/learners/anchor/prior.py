@@ -1,6 +1,10 @@
-"""The prior. README.md gives the formulas; sizes are in log odds, or in the link's like units."""
+"""The prior. README.md gives the formulas; sizes are in log odds, or in the link's like units.
 
-from typing import Any, NamedTuple
+Each constant was chosen by comparing a few values on the tuning worlds of ``benchmarks/anchor.py``
+and eight settings of ACIC 2016.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +23,9 @@ class Prior(NamedTuple):
     balls: what is in use is likelier to be used again.
     """
 
-    patterns: Any
+    patterns: Floats
     shape: tuple[float, float]
-    degree: Any = np.array([0.0, 0.5, 0.38, 0.12])
+    degree: Floats = np.array([0.0, 0.5, 0.38, 0.12])
     decay: float = 0.8
     new_pattern: float = 4.0
     new_covariate: float = 12.0
@@ -34,7 +38,7 @@ TERM_SD = np.array([0.25, 0.18])
 TERM_SD_SHAPE = 4.0
 # The mean's intercept, and the effect that the arms have in common.
 INTERCEPT_SD = 2.0
-# A group of lines, or of the arms' own intercepts, shares one of these standard deviations.
+# A group of lines, or of the single arms' intercepts, shares one of these standard deviations.
 GROUP_SDS = np.geomspace(0.008, 2.048, 17)
 # A line that is off has this instead, as good as 0. The share that are on has a beta prior.
 SPIKE_SD, LINES_ON = 1e-5, (0.3, 0.6)

@@ -5,19 +5,26 @@ ignores how far a new term overlaps with the others.
 """
 
 from math import exp, log, sqrt
-from typing import Any
 
 import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
 
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.learners.anchor import columns, urns
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.columns import VARIANCE_FLOOR, compiled, helper
 from causaldecide.learners.anchor.prior import Prior
-from causaldecide.learners.anchor.state import NONE, Counts, Design
+from causaldecide.learners.anchor.state import NONE, Counts, Design, Located, Reals
 
 # The choice to have no term in the slot at all.
 EMPTY = -2
-_COVARIATES_TRIED, _MOST_FACTORS = 4, 512
+# Any number of covariates gives the same posterior; more make a proposal better, and slower.
+_COVARIATES_TRIED = 4
+# Room for one covariate's factors: two for each of at most 256 bins.
+_MOST_FACTORS = 512
+# A row's score and information, as one complex number so that both are added in one step.
+Pairs = NDArray[np.complex64]
 
 
 @helper
@@ -32,7 +39,7 @@ def _rough(score: float, information: float, variance: float, total: float) -> t
 
 
 @helper
-def _weigh_rows(product: Any, multiplier: Any, residual: Any, weighted: Any) -> Any:
+def _weigh_rows(product: Reals, multiplier: Reals, residual: Reals, weighted: Pairs) -> Floats:
     """Fill ``weighted`` with each row's score and information for the product.
 
     Returns a constant's score and information, and then the product's score, its inner product
@@ -57,17 +64,17 @@ def _weigh_rows(product: Any, multiplier: Any, residual: Any, weighted: Any) -> 
 def _scan(
     dictionary: Dictionary,
     j: int,
-    bins: Any,
-    weighted: Any,
-    sums: Any,
+    bins: Located,
+    weighted: Pairs,
+    sums: Floats,
     variance: float,
-    powers: Any,
-    roots: Any,
+    powers: Floats,
+    roots: Floats,
 ) -> None:
     """Rough Bayes factors, as in `_rough`, for a product times each factor of covariate ``j``.
 
     ``weighted`` has each row's score and information for the product, and ``sums`` comes from
-    `_weigh_rows`. A complex number carries the pair, so that both are added in one step.
+    `_weigh_rows`.
     """
     # Four tallies take turns, so that rows in the same bin need not wait for each other.
     by_bin, whole = np.empty(4 * 256, np.complex64), len(bins) // 4
@@ -104,12 +111,12 @@ def propose(
     counts: Counts,
     design: Design,
     pattern: int,
-    kept: Any,
+    kept: Ints,
     current: int,
-    residual: Any,
+    residual: Reals,
     variance: float,
     odds: float,
-    rng: Any,
+    rng: Generator,
 ) -> tuple[int, float]:
     """Draw a factor, `NONE` or `EMPTY` in proportion to its prior times its rough Bayes factor.
 
@@ -118,7 +125,7 @@ def propose(
     """
     low, high = design.rows[pattern, 0], design.rows[pattern, 1]
     product, weighted = np.empty(len(residual), np.float32), np.empty(high - low, np.complex64)
-    columns.multiply(dictionary, design.bins, kept, product)
+    columns.multiply(dictionary, design.located, kept, product)
     multiplier = design.multiplier[pattern][low:high]
     sums = _weigh_rows(product[low:high], multiplier, residual[low:high], weighted)
 
@@ -132,19 +139,19 @@ def propose(
     weights[1], options[1] = unfilled, NONE
 
     # The covariates are a sample that includes the current one, weighted to stand for all.
-    chances, tried = urns.covariate_chances(prior, counts), np.empty(len(design.promise))
+    chances, tried = urns.covariate_chances(prior, counts), np.empty(len(design.proposal))
     for j in range(len(tried)):
-        tried[j] = (chances[j] + design.promise[j]) / 2
+        tried[j] = (chances[j] + design.proposal[j]) / 2
     for k in range(_COVARIATES_TRIED):
         j = urns.pick(tried, rng.random())
         if k == 0 and current >= 0:
             j = dictionary.covariate[current]
             now = used + current - dictionary.first[j]
-        bins = design.bins[j][low:high]
+        bins = design.located[j][low:high]
         _scan(dictionary, j, bins, weighted, sums, variance, powers[used:], roots[used:])
-        own = urns.factor_chances(dictionary, prior, counts, j)
-        for s in range(len(own)):
-            weights[used] = (1 - unfilled) * own[s] * chances[j] / (tried[j] * _COVARIATES_TRIED)
+        within = urns.factor_chances(dictionary, prior, counts, j)
+        for s in range(len(within)):
+            weights[used] = (1 - unfilled) * within[s] * chances[j] / (tried[j] * _COVARIATES_TRIED)
             options[used] = dictionary.first[j] + s
             used += 1
 
@@ -158,30 +165,30 @@ def propose(
 
 
 @helper
-def nudge(dictionary: Dictionary, prior: Prior, counts: Counts, f: int, rng: Any) -> Any:
+def nudge(
+    dictionary: Dictionary, prior: Prior, counts: Counts, f: int, rng: Generator
+) -> tuple[int, float]:
     """A neighbour in the dictionary, such as a step one bin along, and the log prior ratio."""
     j = dictionary.covariate[f]
-    own, s = urns.factor_chances(dictionary, prior, counts, j), f - dictionary.first[j]
+    chances, s = urns.factor_chances(dictionary, prior, counts, j), f - dictionary.first[j]
     step = (1 + int(3 * rng.random() * rng.random())) * (1 if rng.random() < 0.5 else -1)
-    if not 0 <= s + step < len(own):
+    if not 0 <= s + step < len(chances):
         return f, 0.0
-    return f + step, log(own[s + step] / own[s])
+    return f + step, log(chances[s + step] / chances[s])
 
 
 @compiled
-def screen(dictionary: Dictionary, design: Design, multiplier: Any, residual: Any) -> Any:
-    """Each covariate's rough Bayes factor for one more term of its own, of a middling size."""
+def screen(dictionary: Dictionary, design: Design, multiplier: Reals, residual: Reals) -> Floats:
+    """Each covariate's rough Bayes factor for one more term in it alone, of a middling size."""
     constant, weighted = np.empty(len(residual), np.float32), np.empty(len(residual), np.complex64)
     for i in range(len(constant)):
         constant[i] = 1
-    sums, evidence = (
-        _weigh_rows(constant, multiplier, residual, weighted),
-        np.empty(len(design.bins)),
-    )
+    sums = _weigh_rows(constant, multiplier, residual, weighted)
+    bayes_factors = np.empty(len(design.located))
     powers, roots = np.empty(_MOST_FACTORS), np.empty(_MOST_FACTORS)
-    for j in range(len(evidence)):
-        _scan(dictionary, j, design.bins[j], weighted, sums, 0.2**2, powers, roots)
-        first, evidence[j] = dictionary.first[j], 0.0
+    for j in range(len(bayes_factors)):
+        _scan(dictionary, j, design.located[j], weighted, sums, 0.2**2, powers, roots)
+        first, bayes_factors[j] = dictionary.first[j], 0.0
         for s in range(dictionary.first[j + 1] - first):
-            evidence[j] += dictionary.prior[first + s] * exp(min(powers[s], 50.0)) * roots[s]
-    return evidence
+            bayes_factors[j] += dictionary.prior[first + s] * exp(min(powers[s], 50.0)) * roots[s]
+    return bayes_factors

@@ -10,6 +10,7 @@ from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.state import NONE, Terms
 
+# A step costs the square of the number of terms, so lines that are always there are rationed.
 _MOST_FIXED, _MOST_LEVELS = 100, 12
 
 
@@ -30,13 +31,13 @@ def fixed_terms(bins: Bins, dictionary: Dictionary, patterns: int) -> tuple[Ints
         for j, width in enumerate(bins.width)
         for level in range(width if width <= _MOST_LEVELS else 0)
     ]
-    own_arms = range(prior.FIRST_ARM, patterns)
+    single_arms = range(prior.FIRST_ARM, patterns)
     fixed, groups = [(NONE, prior.BASELINE), (NONE, prior.TREATED)], []
     for members, typical in (
-        ([(NONE, g) for g in own_arms], prior.ARM_SD),
+        ([(NONE, g) for g in single_arms], prior.ARM_SD),
         ([(f, prior.BASELINE) for f in lines], prior.LINE_SD[0]),
         ([(f, prior.TREATED) for f in lines], prior.LINE_SD[1]),
-        ([(f, g) for g in own_arms for f in lines], prior.LINE_SD[1]),
+        ([(f, g) for g in single_arms for f in lines], prior.LINE_SD[1]),
     ):
         if members and len(fixed) + len(members) <= _MOST_FIXED:
             groups.append(Group(slice(len(fixed), len(fixed) + len(members)), typical))
@@ -45,7 +46,7 @@ def fixed_terms(bins: Bins, dictionary: Dictionary, patterns: int) -> tuple[Ints
 
 
 def draw_group_variances(
-    terms: Terms, size: int, group: Group, variances: Floats, rng: np.random.Generator
+    terms: Terms, slots: int, group: Group, variances: Floats, rng: np.random.Generator
 ) -> None:
     """Draw the group's variance, then which lines have it, with all coefficients integrated out.
 
@@ -61,24 +62,28 @@ def draw_group_variances(
     log_chance = (score**2 / precision - np.log(precision * options)).sum(axis=1) / 2
     log_chance += prior.group_log_prior(group.typical)
     variances[at] = new = options[np.argmax(log_chance + rng.gumbel(size=len(options))), 0]
-    change, across = 1 / new - 1 / old, terms.covariance[:size, at] @ vectors
+    change, across = 1 / new - 1 / old, terms.covariance[:slots, at] @ vectors
     gain = across * (change / (1 + change * values))
-    terms.mean[:size] -= gain @ (score * values)
-    terms.covariance[:size, :size] -= gain @ across.T
+    terms.mean[:slots] -= gain @ (score * values)
+    terms.covariance[:slots, :slots] -= gain @ across.T
     if terms.factors[group.slots.start, 0] != NONE:
         noise = rng.logistic(size=group.slots.stop - group.slots.start)
         spike = prior.SPIKE_SD**2
         columns.switch_lines(
-            terms, size, group.slots.start, variances, spike, new, prior.LINES_ON, noise
+            terms, slots, group.slots.start, variances, spike, new, prior.LINES_ON, noise
         )
 
 
-def draw_term_variances(terms: Terms, free: Ints, sizes: Floats, rng: np.random.Generator) -> None:
+def draw_term_variances(
+    terms: Terms, free: Ints, coefficients: Floats, rng: np.random.Generator
+) -> None:
     """Given the free terms' coefficients: each one's variance, then the scale of each part."""
     parts, scales, freedom = terms.parts(free), terms.part_variance, prior.DEGREES_OF_FREEDOM
-    own = (freedom * scales[parts] + sizes**2) / rng.chisquare(freedom + 1, len(free))
+    variances = (freedom * scales[parts] + coefficients**2) / rng.chisquare(freedom + 1, len(free))
     shape = prior.TERM_SD_SHAPE + freedom / 2 * np.bincount(parts, minlength=2)
-    rate = prior.TERM_SD_SHAPE / prior.TERM_SD**2 + freedom / 2 * np.bincount(parts, 1 / own, 2)
+    rate = prior.TERM_SD_SHAPE / prior.TERM_SD**2 + freedom / 2 * np.bincount(
+        parts, 1 / variances, 2
+    )
     scales[:] = rng.gamma(shape) / rate
     terms.spread[:] = freedom / rng.chisquare(freedom, len(terms.spread))
-    terms.spread[free] = own / scales[parts]
+    terms.spread[free] = variances / scales[parts]

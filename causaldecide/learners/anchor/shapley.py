@@ -8,27 +8,28 @@ of covariates that are known, with the rest of the predictor taken as normal.
 from collections import defaultdict
 from itertools import combinations
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, batches
+from causaldecide.core.arrays import Floats, Ints, batches
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import LINEAR, LINKED
 from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.anchor.state import Located
 
 # Gauss's rules: for the share that is known, and for a normal variable.
 _KNOWN = (0.5 + 0.15**0.5 * np.array([-1, 0, 1]))[:, None, None, None]
 _KNOWN_WEIGHTS = np.array([5, 8, 5]) / 18
 _NORMAL = [(-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6)]
+# Several times the number of bins, so that each gets about its share.
 _SYNTHETIC_ROWS = 512
 
 
-def synthetic_rows(bins: Bins) -> Any:
+def synthetic_rows(bins: Bins) -> Located:
     """Binned rows whose covariates are independent, each with the training rows' shares."""
     rng, places = np.random.default_rng(0), (np.arange(_SYNTHETIC_ROWS) + 0.5) / _SYNTHETIC_ROWS
-    shares = (bins.share[bins.of(j)].cumsum() for j in range(len(bins)))
-    return np.array([rng.permutation(np.searchsorted(own, places)) for own in shares], np.uint8)
+    cdfs = (bins.share[bins.of(j)].cumsum() for j in range(len(bins)))
+    return np.array([rng.permutation(np.searchsorted(cdf, places)) for cdf in cdfs], np.uint8)
 
 
 class Predictor:
@@ -45,42 +46,44 @@ class Predictor:
         terms, same = np.unique(
             np.column_stack([lines, regression.terms[:, 1:]]), axis=0, return_inverse=True
         )
-        self._expand(terms, np.bincount(same, regression.sizes / counts[form_of[draw]]), bins)
+        self._expand(
+            terms, np.bincount(same, regression.coefficients / counts[form_of[draw]]), bins
+        )
 
-    def _expand(self, terms: Any, sizes: Floats, bins: Bins) -> None:
+    def _expand(self, terms: Ints, coefficients: Floats, bins: Bins) -> None:
         """Rewrite the terms as constants, and products of centred factors by line and covariate."""
         fitted = self.regression
         numbers: dict[tuple[int, ...], int] = {}
-        tables: list[Any] = [np.ones(1)]
+        tables: list[Floats] = [np.ones(1)]
         means, owners = [1.0], [0]
         self.constants = np.zeros((len(self.forms), len(fitted.loadings), 1, 1))
-        found: dict[tuple[int, ...], float] = defaultdict(float)
-        for (line, *factors), size in zip(terms.tolist(), sizes.tolist(), strict=True):
+        products: dict[tuple[int, ...], float] = defaultdict(float)
+        for (line, *factors), beta in zip(terms.tolist(), coefficients.tolist(), strict=True):
             merged = []
             # Factors of one covariate are not independent, so their product counts as one.
             for j in {fitted.covariate[f] for f in factors if f}:
-                own = tuple(f for f in factors if f and fitted.covariate[f] == j)
-                if own not in numbers:
-                    numbers[own], table = len(tables), prod(map(fitted.table, own))
+                group = tuple(f for f in factors if f and fitted.covariate[f] == j)
+                if group not in numbers:
+                    numbers[group], table = len(tables), prod(map(fitted.table, group))
                     means.append(float(table @ bins.share[bins.of(j)]))
                     tables.append(table - means[-1])
                     owners.append(int(j))
-                merged.append(numbers[own])
-            self.constants.flat[line] += size * prod(means[f] for f in merged)
+                merged.append(numbers[group])
+            self.constants.flat[line] += beta * prod(means[f] for f in merged)
             for count in range(1, len(merged) + 1):
                 for chosen in combinations(sorted(merged), count):
-                    share = size * prod(means[f] for f in merged if f not in chosen) / count
+                    share = beta * prod(means[f] for f in merged if f not in chosen) / count
                     for f in chosen:
-                        found[line * len(bins) + owners[f], *(*chosen, 0, 0)[:3]] += share
+                        products[line * len(bins) + owners[f], *(*chosen, 0, 0)[:3]] += share
         self.arrays = (
             np.concatenate(tables, dtype=np.float32),
             np.cumsum([0, *map(len, tables)]),
             np.array(owners),
-            np.array(list(found), np.uint32).reshape(-1, 4),
-            np.array(list(found.values()), np.float32),
+            np.array(list(products), np.uint32).reshape(-1, 4),
+            np.array(list(products.values()), np.float32),
         )
 
-    def values(self, located: Any) -> Floats:
+    def values(self, located: Located) -> Floats:
         """With axes (form, inside the link or outside it, arm, covariate, row)."""
         from causaldecide.learners.anchor import loops
 
@@ -90,12 +93,12 @@ class Predictor:
 
     def by_arm(self, sums: Floats) -> Floats:
         """From axes (form, pattern, covariate, row) to those of `values`."""
-        found = []
-        for form, own in zip(self.forms, sums, strict=True):
-            effect = np.tensordot(self.regression.loadings[1:].T, own[1:], 1)
-            inside = (form != LINEAR) * own[0] + (form == LINKED) * effect
-            found.append((inside, own[0] + effect - inside))
-        return np.array(found)
+        by_form = []
+        for form, by_pattern in zip(self.forms, sums, strict=True):
+            effect = np.tensordot(self.regression.loadings[1:].T, by_pattern[1:], 1)
+            inside = (form != LINEAR) * by_pattern[0] + (form == LINKED) * effect
+            by_form.append((inside, by_pattern[0] + effect - inside))
+        return np.array(by_form)
 
 
 class Shapley:
@@ -111,21 +114,21 @@ class Shapley:
             product.mean(axis=-1, keepdims=True) for product in (values**2, values * logs, logs**2)
         )
 
-    def _log_sizes(self, located: Any) -> Floats:
+    def _log_sizes(self, located: Located) -> Floats:
         if self.size is None:
             return np.zeros((1, 1, 1))
         link = self.size.regression.link
         return link.slope / link.centre * self.size.values(located)[0, 0]
 
-    def values(self, located: Any) -> Floats:
+    def values(self, located: Located) -> Floats:
         """With axes (arm, covariate, row)."""
-        found, per_row = [], self.variances[0, 0].size
+        parts, per_row = [], self.variances[0, 0].size
         for rows in batches(located.shape[1], max(5000 // per_row, 1)):
             means = self._expected(np.ascontiguousarray(located[:, rows]))
-            found.append(np.tensordot(_KNOWN_WEIGHTS, means[:, 0] - means[:, 1], 1))
-        return np.concatenate(found, axis=2)
+            parts.append(np.tensordot(_KNOWN_WEIGHTS, means[:, 0] - means[:, 1], 1))
+        return np.concatenate(parts, axis=2)
 
-    def _expected(self, located: Any) -> Floats:
+    def _expected(self, located: Located) -> Floats:
         """The mean, with axes (share known, this covariate known or not, arm, covariate, row)."""
         link, logs, total = self.link, self._log_sizes(located), np.zeros(())
         constants = self.mean.by_arm(self.mean.constants)
@@ -154,6 +157,6 @@ def _mean(constant: Floats, values: Floats) -> Floats:
 
 def _covariance(first: Floats, second: Floats, unknown: Floats) -> Floats:
     """Of two predictors, as in `_mean`. ``unknown`` is what each covariate adds if not known."""
-    each = (1 - _KNOWN) * (unknown + _KNOWN * first * second)
-    others = each.sum(axis=2, keepdims=True) - each
+    by_covariate = (1 - _KNOWN) * (unknown + _KNOWN * first * second)
+    others = by_covariate.sum(axis=2, keepdims=True) - by_covariate
     return np.stack([others, others + unknown], axis=1)

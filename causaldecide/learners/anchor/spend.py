@@ -5,17 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, batches, effective_size, group_sums
+from causaldecide.core.arrays import Floats, effective_size, group_sums
 from causaldecide.learners.anchor import prior
-from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.link import LINKED, ONLY_LINKED, Link
 from causaldecide.learners.anchor.noise import relative_variance
 from causaldecide.learners.anchor.regression import Regression
-from causaldecide.learners.anchor.training import Rows
+from causaldecide.learners.anchor.training import Training, of_arm
 
 
 def fit_size(
-    regress: Callable[..., Regression], rows: Rows, bins: Bins, seed: int
+    regress: Callable[..., Regression], rows: Training, seed: int
 ) -> tuple[Regression, Floats] | None:
     """A log-linear regression, and the factors (arm, draw) that turn it into the mean size.
 
@@ -28,23 +27,22 @@ def fit_size(
     if not (often_zero or long_tailed) or (np.all(sizes % 1 == 0) and np.median(sizes) <= 5):
         return None
     buyers = rows.take(np.flatnonzero(rows.y))
-    found = _fit_logarithm(regress, buyers, bins, seed)
-    if found is None and often_zero:
+    lognormal = _fit_logarithm(regress, buyers, seed)
+    if lognormal is None and often_zero:
         size = regress(buyers, "log", seed, ONLY_LINKED)
         return size, np.ones((rows.n_arms, len(size.forms)))
-    return found
+    return lognormal
 
 
 def _fit_logarithm(
-    regress: Callable[..., Regression], buyers: Rows, bins: Bins, seed: int
+    regress: Callable[..., Regression], buyers: Training, seed: int
 ) -> tuple[Regression, Floats] | None:
     """This is far steadier under a long tail, but needs noise that is alike in all rows."""
     logged = replace(buyers, y=np.log(buyers.y))
     size = regress(logged, "identity", seed)
-    parts = (size.draws(buyers.bins[:, at].copy()).mean(axis=1) for at in batches(len(buyers), 512))
-    fitted = np.hstack(list(parts))[buyers.arm, np.arange(len(buyers))]
+    fitted = of_arm(size.means(buyers.x.located), buyers.arm)
     residual = logged.y - fitted - np.average(logged.y - fitted, weights=buyers.weights)
-    if np.ptp(relative_variance(logged, bins, fitted - fitted.max(), residual)) > 0:
+    if np.ptp(relative_variance(logged, fitted - fitted.max(), residual)) > 0:
         return None
     centre = float(np.exp(size.link.centre))
     link = Link("log", centre, centre * size.link.slope, float(buyers.y.max()))
@@ -52,7 +50,7 @@ def _fit_logarithm(
     return replace(size, link=link, forms=np.full_like(size.forms, LINKED)), smearing
 
 
-def _smearing(residual: Floats, buyers: Rows, count: int, rng: np.random.Generator) -> Floats:
+def _smearing(residual: Floats, buyers: Training, count: int, rng: np.random.Generator) -> Floats:
     """Draws of Duan's (1983) factor for each arm, shrunk towards that of all arms."""
     pooled = np.average(np.exp(residual), weights=buyers.weights)
     # A row's pull on the logarithm of the factor, beyond its pull on the regression.
@@ -61,5 +59,5 @@ def _smearing(residual: Floats, buyers: Rows, count: int, rng: np.random.Generat
     shares = buyers.shares[:, None]
     variance = 1 / (shares / noise + prior.SMEARING_SD**-2)
     sums = group_sums(buyers.arm, buyers.weights * pull, buyers.n_arms) / buyers.weights.sum()
-    own = rng.normal(variance * sums[:, None] / noise, np.sqrt(variance), (len(shares), count))
-    return pooled * np.exp(own - shares.T @ own + rng.normal(0, np.sqrt(noise), count))
+    by_arm = rng.normal(variance * sums[:, None] / noise, np.sqrt(variance), (len(shares), count))
+    return pooled * np.exp(by_arm - shares.T @ by_arm + rng.normal(0, np.sqrt(noise), count))

@@ -3,7 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from causaldecide.core.arrays import Bools, Floats, Ints
+
+# Of either precision. A chain holds each term's value in each row, so those are single.
+Reals = NDArray[np.floating[Any]]
+# Each row's bin, with axes (covariate, row).
+Located = NDArray[np.uint8]
 NONE = -1
 MAX_FACTORS = 3
 
@@ -12,15 +19,15 @@ class Design(NamedTuple):
     """A regression with unit noise on rows that are sorted by arm.
 
     A term with arm pattern ``g`` enters row ``i`` times ``multiplier[g, i]``, which is zero outside
-    ``rows[g]``. ``bins`` has axes (covariate, row). ``promise`` is the chance with which each
-    covariate is tried, other than for being in use already.
+    ``rows[g]``. ``proposal`` is the chance with which each covariate is tried, other than for being
+    in use already.
     """
 
-    bins: Any
-    response: Any
-    multiplier: Any
-    rows: Any
-    promise: Any
+    located: Located
+    response: Reals
+    multiplier: Reals
+    rows: Ints
+    proposal: Floats
 
 
 class Terms(NamedTuple):
@@ -32,20 +39,20 @@ class Terms(NamedTuple):
     ``covariance`` are the coefficients' posterior, and zero in empty slots.
     """
 
-    active: Any
-    factors: Any
-    pattern: Any
-    centre: Any
-    scale: Any
-    spread: Any
-    part_variance: Any
-    columns: Any
-    gram: Any
-    score: Any
-    mean: Any
-    covariance: Any
+    active: Bools
+    factors: Ints
+    pattern: Ints
+    centre: Floats
+    scale: Floats
+    spread: Floats
+    part_variance: Floats
+    columns: Reals
+    gram: Floats
+    score: Floats
+    mean: Floats
+    covariance: Floats
 
-    def parts(self, slots: Any) -> Any:
+    def parts(self, slots: Ints) -> Ints:
         """0 for a term of the baseline, and 1 for one of the effects."""
         return np.minimum(self.pattern[slots], 1)
 
@@ -68,18 +75,19 @@ class Terms(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """One posterior draw: the sum of ``sizes * (product of factors - centres)`` by arm pattern."""
+    """One posterior draw: the sum of ``coefficients * (product of factors - centres)``, by arm
+    pattern."""
 
     form: int
-    factors: Any
-    patterns: Any
-    centres: Any
-    sizes: Any
+    factors: Ints
+    patterns: Ints
+    centres: Floats
+    coefficients: Floats
 
 
 class Counts(NamedTuple):
     """How often the free terms use each factor, covariate and arm pattern."""
 
-    factor: Any
-    covariate: Any
-    pattern: Any
+    factor: Floats
+    covariate: Floats
+    pattern: Floats

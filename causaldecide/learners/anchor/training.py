@@ -1,90 +1,68 @@
 """The rows that the model is fitted to, as plain arrays."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, batches, group_shares
+from causaldecide.core.arrays import Floats, Ints, group_shares, take_rows
+from causaldecide.data.family import Family
 from causaldecide.data.study import Study
+from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.state import Located
 
-# No row stands for more than the inverse of this in its arm.
+# No row stands for more than the inverse of this in its arm, so that none carries the fit.
 _LEAST_OVERLAP = 0.05
 
 
 @dataclass(frozen=True)
-class Training:
-    """``x`` may hold NaN. ``widths`` says how many of its columns each covariate takes, if any.
+class Binned:
+    """Covariates as the sampler sees them."""
 
-    ``arm`` is 0 for the control. ``propensity`` has axes (arm, row); without it, assignment is
-    taken to be completely random.
-    """
-
-    x: Floats
-    y: Floats
-    arm: Ints
-    n_arms: int
-    widths: Ints
-    binary: bool
-    weights: Floats | None = None
-    clusters: Ints | None = None
-    propensity: Floats | None = None
+    bins: Bins
+    dictionary: Dictionary
+    located: Located
 
     @classmethod
-    def of(cls, study: Study, propensity: Floats | None) -> "Training":
+    def of(cls, x: Floats, widths: Ints) -> "Binned":
+        """``x`` may hold NaN. ``widths`` says how many of its columns each covariate takes."""
+        bins, bin_means = Bins.learn(x, widths)
+        return cls(bins, Dictionary.of(bins, bin_means), bins.locate(x))
+
+    @classmethod
+    def of_study(cls, study: Study) -> "Binned":
         widths = np.array([at.stop - at.start for _, at in study.encoder.blocks()], np.int64)
-        return cls(
-            study.x,
-            study.y,
-            study.arm,
-            study.n_arms,
-            widths if widths.any() else np.append(widths, 1),
-            study.family.bounded,
-            study.row_weights,
-            study.clusters,
-            propensity,
-        )
+        return cls.of(study.x, widths if widths.any() else np.append(widths, 1))
 
-    def binned(self, bins: Bins) -> "Rows":
-        """In the same order."""
-        located = np.hstack([bins.locate(self.x[rows]) for rows in batches(len(self.y), 20_000)])
-        weights = self.balancing_weights()
-        return Rows(located, self.y, self.arm.astype(np.intp), self.n_arms, weights, self.clusters)
-
-    def balancing_weights(self) -> Floats:
-        """The rows' weights times overlap weights, which give all arms the same covariates.
-
-        Then whatever the baseline misses cannot pass for an effect (Li and Li, 2019).
-        """
-        weights = np.ones(len(self.y)) if self.weights is None else self.weights
-        if self.propensity is None:
-            return weights / weights.mean()
-        shares = group_shares(self.arm, weights, self.n_arms)[:, None]
-        inverse = shares / np.maximum(self.propensity, _LEAST_OVERLAP * shares + 1e-12)
-        own = np.take_along_axis(inverse, self.arm[None].astype(np.intp), 0)[0]
-        possible = shares * (self.propensity > 0)
-        weights = weights * own * possible.sum(axis=0) / (possible * inverse).sum(axis=0)
-        return weights / weights.mean()
+    def take(self, rows: Ints) -> "Binned":
+        return replace(self, located=take_rows(self.located, rows))
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Binned training rows. ``bins`` has axes (covariate, row)."""
+class Training:
+    """``arm`` is 0 for the control, and ``weights`` have mean 1."""
 
-    bins: Any
+    x: Binned
     y: Floats
     arm: Ints
     n_arms: int
+    family: Family
     weights: Floats
-    clusters: Ints | None
+    clusters: Ints | None = None
 
-    def take(self, rows: Ints) -> "Rows":
+    @classmethod
+    def of(cls, study: Study, propensity: Floats) -> "Training":
+        arm = study.arm.astype(np.intp)
+        weights = overlap_weights(arm, study.unit_weights, propensity)
+        x = Binned.of_study(study)
+        return cls(x, study.y, arm, study.n_arms, study.family, weights, study.clusters)
+
+    def take(self, rows: Ints) -> "Training":
         """Some rows, sorted by arm."""
         rows = rows[np.argsort(self.arm[rows], kind="stable")]
         return replace(
             self,
-            bins=np.ascontiguousarray(self.bins[:, rows]),
+            x=self.x.take(rows),
             y=self.y[rows],
             arm=self.arm[rows],
             weights=self.weights[rows],
@@ -97,3 +75,21 @@ class Rows:
     @property
     def shares(self) -> Floats:
         return group_shares(self.arm, self.weights, self.n_arms)
+
+
+def overlap_weights(arm: Ints, weights: Floats, propensity: Floats) -> Floats:
+    """The rows' ``weights`` times overlap weights, which give all arms the same covariates.
+
+    Then whatever the baseline misses cannot pass for an effect (Li and Li, 2019).
+    """
+    shares = group_shares(arm, weights, len(propensity))[:, None]
+    inverse = shares / np.maximum(propensity, _LEAST_OVERLAP * shares + 1e-12)
+    possible = shares * (propensity > 0)
+    weights = weights * of_arm(inverse, arm) * possible.sum(axis=0)
+    weights /= (possible * inverse).sum(axis=0)
+    return weights / weights.mean()
+
+
+def of_arm(by_arm: Floats, arm: Ints) -> Floats:
+    """Each row's value under the arm that it got."""
+    return by_arm[arm, np.arange(len(arm))]

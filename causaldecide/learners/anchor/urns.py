@@ -1,9 +1,9 @@
 """The prior of one more term given the others, compiled. `Prior` describes the urns."""
 
-from typing import Any
-
 import numpy as np
+from numpy.random import Generator
 
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.columns import helper
 from causaldecide.learners.anchor.prior import Prior
@@ -11,16 +11,16 @@ from causaldecide.learners.anchor.state import MAX_FACTORS, NONE, Counts
 
 
 @helper
-def total(values: Any) -> float:
+def total(values: Floats) -> float:
     """The sum. This compiles much faster than NumPy's."""
-    found = 0.0
+    running = 0.0
     for value in values:
-        found += value
-    return found
+        running += value
+    return running
 
 
 @helper
-def pick(weights: Any, uniform: float) -> int:
+def pick(weights: Floats, uniform: float) -> int:
     left = uniform * total(weights)
     for k in range(len(weights)):
         left -= weights[k]
@@ -30,7 +30,7 @@ def pick(weights: Any, uniform: float) -> int:
 
 
 @helper
-def count(dictionary: Dictionary, counts: Counts, factors: Any, change: float) -> None:
+def count(dictionary: Dictionary, counts: Counts, factors: Ints, change: float) -> None:
     for f in factors:
         if f != NONE:
             counts.factor[f] += change
@@ -38,7 +38,7 @@ def count(dictionary: Dictionary, counts: Counts, factors: Any, change: float) -
 
 
 @helper
-def pattern_weights(prior: Prior, counts: Counts) -> Any:
+def pattern_weights(prior: Prior, counts: Counts) -> Floats:
     """The prior odds of one more term with each arm pattern, times the number of empty slots."""
     weights, effects = np.empty(len(counts.pattern)), total(counts.pattern[1:])
     weights[0] = prior.decay * (counts.pattern[0] + prior.shape[0])
@@ -51,7 +51,7 @@ def pattern_weights(prior: Prior, counts: Counts) -> Any:
 
 
 @helper
-def covariate_chances(prior: Prior, counts: Counts) -> Any:
+def covariate_chances(prior: Prior, counts: Counts) -> Floats:
     chances, balls = np.empty(len(counts.covariate)), total(counts.covariate) + prior.new_covariate
     for j in range(len(chances)):
         chances[j] = (counts.covariate[j] + prior.new_covariate / len(chances)) / balls
@@ -59,7 +59,7 @@ def covariate_chances(prior: Prior, counts: Counts) -> Any:
 
 
 @helper
-def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int) -> Any:
+def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int) -> Floats:
     first, balls = dictionary.first[j], counts.covariate[j] + prior.new_factor
     chances = np.empty(dictionary.first[j + 1] - first)
     for s in range(len(chances)):
@@ -69,18 +69,20 @@ def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int)
 
 
 @helper
-def draw_kept(dictionary: Dictionary, prior: Prior, counts: Counts, kept: Any, rng: Any) -> None:
+def draw_kept(
+    dictionary: Dictionary, prior: Prior, counts: Counts, kept: Ints, rng: Generator
+) -> None:
     """Draw a term's factors, less those of one place, into ``kept``, and count them."""
     degree = pick(prior.degree, rng.random())
     for k in range(degree - (rng.random() * MAX_FACTORS < degree)):
         j = pick(covariate_chances(prior, counts), rng.random())
-        own = factor_chances(dictionary, prior, counts, j)
-        kept[k] = dictionary.first[j] + pick(own, rng.random())
+        chances = factor_chances(dictionary, prior, counts, j)
+        kept[k] = dictionary.first[j] + pick(chances, rng.random())
         count(dictionary, counts, kept[k : k + 1], 1.0)
 
 
 @helper
-def chance_of_no_factor(prior: Prior, kept: Any) -> float:
+def chance_of_no_factor(prior: Prior, kept: Ints) -> float:
     """That the last place is empty, given the other two."""
     degree = (kept[0] != NONE) + (kept[1] != NONE)
     without = prior.degree[degree] * (MAX_FACTORS - degree)

@@ -58,13 +58,13 @@ def _corrected(means: Means, change: Floats, moments: Floats) -> Means:
 
 def fit_anchored(given: ForestInputs, seed: int, effort: Effort) -> tuple[AnchoredForests, Floats]:
     """The model, and the means that it would give each training row had it not seen that row."""
+    assert given.chances is not None
     study, data = given.study, Training.of(given.study, given.chances)
     model = fit_anchor(data, seed, effort, given.threads)
     held_out = held_out_means(model, data)
     if np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS:
         return AnchoredForests(model, {}), held_out
     anchor, (for_effects, for_level) = model.predict(study.x).matrix, model.importance
-    assert given.chances is not None
     corrections, change = {}, np.zeros_like(anchor)
     for task in (
         effect_task(study, given.chances, anchor, for_effects),

@@ -20,7 +20,7 @@ from causaldecide.core.spelling import argument
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.learner import EFFORTS
+from causaldecide.learners.anchor.fitting import EFFORTS
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.forest import summaries

@@ -9,7 +9,7 @@ KINDS = [
     Kind(
         "anchor-regression",
         "learners.anchor.regression.Regression",
-        "link forms loadings values start covariate terms sizes",
+        "link forms loadings values start covariate terms sizes=coefficients",
     ),
     Kind("anchored-forests", "learners.forest.anchored.AnchoredForests", "anchor corrections"),
     Kind("plain-forests", "learners.forest.plain.PlainForests", "effect level shares binary"),
