@@ -36,8 +36,8 @@ def _holds_rows(row: list[str], separator: str, numeric: dict[int, set[str]]) ->
     """Whether a cell's first line would complete this row, and later lines would be others."""
 
     def alike(cells: list[str], start: int = 0) -> bool:
-        numbered = enumerate(cells, start)
-        return all(j not in numeric or _DIGIT.search(c) or c in numeric[j] for j, c in numbered)
+        checked = ((k, c) for k, c in enumerate(cells, start) if k in numeric and k != j)
+        return all(_DIGIT.search(c) or c in numeric[k] for k, c in checked)
 
     for j, cell in enumerate(row):
         first, *later = (line.split(separator) for line in re.split(r"[\r\n]+", cell))
@@ -45,6 +45,6 @@ def _holds_rows(row: list[str], separator: str, numeric: dict[int, set[str]]) ->
         if not later or j + len(first) != len(row) or any('"' in c and c != '"' for c in first):
             continue
         whole = any(len(cells) == len(row) and alike(cells) for cells in later)
-        if whole or (len(later[-1]) == j + 1 and alike(later[-1][:j]) and alike(first[1:], j + 1)):
+        if whole or (len(later[-1]) == j + 1 and alike(later[-1]) and alike(first, j)):
             return True
     return False
