@@ -31,7 +31,7 @@ def fit_control(study: Study, model: Any, seed: int | None) -> cross_fitting.Mod
     pair has never seen such rows, so its control mean for them cannot be trusted."""
     if study.eligible is None:
         return None
-    return cross_fitting.outcome_fit(study, model, random_state=seed).models
+    return cross_fitting.outcome_models(study, model, seed)
 
 
 def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:

@@ -23,7 +23,7 @@ from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.learners.adapter import fit_control, fit_pairs, join_pairs
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance import balance, cross_fitting
 
 _BATCH_ROWS = 100_000
 _THREADED_BATCH_ROWS = 20_000
@@ -41,10 +41,13 @@ class Learner(BaseEstimator):
     ----------
     handles_arms : bool
         Whether `_fit` takes a study of several arms. If not, a copy of the learner is fitted to
-        each treated arm and the control, and kept in ``pairs_``.
+        each treated arm and the control, and kept in ``pairs_``. So is any learner where an arm
+        was closed to rows that the covariates do not identify, as when it was added late.
     handles_blocks : bool
         Whether `_fit` deals with blocks that differ in their mix of arms. If not, it is given
         `Study.balanced`, whose weights remove that confounding.
+    largest_weight : float
+        The most rows that one may stand for in the weights of `nuisance.balance`.
     predicts_in_threads : bool
         Whether `_estimate` may be run on several batches at once, and gains by it.
     seed_ : int or None
@@ -55,6 +58,7 @@ class Learner(BaseEstimator):
 
     handles_arms: ClassVar[bool] = False
     handles_blocks: ClassVar[bool] = False
+    largest_weight: ClassVar[float] = 10.0
     predicts_in_threads: ClassVar[bool] = False
     training_: TrainingRecord
 
@@ -84,7 +88,9 @@ class Learner(BaseEstimator):
         self.seed_ = None if state is None else as_seed(state)
         self.encoder_, self.family_, self.labels_ = study.encoder, study.family, study.labels
         try:
-            if self._in_pairs():
+            model = getattr(self, "propensity_model", None)
+            study, in_pairs = balance.for_fitting(study, model, self.seed_, self.largest_weight)
+            if in_pairs or (study.n_arms > 2 and not self.handles_arms):
                 self.pairs_ = fit_pairs(lambda pair: self._unfitted()._train(pair), study)
                 self.control_ = fit_control(study, getattr(self, "outcome_model", None), self.seed_)
             else:
@@ -103,7 +109,7 @@ class Learner(BaseEstimator):
         return own if self.seed_ is None else own.set_params(random_state=self.seed_)
 
     def _in_pairs(self) -> bool:
-        return len(self.labels_) > 2 and not self.handles_arms
+        return hasattr(self, "pairs_")
 
     def _means(self, x: Floats, level: float) -> Means:
         """`_estimate`, for any number of arms."""
@@ -131,7 +137,7 @@ class Learner(BaseEstimator):
             )
         if len(known) == 1:
             return self
-        if self.handles_arms:
+        if not self._in_pairs():
             raise InputError(
                 f"{type(self).__name__} fits all arms together, so it has no learner for one arm. "
                 "Take that arm's lines of the estimates table."

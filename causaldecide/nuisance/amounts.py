@@ -7,7 +7,6 @@ import numpy as np
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.nuisance.models import DefaultModels, Design
 
-_MANY_ZEROS = 0.4
 _TAIL = 0.01
 
 
@@ -37,7 +36,7 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
     """Sizes far out in a tail are drawn in for the fit, and what that takes off is added back
     as a constant. This shapes the model alone: scores correct it with the outcomes as they are."""
     rows, chance = np.ones(len(y), dtype=bool), None
-    if np.mean(y == 0) >= _MANY_ZEROS and len(np.unique(fold[y != 0])) > 1:
+    if design.study.family.mostly_zero and len(np.unique(fold[y != 0])) > 1:
         rows = y != 0
         chance = design.fit(rows.astype(np.float64), fold, by_arm=True)
     sizes, weights = np.sort(y[rows]), design.study.unit_weights[rows]

@@ -17,6 +17,7 @@ from causaldecide.core.errors import InputError, TooFewRowsError, warn
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument
 from causaldecide.data.assignment import overlap_limits, with_some_chance
+from causaldecide.data.family import Family
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance import overlap
@@ -66,6 +67,22 @@ def propensity_fit(
     return _cross_fit(study, "propensity_model", model, folds, random_state)
 
 
+def column_fit(study: Study, y: Floats, family: Family, random_state: Any = 0) -> Floats:
+    """Held-out means of another outcome by the default model, with axes (arm, row).
+
+    The folds are those of the study's own outcome.
+    """
+    fold = outcome_fit(study, random_state=random_state).fold
+    return outcome_fit(study._with(y=y, family=family), None, fold, random_state).held_out
+
+
+def outcome_models(study: Study, model: Any, random_state: Any) -> Models:
+    """Models of the outcome for new rows, which need not have the ``adjust_for`` columns."""
+    if study.adjust_for:
+        study = study.remember("unadjusted", lambda: study._with(adjust_for=[]))
+    return outcome_fit(study, model, None, random_state).models
+
+
 def propensity(study: Study, model: Any = None, folds: Any = None, random_state: Any = 0) -> Floats:
     """Each row's chance of being treated at all."""
     return propensities(study, model, folds, random_state)[1:].sum(axis=0)
@@ -84,7 +101,11 @@ def propensities(
     chances = _estimated(study, model, folds, random_state)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
-    return with_some_chance(study, chances)
+    chances = with_some_chance(study, chances)
+    if (eligible := study.eligible) is None:
+        return chances
+    chances = np.vstack([chances[:1], chances[1:] * eligible])
+    return chances / chances.sum(axis=0)
 
 
 def scarce_arms(study: Study, chances: Floats) -> Bools:
@@ -127,6 +148,7 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         check_estimator(model, role)
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
+    study = study.adjusted
     folds = fold_count(study) if folds is None else folds
     seed = 0 if random_state is None else as_seed(random_state)
 
@@ -145,12 +167,13 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
 
 
 def _outcome_models(study: Study, model: Any, fold: Ints, seed: int) -> Models:
+    y = study.family.drawn_in(study.y)
     if model is not None:
         arms = [study.arm == arm for arm in range(study.n_arms)]
-        return fit_user_models(model, study, study.y, arms, fold, seed, study.family.bounded)
-    if study.family.bounded:
+        return fit_user_models(model, study, y, arms, fold, seed, study.family.binary)
+    if study.family.binary:
         return Design.of(study).fit(study.y, fold, by_arm=True)
-    return fit_amounts(Design.of(study), study.y, fold)
+    return fit_amounts(Design.of(study), y, fold)
 
 
 def _propensity_models(study: Study, model: Any, fold: Ints, seed: int) -> Models:

@@ -1,12 +1,12 @@
 """Fitting the user's own scikit-learn estimators and pipelines."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import sklearn
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LinearRegression
 
@@ -22,6 +22,8 @@ from causaldecide.nuisance.preparing import (
     weight_argument,
     without_weights,
 )
+
+Estimator: TypeAlias = BaseEstimator
 
 
 def check_estimator(estimator: Any, argument: str, method: str = "predict_proba") -> None:

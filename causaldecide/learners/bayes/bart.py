@@ -14,7 +14,7 @@ class BART(BayesianLearner):
 
     A binary outcome gets a probit link, and an amount normal errors of one size.
 
-    It needs the extra ``bayes``, and refuses weights, clusters and blocks. Standard errors and
+    It needs the extra ``bayes``, and refuses weights and clusters. Standard errors and
     intervals are the posterior's.
 
     Parameters

@@ -16,7 +16,7 @@ class BayesianCausalForest(BayesianLearner):
     the base forest keeps that shrinkage from turning into confounding. For an amount the sum is
     the mean itself, with normal errors of one size.
 
-    It needs the extra ``bayes``, and refuses weights, clusters and blocks. Standard errors and
+    It needs the extra ``bayes``, and refuses weights and clusters. Standard errors and
     intervals are the posterior's.
 
     Parameters

@@ -29,7 +29,8 @@ class BayesianLearner(Learner):
     The chains are kept as stochtree's JSON.
     """
 
-    handles_blocks = True
+    # Weights are honoured by dropping rows, and one row in this many is kept.
+    largest_weight = 3.0
     _model_name: str
     num_draws: int
     num_burnin: int
@@ -53,8 +54,10 @@ class BayesianLearner(Learner):
 
     def _fit(self, study: Study) -> None:
         stochtree = import_extra("stochtree", "bayes", self)
+        seed = start(self)
+        study = _thinned(study, seed)
         self._check_design(study)
-        seeds = derive_seeds(start(self), check_count("num_chains", self.num_chains, 1, 100))
+        seeds = derive_seeds(seed, check_count("num_chains", self.num_chains, 1, 100))
         draws = check_count("num_draws", self.num_draws, 10, 100_000)
         self.chance_ = Chance.learn(study, self.propensity_model, self.seed_)
         self.share_ = float(study.w.mean())
@@ -80,14 +83,13 @@ class BayesianLearner(Learner):
         designs = {
             argument("weights", study.weights): study.row_weights,
             clusters_named(study): study.clusters,
-            "blocks that differ in their mix of arms": study.blocks,
         }
         for design, present in designs.items():
             if present is not None:
                 raise InputError(
                     f"{name} cannot honour {design}: its posterior takes the rows to be "
-                    "independent, of equal weight and assigned alike, so its intervals would be "
-                    "wrong. Use Anchor or CausalForest, which allow for such designs."
+                    "independent and of equal weight, so its intervals would be wrong. "
+                    "Use Anchor or CausalForest, which allow for such designs."
                 )
         if np.ptp(study.y) == 0 or len(study) < _FEWEST_ROWS:
             raise InputError(
@@ -118,6 +120,19 @@ class BayesianLearner(Learner):
         ite, treated, ite_se, treated_se, covariance = found[:5]
         bounds = dict(zip(names, found[5:], strict=True))
         return Means(ite, treated, ite_se, treated_se, covariance, bounds)
+
+
+def _thinned(study: Study, seed: int) -> Study:
+    """Keep each row with a chance in proportion to a weight that only balances the arms.
+
+    The rows kept are independent draws from the weighted study, so the posterior stays honest.
+    """
+    if study.row_weights is None or study.weights is not None:
+        return study
+    chance = study.row_weights / study.row_weights.max()
+    kept = study.subset(np.random.default_rng(seed).random(len(study)) < chance)
+    kept.row_weights = None
+    return kept
 
 
 @lru_cache(maxsize=4)

@@ -51,13 +51,15 @@ def mean_and_slope(link: str, index: Floats) -> tuple[Floats, Floats]:
 @dataclass(frozen=True)
 class ArmRegressions:
     """``coefficients`` has axes (arm, term), the control first. ``covariance`` is that of all of
-    them, arm after arm. No linear index goes above ``ceiling``."""
+    them, arm after arm. No linear index goes above ``ceiling``, and ``floor`` is added to
+    every mean."""
 
     design: Design
     link: str
     coefficients: Floats
     covariance: Floats
     ceiling: float
+    floor: float = 0.0
 
     def estimate(self, filled: Floats, level: float) -> Means:
         """Errors are by the delta method."""
@@ -78,9 +80,12 @@ class ArmRegressions:
         ends = {"treated_low": index[1:] - reach, "treated_high": index[1:] + reach}
         return Means(
             mean[1:] - mean[0],
-            mean[1:],
+            mean[1:] + self.floor,
             np.sqrt(effect_variance),
             np.sqrt(variance[1:]),
             variance[1:] - with_control,
-            {k: mean_and_slope(self.link, np.minimum(v, self.ceiling))[0] for k, v in ends.items()},
+            {
+                k: self.floor + mean_and_slope(self.link, np.minimum(v, self.ceiling))[0]
+                for k, v in ends.items()
+            },
         )

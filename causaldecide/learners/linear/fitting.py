@@ -105,7 +105,11 @@ def _solve(
                 result, converged = model.fit(use_t=False), True
             elif link == "log":
                 model = GLM(*data, Poisson(), var_weights=weights)
-                result = model.fit(maxiter=steps, scale="X2", rtol=1e-10, atol=1e-8)
+                # statsmodels starts from the outcomes and stops on their deviance, which refunds
+                # leave undefined.
+                start = np.r_[np.log(np.average(y, weights=weights)), np.zeros(len(names) - 1)]
+                refunds = {"start_params": start, "tol_criterion": "params"} if y.min() < 0 else {}
+                result = model.fit(maxiter=steps, scale="X2", rtol=1e-10, atol=1e-8, **refunds)
                 converged = result.converged
             elif weights is None:
                 model = Logit(*data, check_rank=False, hasconst=True)

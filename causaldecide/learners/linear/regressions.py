@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, effective_size
+from causaldecide.core.arrays import Floats, effective_size, group_sums
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument, literal
 from causaldecide.data.study import Study
@@ -15,7 +15,6 @@ from causaldecide.learners.linear.design import ArmRegressions, Design, mean_and
 from causaldecide.learners.linear.fitting import Outcome, fit_regression
 
 MAX_COEFFICIENTS = 4002
-_ZEROS_FOR_LOG = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,11 @@ class Part:
 
 
 def choose_link(study: Study, link: Any) -> str:
-    """By default, amounts that stop at zero and often reach it get the log link."""
-    if study.family.bounded:
-        allowed = ["logit"]
-    else:
-        allowed = ["identity", "log"] if study.y.min() >= 0 and study.y.any() else ["identity"]
+    # The rows of one fold may hold no buyer.
+    family = study.family if study.y.max() > 0 else study.family.shaped_by(study.y)
     if link is None:
-        return allowed[-1 if (study.y == 0).mean() >= _ZEROS_FOR_LOG else 0]
+        return family.link if family.binary or family.spend else "identity"
+    allowed = ["identity", "log"] if family.link == "log" else [family.link]
     if link not in allowed:
         raise InputError(
             f"{argument('link', link)} does not suit the outcome {study.outcome!r}, which takes "
@@ -63,35 +60,46 @@ def fit_parts(
     """
     weights = study.unit_weights * effective_size(study.unit_weights) / len(study)
     weighted = study.row_weights is not None
-    outcome = Outcome(link, float(study.y.mean()), float(study.y.var()) or 1.0)
+    floor = _floor(study) if link == "log" else 0.0
+    y = study.y - floor
+    outcome = Outcome(link, float(y.mean()), float(y.var()) or 1.0)
     with parallel.one_thread():
         results = [
-            fit_regression(
-                outcome, p.x, study.y[p.rows], weights[p.rows] if weighted else None, p.names
-            )
+            fit_regression(outcome, p.x, y[p.rows], weights[p.rows] if weighted else None, p.names)
             for p in parts
         ]
         if link == "logit" and not weighted and study.clusters is None:
             covariance = linalg.block_diag(*[result.cov_params() for result in results])
         else:
-            covariance = _sandwich(study, outcome, weights, parts, results)
+            covariance = _sandwich(study, y, outcome, weights, parts, results)
             _show_in_results(results, covariance)
     coefficients = to_arms @ np.concatenate([result.params for result in results])
-    ceiling = float(np.log(study.y.max())) if link == "log" else np.inf
+    ceiling = float(np.log(y.max())) if link == "log" else np.inf
     covariance = to_arms @ (to_arms @ covariance).T
     by_arm = coefficients.reshape(study.n_arms, -1)
-    return results, ArmRegressions(design, link, by_arm, covariance, ceiling)
+    return results, ArmRegressions(design, link, by_arm, covariance, ceiling, floor)
+
+
+def _floor(study: Study) -> float:
+    """The least mean that refunds allow: what they take from a row of the arm that has most."""
+    refunds = group_sums(study.arm, study.unit_weights * np.minimum(study.y, 0))
+    return float((refunds / group_sums(study.arm, study.unit_weights)).min())
 
 
 def _sandwich(
-    study: Study, outcome: Outcome, weights: Floats, parts: list[Part], results: list[Any]
+    study: Study,
+    y: Floats,
+    outcome: Outcome,
+    weights: Floats,
+    parts: list[Part],
+    results: list[Any],
 ) -> Floats:
     """The robust covariance across all parts, but in no direction smaller than the model's own:
     a sandwich collapses under separation, and where a few large outcomes hold the variance."""
     clusters = np.arange(len(study)) if study.clusters is None else study.clusters
     totals, roots = [], []
     for part, result in zip(parts, results, strict=True):
-        scores, own = _scores(outcome, part.x, study.y[part.rows], weights[part.rows], result)
+        scores, own = _scores(outcome, part.x, y[part.rows], weights[part.rows], result)
         at, shape = (clusters[part.rows], np.arange(len(scores))), (study.n_clusters, len(scores))
         roots.append(np.linalg.cholesky(own))
         totals.append(sparse.csr_array((scores, at), shape) @ (part.x @ roots[-1]))

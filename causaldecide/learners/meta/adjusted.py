@@ -39,7 +39,7 @@ class EffectLearner(Learner):
         self.outcome_ = self._kept_models(study)
 
     def _kept_models(self, study: Study) -> cross_fitting.Models:
-        models = self._outcome(study).models
+        models = cross_fitting.outcome_models(study, self.outcome_model, self.seed_)
         if isinstance(models, UserModels):
             return replace(models, fitted=[arms[1:] for arms in models.fitted])
         return models

@@ -6,6 +6,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.nuisance import cross_fitting
 
 
 class ResidualLearner(MetaLearner):
@@ -39,7 +40,7 @@ class ResidualLearner(MetaLearner):
         )
 
     def _kept_models(self, study: Study) -> Any:
-        return self._outcome(study).models
+        return cross_fitting.outcome_models(study, self.outcome_model, self.seed_)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         ite = self.effect_.predict(x)

@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import Chance, MetaLearner
 from causaldecide.learners.meta.effect_model import EffectModel
-from causaldecide.nuisance import overlap
+from causaldecide.nuisance import cross_fitting, overlap
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import UserModels
 
@@ -58,8 +58,8 @@ class XLearner(MetaLearner):
     def _fit_effect(self, study: Study, seed: int) -> CrossedEffects:
         chance, treated = self._blending(study, seed), study.w == 1
         if self.outcome_model is None:
-            outcome = self._outcome(study)
-            self.outcome_, other_arm = outcome.models, np.where(treated, *outcome.held_out)
+            other_arm = np.where(treated, *self._outcome(study).held_out)
+            self.outcome_ = cross_fitting.outcome_models(study, None, self.seed_)
         else:
             check_outcome_model(self.outcome_model, study, "outcome_model")
             other_arm = np.empty(len(study))

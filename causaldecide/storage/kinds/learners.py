@@ -6,7 +6,7 @@ KINDS = [
     Kind(
         "arm-regressions",
         "learners.linear.design.ArmRegressions",
-        "design link coefficients covariance ceiling",
+        "design link coefficients covariance ceiling floor",
     ),
     Kind("design", "learners.linear.design.Design", "columns center scale names"),
     Kind("chance", "learners.meta.adjusted.Chance", "constant models"),
