@@ -80,10 +80,10 @@ def test_adjusted_estimates_hold_in_folds_and_after_saving(confounded, tmp_path)
     study, truth = confounded
     held_out = cd.cross_predict(cd.DRLearner(), study, scheme="kfold")["ite"]
     assert np.abs(held_out - truth).max() < 0.2
-    learner = cd.XLearner(random_state=1).fit(study)
-    cd.save(learner, tmp_path / "learner")
-    loaded = cd.load(tmp_path / "learner")
-    assert np.array_equal(effects(loaded, study.data), effects(learner, study.data))
+    costs = cd.CostBenefit.campaign(value=1, contact=1)
+    cd.analyze(study, costs, learner=cd.XLearner()).export(tmp_path / "model")
+    learner = cd.load(tmp_path / "model")
+    assert np.abs(effects(learner, study.data) - truth).max() < 0.2
 
 
 @pytest.mark.parametrize("form", [lambda x: expit(x), lambda x: np.where(x > 0.3, 0.7, 0.2)])
