@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 import causaldecide as cd
+from causaldecide.targeting import RuleTree
 
 
 def analysis_of(source: str) -> cd.Analysis:
@@ -30,11 +31,11 @@ def analysis_of(source: str) -> cd.Analysis:
         propensity="randomized",
     )  # fmt: skip
     contacts = {"Mens E-Mail": 0.10, "Womens E-Mail": 0.12}
-    costs = {arm: cd.CostBenefit.campaign(value=0.4, contact=own) for arm, own in contacts.items()}
+    costs = {arm: cd.CostBenefit.campaign(value=0.4, contact=fee) for arm, fee in contacts.items()}
     return cd.analyze(study, costs, budget=3000)
 
 
-def timed(name: str, job: Callable[[], Any], written: Path | None = None) -> None:
+def timed(name: str, job: Callable[[], object], written: Path | None = None) -> None:
     wall, cpu = time.perf_counter(), time.process_time()
     job()
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -67,14 +68,14 @@ def timings(source: str) -> None:
     timed("rule_tree", analysis.rule_tree)
 
 
-def true_profit(tree: Any, population: Any) -> float:
+def true_profit(tree: RuleTree, population: Any) -> float:
     """What the printed rules earn per row."""
     truth, given = population.truth, tree.apply(population.data)
     if "arm" not in given:
         return float((population.costs.ecp(truth["ite"], truth["p11"]) * given["treat"]).mean())
     return sum(
-        float((population.costs[arm].ecp(own["ite"], own["p11"]) * (given["arm"] == arm)).mean())
-        for arm, own in truth.groupby("arm", observed=True)
+        float((population.costs[arm].ecp(rows["ite"], rows["p11"]) * (given["arm"] == arm)).mean())
+        for arm, rows in truth.groupby("arm", observed=True)
     )
 
 
@@ -88,12 +89,12 @@ def coverage(runs: int, worlds: list[str]) -> None:
             study = sim.study(propensity="randomized")
             tree = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[]).rule_tree()
             rows.append(tree.profit.to_dict("records")[0] | {"true": true_profit(tree, population)})
-        found = pd.DataFrame(rows)
-        error = found["estimate"] - found["true"]
+        table = pd.DataFrame(rows)
+        error = table["estimate"] - table["true"]
         print(
-            f"{world:<14}covers {found['true'].between(found.conf_low, found.conf_high).mean():.1%}"
-            f"  true {found['true'].mean():.2f}  bias {error.mean():+.2f}"
-            f"  SD of error {error.std():.2f}  stated {found['std_error'].mean():.2f}",
+            f"{world:<14}covers {table['true'].between(table.conf_low, table.conf_high).mean():.1%}"
+            f"  true {table['true'].mean():.2f}  bias {error.mean():+.2f}"
+            f"  SD of error {error.std():.2f}  stated {table['std_error'].mean():.2f}",
             flush=True,
         )
 

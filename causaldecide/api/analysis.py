@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
 from causaldecide.campaign.plan_next import size_next_trial
 from causaldecide.core.errors import check_count, check_number
+from causaldecide.core.types import ByArm, ColumnNames, Frame, PathLike
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
@@ -26,6 +28,9 @@ from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.effects import Effects
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,7 +55,7 @@ class Analysis:
     environment: Environment
 
     @property
-    def costs(self) -> Any:
+    def costs(self) -> Costs | None:
         """None if the analysis was given none."""
         return self.evaluation.costs if self.settings.priced else None
 
@@ -67,9 +72,13 @@ class Analysis:
     @cached_property
     def limits(self) -> dict[str, Any]:
         """The budget and capacity per row, as `Evaluation.policy` takes them."""
-        own, study = self.settings, self.judged
-        limits = Limits.of_list(own.budget, own.capacity, study.labels[1:])
-        units = len(study) if own.unit is None else int(study.groups(own.unit, "unit").max()) + 1
+        settings, study = self.settings, self.judged
+        limits = Limits.of_list(settings.budget, settings.capacity, study.labels[1:])
+        units = (
+            len(study)
+            if settings.unit is None
+            else int(study.groups(settings.unit, "unit").max()) + 1
+        )
         named = [(TOTAL, limits.capacity), *zip(study.labels[1:], limits.by_arm, strict=False)]
         shares = {name: most / units for name, most in named if most < units}
         return {
@@ -109,20 +118,22 @@ class Analysis:
     @cached_property
     def model(self) -> Model:
         """The learner with its costs, action and forecast, and none of the study's rows."""
-        own = self.settings
-        if not own.priced:
+        settings = self.settings
+        if not settings.priced:
             return Model.of(self.learner, self.study, None, words=self.words)
         return Model.of(
             self.learner, self.study, self.evaluation.rule(), action=self.verdict.action,
-            arm=self.verdict.best_arm, words=self.words, budget=own.budget, capacity=own.capacity,
-            unit=own.unit, eligible=own.eligible,
+            arm=self.verdict.best_arm, words=self.words, budget=settings.budget,
+            capacity=settings.capacity, unit=settings.unit, eligible=settings.eligible,
         )  # fmt: skip
 
-    def predict(self, frame: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def predict(self, frame: Frame | None = None, level: float = 0.95) -> pd.DataFrame:
         """The learner's estimates for new rows, or for the study's own."""
         return self.learner.predict(self._rows(frame), level)
 
-    def decide(self, frame: Any = None, action: str | None = None, **options: Any) -> pd.DataFrame:
+    def decide(
+        self, frame: Frame | None = None, action: str | None = None, **options: Any
+    ) -> pd.DataFrame:
         """The list for new rows, or for the study's own. See `Model.decide`.
 
         It follows the verdict's action. ``action="target"`` gives the targeting rule's list
@@ -132,27 +143,56 @@ class Analysis:
             targeting.require_costs(self, "A list")
         return self.model.decide(self._rows(frame), action, **options)
 
-    def explain(self, frame: Any = None, **options: Any) -> pd.DataFrame:
+    def explain(self, frame: Frame | None = None, **options: Any) -> pd.DataFrame:
         """Each covariate's part in each row's expected profit. See `Model.explain`."""
         return self.model.explain(self._rows(frame), **options)
 
-    def export(self, path: Any) -> Any:
+    def reasons(self, frame: Frame | None = None, top: int = 3, **options: Any) -> pd.DataFrame:
+        """Each row's ``top`` largest parts of `explain`, in words. See `Model.reasons`."""
+        return self.model.reasons(self._rows(frame), top, **options)
+
+    def export(self, path: PathLike) -> Path:
         """Write `model` as one small file for `causaldecide.load`. It holds no rows."""
         return self.model.export(path)
 
-    def _rows(self, frame: Any) -> Any:
+    def _rows(self, frame: Frame | None) -> Frame:
         return self.study.data if frame is None else frame
 
-    def with_costs(self, costs: Costs) -> "Analysis":
-        """The same fitted learners under other costs."""
-        settings = replace(self.settings, priced=True)
-        return replace(self, evaluation=self.evaluation.with_costs(costs), settings=settings)
+    def with_costs(
+        self,
+        costs: Costs | None = None,
+        *,
+        budget: float | EllipsisType | None = ...,
+        capacity: ByArm[int] | EllipsisType | None = ...,
+    ) -> "Analysis":
+        """The same fitted learners under other costs or limits. Nothing is refitted.
+
+        What is not given stays as it is. None lifts a limit.
+
+        Examples
+        --------
+        >>> import causaldecide as cd
+        >>> sim = cd.datasets.simulate("smooth", 4000)
+        >>> analysis = cd.analyze(sim.study(), sim.costs, learner=cd.TLearner(), compare=[])
+        >>> int(analysis.with_costs(capacity=100).decide().treat.sum())
+        100
+        """
+        if costs is None:
+            targeting.require_costs(self, "A limit")
+        settings = replace(
+            self.settings,
+            priced=True,
+            budget=self.settings.budget if budget is ... else budget,
+            capacity=self.settings.capacity if capacity is ... else capacity,
+        )
+        Limits.of_list(settings.budget, settings.capacity, self.study.labels[1:])
+        evaluation = self.evaluation if costs is None else self.evaluation.with_costs(costs)
+        return replace(self, evaluation=evaluation, settings=settings)
 
     def cost_sensitivity(self, **ranges: Any) -> pd.DataFrame:
         """`Evaluation.cost_sensitivity` for the deciding learner, under this analysis's limits."""
         targeting.require_costs(self, "This")
-        arguments: dict[str, Any] = self.limits | ranges
-        return self.evaluation.cost_sensitivity(None, **arguments)
+        return self.evaluation.cost_sensitivity(None, **self.limits | ranges)
 
     def plan(
         self,
@@ -201,7 +241,7 @@ class Analysis:
         """
         return targeting.profile(self)
 
-    def segments(self, by: Any = None) -> pd.DataFrame:
+    def segments(self, by: ColumnNames | None = None) -> pd.DataFrame:
         """Held-out profit per row within segments of each column in ``by``, or of every covariate.
 
         ``list`` is ``"targeted"`` or ``"treat_all"``, and ``share`` is how much of the segment it
@@ -210,7 +250,7 @@ class Analysis:
         """
         return targeting.segments(self, by)
 
-    def subgroups(self, by: Any = None) -> pd.DataFrame:
+    def subgroups(self, by: ColumnNames | None = None) -> pd.DataFrame:
         """Each arm's average effect on the outcome within the segments of `segments`."""
         return targeting.subgroups(self, by)
 
@@ -218,18 +258,18 @@ class Analysis:
         """A few rules that mimic the learner, with their own held-out profit beside its."""
         return targeting.rule_tree(self, depth)
 
-    def plot(self, kind: str | None = None, *, ax: Any = None, **options: Any) -> Any:
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes.
 
         By default it is the one that the analysis leads with.
         """
         return reporting.plot(self, kind, ax=ax, **options)
 
-    def report(self, path: Any, *, title: str | None = None) -> Path:
+    def report(self, path: PathLike, *, title: str | None = None) -> Path:
         """Write one self-contained HTML file, which holds no row-level data. Returns its path."""
         return reporting.write_report(self, path, title)
 
-    def save(self, path: Any, keep: Any = None) -> None:
+    def save(self, path: PathLike, keep: ColumnNames | None = None) -> None:
         """Write one file for `causaldecide.load`.
 
         It holds the study's rows, with the columns that the analysis uses and those in ``keep``.
@@ -240,14 +280,4 @@ class Analysis:
         return reporting.analysis_html(self)
 
     def __repr__(self) -> str:
-        serious = [f"Warning: {message}" for message in self.diagnostics.messages("serious")]
-        cautions = [*self.evaluation.notes, *self.diagnostics.messages("caution", "note")]
-        return "\n".join(
-            [
-                *(self.verdict if self.settings.priced else self.effects).lines(),
-                *serious,
-                f"The model is {next(iter(self.held_out))}. It was judged on "
-                f"{self.words.count(self.evaluation.n_rows)}, each held out from its fitting.",
-                *(f"Note: {note}" for note in cautions),
-            ]
-        )
+        return reporting.analysis_text(self)

@@ -1,22 +1,33 @@
 """How results look in a notebook. Jinja2 loads on first use, and escapes all text."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
+
+if TYPE_CHECKING:
+    import jinja2
 
 
 @dataclass(frozen=True)
 class Alert:
-    """A message set apart, after a ``word`` such as "Note". A "Warning" stands out most."""
+    """A message set apart, after a ``word`` such as "Note"."""
 
     word: str
     message: str
 
+    @property
+    def serious(self) -> bool:
+        return self.word in ("Warning", "Overruled")
 
-def display(title: str, *blocks: str | dict[str, Any] | pd.DataFrame | Alert | None) -> str:
+    def __str__(self) -> str:
+        return f"{self.word}: {self.message}"
+
+
+def display(title: str, *blocks: str | Mapping[str, object] | pd.DataFrame | Alert | None) -> str:
     """An HTML fragment for ``_repr_html_``, whose styles reach nothing outside it.
 
     A string is a paragraph, a dict a list of named facts, and a data frame a table, with its index
@@ -32,28 +43,28 @@ def display(title: str, *blocks: str | dict[str, Any] | pd.DataFrame | Alert | N
 
 
 @cache
-def environment(package: str) -> Any:
+def environment(package: str) -> "jinja2.Environment":
     """A Jinja2 environment with the ``templates`` of a package, and those beside this module."""
     import jinja2
 
-    found = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(own) for own in (package, __package__)]),
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, __package__))]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.filters["number"] = number
-    found.tests["alert"] = lambda block: isinstance(block, Alert)
-    found.tests["labelled"] = _is_labelled
-    return found
+    templates.filters["number"] = number
+    templates.tests["alert"] = lambda block: isinstance(block, Alert)
+    templates.tests["labelled"] = _is_labelled
+    return templates
 
 
 def _is_labelled(index: pd.Index) -> bool:
     return index.name is not None or not pd.api.types.is_integer_dtype(index)
 
 
-def number(value: Any) -> Any:
+def number(value: object) -> object:
     """Counts in full, other numbers to four digits, a dash for a gap, and the rest as it is."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return "\N{EN DASH}"

@@ -188,9 +188,13 @@ class Words:
 
     def amount(self, value: float, digits: int | None = None) -> str:
         """A figure of `profit` or of spend; by default whole, or to two significant digits."""
-        return self._in_currency(
-            f"{value:z,.{self._digits(_decimals(value)) if digits is None else digits}f}"
-        )
+        digits = self.decimals(_decimals(value)) if digits is None else digits
+        return self._in_currency(f"{value:z,.{digits}f}")
+
+    def price(self, value: float) -> str:
+        """A figure that the user gave, in full."""
+        decimals = f"{value:.10f}".rstrip("0").partition(".")[2]
+        return self.amount(value, self.decimals(len(decimals)))
 
     def worth(self, value: float) -> str:
         """`amount` with its unit, to follow "gain" or "fall short by"."""
@@ -200,7 +204,9 @@ class Words:
 
     def interval(self, interval: Mapping[str, float], times: float = 1) -> str:
         """`spell`, in the currency."""
-        return "{} ({} to {})".format(*map(self._in_currency, _ends(interval, times, self._digits)))
+        return "{} ({} to {})".format(
+            *map(self._in_currency, _ends(interval, times, self.decimals))
+        )
 
     def number_needed(self, effect: Mapping[str, float]) -> str:
         """The number needed to treat, from the events gained or prevented per row treated.
@@ -217,9 +223,9 @@ class Words:
             return "none, as no benefit was seen"
         return f"{middle} ({least} to {most})" if most else f"{middle} ({least} or more)"
 
-    def _digits(self, needed: int) -> int:
+    def decimals(self, needed: int) -> int:
         """Money is not written with one decimal."""
-        return 2 if needed == 1 and self.money and self.currency else needed
+        return 2 if needed == 1 and self.money and self.currency else max(needed, 0)
 
     def _in_currency(self, number: str) -> str:
         if not (self.money and self.currency):

@@ -1,41 +1,40 @@
-"""The verdict in plain words, with totals for a list the size of the judged study."""
+"""The verdict's choices, with totals for a list the size of the judged study."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from causaldecide.core.words import Interval, Words, arm_name, capital
-from causaldecide.decision.limits import Limits
-from causaldecide.evaluation.contest import TARGET
+from causaldecide.core.arrays import Floats
+from causaldecide.core.words import Interval, Words, arm_name, capital, listed
+from causaldecide.decision.limits import TOTAL
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
-from causaldecide.reporting.wording import about, in_full, listed
-from causaldecide.targeting.source import Analysed, picks_rows
-
-_MOST_NAMED = 5
+from causaldecide.reporting.results import Reported
+from causaldecide.reporting.wording import about, in_full
 
 
 @dataclass(frozen=True)
 class Choice:
-    """``profit`` and ``loss`` are per row. A list that is only for comparison has no ``chance``."""
+    """``profit`` and ``loss`` are per row.
+
+    An empty list has no ``profit``, and one that is only for comparison no ``chance``.
+    """
 
     name: str
-    treated: float | None
-    profit: Interval
+    treated: int
+    profit: Interval | None
     note: str
-    chance: float | None = None
-    loss: float | None = None
+    chance: float | None
+    loss: float | None
 
 
 @dataclass(frozen=True)
 class Advice:
-    analysis: Analysed
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.analysis.verdict
+    analysis: Reported
+    verdict: Verdict
 
     @property
     def sample(self) -> Sample:
@@ -43,7 +42,7 @@ class Advice:
 
     @property
     def words(self) -> Words:
-        return self.sample.words
+        return self.analysis.words
 
     @property
     def rows(self) -> int:
@@ -55,127 +54,85 @@ class Advice:
         unit = self.analysis.settings.unit
         return self.rows if unit is None else int(self.sample.study.groups(unit, "unit").max()) + 1
 
+    @cached_property
+    def given(self) -> list[int]:
+        """How many the action gives each treated arm."""
+        return [round(self.places * self.sample.share(arm)) for arm in self._deployed]
+
+    @cached_property
+    def spent(self) -> Floats:
+        """What the action is expected to spend on each treated arm."""
+        spend = self.sample.payoff.spend(self.analysis.evaluation.rule().deployed.means)
+        return self.rows * (self._deployed * spend) @ self.sample.sampling.weights
+
+    @property
+    def _deployed(self) -> Floats:
+        return self.verdict.contest.choices[self.verdict.contest.best].deployed
+
     def total(self, interval: Interval) -> str:
         return in_full(interval, self.rows, self.words)
 
-    def loss(self, choice: Choice) -> str:
-        total = self.rows * (choice.loss or 0)
-        if total < 1:
+    def rough_total(self, per_row: float) -> str:
+        """For a figure that has no interval."""
+        if (total := self.rows * per_row) < 1:
             return f"under\N{NO-BREAK SPACE}{self.words.amount(1, 0)}"
-        return about(round(total), self.words) if total >= 10 else self.words.amount(total, 0)
+        return about(total, self.words, max(total, 10))
 
     @cached_property
     def choices(self) -> list[Choice]:
-        verdict, found = self.verdict, []
-        for place, row in enumerate(verdict.choices.to_dict("records")):
-            advised = row["action"] == verdict.action and (
-                row["action"] != "treat_all" or row["arm"] == verdict.best_arm
-            )
-            shown = self._name(row), self.places * row["share"]
-            risk = row["chance_best"], row["expected_loss"]
-            if advised:
-                found.append(Choice(*shown, verdict.action_profit, "advised", *risk))
-            elif place in verdict.contest.running:
-                found.append(Choice(*shown, row, "", *risk))
-            else:
-                same = "nearly the same list as another" if row["share"] else "picks nobody"
-                found.append(Choice(*shown, row, same))
-        if verdict.constrained and verdict.action == "target":
-            random = Choice(capital(verdict.rival), None, verdict.untargeted, "for comparison")
-            found.insert(1, random)
-        return found
-
-    def _name(self, choice: dict[Any, Any]) -> str:
-        if choice["action"] != "treat_all":
-            return "Target" if choice["action"] == "target" else "Treat nobody"
-        limited, arm = self.verdict.constrained, arm_name(choice["arm"])
-        if len(self.sample.offers) == 1:
-            return "Treat up to the limit" if limited else "Treat everyone"
-        return capital(f"{arm} up to the limit" if limited else f"{arm} for everyone")
-
-    @property
-    def limits(self) -> str:
-        """Such as "a budget of $3,000", or nothing."""
-        own = self.analysis.settings
-        found = Limits.of_list(own.budget, own.capacity, self.sample.offers)
-        named = [
-            (found.budget, f"a budget of {self.words.amount(found.budget)}"),
-            (found.capacity, f"a capacity of {found.capacity:,.0f}"),
-        ] + [
-            (most, f"at most {most:,.0f} for {arm_name(offer)}")
-            for offer, most in zip(self.sample.offers, found.by_arm, strict=False)
+        contest = self.verdict.contest
+        lines = self.verdict.choices.to_dict("records")
+        return [
+            self._choice(line | {"advised": k == contest.best, "contending": k in contest.running})
+            for k, line in enumerate(lines)
         ]
-        return listed([text for value, text in named if np.isfinite(value)])
 
-    @property
-    def explanation(self) -> str:
-        verdict, unit = self.verdict, self.analysis.settings.unit
-        whole = (
-            self.words.count(self.rows) if unit is None else f"{self.places:,} groups of “{unit}”"
-        )
-        setting = f"With {self.limits}, of" if self.limits else "Of"
-        if verdict.action == "treat_none":
-            return f"The table shows what each choice would do for {whole} like those studied" + (
-                f", with {self.limits}." if self.limits else "."
-            )
-        share = verdict.action_share
-        treated = "all" if share > 1 - 1e-9 else f"about {self.places * share:,.0f}"
-        text = (
-            f"{setting} {whole} like those studied, {treated} would be treated{self._by_arm}. "
-            f"Against treating nobody, {self._figure(verdict.action_profit)}."
-        )
-        if verdict.action == "treat_all" and verdict.constrained:
-            return text + " Those who gain most, by the model, come first." * picks_rows(
-                self.analysis
-            )
-        change = self.total(verdict.advantage)
-        return f"{text} Targeting's gain over {verdict.rival} is {change}."
+    def _choice(self, line: dict[Any, Any]) -> Choice:
+        name, treated = self._name(line), round(self.places * line["share"])
+        risk = (line["chance_best"], line["expected_loss"]) if line["contending"] else (None, None)
+        if line["advised"]:
+            return Choice(name, treated, self.verdict.action_profit, "advised", *risk)
+        if treated == 0 and line["action"] != "treat_none":
+            return Choice(name, 0, None, "picks nobody", None, None)
+        return Choice(name, treated, line, "" if line["contending"] else "for comparison", *risk)
 
-    def _figure(self, interval: Interval) -> str:
-        words, verb = self.words, "the study measured" if self.upset else "expect"
-        if words.money or not words.binary:
-            article = "an" if words.measure[0] in "aeiou" else "a"
-            summed = "" if words.money else f", summed over the {words.rows},"
-            return f"{verb} {article} {words.measure}{summed} of {self.total(interval)}"
-        return f"{verb} {self.total(interval)} {words.measure}"
+    def _name(self, line: dict[Any, Any]) -> str:
+        if line["action"] != "treat_all":
+            rival = capital(self.verdict.rival)
+            return {"target": "Target", "random": rival}.get(
+                line["action"], self.words.treat_nobody
+            )
+        whom = "as many as fit" if self.verdict.constrained else "everyone"
+        return self.words.give(whom, line["arm"] if len(self.sample.offers) > 1 else None)
 
     @property
     def upset(self) -> str:
-        """Why a choice that measured higher is not advised, if there is one."""
-        choices = self.verdict.choices
-        if choices["estimate"].max() <= self.verdict.action_profit["estimate"] + 1e-12:
+        """Names a choice that measured higher than the advised one, if the table shows one."""
+        advised = self.verdict.action_profit["estimate"]
+        measured = [(choice.name, choice.profit) for choice in self.choices if choice.profit]
+        name, best = max(measured, key=lambda choice: choice[1]["estimate"])
+        ends = (best, self.verdict.action_profit)
+        # Figures are rounded to a tenth of their margin of error at the coarsest.
+        margin = max(interval["conf_high"] - interval["conf_low"] for interval in ends) / 2
+        if best["estimate"] - advised <= margin / 10:
             return ""
         return (
-            "Another choice measured higher, but such measurements are noisy. Weighed with what "
-            "the model learnt from the whole study, this one is expected to do best."
+            f"Another choice measured higher ({name}), but such measurements are noisy. The advice "
+            "also weighs what the model learnt from the whole study, and prefers the simpler "
+            "choice in a near tie."
         )
-
-    @property
-    def events(self) -> dict[str, str]:
-        """Where outcomes are counted: the action's effect on the treated, before any threshold."""
-        each, words = self.verdict.action_effect, self.words
-        if words.money or each is None:
-            return {}
-        name = capital(f"{words.change} {words.per_rows} treated")
-        needed = {"Number needed to treat": words.number_needed(each)} if words.binary else {}
-        return {name: in_full(each, words.per)} | needed
 
     @cached_property
-    def given(self) -> list[tuple[float, float]]:
-        """For each arm, how many the targeted list gives it to, and what that spends."""
-        sample, contest = self.sample, self.verdict.contest
-        policy, spend = (
-            contest.choices[TARGET].deployed,
-            sample.payoff.spend(contest.rule.deployed.means),
-        )
-        spent = self.rows * (policy * spend) @ sample.sampling.weights
-        return [
-            (self.places * sample.share(own), cost) for own, cost in zip(policy, spent, strict=True)
-        ]
+    def limits(self) -> list[str]:
+        """Such as "a budget of $3,000"."""
+        budget, capacity = self.analysis.settings.budget, self.analysis.settings.capacity
+        named = [(budget, f"a budget of {self.words.price(budget or 0)}")]
+        for arm, most in (capacity if isinstance(capacity, Mapping) else {TOTAL: capacity}).items():
+            whom = "treated" if arm == TOTAL else f"given {arm_name(arm)}"
+            named.append((most, f"at most {most or 0:,.0f} {whom}"))
+        return [text for most, text in named if most is not None and np.isfinite(most)]
 
     @property
-    def _by_arm(self) -> str:
-        if self.verdict.action != "target" or not 1 < len(self.sample.offers) <= _MOST_NAMED:
-            return ""
-        pairs = zip(self.sample.offers, self.given, strict=True)
-        return ": " + listed([f"{count:,.0f} with {arm_name(arm)}" for arm, (count, _) in pairs])
+    def setting(self) -> str:
+        """Such as "64,000 customers and a budget of $3,000"."""
+        return listed([self.words.count(self.rows), *self.limits])

@@ -1,13 +1,31 @@
-"""How an analysis and an evaluation look in Jupyter."""
+"""How an analysis and an evaluation look in Jupyter, and an analysis at a prompt."""
 
-from typing import Any
-
+from causaldecide.reporting import first_page
+from causaldecide.reporting.advice import Advice
 from causaldecide.reporting.pages import context_of, render
+from causaldecide.reporting.results import Evaluated, Reported
 
 
-def analysis_html(analysis: Any) -> str:
+def analysis_html(analysis: Reported) -> str:
     return render("analysis.html", **context_of(analysis))
 
 
-def evaluation_html(evaluation: Any) -> str:
-    return render("evaluation.html", evaluation=evaluation, words=evaluation.words)
+def evaluation_html(evaluation: Evaluated) -> str:
+    return render("evaluation.html", evaluation=evaluation, words=evaluation.sample.words)
+
+
+def analysis_text(analysis: Reported) -> str:
+    priced, alerts = analysis.settings.priced, first_page.alerts(analysis)
+    headline, *figures = (analysis.verdict if priced else analysis.effects).lines()
+    decision = first_page.decision_facts(Advice(analysis, analysis.verdict)) if priced else {}
+    return "\n".join(
+        [
+            headline,
+            *(str(alert) for alert in alerts if alert.serious),
+            *(f"{name}: {text}".replace("\N{MINUS SIGN}", "-") for name, text in decision.items()),
+            *figures,
+            *(f"{name}: {text}" for name, text in first_page.evidence_facts(analysis).items()),
+            *(f"Note: {note}" for note in analysis.evaluation.notes),
+            *(str(alert) for alert in alerts if not alert.serious),
+        ]
+    )

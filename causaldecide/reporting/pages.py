@@ -3,67 +3,74 @@
 import base64
 import io
 import warnings
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from causaldecide.core import display
-from causaldecide.core.words import arm_name, capital, percent
-from causaldecide.reporting import sections, wording
+from causaldecide.core.words import ENDS, Interval, arm_name, capital, listed, percent
+from causaldecide.reporting import first_page, sections, wording
 from causaldecide.reporting.advice import Advice
+from causaldecide.reporting.results import Reported
 from causaldecide.targeting.source import picks_rows
 
+if TYPE_CHECKING:
+    import jinja2
 
-def render(template: str, **context: Any) -> str:
+
+def render(template: str, **context: object) -> str:
     return environment().get_template(template).render(context)
 
 
-def context_of(analysis: Any) -> dict[str, Any]:
+def context_of(analysis: Reported) -> dict[str, object]:
     """What every template about an analysis reads. Without costs there is no advice."""
-    advice = Advice(analysis) if analysis.settings.priced else None
+    advice = Advice(analysis, analysis.verdict) if analysis.settings.priced else None
     picks = advice is not None and picks_rows(analysis)
     return {"analysis": analysis, "words": analysis.words, "advice": advice, "picks": picks}
 
 
 @cache
-def environment() -> Any:
-    found = display.environment(__package__)
-    found.filters |= {
+def environment() -> "jinja2.Environment":
+    templates = display.environment(__package__)
+    templates.filters |= {
         "share": percent,
         "sentence": capital,
         "arm_name": arm_name,
-        "trait_name": wording.trait_name,
+        "listed": listed,
     }
-    found.tests["absent"] = pd.isna
-    found.globals |= {
+    templates.tests["absent"] = pd.isna
+    templates.globals |= {
+        "Alert": display.Alert,
+        "first_page": first_page,
         "picture": picture,
         "scale": scale,
         "sections": sections,
         "wording": wording,
     }
-    return found
+    return templates
 
 
-def scale(intervals: Any) -> Any:
+def scale(intervals: Iterable[Interval | None]) -> Callable[[float], float]:
     """A function from a profit to its place, in percent, on an axis that holds these and 0."""
-    ends = [0, *(one[end] for one in intervals if one for end in ("conf_low", "conf_high"))]
+    ends = [0, *(shown[end] for shown in filter(None, intervals) for end in ENDS)]
     low, width = min(ends), max(ends) - min(ends) or 1
     return lambda value: round(4 + 92 * (value - low) / width, 1)
 
 
-def picture(result: Any, *kind: str, **options: Any) -> str:
+def picture(result: Any, *kind: str, **options: object) -> str:
     """A plot as the address of an SVG image. Its text stays text, set in the reader's fonts."""
     from matplotlib import style as styles
     from matplotlib.figure import Figure
 
-    from causaldecide.reporting import style
+    from causaldecide.reporting.plots.drawing import SIZE
 
     stream = io.BytesIO()
-    own = {"svg.fonttype": "none", "svg.hashsalt": "causaldecide"}
-    with styles.context(["default", own]), warnings.catch_warnings():
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "causaldecide"}
+    with styles.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(style.SIZE, layout="constrained")
+        figure = Figure(SIZE, layout="constrained")
         result.plot(*kind, ax=figure.subplots(), **options)
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(stream, format="svg", metadata=blank)

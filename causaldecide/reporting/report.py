@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.files import check_destination, replacing
+from causaldecide.core.types import PathLike
+from causaldecide.core.words import MOST_NAMED, arm_name, capital, listed
 from causaldecide.evaluation.sensitivity import strength_to_erase
 from causaldecide.reporting.pages import context_of, render
+from causaldecide.reporting.results import Reported
 from causaldecide.targeting.bands import FEWEST_ROWS
 
 
-def write_report(analysis: Any, path: Any, title: str | None = None) -> Path:
+def write_report(analysis: Reported, path: PathLike, title: str | None = None) -> Path:
     """See `Analysis.report`."""
     target, priced = check_destination(path), analysis.settings.priced
-    undecided = priced and analysis.recommendation == "undecided"
     page = render(
         "report.html",
         **context_of(analysis),
@@ -22,7 +24,6 @@ def write_report(analysis: Any, path: Any, title: str | None = None) -> Path:
         plots=_plots(analysis),
         break_even=_break_even(analysis) if priced else None,
         hidden_cause=_hidden_cause(analysis),
-        plan=analysis.plan(population=len(analysis.judged)) if undecided else None,
         settings=_settings(analysis),
         fewest_rows=FEWEST_ROWS,
     )
@@ -31,18 +32,18 @@ def write_report(analysis: Any, path: Any, title: str | None = None) -> Path:
     return target
 
 
-def _title(analysis: Any) -> str:
-    study, outcome = analysis.study, analysis.words.outcome
-    arm = study.labels[1]
-    named = isinstance(arm, str) and study.n_arms == 2
+def _title(analysis: Reported) -> str:
+    words, offers = analysis.words, analysis.study.labels[1:]
+    names = [*map(arm_name, offers)] if len(offers) > 1 else [words.treatment or "the treatment"]
     if not analysis.settings.priced:
-        return f"The effect of “{arm if named else study.treatment}” on {outcome}"
-    if study.n_arms > 2:
-        return f"Who should get which arm of “{study.treatment}”? Judged by {outcome}"
-    return f"Who should get {f'“{arm}”' if named else 'the treatment'}? Judged by {outcome}"
+        named = listed(names) if len(names) <= MOST_NAMED else "each treatment"
+        return f"The effect of {named} on {words.outcome}"
+    names += [words.control] * bool(words.control)
+    named = listed(names, "or") if len(offers) <= MOST_NAMED else "which treatment"
+    return f"Who should get {named}? Judged by {words.outcome}"
 
 
-def _plots(analysis: Any) -> list[str]:
+def _plots(analysis: Reported) -> list[str]:
     """The plots of the advice that apply, and agree with its limits."""
     if not analysis.settings.priced:
         return []
@@ -60,7 +61,7 @@ def _plots(analysis: Any) -> list[str]:
     return [kind for kind, shown in applies.items() if shown]
 
 
-def _break_even(analysis: Any) -> dict[str, Any] | None:
+def _break_even(analysis: Reported) -> dict[Any, Any] | None:
     """For the targeted list or, if that is not advised and there is one arm, for everyone."""
     targets = analysis.verdict.action == "target"
     if analysis.verdict.constrained or not analysis.words.money:
@@ -68,11 +69,11 @@ def _break_even(analysis: Any) -> dict[str, Any] | None:
     if not targets and analysis.study.n_arms > 2:
         return None
     row = analysis.evaluation.break_even().to_dict("records")[0 if targets else 1]
-    name = "The targeted list" if targets else "Treating everyone"
+    name = "The targeted list" if targets else capital(analysis.words.everyone())
     return row | {"name": name} if row.get("estimate", 0) > 0 else None
 
 
-def _hidden_cause(analysis: Any) -> float | None:
+def _hidden_cause(analysis: Reported) -> float | None:
     """The factor on the odds of treatment that would erase the profit of targeting, if advised."""
     if analysis.judged.known_propensities is not None or not analysis.settings.priced:
         return None
@@ -82,20 +83,20 @@ def _hidden_cause(analysis: Any) -> float | None:
     return strength_to_erase(rule, rule.sample.profit.statistic(rule.policy).estimate)
 
 
-def _settings(analysis: Any) -> dict[str, Any]:
-    own, rule = analysis.settings, analysis.evaluation.rule()
+def _settings(analysis: Reported) -> dict[str, object]:
+    settings, rule = analysis.settings, analysis.evaluation.rule()
     seeds = getattr(analysis.learner, "seeds_", {})
-    found = {
-        "Analysed": analysis.environment.date,
+    facts = {
         "Folds": None if rule.fold is None else len(np.unique(rule.fold)),
-        "Budget": own.budget,
-        "Capacity": own.capacity,
-        "Treated together by": own.unit,
-        "Eligible by": own.eligible,
-        "Observed revenue": own.revenue,
+        "Budget": settings.budget,
+        "Capacity": settings.capacity,
+        "Treated together by": settings.unit,
+        "Eligible by": settings.eligible,
+        "Findings accepted": ", ".join(analysis.study.accept) or None,
+        "Observed revenue": settings.revenue,
         "Codes for missing": ", ".join(map(str, analysis.study.missing)) or None,
         "Bootstrap draws": rule.sample.sampling.draws,
-        "Seed (random_state)": own.random_state,
+        "Seed (random_state)": settings.random_state,
         "Seeds given to grf": ", ".join(f"{name} {seed}" for name, seed in seeds.items()) or None,
     }
-    return {name: value for name, value in found.items() if value is not None}
+    return {name: value for name, value in facts.items() if value is not None}

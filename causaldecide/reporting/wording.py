@@ -1,14 +1,15 @@
 """Figures, headings and short phrases in the reader's own words."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.words import Words, capital
+from causaldecide.core.types import Label
+from causaldecide.core.words import ENDS, Words, arm_name, capital, listed
+from causaldecide.evaluation.sample import Sample
 
-ENDS = ("estimate", "conf_low", "conf_high")
+# In standard deviations. Between Cohen's "small" (0.2) and "medium" (0.5).
 _TELLING_DIFFERENCE = 0.3
 
 
@@ -21,19 +22,15 @@ def rounded(
     """
     ends = [times * interval[end] for end in ENDS]
     size = (ends[2] - ends[1]) / 2 or abs(ends[0])
-    middle, low, high = (_to_digits_of(end, size, words or Words()) for end in ends)
+    middle, low, high = (about(end, words or Words(), size) for end in ends)
     return middle, f"{low} to {high}"
 
 
-def about(value: float, words: Words) -> str:
-    """A figure of profit that has no interval, to two significant digits."""
-    return _to_digits_of(value, abs(value), words)
-
-
-def _to_digits_of(value: float, size: float, words: Words) -> str:
+def about(value: float, words: Words, size: float | None = None) -> str:
+    """A figure of profit, down to the second significant digit of ``size``, or of itself."""
+    size = abs(value) if size is None else size
     digits = min(1 - int(np.floor(np.log10(size))), 8) if size > 0 else 0
-    cents = digits == 1 and words.money and words.currency
-    written = words.amount(round(value, digits), 2 if cents else max(digits, 0))
+    written = words.amount(round(value, digits), words.decimals(digits))
     return "\N{MINUS SIGN}" + written[1:] if written.startswith("-") else written
 
 
@@ -41,8 +38,8 @@ def in_full(interval: Mapping[str, float], times: float = 1, words: Words | None
     return "{} ({})".format(*rounded(interval, times, words))
 
 
-def listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+def treatment_name(sample: Sample, arm: Label) -> str:
+    return arm_name(arm) if len(sample.offers) > 1 else sample.words.treatment or "treatment"
 
 
 def with_currency(label: str, words: Words) -> str:
@@ -63,16 +60,20 @@ def effect_scale(words: Words) -> int:
     return 100 if words.binary else 1
 
 
-def trait_name(trait: Any) -> str:
-    """A row of `Analysis.profile`."""
-    return str(trait.covariate) if pd.isna(trait.level) else f"{trait.covariate} = {trait.level}"
+def trait_names(profile: pd.DataFrame) -> list[str]:
+    """For each row of `Analysis.profile`."""
+    traits = zip(profile["covariate"], profile["level"], strict=True)
+    return [str(name) if pd.isna(level) else f"{name} = {level}" for name, level in traits]
 
 
-def whom(profile: pd.DataFrame, who: str = "those treated") -> str:
+def whom(profile: pd.DataFrame, who: str) -> str:
     """One sentence on what sets the treated apart, or none if nothing does."""
     telling = profile[profile["difference"].abs() >= _TELLING_DIFFERENCE]
-    traits = []
-    for trait in telling.drop_duplicates("covariate").head(3).itertuples():
-        less, more = ("lower", "higher") if pd.isna(trait.level) else ("less often", "more often")
-        traits.append(f"“{trait_name(trait)}” {more if trait.difference > 0 else less}")
-    return f"Compared with the rest, {who} have {listed(traits)}." if traits else ""
+    telling, traits = telling.drop_duplicates("covariate").head(3), []
+    for name, trait in zip(trait_names(telling), telling.to_dict("records"), strict=True):
+        higher = trait["difference"] > 0
+        if pd.isna(trait["level"]):
+            traits.append(f"have a {'higher' if higher else 'lower'} “{name}”")
+        else:
+            traits.append(f"{'more' if higher else 'less'} often have “{name}”")
+    return f"Compared with the rest, {who} {listed(traits)}." if traits else ""

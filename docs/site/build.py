@@ -29,8 +29,8 @@ def manual() -> list[str]:
 
 
 def vignettes() -> list[str]:
-    found = sorted(ROOT.glob("vignettes/[1-9]*.qmd"), key=lambda p: int(p.name.split("-")[0]))
-    return [f"vignettes/{page.name}" for page in found]
+    pages = sorted(ROOT.glob("vignettes/[1-9]*.qmd"), key=lambda p: int(p.name.split("-")[0]))
+    return [f"vignettes/{page.name}" for page in pages]
 
 
 def gather(folder: Path) -> None:
@@ -56,9 +56,9 @@ def gather(folder: Path) -> None:
 
 def _linked_files(page: Path) -> list[str]:
     targets = _LINK.findall(page.read_text(encoding="utf-8"))
-    if absent := [own for own in targets if not (page.parent / own).is_file()]:
+    if absent := [target for target in targets if not (page.parent / target).is_file()]:
         raise FileNotFoundError(f"{page.relative_to(ROOT)} links to {absent}, which is no file.")
-    return [(page.parent / own).resolve().relative_to(ROOT).as_posix() for own in targets]
+    return [(page.parent / target).resolve().relative_to(ROOT).as_posix() for target in targets]
 
 
 def _settings() -> dict[str, object]:

@@ -31,30 +31,30 @@ _NAME = re.compile(r"(?<!`)`([\w.]+)`(?!`)")
 
 def public() -> dict[str, Any]:
     """Every public class and function, by name."""
-    found = {name: getattr(owner, name) for owner in (cd, cd.datasets) for name in owner.__all__}
-    found |= {own.split(":")[1]: resolve_name(f"causaldecide.{own}") for own in _ALSO}
-    return {name: found[name] for name in sorted(found, key=str.lower) if callable(found[name])}
+    names = {name: getattr(owner, name) for owner in (cd, cd.datasets) for name in owner.__all__}
+    names |= {path.split(":")[1]: resolve_name(f"causaldecide.{path}") for path in _ALSO}
+    return {name: names[name] for name in sorted(names, key=str.lower) if callable(names[name])}
 
 
-def members(owner: Any) -> dict[str, Any]:
+def members(owner: object) -> dict[str, Any]:
     """A class's public methods and properties. A learner's shared ones stand under `Learner`."""
     if not inspect.isclass(owner):
         return {}
     parents = [
-        own
-        for own in owner.__mro__[::-1]
-        if own.__module__.startswith("causaldecide") and (own is owner or own.__name__ != "Learner")
+        cls
+        for cls in owner.__mro__[::-1]
+        if cls.__module__.startswith("causaldecide") and (cls is owner or cls.__name__ != "Learner")
     ]
     kinds = (property, cached_property, classmethod, type(members))
     return {
         name: getattr(owner, name)
         for parent in parents
-        for name, own in vars(parent).items()
-        if isinstance(own, kinds) and not re.match(r"_|set_\w+_request", name)
+        for name, member in vars(parent).items()
+        if isinstance(member, kinds) and not re.match(r"_|set_\w+_request", name)
     }
 
 
-def page_of(value: Any) -> str:
+def page_of(value: object) -> str:
     part = value.__module__.split(".")[1]
     if inspect.isfunction(value) and part not in PAGES["datasets"][1].split():
         return "functions"
@@ -65,14 +65,14 @@ def pages() -> dict[str, str]:
     """The text of each page."""
     names, links = public(), {}
     for name, value in names.items():
-        for own in (name, *(f"{name}.{member}" for member in members(value))):
-            links[own] = f"{page_of(value)}.md#{own}"
+        for anchor in (name, *(f"{name}.{member}" for member in members(value))):
+            links[anchor] = f"{page_of(value)}.md#{anchor}"
     texts = {page: [f"# {title}"] for page, (title, _) in PAGES.items()}
     for name, value in names.items():
-        own = {member: links[f"{name}.{member}"] for member in members(value)}
-        texts[page_of(value)] += _entry(name, value, links | own, "##")
-        for member, found in members(value).items():
-            texts[page_of(value)] += _entry(f"{name}.{member}", found, own | links, "###")
+        nearby = {member: links[f"{name}.{member}"] for member in members(value)}
+        texts[page_of(value)] += _entry(name, value, links | nearby, "##")
+        for member, method in members(value).items():
+            texts[page_of(value)] += _entry(f"{name}.{member}", method, nearby | links, "###")
     return {page: "\n\n".join(parts) + "\n" for page, parts in texts.items()}
 
 
@@ -92,7 +92,7 @@ def _entry(name: str, value: Any, links: dict[str, str], level: str) -> Iterator
 def _signature(value: Any) -> str:
     """Without annotations, since the docstrings say more."""
     given = inspect.signature(value).parameters.values()
-    plain = [own.replace(annotation=own.empty) for own in given if own.name != "self"]
+    plain = [arg.replace(annotation=arg.empty) for arg in given if arg.name != "self"]
     return str(inspect.Signature(plain))
 
 
@@ -108,8 +108,8 @@ def _definitions(body: str) -> str:
 
 
 def _linked(text: str, links: dict[str, str]) -> str:
-    def link(found: re.Match[str]) -> str:
-        target = links.get(found[1].removeprefix("causaldecide."))
-        return f"[{found[0]}]({target})" if target else found[0]
+    def link(match: re.Match[str]) -> str:
+        target = links.get(match[1].removeprefix("causaldecide."))
+        return f"[{match[0]}]({target})" if target else match[0]
 
     return _NAME.sub(link, text.strip())

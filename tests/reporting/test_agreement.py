@@ -1,7 +1,6 @@
 """The headline, the figures, the list and the report say one thing."""
 
 import re
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import causaldecide as cd
+from causaldecide.core.words import ENDS
 from causaldecide.reporting import pages
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
@@ -29,13 +29,13 @@ def fitted(world):
 
 
 def numbers(text):
-    found = re.findall(r"−?\$?[\d,.]*\d", text)
-    return [float(re.sub("[$,]", "", own).replace("−", "-")) for own in found]
+    figures = re.findall(r"−?\$?[\d,.]*\d", text)
+    return [float(re.sub("[$,]", "", figure).replace("−", "-")) for figure in figures]
 
 
 def part(page, read_page, pattern):
-    found = re.search(f"(?s){pattern}", page.source)
-    return found and read_page(found[0])
+    match = re.search(f"(?s){pattern}", page.source)
+    return match and read_page(match[0])
 
 
 @settings(max_examples=10)
@@ -60,8 +60,7 @@ def test_headline_figures_list_and_report_agree(
     if money:
         costs = cd.CostBenefit.campaign(value=100 * sign, contact=100 * least)
     limits = {"budget": {"budget": 20 * least * ROWS} if money else {}, "capacity": {limit: 300}}
-    analysis = replace(bare, settings=replace(bare.settings, **limits.get(limit, {})))
-    analysis = analysis.with_costs(costs)
+    analysis = bare.with_costs(costs, **limits.get(limit, {}))
     verdict, decisions = analysis.verdict, analysis.decide()
     with pytest.MonkeyPatch.context() as patch:
         # The pictures are slow to draw, and have tests of their own.
@@ -78,10 +77,10 @@ def test_headline_figures_list_and_report_agree(
     treated, *totals = numbers(figures)
     assert abs(treated - decisions["treat"].sum()) <= 1
     if verdict.action == "treat_none":
-        assert name == "Treat nobody" and verdict.headline.startswith(name)
+        assert verdict.headline.startswith(name)
         assert not decisions["treat"].any() and totals[0] == 0
     else:
-        profit = ROWS * np.array([verdict.action_profit[end] for end in pages.wording.ENDS])
+        profit = ROWS * np.array([verdict.action_profit[end] for end in ENDS])
         assert totals[:3] == pytest.approx(profit, abs=0.03 * np.ptp(profit))
         assert (name == "Target") == (verdict.action == "target") == ("Target " in verdict.headline)
     if verdict.action == "treat_all" and "arm" in decisions:

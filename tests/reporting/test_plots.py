@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 import causaldecide as cd
 from causaldecide.reporting import KINDS
+from causaldecide.reporting.plots.kinds import chart
 
 
 def draw(result, kind, **options):
@@ -18,8 +19,8 @@ def draw(result, kind, **options):
 
 
 def line(ax, label):
-    (found,) = [own for own in ax.lines if own.get_label() == label]
-    return found.get_xydata().T
+    (drawn,) = [drawn for drawn in ax.lines if drawn.get_label() == label]
+    return drawn.get_xydata().T
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
@@ -57,7 +58,7 @@ def test_a_profile_is_drawn_where_an_arm_goes_to_nobody(offers):
     first, second = offers.costs
     costs = offers.costs | {second: offers.costs[second].replace(contact=99)}
     bars = draw(offers.with_costs(costs), "profile").containers
-    assert {own.get_label(): len(own) for own in bars} == {f"“{first}”": 1, f"“{second}”": 0}
+    assert {arm.get_label(): len(arm) for arm in bars} == {f"“{first}”": 1, f"“{second}”": 0}
 
 
 def test_the_profit_plot_marks_the_action_and_not_the_rule(campaign):
@@ -81,10 +82,10 @@ def test_plots_of_money_are_refused_where_there_is_none(campaign):
 def test_the_profit_curve_its_band_and_cut_off_are_the_evaluations(campaign):
     ax, curve = draw(campaign, "profit"), campaign.evaluation.curve().query("learner == 'TLearner'")
     for ranker, label in (("ite", "Ranked by effect"), ("ecp", "Ranked by profit")):
-        own = curve[curve["ranker"] == ranker]
-        np.testing.assert_allclose(line(ax, label), own[["share", "profit"]].T, atol=1e-9)
+        ranked = curve[curve["ranker"] == ranker]
+        np.testing.assert_allclose(line(ax, label), ranked[["share", "profit"]].T, atol=1e-9)
     heights = ax.collections[0].get_paths()[0].vertices[:, 1]
-    assert (heights.min(), heights.max()) == (own["band_low"].min(), own["band_high"].max())
+    assert (heights.min(), heights.max()) == (ranked["band_low"].min(), ranked["band_high"].max())
     marked = ax.containers[0].lines[0].get_xydata()[0]
     assert marked.tolist() == [campaign.verdict.share, campaign.verdict.profit["estimate"]]
 
@@ -144,7 +145,7 @@ def test_rows_are_pooled_unless_points_are_asked_for(campaign):
 def test_sorted_ecp_is_the_mean_of_slices_of_the_decisions(campaign):
     decided = cd.decide(campaign.held_out["TLearner"], campaign.costs)
     slices = decided.sort_values("rank")[["ecp", "ecp_high"]].to_numpy().reshape(100, -1, 2)
-    drawn = [patch.get_data().values for patch in draw(campaign, "ecp").patches]
+    drawn = [layer.table.iloc[::2, -1] for layer in chart(campaign, "ecp").layers]
     np.testing.assert_allclose(drawn, slices.mean(axis=1).T)
 
 
@@ -152,7 +153,7 @@ def test_sorted_ecp_is_the_mean_of_slices_of_the_decisions(campaign):
     ("kind", "options", "cause"),
     [
         ("proft", {}, "kind must be one of 'profit'"),
-        ("profit", {"colour": "red"}, "takes 'ax', 'learner', 'compare'; found 'colour'"),
+        ("profit", {"colour": "red"}, "takes 'learner', 'compare'; found 'colour'"),
         ("profit", {"learner": "Forest"}, "learner must be one of 'TLearner'"),
         ("costs", {"b11": [1], "b10": [2]}, "one entry at a time"),
         ("profile", {}, "needs an Analysis; found Evaluation"),

@@ -20,8 +20,8 @@ def report(tmp_path, read_page):
 
 
 def amounts(pattern, text):
-    found = re.search(pattern.replace("#", r"(−?[\d,.]*\d)"), text).groups()
-    return [float(one.replace(",", "").replace("−", "-")) for one in found]
+    figures = re.search(pattern.replace("#", r"(−?[\d,.]*\d)"), text).groups()
+    return [float(figure.replace(",", "").replace("−", "-")) for figure in figures]
 
 
 def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillstrom, report):
@@ -32,15 +32,12 @@ def test_hillstrom_is_small_self_contained_and_leads_with_held_out_totals(hillst
     assert all(address.startswith(("data:", "#")) for address in page.addresses)
     assert not page.tags & {"script", "link", "iframe"} and "url(" not in page.source
     assert page.text.index(verdict.headline) < 150
-    treated, *totals = amounts(
-        r"about # would be treated. .*? a profit of # \(# to #",
-        page.text,
-    )
-    assert treated == round(42_693 * verdict.share)
+    *totals, each = amounts(r"a profit of # \(# to #\) .*? That is #", page.text)
+    assert each == pytest.approx(totals[0] / analysis.decide()["treat"].sum(), rel=0.03)
     expected = [42_693 * verdict.profit[key] for key in ("estimate", "conf_low", "conf_high")]
     assert totals == pytest.approx(expected, abs=500)
     for fact in (
-        "“womens = 1” more often",
+        "more often have “womens = 1”",
         "Unit of assignment the row",
         "Womens E-Mail treated 21,387 3,238",
         "21,307 rows of other arms were excluded",
@@ -65,8 +62,8 @@ def test_a_serious_finding_comes_before_the_figures_and_a_limit_shapes_the_verdi
     study = sim.study(propensity="randomized")
     analysis = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[], budget=6000)
     text = report(analysis).text
-    assert text.index("Warning: The data contradict") < text.index("With a budget of 6,000")
-    assert "A random list of equal spend" in text
+    assert text.index("Warning: The data contradict") < text.index("a budget of 6,000")
+    assert "random list of equal spend" in text
     assert amounts("Target (?:advised )?#", text.split("Choice")[1]) == [500]
 
 
@@ -105,7 +102,7 @@ def test_a_cost_that_is_lower_with_the_outcome_has_a_report(campaign, report):
     frame = campaign.study.data.assign(outcome=lambda rows: 1 - rows["outcome"])
     study = cd.Study(frame, **campaign.study.settings())
     text = report(cd.analyze(study, costs, learner=cd.TLearner(), compare=[], folds=3)).text
-    assert "If the costs are wrong" in text and "It is taken to cost 1.0." in text
+    assert "If the costs are wrong" in text and "It is taken to cost 1." in text
 
 
 def test_without_costs_it_reports_effects_and_tells_nobody_what_to_do(campaign, report):

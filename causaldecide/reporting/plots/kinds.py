@@ -2,44 +2,59 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
 
 from matplotlib.axes import Axes
 
 from causaldecide.core.errors import check_choice, listing
-from causaldecide.reporting import checks, curves, people, rows, spending, style
-from causaldecide.reporting.subject import Subject
+from causaldecide.reporting.plots import checks, curves, people, plane, rows, spending
+from causaldecide.reporting.plots.chart import Chart
+from causaldecide.reporting.plots.drawing import draw
+from causaldecide.reporting.plots.subject import Plottable, Subject
 
-KINDS: dict[str, Callable[..., None]] = {
-    draw.__name__: draw
-    for draw in (
+KINDS: dict[str, Callable[..., Chart]] = {
+    make.__name__: make
+    for make in (
         curves.profit, curves.qini, curves.positives,
         spending.spend, spending.budget, spending.costs, spending.arms,
-        rows.boundary, rows.ecp, rows.ite,
+        plane.boundary, rows.ecp, rows.ite,
         checks.calibration, checks.balance, checks.overlap, checks.p11,
         people.profile, people.segments, people.effects, people.subgroups,
     )
 }  # fmt: skip
 
 
-def leading_kind(result: Any) -> str:
+def _leading_kind(result: Plottable) -> str:
     """The plot that shows the advice or, without costs, the effects."""
     subject = Subject(result, "profit")
     if not subject.priced:
         return "effects"
-    if not subject.is_analysis or len(subject.sample.offers) == 1 or not subject.words.money:
-        return "profit"
-    spends = subject.sample.payoff.spend(subject.rule.means).any()
-    return "spend" if spends and subject.limit_arguments["budget_per_row"] else "profit"
+    several = len(subject.sample.offers) > 1
+    budgeted = subject.limit_arguments.get("budget_per_row")
+    return "spend" if several and budgeted and subject.spends else "profit"
+
+
+def chart(
+    result: Plottable, kind: str | None = None, learner: str | None = None, **options: object
+) -> Chart:
+    """What `plot` draws."""
+    kind = _leading_kind(result) if kind is None else kind
+    make, subject = KINDS[check_choice("kind", kind, KINDS)], Subject(result, kind, learner)
+    signature = inspect.signature(make)
+    try:
+        signature.bind(subject, **options)
+    except TypeError:
+        known = listing(["learner", *list(signature.parameters)[1:]])
+        raise subject.refusal(f"takes {known}; found {listing(options)}") from None
+    return make(subject, **options)
 
 
 def plot(
-    result: Any,
+    result: Plottable,
     kind: str | None = None,
     *,
     ax: Axes | None = None,
     learner: str | None = None,
-    **options: Any,
+    **options: object,
 ) -> Axes:
     """Draw a plot on ``ax``, or on a new pyplot figure, and return the axes.
 
@@ -71,14 +86,4 @@ def plot(
     >>> plot(costs, "boundary", ax=Figure().subplots()).get_ylabel()
     'Effect (ite)'
     """
-    kind = leading_kind(result) if kind is None else kind
-    draw = KINDS[check_choice("kind", kind, KINDS)]
-    subject, signature = Subject(result, kind, learner), inspect.signature(draw)
-    try:
-        signature.bind(ax, subject, **options)
-    except TypeError:
-        known = listing(["ax", "learner", *list(signature.parameters)[2:]])
-        raise subject.refusal(f"takes {known}; found {listing(options)}") from None
-    with style.canvas(ax) as axes:
-        draw(axes, subject, **options)
-    return axes
+    return draw(chart(result, kind, learner, **options), ax)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias, cast
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of, literal
@@ -14,14 +14,15 @@ from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
+from causaldecide.reporting.results import Evaluated, LimitArguments, Reported
 from causaldecide.targeting.source import require_costs
+
+Plottable: TypeAlias = Reported | Evaluated | Diagnostics | CostBenefit
 
 
 @dataclass(frozen=True)
 class Subject:
-    """``result`` is an `Analysis`, an `Evaluation`, `Diagnostics` or a `CostBenefit`."""
-
-    result: Any
+    result: Plottable
     kind: str
     learner: str | None = None
 
@@ -29,39 +30,45 @@ class Subject:
         return InputError(f"The {literal(self.kind)} plot {reason}.", argument="kind")
 
     @property
-    def is_analysis(self) -> bool:
-        return hasattr(self.result, "evaluation") and hasattr(self.result, "settings")
+    def _analysis(self) -> Reported | None:
+        is_analysis = hasattr(self.result, "evaluation") and hasattr(self.result, "settings")
+        return cast(Reported, self.result) if is_analysis else None
+
+    @property
+    def analysis(self) -> Reported:
+        if self._analysis is None:
+            raise self.refusal(f"needs an Analysis; found {kind_of(self.result)}")
+        if self.rule is not self.evaluation.rule():
+            raise self.refusal("is about the deciding learner only")
+        return self._analysis
 
     @property
     def priced(self) -> bool:
-        return not self.is_analysis or self.result.settings.priced
+        return self._analysis is None or self._analysis.settings.priced
 
     def require_costs(self) -> None:
-        if self.is_analysis:
-            require_costs(self.result, f"The {literal(self.kind)} plot")
+        if self._analysis is not None:
+            require_costs(self._analysis, f"The {literal(self.kind)} plot")
 
     def require_binary(self, instead: str) -> None:
         study = self.sample.study
-        if not study.family.bounded:
+        if not study.family.binary:
             raise self.refusal(
                 f"is for an outcome of 0 or 1, but {study.outcome!r} is an amount. "
                 f"Try {literal(instead)}"
             )
 
-    @property
-    def analysis(self) -> Any:
-        if not self.is_analysis:
-            raise self.refusal(f"needs an Analysis; found {kind_of(self.result)}")
-        if self.rule is not self.evaluation.rule():
-            raise self.refusal("is about the deciding learner only")
+    @cached_property
+    def evaluation(self) -> Evaluated:
+        if self._analysis is not None:
+            return self._analysis.evaluation
+        if not isinstance(self.result, Evaluated):
+            raise self.refusal(f"needs an Analysis or an Evaluation; found {kind_of(self.result)}")
         return self.result
 
     @property
-    def evaluation(self) -> Any:
-        result = self.result.evaluation if self.is_analysis else self.result
-        if not isinstance(getattr(result, "sample", None), Sample):
-            raise self.refusal(f"needs an Analysis or an Evaluation; found {kind_of(result)}")
-        return result
+    def rule(self) -> Rule:
+        return self.evaluation.rule(self.learner)
 
     @property
     def sample(self) -> Sample:
@@ -71,21 +78,22 @@ class Subject:
     def words(self) -> Words:
         return Words() if isinstance(self.result, Diagnostics | CostBenefit) else self.sample.words
 
+    @property
+    def spends(self) -> bool:
+        """Whether treating costs any money."""
+        return self.words.money and bool(self.sample.payoff.spend(self.rule.means).any())
+
     @cached_property
     def diagnostics(self) -> Diagnostics:
         if isinstance(self.result, Diagnostics):
             return self.result
-        if self.is_analysis:
-            return self.result.diagnostics
+        if self._analysis is not None:
+            return self._analysis.diagnostics
         return diagnose(self.sample.study, self.evaluation)
 
     @property
-    def rule(self) -> Rule:
-        return self.evaluation.rule(self.learner)
-
-    @property
-    def limit_arguments(self) -> dict[str, Any]:
-        return self.result.limits if self.is_analysis else {"share": None, "budget_per_row": None}
+    def limit_arguments(self) -> LimitArguments:
+        return {} if self._analysis is None else self._analysis.limits
 
     @property
     def limits(self) -> Limits:
@@ -94,12 +102,12 @@ class Subject:
     @cached_property
     def verdict(self) -> Verdict:
         self.require_costs()
-        if self.is_analysis and self.rule is self.evaluation.rule():
-            return self.result.verdict
+        if self._analysis is not None and self.rule is self.evaluation.rule():
+            return self._analysis.verdict
         return self.evaluation.verdict(self.learner, **self.limit_arguments)
 
     @property
-    def interval_name(self) -> str:
+    def level(self) -> str:
         return f"{100 * self.sample.sampling.level:g}%"
 
     @cached_property

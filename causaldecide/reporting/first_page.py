@@ -1,0 +1,194 @@
+"""What the report, a notebook and the prompt all say first, as named facts and alerts."""
+
+from collections.abc import Iterator
+
+from causaldecide.core.display import Alert
+from causaldecide.core.spelling import argument
+from causaldecide.core.words import Interval, arm_name, listed
+from causaldecide.evaluation.arms import allowing_for, single_arms
+from causaldecide.reporting import pricing
+from causaldecide.reporting.advice import Advice
+from causaldecide.reporting.results import Reported
+from causaldecide.reporting.wording import in_full
+from causaldecide.targeting.source import picks_rows
+
+_OF_STATUS = {"accepted": "Overruled", "corrected": "Corrected", "noted": "Note"}
+_OF_SEVERITY = {"serious": "Warning", "caution": "Caution", "note": "Note"}
+_ORDER = ["Overruled", "Warning", "Corrected", "Caution", "Note"]
+
+
+def alerts(analysis: Reported, *words: str) -> list[Alert]:
+    """The audit's findings and the diagnostics, each once, worst first.
+
+    ``words``, such as "Warning", picks some kinds.
+    """
+    findings = dict.fromkeys([*analysis.study.findings, *analysis.judged.findings])
+    raised = []
+    for finding in findings:
+        how = f" It was overruled by {argument('accept', finding.name)}."
+        message = finding.message + how * (finding.status == "accepted")
+        raised.append(Alert(_OF_STATUS[finding.status], message))
+    for line in analysis.diagnostics.findings.to_dict("records"):
+        if not any(finding.message in line["message"] for finding in findings):
+            raised.append(Alert(_OF_SEVERITY[line["severity"]], line["message"]))
+    return [alert for word in words or _ORDER for alert in raised if alert.word == word]
+
+
+def decision_facts(advice: Advice) -> dict[str, str]:
+    """What the action earns, at what cost, and what is open. Facts that do not apply are empty."""
+    words, limits = advice.words, advice.limits
+    only_budget = len(limits) == 1 and advice.analysis.settings.capacity is None
+    facts = {
+        "What it earns" if words.money else "What it achieves": _earnings(advice),
+        "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
+        f"What the {'budget forgoes' if only_budget else 'limits forgo'}": _forgone(advice),
+        "Still unknown": " ".join(_unknowns(advice)),
+    }
+    return {name: text for name, text in facts.items() if text}
+
+
+def _earnings(advice: Advice) -> str:
+    verdict, words, treated = advice.verdict, advice.words, sum(advice.given)
+    if not treated:
+        return ""
+    total, effect = advice.total(verdict.action_profit), verdict.action_effect
+    against = f"for {words.count(advice.rows)}, against {words.nobody}"
+    if words.money or effect is None:
+        unit = advice.analysis.settings.unit
+        each = in_full(verdict.action_profit, advice.rows / treated, words)
+        spent = advice.spent.sum()
+        return (
+            f"The study measured a {words.profit} of {total} {against}. That is {each} per "
+            f"{words.row if unit is None else f'“{unit}”'} treated"
+            + f", after spending {words.amount(spent)} in all" * bool(spent and words.money)
+            + "."
+        )
+    each = in_full(effect, words.per)
+    if not words.binary:
+        return (
+            f"The study measured {'a' if words.want == 'fewer' else 'an'} {words.change} of {each} "
+            f"{words.per_rows} treated, against {words.nobody}."
+        )
+    gross = "Before the threshold, it" if words.net else "That"
+    return (
+        f"The study measured {total} {words.measure} {against}. {gross} is {each} "
+        f"{words.per_rows} treated. The number needed to treat is {words.number_needed(effect)}."
+    )
+
+
+def _forgone(advice: Advice) -> str:
+    """The advice without limits, against that with them, on the same held-out rows."""
+    if not advice.verdict.constrained:
+        return ""
+    free, words = Advice(advice.analysis, advice.analysis.evaluation.verdict()), advice.words
+    limits = listed(advice.limits)
+    if free.given == advice.given:
+        return f"Nothing: with or without {limits}, the advice is the same."
+    unlimited, limited = (
+        v.contest.choices[v.contest.best].profit for v in (free.verdict, advice.verdict)
+    )
+    # One arm for all was picked from among the arms on these same rows.
+    picked_from = len(free.given) if free.verdict.action == "treat_all" else 1
+    gain = allowing_for(advice.sample.sampling, picked_from).interval(unlimited - limited)
+    instruction = free.verdict.headline.rpartition(": ")[0]
+    spending = f", spending {words.amount(free.spent.sum())}" * bool(
+        words.money and sum(free.given)
+    )
+    without = f"Without {limits}, the advice would be to {_lower(instruction)}{spending}."
+    if gain["estimate"] <= 0:
+        difference = f"The difference measured {_with_unit(advice, gain)}."
+        return f"Nothing that the study could see. {without} {difference}"
+    return f"About {_with_unit(advice, gain)}. {without}"
+
+
+def _unknowns(advice: Advice) -> Iterator[str]:
+    """Each question whose interval holds 0, and what no interval can answer."""
+    questions = [
+        f"Whether {question}: the difference measured {_with_unit(advice, interval)}."
+        for question, interval in _comparisons(advice)
+        if interval["conf_low"] < 0 < interval["conf_high"]
+    ]
+    analysis = advice.analysis
+    if analysis.judged.known_propensities is None:
+        questions.append(
+            "Whether something unrecorded swayed who was treated, as the study was not declared "
+            "to be randomized."
+        )
+    if alerts(analysis, "Overruled"):
+        questions.append("Whether what was overruled is harmless. No interval allows for it.")
+    yield from questions or [f"Only whether other {advice.words.rows} will respond as these did."]
+
+
+def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
+    verdict, words, sample = advice.verdict, advice.words, advice.sample
+    several = len(sample.offers) > 1
+    listed_any = round(advice.places * verdict.share) > 0
+    if verdict.action == "treat_none":
+        everyone = "the best treatment for everyone" if several else words.everyone()
+        yield f"{everyone} would beat {words.nobody}", verdict.everyone
+        if listed_any and verdict.share < 1:
+            yield f"the model's list would beat {words.nobody}", verdict.profit
+        return
+    yield f"this beats {words.nobody}", verdict.action_profit
+    if picks_rows(advice.analysis):
+        yield f"the model's list beats {verdict.rival}", verdict.advantage
+        return
+    if several:
+        # Against the arm that measured best of the others.
+        profits = dict(zip(sample.offers, single_arms(sample), strict=True))
+        advised = profits.pop(verdict.arm)
+        second = max(profits, key=lambda arm: profits[arm].estimate)
+        lead = allowing_for(sample.sampling, len(profits)).interval(advised - profits[second])
+        yield f"{arm_name(verdict.arm)} beats {arm_name(second)}", lead
+    if listed_any and any(choice.name == "Target" and choice.chance for choice in advice.choices):
+        yield f"choosing for each {words.row} would do better", verdict.advantage
+
+
+def _with_unit(advice: Advice, interval: Interval) -> str:
+    """A total or, where adding up an amount may mean nothing, the figure per row."""
+    words = advice.words
+    if words.money or words.binary:
+        return advice.total(interval) + f" {words.change}" * (not words.money)
+    return f"{in_full(interval)} in {words.outcome} {words.per_rows}"
+
+
+def _lower(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def evidence_facts(analysis: Reported) -> dict[str, str]:
+    """How many rows were held out, and what decided."""
+    words, study, held_out = analysis.words, analysis.study, len(analysis.evaluation.sample)
+    if analysis.test is not None:
+        evidence = (
+            f"The model was fitted on {words.count(len(study))}, and judged on {held_out:,} "
+            "others that were held out."
+        )
+    else:
+        count = "All" if held_out == len(study) else f"{held_out:,} of the"
+        evidence = (
+            f"{count} {words.count(len(study))} were held out in turn, and judged by a model that "
+            "had not seen them."
+        )
+    if study.adjust_for:
+        columns = listed(f"“{name}”" for name in study.adjust_for)
+        evidence += f" The comparison adjusts for {columns}, on which no list or estimate depends."
+    return {"Evidence": evidence, "The model": _model(analysis)}
+
+
+def _model(analysis: Reported) -> str:
+    """A learner may give its forests no weight, and then they must not get the credit."""
+    name = analysis.evaluation.rule().learner
+    match name, getattr(analysis.learner, "decided_by", None):
+        case "Anchor", _:
+            return "A Bayesian regression (Anchor)."
+        case "CausalForest", "anchor":
+            return (
+                "A Bayesian regression (Anchor) decided alone. Causal forests were tried on top of "
+                "it, did not help, and got no weight."
+            )
+        case "CausalForest", "anchor and forests":
+            return "A Bayesian regression (Anchor), corrected by grf's forests (CausalForest)."
+        case _, "anchor":
+            return f"{name}, in which the causal forests got no weight."
+    return f"{name}."

@@ -1,0 +1,1 @@
+"""Each plot is made as a `Chart` of tables, which matplotlib draws here and ggplot2 in R."""

@@ -1,0 +1,58 @@
+"""What this layer reads of an `Evaluation` and an `Analysis`, whose classes lie above it."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import pandas as pd
+
+from causaldecide.core.words import Words
+from causaldecide.data.study import Study
+from causaldecide.evaluation.diagnostics.diagnose import Diagnostics
+from causaldecide.evaluation.effects import Effects
+from causaldecide.evaluation.judging import Request
+from causaldecide.evaluation.verdict import Verdict
+from causaldecide.learners.base import Learner
+from causaldecide.targeting.source import Analysed, Judged
+
+# The keyword arguments that give an analysis's limits per row, as `Judged.limits` takes them.
+LimitArguments = dict[str, Any]
+
+
+@runtime_checkable
+class Evaluated(Judged, Protocol):
+    """An `Evaluation`."""
+
+    request: Request
+    notes: list[str]
+
+    def verdict(self, learner: str | None = None) -> Verdict: ...
+
+    def arms(self, learner: str | None = None) -> pd.DataFrame: ...
+
+    def positives_by_arm(self) -> pd.DataFrame: ...
+
+    def break_even(self) -> pd.DataFrame: ...
+
+
+class Reported(Analysed, Protocol):
+    """An `Analysis`."""
+
+    @property
+    def evaluation(self) -> Evaluated: ...
+
+    @property
+    def judged(self) -> Study: ...
+
+    @property
+    def test(self) -> Study | None: ...
+
+    @property
+    def learner(self) -> Learner: ...
+
+    @property
+    def words(self) -> Words: ...
+
+    @property
+    def effects(self) -> Effects: ...
+
+    @property
+    def diagnostics(self) -> Diagnostics: ...
