@@ -36,20 +36,23 @@ analyze <- function(study, costs = NULL, learner = NULL, compare = NULL, test = 
                     budget = NULL, capacity = NULL, unit = NULL, revenue = NULL, folds = NULL,
                     random_state = 0, eligible = NULL, row_name = NULL, outcome_name = NULL,
                     currency = NULL, ...) {
-  call_python("analyze", own_arguments())
+  call_python("analyze", given_arguments())
 }
 
-#' The same analysis, evaluation or model under other costs
+#' The same analysis, evaluation or model under other costs or limits
 #'
 #' No learner is refitted.
 #'
 #' @param x An analysis, an evaluation, or a model from [load_analysis()].
-#' @inheritParams analyze
+#' @param costs A [cost_benefit()], or a list of them named by arm. An analysis keeps its own if
+#'   none are given.
+#' @param ... For an analysis, a new `budget` or `capacity`, as in [analyze()]. `NULL` lifts a
+#'   limit, and one that is not named stays.
 #' @return An object of the same kind as `x`.
 #' @export
-with_costs <- function(x, costs) {
+with_costs <- function(x, costs = NULL, ...) {
   check_kind(x, c("analysis", "evaluation", "model"))
-  call_python("with_costs", list(costs), x, cheap = TRUE)
+  call_python("with_costs", list(costs, ...), x, cheap = TRUE)
 }
 
 #' Write the report
@@ -74,9 +77,10 @@ report <- function(analysis, path, ...) {
 #' loading runs no code. The model can [predict()][fit.causaldecide_learner], [decide()] and
 #' [explain()][explain.causaldecide_analysis].
 #'
-#' @inheritParams report
 #' @param analysis The result of [analyze()]. `export_model()` also takes a model.
 #' @param path The file. By custom its name ends in `.cdz` for an analysis, and `.cdm` for a model.
+#' @param ... Further arguments of the Python method. `export_model()` refuses a model that may hold
+#'   single rows' values, unless it is given `allow_study_values = TRUE`.
 #' @param keep Columns to save although the analysis does not use them.
 #' @return `load_analysis()` returns the analysis or the model, and the others `path`, invisibly.
 #' @examples
@@ -94,9 +98,9 @@ save_analysis <- function(analysis, path, keep = NULL, ...) {
 
 #' @rdname save_analysis
 #' @export
-export_model <- function(analysis, path) {
+export_model <- function(analysis, path, ...) {
   check_kind(analysis, c("analysis", "model"))
-  call_python("export", list(path.expand(path)), analysis)
+  call_python("export", list(path.expand(path), ...), analysis)
   invisible(path)
 }
 
@@ -106,9 +110,9 @@ load_analysis <- function(path, ...) call_python("load", list(path.expand(path),
 
 check_kind <- function(x, kinds) {
   if (!inherits(x, paste0("causaldecide_", kinds))) {
-    found <- sub("^causaldecide_", "", class(x)[1])
+    given <- sub("^causaldecide_", "", class(x)[1])
     wanted <- chartr("_", " ", paste(kinds, collapse = " or "))
-    abort(paste0("Expected an ", wanted, "; found ", found, "."))
+    abort(paste0("Expected an ", wanted, "; found ", given, "."))
   }
 }
 

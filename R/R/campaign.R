@@ -35,14 +35,14 @@ plan.default <- function(base_rate, effect, costs = NULL, population = NULL, sd 
                          effect_sd = NULL, holdout = FALSE, later = NULL, treated_share = 0.5,
                          design_effect = 1, cost_per_row = 0, fixed_cost = 0, power = 0.8,
                          level = 0.95, row_name = NULL, outcome_name = NULL, currency = NULL, ...) {
-  call_python("plan", own_arguments())
+  call_python("plan", given_arguments())
 }
 
 #' @rdname plan
 #' @export
 plan.causaldecide_analysis <- function(analysis, population, cost_per_row = 0, fixed_cost = 0,
                                        power = 0.8, ...) {
-  call_python("plan", own_arguments()[-1], analysis)
+  call_python("plan", given_arguments()[-1], analysis)
 }
 
 #' Measure what a list earned
@@ -78,7 +78,7 @@ plan.causaldecide_analysis <- function(analysis, population, cost_per_row = 0, f
 measure <- function(decisions, results, costs, outcome, id = NULL, absent = NULL, positive = NULL,
                     outcome_type = NULL, data = NULL, forecast = NULL, level = 0.95,
                     row_name = NULL, outcome_name = NULL, currency = NULL, ...) {
-  arguments <- own_arguments()
+  arguments <- given_arguments()
   frames <- Filter(is.data.frame, arguments[c("decisions", "results", "data")])
   if (is.null(id) && is.data.frame(decisions) && is.data.frame(results)) {
     check_order(decisions, results)

@@ -52,7 +52,9 @@ keep_names <- function(x, argument) {
 }
 
 # What decide() says of a list as a whole.
-list_attributes <- c("action", "allocation", "profit", "extra_outcomes", "no_forecast", "drift")
+list_attributes <- c(
+  "action", "allocation", "profit", "extra_outcomes", "no_forecast", "drift", "revenue"
+)
 
 frame_to_python <- function(x) {
   extra <- attributes(x)[intersect(list_attributes, names(attributes(x)))]

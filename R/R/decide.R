@@ -25,11 +25,13 @@
 #' @param arm The arm that `"treat_all"` gives.
 #' @param control What the `arm` column calls no treatment. Our learners' tables carry it.
 #' @param drift What to do if a column that matters is blank, stuck, recoded or in other units:
-#'   `"refuse"`, `"warn"` or `"ignore"`.
-#' @param ... For an analysis or a model, any of the default method's options.
+#'   `"refuse"`, `"warn"` or `"ignore"`. `"accept"` vouches that the rows are a true segment, and
+#'   keeps the forecast.
+#' @param ... For an analysis or a model, any of the default method's options, and `days_later`: how
+#'   many days after the study the rows are scored, by which dates among them are moved back.
 #' @return A data frame with a row per input row: `ecp`, `expected_cost`, `rank`, `treat` and any
-#'   intervals; with several arms, also `arm` and each arm's `ecp`. Attribute `"allocation"` has the
-#'   count treated and the spend.
+#'   intervals; with several arms, also each arm's `ecp`, and `arm`, a factor unless the arms are
+#'   numbers. Attribute `"allocation"` has the count treated and the spend.
 #'
 #'   An analysis or a model adds the attributes `"action"`; `"drift"`, a data frame of the columns
 #'   that differ from the study; and the forecasts `"profit"` and `"extra_outcomes"`, or else
@@ -48,7 +50,7 @@ decide.default <- function(estimates, costs, ranker = "ecp", capacity = NULL, bu
                            allocation = "optimal", cautious = FALSE, unit = NULL, data = NULL,
                            level = 0.95, holdout = 0, random_state = 0, eligible = NULL,
                            action = "target", arm = NULL, control = NULL, ...) {
-  if (is_long(estimates)) return(decide_long(own_arguments()))
+  if (is_long(estimates)) return(decide_long(given_arguments()))
   tables <- is.data.frame(estimates) && is.data.frame(data)
   if (tables && nrow(data) != nrow(estimates) && !"arm" %in% names(estimates)) {
     abort(sprintf(
@@ -56,7 +58,7 @@ decide.default <- function(estimates, costs, ranker = "ecp", capacity = NULL, bu
       nrow(data), nrow(estimates)
     ))
   }
-  decisions <- call_python("decide", own_arguments())
+  decisions <- arms_as_factors(call_python("decide", given_arguments()), control)
   by_line <- is.data.frame(estimates) && nrow(estimates) == nrow(decisions)
   with_row_names(decisions, if (by_line) estimates else data)
 }
@@ -66,7 +68,8 @@ decide_long <- function(arguments) {
   rows <- sort(unique(labels), method = "radix")
   arguments$estimates$row <- match(labels, rows)
   arguments["data"] <- list(rows_left(rows, arguments$data))
-  decisions <- call_python("decide", arguments)
+  control <- c(arguments[["control"]], as.character(arguments$estimates[["control"]]))
+  decisions <- arms_as_factors(call_python("decide", arguments), control[1])
   if (!identical(rows, seq_along(rows))) row.names(decisions) <- rows
   with_row_names(decisions, arguments$data)
 }
@@ -76,7 +79,17 @@ decide_long <- function(arguments) {
 decide.causaldecide_analysis <- function(estimates, frame = NULL, action = NULL, ..., costs = NULL,
                                          drift = "refuse") {
   arguments <- list(frame, action, ..., costs = costs, drift = drift)
-  with_row_names(call_python("decide", arguments, estimates), frame)
+  decisions <- call_python("decide", arguments, estimates)
+  with_row_names(arms_as_factors(decisions, estimates$learner$labels_[[1]]), frame)
+}
+
+# In the study's order, with the control first. Arms that are numbers stay numbers.
+arms_as_factors <- function(decisions, control) {
+  if (!is.character(decisions[["best_arm"]])) return(decisions)
+  arms <- names(attr(decisions, "allocation")$by_arm)
+  decisions$best_arm <- factor(decisions$best_arm, arms)
+  decisions$arm <- factor(decisions$arm, c(setdiff(c(control, decisions$arm), arms), arms))
+  decisions
 }
 
 #' @rdname decide
@@ -91,8 +104,7 @@ generics::explain
 #'
 #' What each covariate, and each column of per-row costs, adds to a row's expected profit. These are
 #' Shapley values. They explain the model, and do not say what would happen if a covariate were
-#' changed. A model's `$reasons(frame)` gives the largest of them in words; an analysis has its
-#' model in `$model`.
+#' changed. `x$reasons(frame)` gives the largest of them in words.
 #'
 #' @param x An analysis, or a model from [load_analysis()].
 #' @inheritParams decide

@@ -20,14 +20,14 @@ handle_box <- function(x) {
 
 remake <- function(origin) {
   if (!is.null(origin$name)) {
-    found <- suppressWarnings(
+    value <- suppressWarnings(
       if (is.null(origin$arguments)) {
         member(origin$target, origin$name)
       } else {
         invoke(origin$target, origin$name, origin$arguments)
       }
     )
-    return(found$box)
+    return(value$box)
   }
   saved <- origin$snapshot
   if (is.null(saved)) {
@@ -72,8 +72,8 @@ member <- function(x, name) signal_conditions(hosted()$member(handle_box(x), nam
 #' @name members
 #' @export
 `$.causaldecide_object` <- function(x, name) {
-  found <- member(x, name)
-  if (found$type != "method") return(from_python(found, list(target = x, name = name)))
+  value <- member(x, name)
+  if (value$type != "method") return(from_python(value, list(target = x, name = name)))
   # In Python these two change the learner itself.
   if (inherits(x, "causaldecide_learner") && name %in% c("fit", "set_params")) {
     return(function(...) if (name == "fit") fit(x, ...) else stats::update(x, ...))

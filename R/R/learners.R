@@ -15,6 +15,9 @@ new_learner <- function(class, arguments) from_python(invoke(NULL, class, argume
 #' @param preset `"grf"` is the plain grf recipe. The default is faster and more accurate.
 #' @param num_trees,min_node_size,sample_fraction,mtry grf's options; `NULL` leaves them to the
 #'   preset.
+#' @param honesty,honesty_fraction,honesty_prune_leaves,alpha,imbalance_penalty Likewise; see
+#'   [grf::causal_forest()], whose dots are underscores here.
+#' @param stabilize_splits,ci_group_size,equalize_cluster_weights,tune_parameters Likewise.
 #' @param estimator A model from [python_estimator()]. By default a logit or, for an amount, a
 #'   linear model, both of which have intervals.
 #' @param link For that default model: `"logit"`, `"identity"` or `"log"`.
@@ -23,7 +26,7 @@ new_learner <- function(class, arguments) from_python(invoke(NULL, class, argume
 #'   them.
 #' @param random_state A seed. With `NULL`, the learner takes that of the call that fits it.
 #' @param n_jobs Threads. Results do not depend on them.
-#' @param ... grf's other options, with underscores for dots, such as `honesty_fraction`.
+#' @param ... Further arguments of the Python class.
 #' @return An unfitted learner.
 #' @examples
 #' \donttest{
@@ -34,100 +37,34 @@ new_learner <- function(class, arguments) from_python(invoke(NULL, class, argume
 #' @export
 causal_forest_learner <- function(outcome_model = NULL, propensity_model = NULL, preset = "default",
                                   num_trees = NULL, min_node_size = NULL, sample_fraction = NULL,
-                                  mtry = NULL, random_state = NULL, n_jobs = NULL, ...) {
-  new_learner("CausalForest", own_arguments())
+                                  mtry = NULL, random_state = NULL, n_jobs = NULL, effort = "full",
+                                  honesty = NULL, honesty_fraction = NULL,
+                                  honesty_prune_leaves = NULL, alpha = NULL,
+                                  imbalance_penalty = NULL, stabilize_splits = NULL,
+                                  ci_group_size = NULL, equalize_cluster_weights = NULL,
+                                  tune_parameters = NULL, ...) {
+  new_learner("CausalForest", given_arguments())
 }
 
 #' @rdname learners
 #' @export
 anchor_learner <- function(effort = "full", propensity_model = NULL, random_state = NULL,
                            n_jobs = NULL) {
-  new_learner("Anchor", own_arguments())
+  new_learner("Anchor", given_arguments())
 }
 
 #' @rdname learners
 #' @export
 s_learner <- function(estimator = NULL, interactions = NULL, random_state = NULL, n_jobs = NULL,
                       link = NULL) {
-  new_learner("SLearner", own_arguments())
+  new_learner("SLearner", given_arguments())
 }
 
 #' @rdname learners
 #' @export
 t_learner <- function(estimator = NULL, random_state = NULL, n_jobs = NULL, link = NULL) {
-  new_learner("TLearner", own_arguments())
+  new_learner("TLearner", given_arguments())
 }
-
-#' More learners
-#'
-#' Each takes the arguments of the Python class of the same name, which [python_help()] describes:
-#' `python_help("XLearner")`, `python_help("CausalMARS")`. The Bayesian learners need the Python
-#' library stochtree, and the networks torch: see [setup_python()].
-#'
-#' @param ... The arguments of the Python class. Models come from [python_estimator()].
-#' @return An unfitted learner.
-#' @name more_learners
-NULL
-
-#' @rdname more_learners
-#' @export
-stack_learner <- function(...) new_learner("Stack", list(...))
-
-#' @rdname more_learners
-#' @export
-x_learner <- function(...) new_learner("XLearner", list(...))
-
-#' @rdname more_learners
-#' @export
-r_learner <- function(...) new_learner("RLearner", list(...))
-
-#' @rdname more_learners
-#' @export
-dr_learner <- function(...) new_learner("DRLearner", list(...))
-
-#' @rdname more_learners
-#' @export
-transformed_outcome_learner <- function(...) new_learner("TransformedOutcome", list(...))
-
-#' @rdname more_learners
-#' @export
-modified_covariate_learner <- function(...) new_learner("ModifiedCovariate", list(...))
-
-#' @rdname more_learners
-#' @export
-residual_learner <- function(...) new_learner("ResidualLearner", list(...))
-
-#' @rdname more_learners
-#' @export
-effect_projection_learner <- function(...) new_learner("EffectProjection", list(...))
-
-#' @rdname more_learners
-#' @export
-causal_tree_learner <- function(...) new_learner("CausalTree", list(...))
-
-#' @rdname more_learners
-#' @export
-causal_boosting_learner <- function(...) new_learner("CausalBoosting", list(...))
-
-#' @rdname more_learners
-#' @export
-causal_mars_learner <- function(...) new_learner("CausalMARS", list(...))
-
-#' @rdname more_learners
-#' @export
-bart_learner <- function(...) new_learner("BART", list(...))
-
-#' @rdname more_learners
-#' @export
-bayesian_causal_forest_learner <- function(...) new_learner("BayesianCausalForest", list(...))
-
-#' @rdname more_learners
-#' @export
-dragon_net_learner <- function(...) new_learner("DragonNet", list(...))
-
-#' @rdname more_learners
-#' @export
-residual_net_learner <- function(...) new_learner("ResidualNet", list(...))
 
 #' A scikit-learn model, for use inside a learner
 #'

@@ -61,9 +61,9 @@ abort <- function(message, kind = "input", ...) {
 
 # Raise what Python raised, and return what it returned.
 signal_conditions <- function(result) {
-  for (one in result$warnings) {
-    classes <- c(paste0("causaldecide_", one$kind, "_warning"), "causaldecide_warning")
-    warning(warningCondition(one$message, class = classes))
+  for (raised in result$warnings) {
+    classes <- c(paste0("causaldecide_", raised$kind, "_warning"), "causaldecide_warning")
+    warning(warningCondition(raised$message, class = classes))
   }
   error <- result$error
   if (!is.null(error)) {
@@ -92,25 +92,27 @@ call_python <- function(name, arguments = list(), target = NULL, cheap = FALSE) 
   if ("random_state" %in% names(arguments) && is.null(arguments[["random_state"]])) {
     arguments$random_state <- draw_seed()
   }
-  found <- invoke(target, name, arguments)
+  value <- invoke(target, name, arguments)
   if (cheap) {
-    return(from_python(found, list(target = target, name = name, arguments = arguments)))
+    return(from_python(value, list(target = target, name = name, arguments = arguments)))
   }
-  from_python(found, list(known = Filter(is_handle, unname(arguments))))
+  from_python(value, list(known = Filter(is_handle, unname(arguments))))
 }
 
-# Call one of the helpers in r_host/hosted.py.
+# Call one of the helpers in r_host/helpers.py.
 call_host <- function(.name, ...) {
-  call_python(paste0("causaldecide.r_host.hosted:", .name), list(...))
+  call_python(paste0("causaldecide.r_host.helpers:", .name), list(...))
 }
 
 draw_seed <- function() sample.int(.Machine$integer.max, 1)
 
-# The calling function's arguments, under their names, followed by its `...`.
-own_arguments <- function() {
+# The arguments that the calling function was given, under their names, followed by its `...`.
+# Python applies the defaults, which a test holds equal to R's.
+given_arguments <- function() {
   frame <- parent.frame()
   labels <- names(formals(sys.function(sys.parent())))
-  named <- lapply(stats::setNames(nm = setdiff(labels, "...")), get, envir = frame)
+  is_given <- function(label) !eval(as.call(list(base::missing, as.name(label))), frame)
+  named <- mget(Filter(is_given, setdiff(labels, "...")), envir = frame)
   c(named, if ("..." %in% labels) eval(quote(list(...)), frame))
 }
 

@@ -14,7 +14,7 @@
 #'   table is [long][long_estimates].
 #' @export
 cross_predict <- function(learner, study, folds = 5, scheme = "auto", random_state = 0, ...) {
-  call_python("cross_predict", own_arguments())
+  call_python("cross_predict", given_arguments())
 }
 
 #' Judge held-out estimates by the profit that acting on them would bring
@@ -47,7 +47,7 @@ evaluate <- function(study, estimates, costs, rankers = c("ite", "ecp"), policie
   if (is.null(estimates) || identical(estimates, list())) {
     estimates <- stats::setNames(list(), character())
   }
-  call_python("evaluate", own_arguments())
+  call_python("evaluate", given_arguments())
 }
 
 #' Scores for each outcome under each treatment
@@ -61,7 +61,7 @@ evaluate <- function(study, estimates, costs, rankers = c("ite", "ecp"), policie
 #' @export
 outcome_scores <- function(study, method = "dr", outcome_model = NULL, propensity_model = NULL,
                            folds = 5, random_state = 0, ...) {
-  call_python("outcome_scores", own_arguments())
+  call_python("outcome_scores", given_arguments())
 }
 
 #' Reasons to distrust a study or its estimates
@@ -72,7 +72,7 @@ outcome_scores <- function(study, method = "dr", outcome_model = NULL, propensit
 #'   and other [members].
 #' @export
 diagnose <- function(study, estimates = NULL, random_state = 0, ...) {
-  call_python("diagnose", own_arguments())
+  call_python("diagnose", given_arguments())
 }
 
 #' Recalibrate estimates
@@ -88,13 +88,13 @@ diagnose <- function(study, estimates = NULL, random_state = 0, ...) {
 #' @export
 recalibrate <- function(study, estimates, folds = 5, scheme = "auto", scores = NULL,
                         random_state = 0, ...) {
-  call_python("recalibrate", own_arguments())
+  call_python("recalibrate", given_arguments())
 }
 
 #' @rdname recalibrate
 #' @export
 recalibration <- function(study, estimates, scores = NULL, random_state = 0, ...) {
-  call_python("Recalibration.fit", own_arguments())
+  call_python("Recalibration.fit", given_arguments())
 }
 
 #' Choose among learners without ground truth
@@ -110,5 +110,5 @@ recalibration <- function(study, estimates, scores = NULL, random_state = 0, ...
 leaderboard <- function(study, learners, costs, by = "dr_loss", folds = 5, scheme = "auto",
                         outcome_model = NULL, propensity_model = NULL, level = 0.95,
                         random_state = 0, ...) {
-  call_python("leaderboard", own_arguments())
+  call_python("leaderboard", given_arguments())
 }

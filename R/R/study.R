@@ -3,6 +3,12 @@
 #' The one door for data. Factors, text, logicals and `NA` in covariates all work. Case and stray
 #' spaces in labels do not matter. Rows are always matched by position, never by row names.
 #'
+#' A formula such as `bought ~ mailed | age + region` names the outcome, the treatment and the
+#' covariates. It may come before or after `data`. Among the covariates, `.` is every column that
+#' has no other role, and `-` leaves one out. A formula only names columns, and is never evaluated.
+#'
+#' If the treatment is a factor, the treated arms keep the order of its levels.
+#'
 #' @param data A data frame or tibble.
 #' @param outcome,treatment Column names. The outcome is binary or an amount, and the treatment has
 #'   a control and up to 20 other arms.
@@ -22,20 +28,28 @@
 #' @param strata The column, or columns, of the blocks within which treatment was assigned.
 #' @param categorical Covariates that are codes, although they are written in digits.
 #' @param counts The column that says how many people each row stands for.
+#' @param adjust_for Columns that remove confounding and noise, but on which estimates and lists may
+#'   not depend, such as a period or a protected attribute.
+#' @param accept The findings of the audit to overrule, by the names that their messages give. The
+#'   report lists them.
+#' @param formula `outcome ~ treatment | covariates`, in place of those three arguments.
 #' @param ... Further arguments of the Python function.
 #' @return A study. `summary()` gives each arm's size and mean outcome; see also [members].
 #' @examples
 #' \donttest{
 #' mail <- data.frame(sent = c("yes", "no"), bought = c(1, 0, 1, 1, 0, 0, 1, 0))
 #' study(mail, outcome = "bought", treatment = "sent", treated = "yes", covariates = character())
+#' study(bought ~ sent, mail)
 #' }
 #' @export
 study <- function(data, outcome, treatment, covariates, treated = NULL, control = NULL,
                   positive = NULL, propensity = NULL, cluster = NULL, weights = NULL,
                   missing = NULL, outcome_type = NULL, strata = NULL, categorical = NULL,
-                  counts = NULL, ...) {
+                  counts = NULL, adjust_for = NULL, accept = NULL, formula = NULL, ...) {
+  arguments <- read_formula(given_arguments())
   # A data.table can change in place, and then the call could not be repeated.
-  call_python("Study", own_arguments(), cheap = !inherits(data, "data.table"))
+  cheap <- !inherits(arguments[["data"]], "data.table")
+  call_python("causaldecide.r_host.helpers:study", arguments, cheap = cheap)
 }
 
 #' What each outcome is worth under each treatment
@@ -66,25 +80,25 @@ study <- function(data, outcome, treatment, covariates, treated = NULL, control 
 #' @export
 cost_benefit <- function(b11 = 0, b10 = 0, b01 = 0, b00 = 0, c11 = 0, c10 = 0, c01 = 0, c00 = 0,
                          want = NULL) {
-  call_python("CostBenefit", own_arguments(), cheap = TRUE)
+  call_python("CostBenefit", given_arguments(), cheap = TRUE)
 }
 
 #' @rdname cost_benefit
 #' @export
 campaign <- function(value, contact = 0, incentive = 0) {
-  call_python("CostBenefit.campaign", own_arguments(), cheap = TRUE)
+  call_python("CostBenefit.campaign", given_arguments(), cheap = TRUE)
 }
 
 #' @rdname cost_benefit
 #' @export
 prevention <- function(loss, contact = 0) {
-  call_python("CostBenefit.prevention", own_arguments(), cheap = TRUE)
+  call_python("CostBenefit.prevention", given_arguments(), cheap = TRUE)
 }
 
 #' @rdname cost_benefit
 #' @export
 outcomes <- function(want = "more", threshold = 0) {
-  call_python("CostBenefit.outcomes", own_arguments(), cheap = TRUE)
+  call_python("CostBenefit.outcomes", given_arguments(), cheap = TRUE)
 }
 
 #' Simulated campaigns, and Hillstrom's e-mail trial
@@ -109,18 +123,18 @@ outcomes <- function(want = "more", threshold = 0) {
 #' @export
 simulate_campaign <- function(world = "smooth", n = 10000, n_covariates = 12, random_state = 0,
                               ...) {
-  call_python("datasets.simulate", own_arguments(), cheap = TRUE)
+  call_python("datasets.simulate", given_arguments(), cheap = TRUE)
 }
 
 #' @rdname simulate_campaign
 #' @export
 simulate_madelon <- function(n = 10000, random_state = 0, ...) {
-  call_python("datasets.simulate_madelon", own_arguments(), cheap = TRUE)
+  call_python("datasets.simulate_madelon", given_arguments(), cheap = TRUE)
 }
 
 #' @rdname simulate_campaign
 #' @export
 fetch_hillstrom <- function(path = NULL, ...) {
   if (is.character(path)) path <- path.expand(path)
-  call_python("datasets.fetch_hillstrom", own_arguments())
+  call_python("datasets.fetch_hillstrom", given_arguments())
 }

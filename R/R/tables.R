@@ -8,18 +8,25 @@ generics::glance
 
 #' Results as data frames
 #'
-#' An analysis's profits are per row, against treating nobody. Lead with `policy_profit`: `mp` is a
+#' `tidy()` gives the treatment effects, `glance()` the verdict, and `summary()` the profits.
+#' Profits are per row, against the control for everyone. Lead with `policy_profit`: `mp` is a
 #' maximum over noise and runs high, although its interval is valid.
 #'
 #' @param object,x An analysis or an evaluation.
-#' @param table Which table: `"summary"`, or another method of the evaluation that gives one, such
-#'   as `"curve"`, `"spend_curve"`, `"compare"`, `"arms"` or `"policy"`.
-#' @param parm The metrics to keep; by default all.
-#' @param level The intervals' level; by default the evaluation's own.
+#' @param table Which table: `"average_effect"`; `"effects"`, which adds how much the effects vary;
+#'   `"summary"`; or another method that gives one, such as `"subgroups"`, `"curve"`,
+#'   `"spend_curve"`, `"compare"`, `"arms"` or `"policy"`.
+#' @param parm The metrics to keep: those of `summary()`, which is the default, or those of the
+#'   effects, such as `"average_effect"`.
+#' @param level,conf.level The intervals' level; by default the evaluation's own.
+#' @param conf.int Not used: intervals are always given.
 #' @param ... For `tidy()`, that method's arguments.
-#' @return `summary()` has a row per learner, ranker and metric or, without costs, per arm and
-#'   metric. `tidy()` has the same columns under broom's names (`std.error`, `conf.low`,
-#'   `conf.high`), and `confint()` is a matrix with rows named `learner:ranker:metric`.
+#' @return `tidy()` has a row for each treated arm, with its average effect on the outcome against
+#'   the control. `term` is the arm as text, and `arm` as a factor in the study's order. All its
+#'   tables use broom's names (`std.error`, `conf.low`, `conf.high`).
+#'
+#'   `summary()` has a row per learner, ranker and metric or, without costs, per arm and metric.
+#'   `confint()` is a matrix with rows named `learner:ranker:metric`, or `arm:metric`.
 #'
 #'   `glance()` is one row: the `recommendation`; the `share`, `profit` and `advantage` of
 #'   targeting; and the `action`, with its `arm`, `chance_best` and `expected_loss`. Without costs
@@ -28,6 +35,7 @@ generics::glance
 #' \donttest{
 #' sim <- simulate_campaign("smooth", 2000, n_covariates = 5)
 #' analysis <- analyze(sim$study(), sim$costs, learner = t_learner(), compare = list(), folds = 3)
+#' tidy(analysis)
 #' glance(analysis)
 #' tidy(analysis, "policy", share = 0.2)
 #' confint(analysis, "policy_profit", level = 0.9)
@@ -69,10 +77,20 @@ lacks_costs <- function(x) inherits(x, "causaldecide_analysis") && !x$settings$p
 
 #' @rdname summary.causaldecide_evaluation
 #' @export
-tidy.causaldecide_evaluation <- function(x, table = "summary", ...) {
-  found <- (if (identical(table, "summary")) x else evaluation_of(x))[[table]](...)
-  names(found) <- sub("^(std|conf|band|p)_(error|low|high|value)$", "\\1.\\2", names(found))
-  found
+tidy.causaldecide_evaluation <- function(x, table = "average_effect", ...,
+                                         conf.int = TRUE, # nolint: object_name_linter.
+                                         conf.level = NULL) { # nolint: object_name_linter.
+  x <- at_level(x, conf.level)
+  if (!table %in% c("average_effect", "effects")) {
+    owner <- if (table %in% .DollarNames(x)) x else evaluation_of(x)
+    return(as_tidy(owner[[table]](...)))
+  }
+  effects <- call_host("effects", x, ...)
+  if (table == "average_effect") {
+    effects <- effects[effects$metric == table, names(effects) != "metric"]
+    effects <- data.frame(term = as.character(effects$arm), effects, row.names = NULL)
+  }
+  as_tidy(effects)
 }
 
 #' @rdname summary.causaldecide_evaluation
@@ -80,10 +98,27 @@ tidy.causaldecide_evaluation <- function(x, table = "summary", ...) {
 tidy.causaldecide_analysis <- tidy.causaldecide_evaluation
 
 #' @export
-tidy.causaldecide_measurement <- tidy.causaldecide_evaluation
+tidy.causaldecide_measurement <- function(x, ...) as_tidy(x$summary())
 
 #' @export
-tidy.causaldecide_plan <- tidy.causaldecide_evaluation
+tidy.causaldecide_plan <- tidy.causaldecide_measurement
+
+#' @export
+tidy.causaldecide_leaderboard <- tidy.causaldecide_measurement
+
+# Broom's names, and factors that keep the order of arms and segments in a plot or a table.
+as_tidy <- function(table) {
+  for (name in intersect(c("arm", "segment"), names(table))) {
+    table[[name]] <- factor(table[[name]], unique(table[[name]]))
+  }
+  names(table) <- sub("^(std|conf|band|p)_(error|low|high|value)$", "\\1.\\2", names(table))
+  table
+}
+
+at_level <- function(x, level) {
+  if (is.null(level) || identical(level, evaluation_of(x)$level)) return(x)
+  call_python("causaldecide.r_host.helpers:at_level", list(x, level), cheap = TRUE)
+}
 
 #' @rdname summary.causaldecide_evaluation
 #' @export
@@ -112,19 +147,21 @@ verdict_row <- function(verdict, evaluation) {
 #' @rdname summary.causaldecide_evaluation
 #' @exportS3Method stats::confint
 confint.causaldecide_evaluation <- function(object, parm = NULL, level = NULL, ...) {
-  result <- evaluation_of(object)
-  if (!is.null(level) && !identical(level, result$level)) {
-    result <- call_python("with_level", list(level), result, cheap = TRUE)
-  }
-  table <- if (lacks_costs(object)) call_host("effects", result) else result$summary()
+  object <- at_level(object, level)
+  table <- object$summary()
   if (!all(parm %in% table$metric)) {
-    abort(paste0("parm must be among ", toString(unique(table$metric)), "."))
+    effects <- call_host("effects", object)
+    if (!all(parm %in% effects$metric)) {
+      known <- unique(lapply(list(table, effects), function(rows) toString(unique(rows$metric))))
+      abort(paste0("parm must be among ", paste(known, collapse = "; or among "), "."))
+    }
+    table <- effects
   }
   if (!is.null(parm)) table <- table[table$metric %in% parm, ]
   keys <- table[intersect(c("learner", "ranker", "arm", "metric"), names(table))]
   matrix(c(table$conf_low, table$conf_high), ncol = 2, dimnames = list(
     do.call(paste, c(keys, sep = ":")),
-    paste(format(50 + c(-50, 50) * result$level, trim = TRUE), "%")
+    paste(format(50 + c(-50, 50) * evaluation_of(object)$level, trim = TRUE), "%")
   ))
 }
 

@@ -53,7 +53,8 @@ which is \link[=long_estimates]{long} for several arms; or a \code{\link[grf:cau
 \code{\link[grf:multi_arm_causal_forest]{grf::multi_arm_causal_forest()}}. A forest decides for the rows of \code{data}, or out of bag for
 its own.}
 
-\item{...}{For an analysis or a model, any of the default method's options.}
+\item{...}{For an analysis or a model, any of the default method's options, and \code{days_later}: how
+many days after the study the rows are scored, by which dates among them are moved back.}
 
 \item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. For an analysis or a model, they
 take the place of its own.}
@@ -94,12 +95,13 @@ verdict by default or, under new \code{costs}, targets.}
 \item{frame}{The rows to decide for; for an analysis, by default the study's own.}
 
 \item{drift}{What to do if a column that matters is blank, stuck, recoded or in other units:
-\code{"refuse"}, \code{"warn"} or \code{"ignore"}.}
+\code{"refuse"}, \code{"warn"} or \code{"ignore"}. \code{"accept"} vouches that the rows are a true segment, and
+keeps the forecast.}
 }
 \value{
 A data frame with a row per input row: \code{ecp}, \code{expected_cost}, \code{rank}, \code{treat} and any
-intervals; with several arms, also \code{arm} and each arm's \code{ecp}. Attribute \code{"allocation"} has the
-count treated and the spend.
+intervals; with several arms, also each arm's \code{ecp}, and \code{arm}, a factor unless the arms are
+numbers. Attribute \code{"allocation"} has the count treated and the spend.
 
 An analysis or a model adds the attributes \code{"action"}; \code{"drift"}, a data frame of the columns
 that differ from the study; and the forecasts \code{"profit"} and \code{"extra_outcomes"}, or else

@@ -23,8 +23,7 @@ up to the \code{ecp} that \code{\link[=decide]{decide()}} gives under the same o
 \description{
 What each covariate, and each column of per-row costs, adds to a row's expected profit. These are
 Shapley values. They explain the model, and do not say what would happen if a covariate were
-changed. A model's \verb{$reasons(frame)} gives the largest of them in words; an analysis has its
-model in \verb{$model}.
+changed. \code{x$reasons(frame)} gives the largest of them in words.
 }
 \examples{
 \donttest{

@@ -18,6 +18,16 @@ causal_forest_learner(
   mtry = NULL,
   random_state = NULL,
   n_jobs = NULL,
+  effort = "full",
+  honesty = NULL,
+  honesty_fraction = NULL,
+  honesty_prune_leaves = NULL,
+  alpha = NULL,
+  imbalance_penalty = NULL,
+  stabilize_splits = NULL,
+  ci_group_size = NULL,
+  equalize_cluster_weights = NULL,
+  tune_parameters = NULL,
   ...
 )
 
@@ -51,9 +61,14 @@ preset.}
 
 \item{n_jobs}{Threads. Results do not depend on them.}
 
-\item{...}{grf's other options, with underscores for dots, such as \code{honesty_fraction}.}
-
 \item{effort}{How long to sample: \code{"full"}, \code{"light"} or \code{"long"}.}
+
+\item{honesty, honesty_fraction, honesty_prune_leaves, alpha, imbalance_penalty}{Likewise; see
+\code{\link[grf:causal_forest]{grf::causal_forest()}}, whose dots are underscores here.}
+
+\item{stabilize_splits, ci_group_size, equalize_cluster_weights, tune_parameters}{Likewise.}
+
+\item{...}{Further arguments of the Python class.}
 
 \item{estimator}{A model from \code{\link[=python_estimator]{python_estimator()}}. By default a logit or, for an amount, a
 linear model, both of which have intervals.}

@@ -2,27 +2,37 @@
 % Please edit documentation in R/plot.R
 \name{plot.causaldecide_object}
 \alias{plot.causaldecide_object}
+\alias{autoplot.causaldecide_object}
 \title{Plots}
 \usage{
-\method{plot}{causaldecide_object}(x, kind = NULL, ..., width = 7, height = 4.5, dpi = 150)
+\method{plot}{causaldecide_object}(x, kind = NULL, ..., width = NULL, height = NULL, dpi = 150)
+
+\method{autoplot}{causaldecide_object}(object, ...)
 }
 \arguments{
-\item{x}{An analysis, an evaluation, a \code{\link[=plan]{plan()}} or the result of \code{\link[=measure]{measure()}}; for the kinds that
-they allow, costs or diagnostics.}
+\item{x, object}{An analysis, an evaluation, a \code{\link[=plan]{plan()}} or the result of \code{\link[=measure]{measure()}}; for the
+kinds that they allow, costs or diagnostics.}
 
-\item{kind}{Such as \code{"profit"}, \code{"spend"}, \code{"qini"}, \code{"arms"}, \code{"boundary"} or \code{"calibration"}.
-By default \code{"profit"}; \code{"spend"} for several arms under a budget; and \code{"effects"} without
-costs. A plan has \code{"gain"} and \code{"power"}.}
+\item{kind}{Such as \code{"profit"}, \code{"spend"}, \code{"qini"}, \code{"effects"}, \code{"subgroups"} or
+\code{"calibration"}. By default \code{"profit"}; \code{"spend"} for several arms under a budget; and
+\code{"effects"} without costs. A plan has \code{"gain"} and \code{"power"}.}
 
 \item{...}{That kind's options.}
 
-\item{width, height, dpi}{The size of a picture, in inches, and its resolution.}
+\item{width, height, dpi}{Only \code{dpi} is used, as the resolution of a figure of \code{\link[=reproduce_paper]{reproduce_paper()}},
+which is a picture. Size a plot with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}.}
 }
 \value{
-A ggplot.
+A ggplot, whose \verb{$data} has the figures of all its layers.
 }
 \description{
-Every kind of the Python package's plots, as a ggplot: see \code{python_help("plot")}. The profit,
-spend and Qini curves are made of ggplot layers, and can be restyled. The other kinds, and those
-three when given options, are drawn by the Python package and placed in the ggplot as a picture.
+Every kind of the Python package's plots, as ggplot layers of the same tables: see
+\code{python_help("plot")}. Add themes, labels, scales and layers as usual. Lines and points map
+\code{series} to \code{colour}, and shading and bars map it to \code{fill}. \code{plot()} and \code{autoplot()} are the
+same.
+}
+\examples{
+\donttest{
+autoplot(campaign(value = 100, contact = 2, incentive = 10)) + ggplot2::theme_bw()
+}
 }

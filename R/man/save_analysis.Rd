@@ -8,7 +8,7 @@
 \usage{
 save_analysis(analysis, path, keep = NULL, ...)
 
-export_model(analysis, path)
+export_model(analysis, path, ...)
 
 load_analysis(path, ...)
 }
@@ -19,7 +19,8 @@ load_analysis(path, ...)
 
 \item{keep}{Columns to save although the analysis does not use them.}
 
-\item{...}{Further arguments of the Python method.}
+\item{...}{Further arguments of the Python method. \code{export_model()} refuses a model that may hold
+single rows' values, unless it is given \code{allow_study_values = TRUE}.}
 }
 \value{
 \code{load_analysis()} returns the analysis or the model, and the others \code{path}, invisibly.

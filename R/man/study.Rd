@@ -20,6 +20,9 @@ study(
   strata = NULL,
   categorical = NULL,
   counts = NULL,
+  adjust_for = NULL,
+  accept = NULL,
+  formula = NULL,
   ...
 )
 }
@@ -56,6 +59,14 @@ five numbers an amount.}
 
 \item{counts}{The column that says how many people each row stands for.}
 
+\item{adjust_for}{Columns that remove confounding and noise, but on which estimates and lists may
+not depend, such as a period or a protected attribute.}
+
+\item{accept}{The findings of the audit to overrule, by the names that their messages give. The
+report lists them.}
+
+\item{formula}{\code{outcome ~ treatment | covariates}, in place of those three arguments.}
+
 \item{...}{Further arguments of the Python function.}
 }
 \value{
@@ -65,9 +76,17 @@ A study. \code{summary()} gives each arm's size and mean outcome; see also \link
 The one door for data. Factors, text, logicals and \code{NA} in covariates all work. Case and stray
 spaces in labels do not matter. Rows are always matched by position, never by row names.
 }
+\details{
+A formula such as \code{bought ~ mailed | age + region} names the outcome, the treatment and the
+covariates. It may come before or after \code{data}. Among the covariates, \code{.} is every column that
+has no other role, and \code{-} leaves one out. A formula only names columns, and is never evaluated.
+
+If the treatment is a factor, the treated arms keep the order of its levels.
+}
 \examples{
 \donttest{
 mail <- data.frame(sent = c("yes", "no"), bought = c(1, 0, 1, 1, 0, 0, 1, 0))
 study(mail, outcome = "bought", treatment = "sent", treated = "yes", covariates = character())
+study(bought ~ sent, mail)
 }
 }

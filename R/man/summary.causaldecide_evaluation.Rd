@@ -15,9 +15,9 @@
 
 \method{summary}{causaldecide_analysis}(object, ...)
 
-\method{tidy}{causaldecide_evaluation}(x, table = "summary", ...)
+\method{tidy}{causaldecide_evaluation}(x, table = "average_effect", ..., conf.int = TRUE, conf.level = NULL)
 
-\method{tidy}{causaldecide_analysis}(x, table = "summary", ...)
+\method{tidy}{causaldecide_analysis}(x, table = "average_effect", ..., conf.int = TRUE, conf.level = NULL)
 
 \method{glance}{causaldecide_evaluation}(x, ...)
 
@@ -32,30 +32,39 @@
 
 \item{...}{For \code{tidy()}, that method's arguments.}
 
-\item{table}{Which table: \code{"summary"}, or another method of the evaluation that gives one, such
-as \code{"curve"}, \code{"spend_curve"}, \code{"compare"}, \code{"arms"} or \code{"policy"}.}
+\item{table}{Which table: \code{"average_effect"}; \code{"effects"}, which adds how much the effects vary;
+\code{"summary"}; or another method that gives one, such as \code{"subgroups"}, \code{"curve"},
+\code{"spend_curve"}, \code{"compare"}, \code{"arms"} or \code{"policy"}.}
 
-\item{parm}{The metrics to keep; by default all.}
+\item{conf.int}{Not used: intervals are always given.}
 
-\item{level}{The intervals' level; by default the evaluation's own.}
+\item{parm}{The metrics to keep: those of \code{summary()}, which is the default, or those of the
+effects, such as \code{"average_effect"}.}
+
+\item{level, conf.level}{The intervals' level; by default the evaluation's own.}
 }
 \value{
-\code{summary()} has a row per learner, ranker and metric or, without costs, per arm and
-metric. \code{tidy()} has the same columns under broom's names (\code{std.error}, \code{conf.low},
-\code{conf.high}), and \code{confint()} is a matrix with rows named \code{learner:ranker:metric}.
+\code{tidy()} has a row for each treated arm, with its average effect on the outcome against
+the control. \code{term} is the arm as text, and \code{arm} as a factor in the study's order. All its
+tables use broom's names (\code{std.error}, \code{conf.low}, \code{conf.high}).
+
+\code{summary()} has a row per learner, ranker and metric or, without costs, per arm and metric.
+\code{confint()} is a matrix with rows named \code{learner:ranker:metric}, or \code{arm:metric}.
 
 \code{glance()} is one row: the \code{recommendation}; the \code{share}, \code{profit} and \code{advantage} of
 targeting; and the \code{action}, with its \code{arm}, \code{chance_best} and \code{expected_loss}. Without costs
 there is no verdict, and these are \code{NA}.
 }
 \description{
-An analysis's profits are per row, against treating nobody. Lead with \code{policy_profit}: \code{mp} is a
+\code{tidy()} gives the treatment effects, \code{glance()} the verdict, and \code{summary()} the profits.
+Profits are per row, against the control for everyone. Lead with \code{policy_profit}: \code{mp} is a
 maximum over noise and runs high, although its interval is valid.
 }
 \examples{
 \donttest{
 sim <- simulate_campaign("smooth", 2000, n_covariates = 5)
 analysis <- analyze(sim$study(), sim$costs, learner = t_learner(), compare = list(), folds = 3)
+tidy(analysis)
 glance(analysis)
 tidy(analysis, "policy", share = 0.2)
 confint(analysis, "policy_profit", level = 0.9)

@@ -2,15 +2,18 @@
 % Please edit documentation in R/analyze.R
 \name{with_costs}
 \alias{with_costs}
-\title{The same analysis, evaluation or model under other costs}
+\title{The same analysis, evaluation or model under other costs or limits}
 \usage{
-with_costs(x, costs)
+with_costs(x, costs = NULL, ...)
 }
 \arguments{
 \item{x}{An analysis, an evaluation, or a model from \code{\link[=load_analysis]{load_analysis()}}.}
 
-\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. Without costs, \code{analyze()}
-describes the effects, and gives no verdict and no list.}
+\item{costs}{A \code{\link[=cost_benefit]{cost_benefit()}}, or a list of them named by arm. An analysis keeps its own if
+none are given.}
+
+\item{...}{For an analysis, a new \code{budget} or \code{capacity}, as in \code{\link[=analyze]{analyze()}}. \code{NULL} lifts a
+limit, and one that is not named stays.}
 }
 \value{
 An object of the same kind as \code{x}.

@@ -4,7 +4,7 @@ Both directions use small dicts tagged with a ``type``. reticulate's own convers
 is not used: it turns a missing string into ``"NA"`` and a missing integer into -2147483648.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from os import PathLike, fspath
 from typing import Any
@@ -18,6 +18,8 @@ from causaldecide.data.study import Study
 from causaldecide.r_host.spelling import snake_case
 
 _LARGEST_INTEGER = 2**31 - 1
+# A dict that reticulate carries as an R list.
+Tagged = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Box:
 class NativeForest:
     """A forest that R should receive as the grf object itself."""
 
-    held: Any
+    held: object
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,9 @@ class Named:
     """
 
     name: str
-    value: Any
+    value: object
 
-    def read(self, several_arms: bool) -> Any:
+    def read(self, several_arms: bool) -> object:
         return {self.name: self.value} if several_arms else self.value
 
 
@@ -72,7 +74,7 @@ def from_r(sent: Any) -> Any:
     return tuple(items) if kind == "tuple" else items
 
 
-def _frame_from_r(sent: dict[str, Any]) -> pd.DataFrame:
+def _frame_from_r(sent: Tagged) -> pd.DataFrame:
     columns = dict(enumerate(map(_column_from_r, sent["items"])))
     frame = pd.DataFrame(columns, index=pd.RangeIndex(sent["rows"]), copy=False)
     frame = frame.set_axis(sent["names"], axis=1)
@@ -80,13 +82,13 @@ def _frame_from_r(sent: dict[str, Any]) -> pd.DataFrame:
         index = pd.Index(_column_from_r(sent["index"]))
         frame.index = index.astype(np.int64) - 1 if index.dtype.kind == "i" else index
     frame.attrs = {
-        name: own.to_dict("records") if isinstance(own, pd.DataFrame) else own
-        for name, own in from_r(sent["attributes"]).items()
+        name: value.to_dict("records") if isinstance(value, pd.DataFrame) else value
+        for name, value in from_r(sent["attributes"]).items()
     }
     return frame
 
 
-def _column_from_r(column: dict[str, Any]) -> Any:
+def _column_from_r(column: Tagged) -> Any:
     kind, values = column["type"], np.array(column["values"])
     if values.dtype.kind == "f":
         # R's NA is a signalling NaN, of which NumPy would warn at every sum.
@@ -104,7 +106,7 @@ def _column_from_r(column: dict[str, Any]) -> Any:
     return values
 
 
-def to_r(value: Any) -> dict[str, Any]:
+def to_r(value: Any) -> Tagged:
     """What R's ``from_python`` turns into a plain R value, or else into a handle."""
     if isinstance(value, NativeForest):
         return {"type": "forest", "held": value.held}
@@ -126,23 +128,25 @@ def to_r(value: Any) -> dict[str, Any]:
         value = float(value)
     if value is None or np.isscalar(value):
         return {"type": "plain", "value": value.item() if isinstance(value, np.generic) else value}
-    own = [kind for kind in type(value).__mro__ if kind.__module__.startswith("causaldecide")]
-    return {"type": "object", "box": Box(value), "classes": [snake_case(k.__name__) for k in own]}
+    ours = [kind for kind in type(value).__mro__ if kind.__module__.startswith("causaldecide")]
+    return {"type": "object", "box": Box(value), "classes": [snake_case(k.__name__) for k in ours]}
 
 
-def _list_to_r(items: Any, names: list[str] | None) -> dict[str, Any]:
+def _list_to_r(items: Iterable[object], names: list[str] | None) -> Tagged:
     return {"type": "list", "items": [to_r(item) for item in items], "names": names}
 
 
-def _frame_to_r(frame: pd.DataFrame) -> dict[str, Any]:
+def _frame_to_r(frame: pd.DataFrame) -> Tagged:
     attributes = dict(frame.attrs)
     if "drift" in attributes:
-        names = [own.name for own in fields(Change)]
+        names = [field.name for field in fields(Change)]
         attributes["drift"] = pd.DataFrame(attributes["drift"], columns=names)
     if "row" not in frame.columns and _is_long(frame):
         # A long estimates table repeats its index, which R's row names cannot.
         frame = frame.copy(deep=False)
         frame.insert(0, "row", _row_labels(frame.index))
+        if pd.api.types.is_string_dtype(arm := frame["arm"]):
+            frame["arm"] = pd.Categorical(arm, arm.unique())
     if frame.columns.name is not None:
         frame = frame.add_prefix(f"{frame.columns.name}_")
     if any(frame.index.names):
@@ -169,7 +173,7 @@ def _row_labels(index: pd.Index) -> pd.Index:
     return index + 1 if index.dtype.kind == "i" else index.map(str)
 
 
-def _column_to_r(values: pd.Series) -> dict[str, Any]:
+def _column_to_r(values: pd.Series) -> Tagged:
     if values.dtype == object:
         values = values.convert_dtypes()
     kind = values.dtype.kind

@@ -7,10 +7,9 @@ import pkgutil
 import threading
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,23 +18,23 @@ import causaldecide as cd
 from causaldecide.bridge.calls import use_backend
 from causaldecide.bridge.forest import Forest
 from causaldecide.core.errors import InputError, StatisticalWarning, listing
-from causaldecide.core.spelling import argument, spelt_as
+from causaldecide.core.spelling import spelt_as
 from causaldecide.decision.estimates import is_long
-from causaldecide.evaluation.effects import Effects
 from causaldecide.r_host.console import printing_on_main_thread
-from causaldecide.r_host.conversion import Box, Named, NativeForest, from_r, to_r
-from causaldecide.r_host.spelling import RSpelling, learner_names
+from causaldecide.r_host.conversion import Box, Named, NativeForest, Tagged, from_r, to_r
+from causaldecide.r_host.spelling import RSpelling
 
+_T = TypeVar("_T")
 _called_from_r = ContextVar("called_from_r", default=False)
 
 
 class HostR:
     """``dispatch`` is the closure of ``grf.R``, as reticulate hands it over."""
 
-    def __init__(self, dispatch: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+    def __init__(self, dispatch: Callable[[str, Tagged], Tagged]) -> None:
         self._dispatch = dispatch
 
-    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    def call(self, name: str, arguments: Tagged) -> Tagged:
         if threading.current_thread() is not threading.main_thread():
             raise InputError("R runs forests on its main thread only. Use processes, or n_jobs.")
         if hasattr(arguments.get("forest"), "rclass"):
@@ -46,7 +45,7 @@ class HostR:
             arguments = {"forest": self.call("unserialize", {"bytes": data})["value"]}
         return self._dispatch(name, _as_doubles(arguments))
 
-    def native(self, held: Any) -> Any:
+    def native(self, held: object) -> object:
         if _called_from_r.get():
             return NativeForest(held)
         # Python code under reticulate, such as a Quarto chunk, expects an rpy2 object as ever.
@@ -68,27 +67,26 @@ def _as_doubles(value: Any) -> Any:
     return np.asarray(value, dtype=np.float64) if isinstance(value, np.ndarray) else value
 
 
-def connect(dispatch: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+def connect(dispatch: Callable[[str, Tagged], Tagged]) -> None:
     use_backend(HostR(dispatch))
 
 
-def invoke(target: Box | None, name: str, positional: Any, named: Any) -> dict[str, Any]:
+def invoke(target: Box | None, name: str, positional: Tagged, named: Tagged) -> Tagged:
     """Call a method of ``target`` or, with none, the function at ``module:name``."""
 
-    def run() -> dict[str, Any]:
+    def run() -> Tagged:
         function = pkgutil.resolve_name(name) if target is None else getattr(target.value, name)
         args, kwargs = from_r(positional), from_r(named)
-        for key, own in kwargs.items():
-            if isinstance(own, Named):
+        for key, value in kwargs.items():
+            if isinstance(value, Named):
                 given = [target and target.value, *args, *kwargs.values()]
-                kwargs[key] = own.read(key == "propensity" or any(map(_has_several_arms, given)))
-        _check_arguments(function, args, kwargs)
-        return to_r(function(*args, **kwargs))
+                kwargs[key] = value.read(key == "propensity" or any(map(_has_several_arms, given)))
+        return to_r(call_checked(function, args, kwargs))
 
     return _guarded(run)
 
 
-def _has_several_arms(value: Any) -> bool:
+def _has_several_arms(value: object) -> bool:
     match value:
         case cd.Study():
             return value.n_arms > 2
@@ -103,10 +101,10 @@ def _has_several_arms(value: Any) -> bool:
     return False
 
 
-def member(target: Box, name: str) -> dict[str, Any]:
+def member(target: Box, name: str) -> Tagged:
     """An attribute's value, or word that it is a method."""
 
-    def run() -> dict[str, Any]:
+    def run() -> Tagged:
         if name not in dir(target.value):
             raise InputError(
                 f"There is no {name!r} here. There are {listing(members(target), 60)}."
@@ -121,50 +119,8 @@ def members(target: Box) -> list[str]:
     return [name for name in dir(target.value) if not name.startswith("_")]
 
 
-def text(value: Any) -> str:
-    """What R prints. A learner shows as the call that makes it."""
-    with spelt_as(RSpelling()):
-        if (name := learner_names().get(type(value).__name__)) is None:
-            return str(value)
-        defaults = inspect.signature(type(value)).parameters
-        given = value.get_params(deep=False).items()
-        changed = [argument(k, v) for k, v in given if repr(v) != repr(defaults[k].default)]
-        return f"{name}({', '.join(changed)})"
-
-
-def manual(name: str) -> str:
-    """The signature and docstring of a public name."""
-    found = pkgutil.resolve_name(f"causaldecide.{name}")
-    return f"{name}{inspect.signature(found)}\n\n{inspect.getdoc(found)}"
-
-
-def effects(evaluation: Any) -> pd.DataFrame:
-    """The table of `Analysis.effects`, at this evaluation's level."""
-    return Effects.of(evaluation.rule()).summary()
-
-
-def draw(
-    result: Any, kind: str | None, width: float, height: float, dpi: float, **options: Any
-) -> np.ndarray:
-    """One of the package's plots, or a finished figure, as pixels: (row, column, colour)."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
-    figure = result
-    if not isinstance(result, Figure):
-        figure = Figure((width, height), layout="constrained")
-        own = isinstance(result, cd.Plan | cd.Measurement)
-        plot = result.plot if own else partial(cd.plot, result)
-        options |= {"ax": figure.subplots()} | ({} if kind is None else {"kind": kind})
-        _check_arguments(plot, (), options)
-        plot(**options)
-    figure.set_dpi(dpi)
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[:, :, :3].astype(np.int32)
-
-
-def _check_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> None:
+def call_checked(function: Callable[..., _T], args: Sequence[object], kwargs: dict[str, Any]) -> _T:
+    """Call it, unless the arguments do not fit, which is then bad input."""
     signature = inspect.signature(function)
     try:
         signature.bind(*args, **kwargs)
@@ -173,20 +129,21 @@ def _check_arguments(function: Any, args: Any, kwargs: dict[str, Any]) -> None:
         raise InputError(
             f"Wrong arguments: {cause}. The arguments are {listing(signature.parameters, 40)}."
         ) from None
+    return function(*args, **kwargs)
 
 
-def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _guarded(run: Callable[[], Tagged]) -> Tagged:
     """Errors and warnings as data, from which R makes its conditions. Ctrl-C passes through."""
-    result: dict[str, Any] = {}
+    reply: Tagged = {}
     with spelt_as(RSpelling()):
         context = copy_context()
     context.run(_called_from_r.set, True)
     with warnings.catch_warnings(record=True) as raised, printing_on_main_thread():
         try:
-            result["value"] = context.run(run)
+            reply["value"] = context.run(run)
         except Exception as error:
             ours = isinstance(error, InputError)
-            result["error"] = {
+            reply["error"] = {
                 "message": str(error) if ours else f"{type(error).__name__}: {error}",
                 "kind": "input" if ours else "python",
                 "column": None if getattr(error, "column", None) is None else str(error.column),  # type: ignore[attr-defined]
@@ -194,14 +151,14 @@ def _guarded(run: Callable[[], dict[str, Any]]) -> dict[str, Any]:
                 "traceback": traceback.format_exc(),
             }
     distinct = {str(w.message): issubclass(w.category, StatisticalWarning) for w in raised}
-    result["warnings"] = [
+    reply["warnings"] = [
         {"message": message, "kind": "statistical" if statistical else "python"}
         for message, statistical in distinct.items()
     ]
-    return result
+    return reply
 
 
-def snapshot(target: Box, known: list[Box]) -> dict[str, Any] | None:
+def snapshot(target: Box, known: list[Box]) -> Tagged | None:
     """Bytes from which `restore` remakes an object, so that R's own ``saveRDS`` keeps it.
 
     Forests, and the objects in ``known``, are R's to save, and are not copied.
@@ -209,7 +166,7 @@ def snapshot(target: Box, known: list[Box]) -> dict[str, Any] | None:
     numbers, forests = {id(box.value): i for i, box in enumerate(known)}, []
 
     class Writer(pickle.Pickler):
-        def persistent_id(self, value: Any) -> Any:
+        def persistent_id(self, value: object) -> str | None:
             if isinstance(value, Forest):
                 forests.append(value.held)
                 return f"forest {len(forests) - 1} {value.trees}"
@@ -224,9 +181,9 @@ def snapshot(target: Box, known: list[Box]) -> dict[str, Any] | None:
     return {"bytes": bytearray(buffer.getbuffer()), "forests": forests}
 
 
-def restore(data: bytearray, forests: list[Any], known: list[Box]) -> Box:
+def restore(data: bytearray, forests: list[object], known: list[Box]) -> Box:
     class Reader(pickle.Unpickler):
-        def persistent_load(self, key: str) -> Any:
+        def persistent_load(self, key: str) -> object:
             kind, number, *trees = key.split()
             if kind == "known":
                 return known[int(number)].value

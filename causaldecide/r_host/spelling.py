@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from types import UnionType
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ _FIRST = {"fit": "learner", "predict": "learner", "to_sql": "rules"} | dict.from
     "analysis",
 )
 _LONGEST = 10
-_KINDS: list[tuple[Any, str]] = [
+_KINDS: list[tuple[type | UnionType, str]] = [
     (type(None), "NULL"),
     (pd.DataFrame, "a data frame"),
     (Mapping, "a named list"),
@@ -52,14 +52,14 @@ class RSpelling(Spelling):
     ('missing = c(-999, -1)', 't_learner()')
     """
 
-    def argument(self, name: str, *value: Any) -> str:
+    def argument(self, name: str, *value: object) -> str:
         return f"{name} = {self.literal(value[0])}" if value else f"{name}="
 
-    def literal(self, value: Any) -> str:
+    def literal(self, value: object) -> str:
         if value is None or isinstance(value, bool | np.bool_):
             return "NULL" if value is None else str(value).upper()
         if isinstance(value, Mapping):
-            pairs = (self.argument(_r_name(str(key)), own) for key, own in value.items())
+            pairs = (self.argument(_r_name(str(key)), entry) for key, entry in value.items())
             return f"list({', '.join(pairs)})"
         if isinstance(value, np.ndarray):
             return self.literal(value.tolist()) if value.size <= _LONGEST else self.kind_of(value)
@@ -75,7 +75,7 @@ class RSpelling(Spelling):
             return f"${last}({arguments})"
         return f"{(learner_names() | _RENAMED).get(last, snake_case(last))}({arguments})"
 
-    def kind_of(self, value: Any) -> str:
+    def kind_of(self, value: object) -> str:
         known = (words for kind, words in _KINDS if isinstance(value, kind))
         return next(known, snake_case(type(value).__name__))
 

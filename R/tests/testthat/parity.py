@@ -35,9 +35,9 @@ contacts = {"text": 2, "letter": 4, "call": 9}
 shop["treated"] = pd.Categorical(shop["treated"], ["none", *contacts])
 study = cd.Study(
     shop, outcome="spend", treatment="treated", covariates=["x1", "x2", "x3", "x4", "x5"],
-    control="none", propensity=dict.fromkeys(contacts, 0.25),
+    control="none", treated=list(contacts), propensity=dict.fromkeys(contacts, 0.25),
 )  # fmt: skip
-costs = {arm: cd.CostBenefit.campaign(value=0.5, contact=own) for arm, own in contacts.items()}
+costs = {arm: cd.CostBenefit.campaign(value=0.5, contact=cost) for arm, cost in contacts.items()}
 analysis = cd.analyze(
     study, costs, learner=cd.Anchor(effort="light"), compare=[], folds=3, budget=2000,
     eligible={"call": "has_phone"},

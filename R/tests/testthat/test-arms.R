@@ -45,11 +45,11 @@ test_that("a long table may be filtered, by row or by line", {
   expect_identical(row.names(some), c("8", "20", "700"))
   expect_identical(some$ecp, best$ecp[c(8, 20, 700)])
   lines <- truth[c(1, 5, 9), ]
-  found <- decide(lines, offers$costs)
-  expect_identical(as.character(found$best_arm), as.character(lines$arm))
+  answer <- decide(lines, offers$costs)
+  expect_identical(as.character(answer$best_arm), as.character(lines$arm))
   nobody <- decide(truth[c(3, 4), ], offers$costs, capacity = 0)
   expect_identical(as.character(nobody$arm), c("none", "none"))
-  expect_equal(found$ecp, 100 * lines$ite - c(2, 4, 9))
+  expect_equal(answer$ecp, 100 * lines$ite - c(2, 4, 9))
   expect_input_error(decide(truth, offers$costs, data = shop[1:10, ]), "the whole data frame")
 })
 

@@ -16,9 +16,9 @@ test_that("drift is a data frame, and a broken column is refused in R's words", 
   expect_identical(nrow(attr(listed, "drift")), 0L)
   broken <- transform(shop, x1 = 100 * x1 + 500, x2 = 100 * x2 + 500, x4 = 100 * x4 + 500)
   expect_input_error(decide(model, broken), "drift = 'warn'")
-  found <- quietly(decide(model, broken, "target", drift = "ignore"))
-  expect_setequal(attr(found, "drift")$column, c("x1", "x2", "x4"))
-  expect_null(attr(found, "profit"))
+  answer <- quietly(decide(model, broken, "target", drift = "ignore"))
+  expect_setequal(attr(answer, "drift")$column, c("x1", "x2", "x4"))
+  expect_null(attr(answer, "profit"))
 })
 
 test_that("a measurement finds the forecast, or is given it", {
@@ -29,7 +29,7 @@ test_that("a measurement finds the forecast, or is given it", {
   expect_identical(given$forecast$estimate, measured$forecast$estimate)
   expect_identical(tidy(measured)$forecast[1], measured$forecast$estimate)
   expect_output(print(measured), measured$headline, fixed = TRUE)
-  expect_s3_class(plot(measured, dpi = 30), "ggplot")
+  expect_s3_class(plot(measured), "ggplot")
 })
 
 test_that("results are matched by id or by row names, and never by a doubtful order", {
@@ -47,7 +47,7 @@ test_that("a plan is for a first trial or for an analysis", {
   first <- plan(effect = 0.02, base_rate = 0.1)
   expected <- stats::power.prop.test(p1 = 0.1, p2 = 0.12, power = 0.8)$n
   expect_equal(summary(first)$rows, 2 * expected, tolerance = 0.002)
-  expect_s3_class(plot(first, "power", dpi = 30), "ggplot")
+  expect_s3_class(plot(first, "power"), "ggplot")
   expect_identical(format(plan(analysis, 1e5, fixed_cost = 9)),
                    format(analysis$plan(1e5, fixed_cost = 9)))
 })

@@ -53,21 +53,21 @@ test_that("one row, no rows and row names work", {
 test_that("strata, codes and counts reach the study", {
   cells <- expand.grid(y = 0:1, w = 0:1, store = c(101, 205, 310), wave = 1:2)
   cells$people <- 10 + seq_len(24)
-  found <- study(
+  answer <- study(
     cells, "y", "w", "store",
     strata = c("store", "wave"), categorical = "store", counts = "people"
   )
-  expect_equal(sum(summary(found)$rows), sum(cells$people))
-  expect_identical(found$blocks$names, c("store", "wave"))
-  expect_gt(ncol(found$x), 1)
+  expect_equal(sum(summary(answer)$rows), sum(cells$people))
+  expect_identical(answer$blocks$names, c("store", "wave"))
+  expect_gt(ncol(answer$x), 1)
   rated <- study(transform(cells, y = y + wave), "y", "w", "store", outcome_type = "amount")
   expect_identical(rated$family$name, "amount")
 })
 
 test_that("per-row costs and totals arrive", {
   estimates <- data.frame(ite = 0.2, p11 = c(0.95, 0.25), fee = 1, row.names = c("a", "b"))
-  found <- decide(estimates, cost_benefit(b11 = 10, b10 = 10, c11 = list("fee", 3), c01 = "fee"))
-  expect_equal(found$ecp, c(-1.85, 0.25))
-  expect_identical(found["b", "treat"], TRUE)
-  expect_equal(attr(found, "allocation")$expected_spend, 1.75)
+  answer <- decide(estimates, cost_benefit(b11 = 10, b10 = 10, c11 = list("fee", 3), c01 = "fee"))
+  expect_equal(answer$ecp, c(-1.85, 0.25))
+  expect_identical(answer["b", "treat"], TRUE)
+  expect_equal(attr(answer, "allocation")$expected_spend, 1.75)
 })

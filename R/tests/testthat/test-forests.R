@@ -1,21 +1,21 @@
 x <- stats::model.matrix(~ x1 + x2 + x3 + half - 1, transform(frame, half = x4 > 0))
 rows <- transform(frame, half = x4 > 0)
-own <- grf::causal_forest(x, frame$outcome, frame$treated, num.trees = 60, seed = 1)
+users <- grf::causal_forest(x, frame$outcome, frame$treated, num.trees = 60, seed = 1)
 
 test_that("a user's forest decides with grf's own predictions", {
   counting <- cost_benefit(b11 = 1, b10 = 1)
-  expect_equal(decide(own, counting)$ecp, as.vector(predict(own)$predictions))
-  expected <- predict(own, x[20:1, ], estimate.variance = TRUE)
+  expect_equal(decide(users, counting)$ecp, as.vector(predict(own)$predictions))
+  expected <- predict(users, x[20:1, ], estimate.variance = TRUE)
   for (data in list(rows[20:1, ], x[20:1, 5:1])) {
-    found <- decide(own, counting, data = data)
-    expect_equal(found$ecp, expected$predictions)
-    expect_equal(found$ecp_se, sqrt(expected$variance.estimates))
+    answer <- decide(users, counting, data = data)
+    expect_equal(answer$ecp, expected$predictions)
+    expect_equal(answer$ecp_se, sqrt(expected$variance.estimates))
   }
-  expect_match(attr(found, "notes"), "prediction for these rows")
+  expect_match(attr(answer, "notes"), "prediction for these rows")
 })
 
 test_that("a user's forest is regrown to be judged on its own rows", {
-  result <- evaluate(trial, own, costs, draws = 100)
+  result <- evaluate(trial, users, costs, draws = 100)
   expect_identical(result$n_rows, 960L)
   expect_match(result$notes, "regrown on the earlier folds")
   level <- grf::regression_forest(x, frame$outcome, num.trees = 10)
@@ -52,10 +52,10 @@ test_that("the default learner fits with several threads", {
 test_that("a user's forests for several arms and for an amount decide and are judged", {
   x <- as.matrix(shop[offers$covariates])
   several <- grf::multi_arm_causal_forest(x, shop$spend, shop$treated, num.trees = 40, seed = 1)
-  found <- decide(several, offer_costs, capacity = c(call = 7))
-  expect_equal(found$ecp_letter, 0.5 * predict(several)$predictions[, "letter - none", 1] - 4)
-  expect_identical(sum(found$arm == "call"), 7L)
-  expect_gt(sum(found$treat), 7)
+  answer <- decide(several, offer_costs, capacity = c(call = 7))
+  expect_equal(answer$ecp_letter, 0.5 * predict(several)$predictions[, "letter - none", 1] - 4)
+  expect_identical(sum(answer$arm == "call"), 7L)
+  expect_gt(sum(answer$treat), 7)
   expect_match(evaluate(shop_trial, several, offer_costs, draws = 100)$notes, "regrown")
   amount <- grf::causal_forest(x, shop$spend, shop$treated != "none", num.trees = 40, seed = 1)
   expect_equal(decide(amount, offer_costs$text)$ecp, 0.5 * c(predict(amount)$predictions) - 2)

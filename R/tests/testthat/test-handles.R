@@ -3,7 +3,7 @@ test_that("saveRDS and save_analysis both survive a new R session", {
   files <- c(withr::local_tempfile(), withr::local_tempfile())
   saveRDS(list(cheaper, analysis$evaluation, trial), files[1], compress = FALSE)
   save_analysis(cheaper, files[2])
-  found <- callr::r(args = list(files, frame), function(files, frame) {
+  answer <- callr::r(args = list(files, frame), function(files, frame) {
     library(causaldecide)
     saved <- readRDS(files[1])
     list(
@@ -12,7 +12,7 @@ test_that("saveRDS and save_analysis both survive a new R session", {
     )
   })
   decisions <- quietly(decide(cheaper, frame))
-  expect_identical(found, list(decisions, decisions, summary(analysis), summary(trial)))
+  expect_identical(answer, list(decisions, decisions, summary(analysis), summary(trial)))
 })
 
 test_that("objects do not change", {

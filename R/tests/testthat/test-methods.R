@@ -2,7 +2,7 @@ test_that("print, summary, tidy, glance and confint agree", {
   table <- summary(analysis)
   lead <- table[table$metric == "policy_profit" & table$ranker == "ecp", ][1, ]
   expect_output(print(analysis), analysis$verdict$headline, fixed = TRUE)
-  expect_identical(tidy(analysis)$conf.low, table$conf_low)
+  expect_identical(tidy(analysis, "summary")$conf.low, table$conf_low)
   expect_identical(tidy(analysis, "curve", shares = c(0, 1))$share, rep(c(0, 1), 4))
   expect_identical(glance(analysis)$profit.low, lead$conf_low)
   expect_identical(glance(analysis$evaluation), glance(analysis))
@@ -14,28 +14,46 @@ test_that("print, summary, tidy, glance and confint agree", {
   expect_equal(narrower[["75 %"]] - narrower[["25 %"]], 1.349 * lead$std_error, tolerance = 0.02)
 })
 
-test_that("plots are ggplots of the evaluation's own figures", {
-  line <- ggplot2::layer_data(plot(analysis), 4)
-  expect_setequal(line$y, analysis$evaluation$curve()$profit)
-  picture <- plot(analysis, "boundary", width = 4, height = 3, dpi = 50)
-  pixels <- picture$layers[[1]]$geom_params$grob$raster
-  expect_identical(dim(pixels), c(150L, 200L))
-  expect_gt(length(unique(as.vector(pixels))), 20)
-  expect_input_error(plot(analysis, "pie"), "'calibration'")
+test_that("tidy gives each arm's effect, which agrees with the difference in means", {
+  effects <- tidy(shop_analysis)
+  expect_identical(effects$term, c("text", "letter", "call"))
+  means <- tapply(shop$spend, shop$treated, mean)
+  plain <- means[effects$term] - means[["none"]]
+  expect_lt(max(abs(effects$estimate - plain) / effects$std.error), 1)
+  expect_identical(tidy(shop_analysis$evaluation), effects)
+  narrower <- tidy(shop_analysis, conf.level = 0.5)
+  expect_true(all(narrower$conf.low > effects$conf.low))
+  expect_equal(unname(confint(shop_analysis, "average_effect", 0.5)[, 1]), narrower$conf.low)
+  expect_identical(tidy(analysis, "subgroups", "x1")$conf.low, analysis$subgroups("x1")$conf_low)
 })
 
-test_that("several arms under a budget lead with the spend curve", {
-  drawn <- plot(shop_analysis)
-  expect_setequal(ggplot2::layer_data(drawn, 3)$y, shop_analysis$evaluation$spend_curve()$profit)
-  expect_identical(drawn$labels$x, "Spend per person")
+test_that("augment adds estimates and decisions to the rows, one line each", {
+  studied <- augment(analysis)
+  expect_equal(studied$.ite, predict(analysis, frame)$ite)
+  expect_identical(studied$.treat, decide(analysis)$treat)
+  rows <- tibble::as_tibble(shop[c(9, 4, 77), ])
+  wide <- augment(shop_analysis, newdata = rows, action = "target", capacity = 1)
+  expect_identical(wide[names(rows)], rows)
+  long <- predict(shop_analysis, rows)
+  expect_identical(wide$.ite_call, long$ite[long$arm == "call"])
+  expect_identical(wide$.arm, decide(shop_analysis, rows, "target", capacity = 1)$arm)
+  expect_identical(augment(analysis$learner, frame[1:2, ])$.ite, studied$.ite[1:2])
+  expect_input_error(augment(analysis$learner), "newdata=")
+})
+
+test_that("with_costs takes limits, and lifts them", {
+  expect_identical(sum(decide(with_costs(analysis, capacity = 7), action = "target")$treat), 7L)
+  capped <- with_costs(shop_analysis, capacity = c(text = 5), budget = NULL)
+  expect_identical(capped$settings$capacity, list(text = 5L))
+  expect_null(capped$settings$budget)
 })
 
 test_that("an analysis without costs has effects and no verdict", {
   plain <- analyze(trial, learner = t_learner(), compare = list(), folds = 3)
-  expect_identical(tidy(plain)$conf.low, summary(plain$effects)$conf_low)
+  expect_identical(tidy(plain, "effects")$conf.low, summary(plain$effects)$conf_low)
   expect_identical(unname(confint(plain)[, 1]), summary(plain)$conf_low)
   expect_identical(rbind(glance(plain), glance(analysis))$action, c(NA, analysis$verdict$action))
-  expect_s3_class(plot(plain, dpi = 30), "ggplot")
+  expect_match(plot(plain)$labels$x, "Effect on")
   expect_input_error(plot(plain, "profit"), "with_costs(analysis, costs)")
   counted <- decide(with_costs(plain, outcomes("more", 0.05)), frame, action = "target")
   expect_equal(counted$ecp, predict(plain, frame)$ite - 0.05)

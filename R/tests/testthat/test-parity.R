@@ -50,8 +50,8 @@ test_that("R and a separate Python agree, and each opens the other's file", {
 
 python_defaults <- function(name) {
   inspect <- reticulate::import("inspect")
-  found <- inspect$signature(reticulate::import("pkgutil")$resolve_name(name))$parameters
-  lapply(reticulate::import_builtins()$dict(found), function(parameter) parameter$default)
+  parameters <- inspect$signature(reticulate::import("pkgutil")$resolve_name(name))$parameters
+  lapply(reticulate::import_builtins()$dict(parameters), function(parameter) parameter$default)
 }
 
 test_that("R's arguments and defaults are Python's", {
@@ -60,15 +60,19 @@ test_that("R's arguments and defaults are Python's", {
     prevention = "CostBenefit.prevention", analyze = "analyze", cross_predict = "cross_predict",
     decide.default = "decide", evaluate = "evaluate", outcome_scores = "outcome_scores",
     diagnose = "diagnose", recalibrate = "recalibrate", recalibration = "Recalibration.fit",
-    causal_forest_learner = "CausalForest", s_learner = "SLearner", t_learner = "TLearner",
-    leaderboard = "leaderboard", outcomes = "CostBenefit.outcomes", anchor_learner = "Anchor",
+    leaderboard = "leaderboard", outcomes = "CostBenefit.outcomes",
     measure = "measure", plan.default = "plan",
     simulate_campaign = "datasets.simulate", simulate_madelon = "datasets.simulate_madelon"
   )
+  learners <- unlist(reticulate::import("causaldecide.r_host.spelling")$learner_names())
+  twins[learners] <- names(learners)
   for (name in names(twins)) {
     ours <- as.list(formals(get(name, asNamespace("causaldecide"))))
+    ours$formula <- NULL
     theirs <- python_defaults(paste0("causaldecide:", twins[[name]]))
-    if (!"..." %in% names(ours)) expect_setequal(names(ours), names(theirs))
+    if (!"..." %in% names(ours) || name %in% c(learners, "study")) {
+      expect_setequal(setdiff(names(ours), "..."), names(theirs))
+    }
     expect_in(names(ours), c(names(theirs), "..."))
     defaults <- lapply(Filter(Negate(is.name), ours), eval)
     expect_equal(defaults, lapply(theirs[names(defaults)], unlist), label = name)
