@@ -1,24 +1,24 @@
 """`load`: an analysis or an exported model, from a file of any format."""
 
 from dataclasses import replace
-from typing import Any
 
 from causaldecide.api.analysis import Analysis
 from causaldecide.api.fitting import judge_held_out
 from causaldecide.api.model import Model
-from causaldecide.api.saving import RECORDS
 from causaldecide.core.errors import warn
+from causaldecide.core.types import PathLike
 from causaldecide.evaluation.contest import Contest
 from causaldecide.learners.forest.causal_forest import CausalForest
 from causaldecide.storage import archive
 from causaldecide.storage.probe import predicts_as_before
+from causaldecide.storage.records import Fields
 
 
-def load(path: Any) -> Analysis | Model:
+def load(path: PathLike) -> Analysis | Model:
     """Read what `Analysis.save` or `Analysis.export` wrote. It makes the same decisions as before.
 
-    Loading an exported model runs no code. Load a saved analysis only from a source that you
-    trust, since it may hold pickled estimators and R's objects.
+    Loading an exported model runs no code, and checks all that it holds. Load a saved analysis only
+    from a source that you trust, since it may hold pickled estimators and R's objects.
 
     Examples
     --------
@@ -31,40 +31,57 @@ def load(path: Any) -> Analysis | Model:
     >>> model.decide(sim.data).equals(analysis.decide(sim.data))
     True
     """
-    found = archive.read(path, RECORDS)
-    loaded = found.parts["model"] if found.kind == archive.MODEL else _assemble(found.parts)
-    probe = found.parts["probe"]
-    if probe is not None and not predicts_as_before(loaded.learner, probe):
+    contents = archive.read(path)
+    parts, changed = contents.parts, contents.changed
+    loaded = parts["model"] if contents.kind == archive.MODEL else _assemble(parts)
+    try:
+        # Format 1 had a probe only for a pickled estimator.
+        unprobed = contents.kind == archive.ANALYSIS and parts["probe"] is None
+        unchanged = unprobed or predicts_as_before(loaded.learner, parts["probe"])
+        if contents.kind == archive.MODEL and loaded.costs is not None:
+            loaded.columns()
+    except Exception as error:
+        # An estimator from another version can fail in any way. Otherwise only some errors are
+        # the file's fault, among them those of stochtree's reader.
+        if changed:
+            problem = f"Its estimator no longer predicts ({type(error).__name__}: {error})."
+            raise archive.refusal(path, problem, archive.remedy(changed)) from error
+        if isinstance(error, archive.MISFIT) or str(error).startswith("[json.exception"):
+            raise archive.damaged(path, error) from error
+        raise
+    if not unchanged:
         problem = "Its model no longer predicts what it did when it was saved."
-        raise archive.refusal(path, problem, archive.remedy(found.changed))
-    if found.changed:
+        raise archive.refusal(path, problem, archive.remedy(changed))
+    if changed:
         warn(
-            f"The estimator in {str(path)!r} was saved with {found.changed}. It still gives the "
+            f"The estimator in {str(path)!r} was saved with {changed}. It still gives the "
             "same estimates for a sample of rows. Refit it when you can.",
             UserWarning,
         )
     return loaded
 
 
-def _assemble(parts: dict[str, Any]) -> Analysis:
+def _assemble(parts: Fields) -> Analysis:
     """The figures that were saved are shown as they were. Any other follows from the held-out
     estimates and the scores, with no learner refitted."""
     study, test, learner, settings = (parts[k] for k in ("study", "test", "learner", "settings"))
-    for one in filter(None, (study, test)):
-        one.family = one.family.shaped_by(one.y)  # Older files do not hold the shape.
+    for part in filter(None, (study, test)):
+        part.family = part.family.shaped_by(part.y)  # Older files do not hold the shape.
     judged, figures = study if test is None else test, dict(parts["figures"])
-    result = judge_held_out(judged, parts["held_out"], parts["costs"], settings, parts["scores"])
-    result.notes = parts["notes"]
+    evaluation = judge_held_out(
+        judged, parts["held_out"], parts["costs"], settings, parts["scores"]
+    )
+    evaluation.notes = parts["notes"]
     if "summary" in figures:
-        vars(result)["_summary"] = figures.pop("summary")
-    for one in (learner, getattr(learner, "forest_", None)):
-        if isinstance(one, CausalForest):
-            one.study_ = study
+        vars(evaluation)["_summary"] = figures.pop("summary")
+    for forest in (learner, getattr(learner, "forest_", None)):
+        if isinstance(forest, CausalForest):
+            forest.study_ = study
     analysis = Analysis(
-        study, test, learner, parts["held_out"], result, settings, parts["environment"]
+        study, test, learner, parts["held_out"], evaluation, settings, parts["environment"]
     )
     if "verdict" in figures:
-        contest = Contest(result.rule(), result.limits(**analysis.limits))
+        contest = Contest(evaluation.rule(), evaluation.limits(**analysis.limits))
         figures["verdict"] = replace(figures["verdict"], contest=contest)
     vars(analysis).update(figures)
     return analysis

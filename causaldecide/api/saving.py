@@ -2,64 +2,101 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_destination
+from causaldecide.core.spelling import argument, call
+from causaldecide.core.types import ColumnName, ColumnNames, PathLike
 from causaldecide.data.frames import column
+from causaldecide.data.roles import as_list
 from causaldecide.decision.costs import cost_columns
+from causaldecide.learners.base import Learner
+from causaldecide.learners.forest.plain import PlainForests
 from causaldecide.storage import archive
-from causaldecide.storage.kinds import KINDS
 from causaldecide.storage.probe import make_probe
-from causaldecide.storage.records import Records
 
-RECORDS = Records(KINDS)
+if TYPE_CHECKING:
+    from causaldecide.api.analysis import Analysis
+    from causaldecide.api.model import Model
 
 
-def export_model(model: Any, path: Any, allow_study_values: bool = False) -> Path:
+def export_model(model: "Model", path: PathLike, allow_study_values: bool = False) -> Path:
     """See `Model.export`."""
     target = check_destination(path)
+    if allow_study_values is not True and (cause := _why_it_holds_study_values(model.learner)):
+        raise InputError(
+            f"This export would hold values of single rows of the study: {cause}. Or, if whoever "
+            f"gets the file may see the data, pass {argument('allow_study_values', True)}.",
+            argument="allow_study_values",
+        )
     parts = {"model": model, "probe": make_probe(model.learner, model.marginals)}
-    archive.write(target, archive.MODEL, parts, RECORDS)
+    archive.write(target, archive.MODEL, parts)
     return target
 
 
-def save_analysis(analysis: Any, path: Any, keep: Any) -> None:
+def _why_it_holds_study_values(learner: Learner) -> str | None:
+    if not learner.encoder_.pooled:
+        return (
+            "an older version read the study, and kept its rare labels and extreme values. Make "
+            "the study again from its data, and analyse that"
+        )
+    if any(isinstance(getattr(part, "model_", None), PlainForests) for part in _within(learner)):
+        return (
+            "a plain grf forest splits at rows' own values, and a leaf may hold one row. Use the "
+            f"default {call('CausalForest')}"
+        )
+    return None
+
+
+def _within(learner: Learner) -> list[Learner]:
+    """A fitted learner, and those that it is made of."""
+    parts = [*getattr(learner, "pairs_", ()), *filter(None, [getattr(learner, "forest_", None)])]
+    return [learner, *(inner for part in parts for inner in _within(part))]
+
+
+def save_analysis(analysis: "Analysis", path: PathLike, keep: ColumnNames | None) -> None:
     """See `Analysis.save`."""
     check_destination(path)
-    result, names = analysis.evaluation, _columns_to_keep(analysis, keep)
+    if archive.is_named_as_model(path):
+        raise InputError(
+            "A saved analysis holds the study's rows, and a name that ends in .cdm promises none. "
+            f"End it in .cdz, or use {call('export')}.",
+            argument="path",
+        )
+    evaluation, names = analysis.evaluation, _columns_to_keep(analysis, keep)
     figures = {
-        "summary": result.summary(),
+        "summary": evaluation.summary(),
         "diagnostics": analysis.diagnostics,
         "model": analysis.model,
-    }
-    figures |= {"effects": analysis.effects} | (
-        {"verdict": analysis.verdict} if analysis.settings.priced else {}
-    )
+        "effects": analysis.effects,
+    } | ({"verdict": analysis.verdict} if analysis.settings.priced else {})
     parts = {
         "study": analysis.study.with_columns(names),
         "test": None if analysis.test is None else analysis.test.with_columns(names),
         "learner": analysis.learner,
         "held_out": analysis.held_out,
-        "scores": result.scores,
-        "costs": result.costs,
-        "notes": result.notes,
+        "scores": evaluation.scores,
+        "costs": evaluation.costs,
+        "notes": evaluation.notes,
         "settings": analysis.settings,
         "environment": analysis.environment,
         "figures": figures,
         "probe": make_probe(analysis.learner, analysis.model.marginals),
     }
-    archive.write(path, archive.ANALYSIS, parts, RECORDS)
+    archive.write(path, archive.ANALYSIS, parts)
 
 
-def _columns_to_keep(analysis: Any, keep: Any) -> list[Any]:
+def _columns_to_keep(analysis: "Analysis", keep: ColumnNames | None) -> list[ColumnName]:
     """Those that the analysis names, beyond the study's own, and those that the user asks for."""
-    own = analysis.settings
-    asked = [] if keep is None else list(keep) if pd.api.types.is_list_like(keep) else [keep]
+    settings, asked = analysis.settings, as_list(keep)
     for name in asked:
         column(analysis.judged.data, name, "kept")
-    eligible = own.eligible.values() if isinstance(own.eligible, Mapping) else [own.eligible]
-    named = [own.unit, own.revenue, *eligible, own.folds if isinstance(own.folds, str) else None]
+    by_arm = isinstance(settings.eligible, Mapping)
+    eligible = settings.eligible.values() if by_arm else [settings.eligible]
+    folds = settings.folds if isinstance(settings.folds, str) else None
+    named = [settings.unit, settings.revenue, *eligible, folds]
     single = [name for name in named if name is not None and pd.api.types.is_scalar(name)]
     return [*single, *cost_columns(analysis.evaluation.costs), *asked]

@@ -1,45 +1,73 @@
 """The file: a zip whose ``manifest.json`` names the format and points to everything else."""
 
+import hashlib
 import importlib
 import json
-import warnings
+import struct
 import zlib
 from dataclasses import dataclass
+from tokenize import TokenError
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
+import pyarrow as pa
+
 import causaldecide
 from causaldecide.core.errors import InputError
-from causaldecide.core.files import check_source, replacing
+from causaldecide.core.files import as_path, check_source, replacing
 from causaldecide.core.spelling import call
+from causaldecide.core.types import PathLike
 from causaldecide.storage.format_1 import Format1Reader
-from causaldecide.storage.records import Records
+from causaldecide.storage.kinds import RECORDS
+from causaldecide.storage.layouts import LAYOUTS
+from causaldecide.storage.members import Members
+from causaldecide.storage.records import Fields
+from causaldecide.storage.shapes import check_shapes
 from causaldecide.storage.values import Reader, UnpicklingError, Writer
 
-FORMAT = 2
+FORMAT = 3
 ANALYSIS, MODEL = "causaldecide analysis", "causaldecide model"
+_MANIFEST = "manifest.json"
+# What code raises when it is given values of the wrong form.
+MISFIT = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError)
 _DAMAGE = (
-    BadZipFile, zlib.error, EOFError, OSError, LookupError, ValueError, TypeError, RuntimeError,
+    *MISFIT, BadZipFile, zlib.error, struct.error, pa.ArrowException, EOFError, OSError,
+    RuntimeError, SyntaxError, TokenError,
 )  # fmt: skip
 
 
-def write(path: Any, kind: str, parts: dict[str, Any], records: Records) -> None:
+def is_named_as_model(path: PathLike) -> bool:
+    """Such a file is taken to hold no rows and to run no code, whatever it claims to be."""
+    return as_path(path).suffix.lower() == ".cdm"
+
+
+def write(path: PathLike, kind: str, parts: Fields) -> None:
     """Write named parts, whole or not at all."""
+    # An analysis may hold millions of rows, so speed counts for more than size.
     level = 6 if kind == MODEL else 1
     with (
         replacing(path) as stream,
         ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=level) as archive,
     ):
-        writer = Writer(archive, records, exporting=kind == MODEL)
+        writer = Writer(archive, RECORDS, exporting=kind == MODEL)
         content = {name: writer.encode(part) for name, part in parts.items()}
+        if kind == MODEL:
+            # Better now than where the file is needed.
+            check_shapes(parts["model"], "model", LAYOUTS, RECORDS)
         manifest = {
             "kind": kind,
             "format": FORMAT,
             "version": causaldecide.__version__,
             "pickled": writer.pickled,
             "content": content,
-        }
-        archive.writestr("manifest.json", json.dumps(manifest, allow_nan=False))
+        } | ({"digest": digest(archive, content)} if kind == MODEL else {})
+        archive.writestr(_MANIFEST, json.dumps(manifest, allow_nan=False))
+
+
+def digest(archive: ZipFile, content: Fields) -> str:
+    """Reveals an edit that leaves a model sound but different. Anyone can compute it anew."""
+    sums = {part.filename: part.CRC for part in archive.infolist() if part.filename != _MANIFEST}
+    return hashlib.sha256(json.dumps([content, sums], sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -47,51 +75,34 @@ class Contents:
     """``changed`` names the libraries of pickled estimators whose versions differ here."""
 
     kind: str
-    parts: dict[str, Any]
+    parts: Fields
     changed: str
 
 
-def read(path: Any, records: Records) -> Contents:
+def read(path: PathLike) -> Contents:
     """The parts of a file of any format, as the present format has them."""
-    source, manifest = check_source(path), {}
+    source, changed = check_source(path), ""
     with source.open("rb") as stream:
         try:
-            with ZipFile(stream) as archive, warnings.catch_warnings(action="ignore"):
-                manifest = _check_manifest(json.loads(archive.read("manifest.json")))
-                # Whatever a file named as a model claims to be, opening it runs no code.
-                trusting = manifest["kind"] == ANALYSIS and source.suffix.lower() != ".cdm"
-                if manifest["format"] == 1:
-                    parts = Format1Reader(archive, records, trusting).parts(manifest)
-                else:
-                    reader = Reader(archive, records, trusting)
-                    parts = {
-                        name: reader.decode(node) for name, node in manifest["content"].items()
-                    }
+            with ZipFile(stream) as archive:
+                members = Members(archive, source.stat().st_size, not is_named_as_model(path))
+                manifest = _read_manifest(members)
+                if manifest["kind"] == MODEL:
+                    return Contents(MODEL, _read_model(members, manifest), "")
+                changed = _changed_libraries(manifest["pickled"])
+                return Contents(ANALYSIS, _read_analysis(members, manifest), changed)
         except InputError as error:
             raise refusal(path, str(error)) from error
         except UnpicklingError as error:
             problem = f"Its estimator cannot be restored ({error.__cause__})."
-            raise refusal(path, problem, remedy(_changed_libraries(manifest))) from error.__cause__
+            raise refusal(path, problem, remedy(changed)) from error.__cause__
         except _DAMAGE as error:
-            raise refusal(
-                path,
-                f"It is damaged, or is not a saved analysis or model ({error}). Use a file from "
-                f"{call('save')} or {call('export')}, and copy it again if it was cut short.",
-            ) from error
-    return Contents(manifest["kind"], parts, _changed_libraries(manifest) if trusting else "")
+            raise damaged(path, error) from error
 
 
-def refusal(path: Any, *sentences: str) -> InputError:
-    return InputError(" ".join([f"Cannot load {str(path)!r}.", *sentences]))
-
-
-def remedy(changed: str) -> str:
-    if changed:
-        return f"It was saved with {changed}. Install those, or run the analysis again."
-    return "Make the code that saved it importable, or run the analysis again."
-
-
-def _check_manifest(manifest: Any) -> dict[str, Any]:
+def _read_manifest(members: Members) -> Fields:
+    members.charge(members.size(_MANIFEST))
+    manifest: Fields = json.loads(members.read(_MANIFEST))
     if manifest["kind"] not in (ANALYSIS, MODEL):
         raise ValueError("another program's manifest")
     if manifest["format"] > FORMAT:
@@ -99,12 +110,55 @@ def _check_manifest(manifest: Any) -> dict[str, Any]:
             f"It has format {manifest['format']}, from causaldecide {manifest['version']}; this "
             f"version reads up to format {FORMAT}. Upgrade causaldecide."
         )
+    # Format 1 had no exports.
+    if manifest["format"] not in range(1 + (manifest["kind"] == MODEL), FORMAT + 1):
+        raise ValueError("no such format")
     return manifest
 
 
-def _changed_libraries(manifest: dict[str, Any]) -> str:
+def _read_model(members: Members, manifest: Fields) -> Fields:
+    members.trusting, content = False, manifest["content"]
+    parts = {name: Reader(members, RECORDS).decode(content[name]) for name in ("model", "probe")}
+    check_shapes(parts["model"], "model", LAYOUTS, RECORDS)
+    has_digest = manifest["format"] > 2 or "digest" in manifest
+    if has_digest and manifest["digest"] != digest(members.archive, content):
+        raise ValueError("it was changed after it was written")
+    return parts
+
+
+def _read_analysis(members: Members, manifest: Fields) -> Fields:
+    if not members.trusting:
+        raise InputError(
+            "An exported model holds no pickle and no rows, but this is a whole analysis, which "
+            "may. If you trust its source, give it a name that ends in .cdz."
+        )
+    if manifest["format"] == 1:
+        return Format1Reader(members, RECORDS).parts(manifest)
+    reader = Reader(members, RECORDS)
+    return {name: reader.decode(node) for name, node in manifest["content"].items()}
+
+
+def refusal(path: PathLike, *sentences: str) -> InputError:
+    return InputError(" ".join([f"Cannot load {str(path)!r}.", *sentences]))
+
+
+def damaged(path: PathLike, cause: Exception) -> InputError:
+    return refusal(
+        path,
+        f"It is damaged, or is not a saved analysis or model ({cause}). Use a file from "
+        f"{call('save')} or {call('export')}, and copy it again if it was cut short.",
+    )
+
+
+def remedy(changed: str) -> str:
+    if changed:
+        return f"It was saved with {changed}. Install those, or run the analysis again."
+    return "Use the code and the file as they were when it was saved, or run the analysis again."
+
+
+def _changed_libraries(versions: dict[str, Any]) -> str:
     changes = []
-    for library, then in manifest["pickled"].items():
+    for library, then in versions.items():
         try:
             now = str(getattr(importlib.import_module(library), "__version__", ""))
         except ImportError:

@@ -8,40 +8,52 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from causaldecide.bridge import Forest
+
+Column = NDArray[Any] | ExtensionArray
 
 
 @dataclass(frozen=True)
 class Codec:
     """``join(*split(value))`` equals ``value``."""
 
-    kind: Any
+    kind: type | tuple[type, ...]
     split: Callable[[Any], Any]
     join: Callable[..., Any]
 
 
-def _collection(kind: Any) -> Codec:
+def _collection(kind: type) -> Codec:
     return Codec(kind, list, lambda *items: kind(items))
 
 
-def _dated(kind: Any, read: Callable[[str], Any]) -> Codec:
+def _dated(kind: type, read: Callable[[str], object]) -> Codec:
     return Codec(kind, lambda value: [value.isoformat()], read)
 
 
-def column_values(holder: pd.Series | pd.Index) -> Any:
+def column_values(holder: pd.Series | pd.Index) -> Column:
     return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
 
 
-def join_frame(index: pd.Index, names: pd.Index, *columns: Any) -> pd.DataFrame:
+def join_frame(index: pd.Index, names: pd.Index, *columns: Column) -> pd.DataFrame:
+    if any(len(values) != len(index) for values in columns):
+        raise ValueError("a table's columns differ in length")
     by_position = {j: pd.Series(values, dtype=values.dtype) for j, values in enumerate(columns)}
     frame = pd.DataFrame(by_position, index=pd.RangeIndex(len(index)), copy=False)
     frame.index, frame.columns = index, names
     return frame
 
 
-def _join_objects(shape: tuple[int, ...], items: list[Any]) -> Any:
+def _join_objects(shape: tuple[int, ...], items: list[object]) -> NDArray[np.object_]:
     return np.fromiter(items, dtype=object, count=len(items)).reshape(shape)
+
+
+def _join_scalar(dtype: str, number: float) -> Any:
+    if np.dtype(dtype).kind not in "biufcm":
+        raise ValueError(f"{dtype} is not a number")
+    return np.array(number, dtype=dtype).reshape(())[()]
 
 
 # The first that fits is used, so a subclass comes before its parent.
@@ -66,7 +78,7 @@ CODECS = {
     "scalar": Codec(
         (np.number, np.bool_),
         lambda value: [value.dtype.name, value.item()],
-        lambda name, item: np.array(item, dtype=name)[()],
+        _join_scalar,
     ),
     "float": Codec(float, lambda value: [repr(value)], float),
     # The seeds that a fit drew from a generator are stored with it, so its later state is not.

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.core.arrays import Floats
+from causaldecide.core.types import Label
 from causaldecide.data.columns import label
 from causaldecide.data.family import BINARY
 from causaldecide.learners.forest.trees import Trees
 from causaldecide.storage.codecs import join_frame
-from causaldecide.storage.values import Deferred, Reader
-
-Fields = dict[str, Any]
+from causaldecide.storage.records import Fields
+from causaldecide.storage.values import Deferred, Node, Reader
 
 _LEARNERS = {
     "BART": "bart",
@@ -72,9 +73,9 @@ class _Unpickler(pickle.Unpickler):
 
 class Format1Reader(Reader):
     unpickler = _Unpickler
-    labels: list[Any]
+    labels: list[Label]
 
-    def parts(self, manifest: dict[str, Any]) -> dict[str, Any]:
+    def parts(self, manifest: Fields) -> Fields:
         """Format 1 kept no figures, so there are none here, and they are worked out again."""
         content = dict(manifest["content"])
         study = self.decode(content.pop("study"))
@@ -90,7 +91,7 @@ class Format1Reader(Reader):
             }
         return parts | {"study": study, "probe": probe, "figures": {}}
 
-    def decode(self, node: Any) -> Any:
+    def decode(self, node: Node) -> Any:
         if isinstance(node, dict) and "frame" in node:
             return join_frame(*self.decode(node["frame"]))
         return super().decode(node)
@@ -101,7 +102,7 @@ class Format1Reader(Reader):
             return build(_UNCHANGED[tag], stored)
         if tag in _LEARNERS:
             return self._learner(_LEARNERS[tag], stored)
-        changed: dict[str, Callable[[Fields], Any]] = {
+        changed: dict[str, Callable[[Fields], object]] = {
             "Study": self._study,
             "Category": self._category,
             "AdditiveLogit": self._additive,
@@ -118,7 +119,7 @@ class Format1Reader(Reader):
         }
         return changed[tag](stored)
 
-    def _study(self, old: Fields) -> Any:
+    def _study(self, old: Fields) -> object:
         arm, known = old.pop("w").astype(np.int8), old.pop("known_propensity")
         fields = {name.strip("_"): value for name, value in old.items() if name != "_cache"}
         treated, control = old["arms"].index.tolist()[:2]
@@ -135,12 +136,12 @@ class Format1Reader(Reader):
         absent = dict.fromkeys(("strata", "categorical", "counts", "blocks"))
         return self.records.build("study", absent | fields | new)
 
-    def _category(self, old: Fields) -> Any:
+    def _category(self, old: Fields) -> object:
         """Format 1 told a word processor's dash and apostrophe from the keyboard's."""
         positions = {label(key): at for key, at in reversed(old["positions"].items())}
         return self.records.build("category", old | {"positions": positions})
 
-    def _learner(self, tag: str, old: Fields) -> Any:
+    def _learner(self, tag: str, old: Fields) -> object:
         fields = {name: value for name, value in old.items() if not name.endswith("_")}
         if "encoder_" not in old:
             return self.records.build(tag, fields)
@@ -159,16 +160,16 @@ class Format1Reader(Reader):
             tag, fitted["boosting_"] = "shape-stack", [fitted["boosting_"]]
         return self.records.build(tag, fields | fitted)
 
-    def _additive(self, old: Fields) -> Any:
+    def _additive(self, old: Fields) -> object:
         """Here and below, format 1 had the treated arm first."""
         return self.records.build(
             "additive", old | {"coefficients": old["coefficients"][:, ::-1].copy()}
         )
 
-    def _default_models(self, old: Fields) -> Any:
+    def _default_models(self, old: Fields) -> object:
         return self.records.build("default-models", {"additives": old.pop("logits"), **old})
 
-    def _logits(self, old: Fields) -> Any:
+    def _logits(self, old: Fields) -> object:
         order = np.roll(np.arange(len(old["coefficients"])), len(old["coefficients"]) // 2)
         fields = {
             "coefficients": old["coefficients"][order].reshape(2, -1),
@@ -178,7 +179,7 @@ class Format1Reader(Reader):
             "arm-regressions", old | fields | {"link": "logit", "ceiling": np.inf}
         )
 
-    def _shapes(self, old: Fields) -> Any:
+    def _shapes(self, old: Fields) -> object:
         fields = {
             "columns": old["views"],
             "values": old["pictures"],
@@ -186,7 +187,7 @@ class Format1Reader(Reader):
         }
         return self.records.build("shapes", fields)
 
-    def _anchor(self, old: Fields) -> Any:
+    def _anchor(self, old: Fields) -> object:
         varying = old["logits"].basis.columns
         fields = {name: old[name] for name in ("logits", "quantiles", "share", "spread")} | {
             "columns": varying if len(varying) else np.zeros(1, dtype=np.int64),
@@ -196,12 +197,12 @@ class Format1Reader(Reader):
         return self.records.build("shape-anchor", fields)
 
     def _anchored_forests(self, old: Fields) -> Fields:
-        def model() -> Any:
+        def model() -> object:
             trees = {"effect": Trees.of(old["effect"]), "baseline": Trees.of(old["level"])}
             fields = {"anchor": old["anchor"], "kept": old["kept"]}
             return self.records.build("shape-forests", fields | trees | old["errors"])
 
-        def held_out() -> Any:
+        def held_out() -> Floats:
             # The forest was fitted to what the anchor left, which is put back here.
             forest, offset = old["effect"], old["offset"]
             w, w_hat, y_hat = map(forest.field, ("W.orig", "W.hat", "Y.hat"))
@@ -212,7 +213,7 @@ class Format1Reader(Reader):
         return {"model_": Deferred(model), "held_out_": Deferred(held_out), "forests_": {}}
 
     def _plain_forests(self, old: Fields) -> Fields:
-        def model() -> Any:
+        def model() -> object:
             fields = {"shares": np.array([1 - old["share"], old["share"]]), "binary": True}
             trees = {name: Trees.of(old[name]) for name in ("effect", "level")}
             return self.records.build("plain-forests", fields | trees)

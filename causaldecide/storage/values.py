@@ -10,6 +10,7 @@ import io
 import math
 import pickle
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import IO, Any
@@ -23,9 +24,13 @@ from pandas.api.extensions import ExtensionArray
 from causaldecide.bridge import Forest
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call
-from causaldecide.storage.codecs import CODECS, column_values, join_frame
-from causaldecide.storage.records import Records
+from causaldecide.storage.codecs import CODECS, Column, column_values, join_frame
+from causaldecide.storage.members import Members
+from causaldecide.storage.records import Fields, Records
 
+# What `json` reads and writes.
+Node = Any
+# A longer text, such as a chain of trees, would make the manifest hard to read.
 _LONG_TEXT = 10_000
 
 
@@ -55,9 +60,9 @@ class Writer:
         self.archive, self.records, self.exporting = archive, records, exporting
         self.pickled: dict[str, str] = {}
         # Each value is held, so that no other can take its id.
-        self._written: dict[int, tuple[Any, dict[str, str]]] = {}
+        self._written: dict[int, tuple[object, dict[str, str]]] = {}
 
-    def encode(self, value: Any) -> Any:
+    def encode(self, value: Any) -> Node:
         if isinstance(value, Deferred):
             value = value.get()
         kind = type(value)
@@ -66,10 +71,10 @@ class Writer:
         if kind in (type(None), bool, int) or (kind is float and math.isfinite(value)):
             return value
         if kind is list:
-            return [self.encode(item) for item in value]
-        if own := self.records.kind_of(value):
-            stored = own.take_apart(value, self.exporting)
-            return {"record": [own.tag, {name: self.encode(v) for name, v in stored.items()}]}
+            return [self.encode(part) for part in value]
+        if record := self.records.kind_of(value):
+            stored = record.take_apart(value, self.exporting)
+            return {"record": [record.tag, {name: self.encode(v) for name, v in stored.items()}]}
         if kind is np.ndarray and not value.dtype.hasobject:
             return self._member("npy", value)
         if kind in (bytes, bytearray):
@@ -78,7 +83,7 @@ class Writer:
             return self._table(value)
         return self._other(value)
 
-    def _other(self, value: Any) -> Any:
+    def _other(self, value: object) -> Node:
         # A subclass of a container, such as a named tuple, would come back as its parent.
         if type(value) in (tuple, dict) or not isinstance(value, tuple | dict):
             for tag, codec in CODECS.items():
@@ -96,16 +101,17 @@ class Writer:
             raise TypeError(f"The format has no tag for {type(value).__name__}.")
         return self._member("pickle", value)
 
-    def _table(self, frame: pd.DataFrame) -> dict[str, Any]:
+    def _table(self, frame: pd.DataFrame) -> Node:
         """One Arrow table of the columns that Arrow keeps exactly. Any others are listed apart."""
         columns = [values.reset_index(drop=True) for _, values in frame.items()]
-        plain = {f"{j}:{own.name}": own for j, own in enumerate(columns) if _fits_arrow(own)}
-        apart = [None if _fits_arrow(own) else column_values(own) for own in columns]
-        objects = [own.dtype == object for own in plain.values()]
+        fits = list(map(_fits_arrow, columns))
+        plain = {f"{j}:{values.name}": values for j, values in enumerate(columns) if fits[j]}
+        apart = [None if fits[j] else column_values(values) for j, values in enumerate(columns)]
+        objects = [values.dtype == object for values in plain.values()]
         member = self._member("arrow", pd.DataFrame(plain, copy=False))["arrow"]
         return {"table": [member, *map(self.encode, (frame.index, frame.columns, apart, objects))]}
 
-    def _member(self, tag: str, value: Any) -> dict[str, str]:
+    def _member(self, tag: str, value: object) -> dict[str, str]:
         if id(value) not in self._written:
             name = f"{len(self._written)}.{tag}"
             with self.archive.open(name, "w", force_zip64=True) as stream:
@@ -144,7 +150,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(stream, protocol=5)
         self.libraries = libraries
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> Any:
         library = str(getattr(value, "__module__", None) or type(value).__module__).split(".")[0]
         if library not in sys.stdlib_module_names:
             self.libraries[library] = str(getattr(sys.modules.get(library), "__version__", ""))
@@ -156,60 +162,67 @@ class UnpicklingError(Exception):
 
 
 class Reader:
-    """Unless ``trusting``, pickles and R's objects are refused, so that reading runs no code."""
+    """Unless its members are trusted, it refuses pickles and R's objects, and so runs no code."""
 
     unpickler = pickle.Unpickler
 
-    def __init__(self, archive: ZipFile, records: Records, trusting: bool) -> None:
-        self.archive, self.records, self.trusting = archive, records, trusting
-        self._read: dict[str, Any] = {}
+    def __init__(self, members: Members, records: Records) -> None:
+        self.members, self.records = members, records
+        self._read: dict[tuple[str, str], object] = {}
 
-    def decode(self, node: Any) -> Any:
+    def decode(self, node: Node) -> Any:
         if isinstance(node, list):
-            return [self.decode(item) for item in node]
+            return [self.decode(part) for part in node]
         if not isinstance(node, dict):
             return node
         ((tag, content),) = node.items()
-        if tag in ("pickle", "forest") and not self.trusting:
+        if tag in ("pickle", "forest") and not self.members.trusting:
             raise InputError("An exported model holds no pickle and no R object, but this does.")
         if tag == "record":
             return self.record(content[0], {k: self.decode(v) for k, v in content[-1].items()})
         if tag == "table":
             return self._table(content[0], *self.decode(content[1:]))
         if tag in CODECS:
-            return CODECS[tag].join(*self.decode(content))
-        if content not in self._read:
-            self._read[content] = self._member(tag, content)
-        return self._read[content]
+            value = CODECS[tag].join(*self.decode(content))
+            self.members.charge(8 * len(value) if isinstance(value, range | pd.RangeIndex) else 0)
+            return value
+        self.members.charge(self.members.size(content))
+        if (tag, content) not in self._read:
+            self._read[tag, content] = self._member(tag, content)
+        return self._read[tag, content]
 
-    def record(self, tag: str, stored: dict[str, Any]) -> Any:
+    def record(self, tag: str, stored: Fields) -> Any:
         return self.records.build(tag, stored)
 
     def _table(
-        self, member: str, index: pd.Index, names: pd.Index, apart: list[Any], objects: list[bool]
+        self,
+        member: str,
+        index: pd.Index,
+        names: pd.Index,
+        apart: list[Column | None],
+        objects: list[bool],
     ) -> pd.DataFrame:
-        pairs = zip(self._arrow(member).items(), objects, strict=True)
-        plain = (
-            column_values(own.astype(object) if as_objects else own)
-            for (_, own), as_objects in pairs
-        )
-        return join_frame(index, names, *(next(plain) if own is None else own for own in apart))
+        self.members.charge(self.members.size(member))
+        pairs = zip(self.members.frame(member).items(), objects, strict=True)
+        plain = [
+            column_values(values.astype(object) if as_objects else values)
+            for (_, values), as_objects in pairs
+        ][::-1]
+        return join_frame(index, names, *(plain.pop() if part is None else part for part in apart))
 
-    def _arrow(self, name: str) -> pd.DataFrame:
-        return pa.ipc.open_stream(self.archive.read(name)).read_pandas()
-
-    def _member(self, tag: str, name: str) -> Any:
+    def _member(self, tag: str, name: str) -> object:
         if tag == "npy":
-            with self.archive.open(name) as stream:
-                return np.lib.format.read_array(stream, allow_pickle=False)
+            return self.members.array(name)
         if tag == "arrow":
-            return self._arrow(name)["values"].array
-        data = self.archive.read(name)
+            return self.members.frame(name)["values"].array
+        data = self.members.read(name)
         if tag in ("bytes", "text"):
             return data if tag == "bytes" else data.decode()
         if tag != "pickle":
             raise KeyError(tag)
         try:
-            return self.unpickler(io.BytesIO(data)).load()
+            # Libraries warn of other versions. `load` says so once, after it has tried the probe.
+            with warnings.catch_warnings(action="ignore"):
+                return self.unpickler(io.BytesIO(data)).load()
         except Exception as error:
             raise UnpicklingError from error

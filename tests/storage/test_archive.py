@@ -7,13 +7,15 @@ from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.api.saving import RECORDS
 from causaldecide.data.covariates import Numeric
+from causaldecide.storage.kinds import RECORDS
+from causaldecide.storage.members import Members
 from causaldecide.storage.records import Kind, Records
 from causaldecide.storage.values import Reader, Writer
 
@@ -22,11 +24,11 @@ def round_trip(value, pickles=0):
     with ZipFile(io.BytesIO(), "w") as archive:
         text = json.dumps(Writer(archive, RECORDS, exporting=False).encode(value), allow_nan=False)
         assert sum(name.endswith("pickle") for name in archive.namelist()) == pickles
-        return Reader(archive, RECORDS, trusting=True).decode(json.loads(text))
+        return Reader(Members(archive, 0, trusting=True), RECORDS).decode(json.loads(text))
 
 
 def decode(node, records=RECORDS):
-    return Reader(ZipFile(io.BytesIO(), "w"), records, trusting=False).decode(node)
+    return Reader(Members(ZipFile(io.BytesIO(), "w"), 0, trusting=False), records).decode(node)
 
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.dates()
@@ -50,6 +52,14 @@ def test_a_frame_keeps_every_kind_of_column():
         "lists": [[1], [2], [3]],
         "long": pd.array([2**62 + 1, None, 3], dtype="Int64"),
         "arrow": pd.array([1.5, None, 3], dtype="float64[pyarrow]"),
+        "arrow_text": pd.array(["a", None, "c"], dtype=pd.ArrowDtype(pa.string())),
+        "arrow_levels": pd.arrays.ArrowExtensionArray(
+            pa.array(["a", None, "a"]).dictionary_encode()
+        ),
+        "arrow_money": pd.arrays.ArrowExtensionArray(pa.array([Decimal("1.10"), None, Decimal(2)])),
+        "arrow_lists": pd.arrays.ArrowExtensionArray(pa.array([[1], None, [2, 3]])),
+        "arrow_times": pd.array([0, None, 9], dtype=pd.ArrowDtype(pa.timestamp("s", "Asia/Tokyo"))),
+        "durations": pd.to_timedelta([1, None, 3], "D"),
         "flags": pd.array([True, None, False]),
         "levels": pd.Categorical([3, "x", None], ordered=True),
         "ranges": pd.cut([1, 5, 9], 2),

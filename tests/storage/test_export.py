@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 import causaldecide as cd
 from causaldecide import learners
+from causaldecide.api.saving import export_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 
@@ -67,7 +68,7 @@ def test_every_learner_is_saved_and_exported_without_pickle(name, offers, tmp_pa
 def test_a_forest_travels_without_r_and_without_rows(learner, tmp_path):
     sim = cd.datasets.simulate("interaction", 2000, n_covariates=5)
     analysis = cd.analyze(sim.study(), sim.costs, learner=learner, compare=[], folds=2)
-    with ZipFile(analysis.export(tmp_path / "m.cdm")) as archive:
+    with ZipFile(export_model(analysis.model, tmp_path / "m.cdm", learner is not None)) as archive:
         assert {name.split(".")[-1] for name in archive.namelist()} <= {"json", "npy", "arrow"}
         content = b"".join(map(archive.read, archive.namelist()))
     if learner is None:
