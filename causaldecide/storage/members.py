@@ -67,15 +67,20 @@ class Members:
 
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:
-    """pandas cannot read back the names of most of its Arrow types, so those columns go apart."""
-    metadata = table.schema.pandas_metadata
-    native = [column["numpy_type"].endswith("[pyarrow]") for column in metadata["columns"]]
-    metadata["columns"] = [
-        c for c, apart in zip(metadata["columns"], native, strict=True) if not apart
-    ]
-    others = table.select([j for j, apart in enumerate(native) if not apart])
-    frame = others.replace_schema_metadata({"pandas": json.dumps(metadata)}).to_pandas()
-    for j in np.flatnonzero(native).tolist():
+    """pandas cannot read back most columns that had an Arrow type, so those go apart.
+
+    They are known by their type's name, or as objects that are not text, which we never write.
+    """
+    metadata, plain, apart = table.schema.pandas_metadata, [], []
+    for j, (column, kind) in enumerate(zip(metadata["columns"], table.schema.types, strict=True)):
+        name, is_text = column["numpy_type"], kind in (pa.string(), pa.large_string())
+        had_arrow_type = name.endswith("[pyarrow]") or (name == "object" and not is_text)
+        (apart if had_arrow_type else plain).append(j)
+    metadata["columns"] = [metadata["columns"][j] for j in plain]
+    frame = (
+        table.select(plain).replace_schema_metadata({"pandas": json.dumps(metadata)}).to_pandas()
+    )
+    for j in apart:
         frame.insert(j, table.column_names[j], pd.arrays.ArrowExtensionArray(table.column(j)))
     return frame
 

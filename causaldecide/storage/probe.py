@@ -5,6 +5,7 @@ import pandas as pd
 
 from causaldecide.bridge import GrfNotFoundError
 from causaldecide.campaign.marginals import Marginal, Numbers
+from causaldecide.campaign.scoring import quietly
 from causaldecide.data.covariates import Numeric
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import MissingExtraError
@@ -29,7 +30,8 @@ def make_probe(learner: Learner, marginals: list[Marginal]) -> Probe:
 
 
 def _estimates(learner: Learner, rows: pd.DataFrame) -> pd.DataFrame:
-    table, treated = learner.predict(rows), learner.family_.treated
+    with quietly():
+        table, treated = learner.predict(rows), learner.family_.treated
     return table.filter(["ite", treated, "ite_se", f"{treated}_se"]).reset_index(drop=True)
 
 

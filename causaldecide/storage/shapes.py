@@ -1,8 +1,8 @@
 """The check that a loaded model has the types, shapes and indices that its code assumes.
 
 Compiled loops check nothing themselves, so this runs before any prediction. A `Layout` lists the
-steps for one kind of record. A step is a line of ``field:spec``, a function that returns more sizes,
-or a function that returns whether a rule holds. A spec is one or more of these, joined by ``|``:
+steps for one kind of record. A step is a line of ``field:spec``, or a function that returns more
+sizes or whether a rule holds. A spec is one or more of these, joined by ``|``:
 
     none  bool  str  int  'text'  label    a plain value; a label is any that is hashable
     float  real                            a finite number, and any number

@@ -68,8 +68,8 @@ _UNUSED_BY_US = ("has_rfx", "include_variance_forest", "internal_propensity_mode
 _BY_NODE = (
     "left right parent split_index threshold node_type node_deleted leaf_value leaf_vector_begin "
     "leaf_vector_end category_list_begin category_list_end"
-).split()
-_OF_NODES = "leaves internal_nodes leaf_parents deleted_nodes".split()
+)
+_OF_NODES = ("leaves", "internal_nodes", "leaf_parents", "deleted_nodes")
 
 
 def are_sound_chains(learner: Record, sizes: Sizes) -> bool:
@@ -104,7 +104,7 @@ def _are_sound_draws(draws: dict[str, Any], count: int, constant: bool, width: i
     for tree in trees:
         nodes = tree["num_nodes"]
         if (
-            any(len(tree[name]) != nodes for name in _BY_NODE)
+            any(len(tree[name]) != nodes for name in _BY_NODE.split())
             or any(node not in range(nodes) for name in _OF_NODES for node in tree[name])
             or (nodes < 1 or tree["output_dimension"] != 1 or tree["has_categorical_split"])
         ):

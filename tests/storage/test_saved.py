@@ -152,7 +152,7 @@ def test_the_probe_notices_when_our_own_code_predicts_otherwise(logit, monkeypat
 def test_the_figures_are_shown_as_they_were_saved(logit, monkeypatch):
     before = cd.load(logit)
     text, summary = repr(before), before.summary()
-    monkeypatch.setattr("causaldecide.inference.intervals.Errors.around", lambda *_: (-9.0, 9.0))
+    monkeypatch.setattr("causaldecide.inference.intervals.wilson_bounds", lambda *_: (-9.0, 9.0))
     after = cd.load(logit)
     assert repr(after) == text
     assert_frame_equal(after.summary(), summary)
