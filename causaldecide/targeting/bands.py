@@ -2,20 +2,25 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.data.columns import label, read_labels
+from causaldecide.data.columns import label, read_labels, readings
 from causaldecide.data.covariates import OTHER, Category, Numeric
-from causaldecide.data.notation import date_readings
 from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS
 from causaldecide.evaluation.sample import Sample
 
+# A smaller group could point at individuals.
 FEWEST_ROWS = 50
-_SAMPLE = 50_000
+# This many rows place a quantile to within half a percentage point.
+_QUANTILE_ROWS = 50_000
+# What numbers stand for. Durations are in days, and dates in days since 1970.
+Scale = Literal["number", "duration", "date", "zoned date"]
+# A covariate as it is read: numbers, or the codes of levels.
+Values = np.ndarray
 
 
 def large_enough(sample: Sample, rows: Bools) -> bool:
@@ -34,39 +39,49 @@ def is_binary(values: Floats) -> bool:
 class Ranges:
     """Band ``i`` holds the numbers up to ``cuts[i]``; then come the rest, then missing ones.
 
-    If ``dated``, the numbers are days since 1970, and are written as dates.
+    ``edges`` are the cuts as numbers are compared with them: in single precision 0.1 is a hair
+    more than 0.1, and it still belongs below that cut.
     """
 
     covariate: Numeric
     cuts: Floats
+    edges: Floats
     whole: bool
     binary: bool
-    dated: bool = False
+    scale: Scale
 
     @classmethod
-    def learn(cls, covariate: Numeric, values: Floats, count: int) -> "Ranges":
+    def learn(
+        cls, covariate: Numeric, values: Floats, count: int, scale: Scale = "number"
+    ) -> "Ranges":
         present = values[~np.isnan(values)]
-        binary = is_binary(present)
-        cuts = (
-            np.zeros(1) if binary else _round_cuts(present[:: len(present) // _SAMPLE + 1], count)
+        whole, binary = bool((present == np.floor(present)).all()), is_binary(present)
+        some, fractions = (
+            present[:: len(present) // _QUANTILE_ROWS + 1],
+            scale == "number" and not whole,
         )
-        return cls(covariate, cuts, bool((present == np.floor(present)).all()), binary)
+        cuts = edges = np.zeros(1) if binary else _round_cuts(some, count, fractions)
+        if fractions:
+            single = _single(cuts)
+            met = np.isin(single, _single(some)) & (_as_written(single) == cuts)
+            edges = np.where(met, np.maximum(cuts, single), cuts)
+        return cls(covariate, cuts, edges, whole, binary, scale)
 
     def __len__(self) -> int:
         return len(self.cuts) + 2
 
     def codes(self, values: Floats) -> Ints:
-        found = np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.cuts, values))
-        return found.astype(np.int8)
+        band = np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.edges, values))
+        return band.astype(np.int8)
 
     def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
         """The bands of a column of new rows."""
         return self.codes(self.covariate.read(values, missing))
 
-    def ends(self, allowed: Bools) -> tuple[float, float] | None:
+    def ends(self, allowed: Bools, cuts: Floats) -> tuple[float, float] | None:
         """The range, open below, of the neighbouring bands ``allowed``; None if it is empty."""
-        inside, edges = np.flatnonzero(allowed[:-1]), np.r_[-np.inf, self.cuts, np.inf]
-        return (edges[inside[0]], edges[inside[-1] + 1]) if len(inside) else None
+        inside, bounds = np.flatnonzero(allowed[:-1]), np.r_[-np.inf, cuts, np.inf]
+        return (bounds[inside[0]], bounds[inside[-1] + 1]) if len(inside) else None
 
     def features(self) -> Floats:
         """What a tree may split on, with axes (feature, band)."""
@@ -74,7 +89,7 @@ class Ranges:
 
     def describe(self, allowed: Bools) -> str:
         """``allowed`` marks neighbouring bands, and perhaps the missing one."""
-        name, ends = self.covariate.name, self.ends(allowed)
+        name, ends = self.covariate.name, self.ends(allowed, self.cuts)
         if ends is None:
             return f"{name} is missing"
         if allowed[:-1].all():
@@ -83,9 +98,10 @@ class Ranges:
         return f"{text} (or missing)" if allowed[-1] and self.covariate.gaps else text
 
     def _written(self, end: float) -> str:
-        if not self.dated or np.isinf(end):
-            return f"{end:z,.15g}"
-        return str(pd.Timestamp(round(end * 86_400), unit="s")).removesuffix(" 00:00:00")
+        if "date" not in self.scale or np.isinf(end):
+            return f"{end:z,.15g}" + " days" * (self.scale == "duration")
+        moment = str(pd.Timestamp(round(end * 86_400_000), unit="ms"))
+        return moment.removesuffix(" 00:00:00") + " UTC" * (self.scale == "zoned date")
 
     def _between(self, low: float, high: float) -> str:
         name = self.covariate.name
@@ -100,13 +116,26 @@ class Ranges:
         return f"{name} = {stop}" if low == high else f"{start} {below} {name} ≤ {stop}"
 
 
-def _round_cuts(values: Floats, count: int) -> Floats:
+def _single(numbers: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return numbers.astype(np.float32).astype(np.float64)
+
+
+def _as_written(numbers: Floats) -> Floats:
+    """Numbers that single precision made of decimals, as those. It keeps six digits."""
+    short = np.array([float(f"{number:.6g}") for number in numbers])
+    return np.where(_single(short) == numbers, short, numbers)
+
+
+def _round_cuts(values: Floats, count: int, fractions: bool) -> Floats:
     """Near the quantiles, with no more digits than it takes to keep them apart."""
     points = np.unique(values)
     if len(points) > count + 1:
         points = np.unique(np.quantile(values, np.arange(1, count + 1) / count, method="lower"))
-    gaps = np.diff(points)
-    room = np.minimum(gaps, np.r_[points[0] - values.min() or np.inf, gaps[:-1]]) / 2
+    points = np.r_[values.min(), points]
+    lowest, *rest = _as_written(points) if fractions else points
+    gaps = np.diff(points := np.unique(rest))
+    room = np.minimum(gaps, np.r_[points[0] - lowest or np.inf, gaps[:-1]]) / 2
     digits = -np.floor(np.log10(room)).astype(int)
     cuts = [
         round(float(np.ceil(round(point * 10.0**d, 6)) / 10.0**d), int(d))
@@ -119,7 +148,8 @@ def _round_cuts(values: Floats, count: int) -> Floats:
 class Levels:
     """A band for each of the levels ``named``, and a last one for all others.
 
-    ``spellings`` are the ways in which the study writes each of the `keys`.
+    The commonest come first, unless the column has its categories in an order. ``spellings`` are
+    the ways in which the study writes each of the `keys`.
     """
 
     covariate: Category
@@ -133,6 +163,9 @@ class Levels:
             for i, level in enumerate(covariate.levels)
             if level != OTHER and large_enough(sample, codes == i)
         ]
+        if isinstance(kind := sample.study.data[covariate.name].dtype, pd.CategoricalDtype):
+            place = {label(level): j for j, level in enumerate(kind.categories)}
+            named.sort(key=lambda i: place.get(label(covariate.levels[i]), len(place)))
         return cls(covariate, named)
 
     def __len__(self) -> int:
@@ -158,15 +191,15 @@ class Levels:
         return {key: band[at] for key, at in self.covariate.positions.items() if at in band}
 
     def with_spellings(self, values: pd.Series, missing: Collection[str]) -> "Levels":
-        found: dict[str, list[str]] = {key: [] for key in [*self.keys, *missing]}
+        spellings: dict[str, list[str]] = {key: [] for key in [*self.keys, *missing]}
         for value in values.dropna().unique():
-            found.get(label(value), []).append(str(value))
-        return replace(self, spellings=found)
+            spellings.get(label(value), []).append(str(value))
+        return replace(self, spellings=spellings)
 
     @property
     def unnamed(self) -> int:
         """The band of any other label: the last or, if the study had none there, the commonest."""
-        return 0 if self.complete else len(self.named)
+        return self.named.index(self.covariate.unknown) if self.complete else len(self.named)
 
     def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
         """The bands of a column of new rows."""
@@ -192,16 +225,19 @@ class Levels:
 Bands = Ranges | Levels
 
 
-def _holds_dates(values: pd.Series) -> bool:
+def _scale(values: pd.Series, missing: Collection[str]) -> Scale:
     if pd.api.types.is_numeric_dtype(values):
-        return False
-    some = values.dropna().head(20)
-    return values.dtype.kind == "M" or any(date_readings([label(own)]) for own in some)
+        return "number"
+    some = values.dropna().drop_duplicates().head(20)
+    read = next(iter(readings(some, missing).values()), None)
+    if read is None or read.dtype.kind == "f":
+        return "number"
+    return "duration" if read.dtype.kind == "m" else "zoned date" if read.dt.tz else "date"
 
 
-def learn_bands(covariate: Numeric | Category, values: Any, sample: Sample, count: int) -> Bands:
+def learn_bands(covariate: Numeric | Category, values: Values, sample: Sample, count: int) -> Bands:
     """``values`` are the sample's rows as the covariate reads them. No outcome is used."""
     if isinstance(covariate, Numeric):
-        dated = _holds_dates(sample.study.data[covariate.name])
-        return replace(Ranges.learn(covariate, values, count), dated=dated)
+        scale = _scale(sample.study.data[covariate.name], sample.study.encoder.missing)
+        return Ranges.learn(covariate, values, count, scale)
     return Levels.learn(covariate, values, sample)

@@ -1,25 +1,27 @@
 """The treated against the rest, and profit and effects by segment, all on held-out rows."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, group_sums
+from causaldecide.core.types import ColumnName, ColumnNames
 from causaldecide.data.covariates import MISSING, Category, Numeric
 from causaldecide.data.frames import column
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
-from causaldecide.targeting.bands import Levels, is_binary, large_enough, learn_bands
+from causaldecide.targeting.bands import Levels, Values, is_binary, large_enough, learn_bands
 from causaldecide.targeting.source import Analysed, known_beforehand, require_costs, targeting_of
 
 _QUARTILES = 4
 
 
-def read_covariates(sample: Sample, names: Any) -> Iterator[tuple[Numeric | Category, Any]]:
+def read_covariates(
+    sample: Sample, names: Sequence[ColumnName]
+) -> Iterator[tuple[Numeric | Category, Values]]:
     """Each named column as a covariate, with its values in the sample's rows."""
     encoder = sample.study.with_covariates(names).encoder
     for name in names:
@@ -37,9 +39,9 @@ def profile(analysis: Analysed) -> pd.DataFrame:
     for covariate, values in read_covariates(sample, known_beforehand(analysis)):
         for level, trait in _traits(covariate, values, sample):
             known = ~np.isnan(trait)
-            own = slice(None) if known.all() else known
+            among = slice(None) if known.all() else known
             rows += [
-                (offer, covariate.name, level, *_contrast(trait[own], weights[:, own]))
+                (offer, covariate.name, level, *_contrast(trait[among], weights[:, among]))
                 for offer, weights, both in zip(sample.offers, sides, present, strict=True)
                 if all(large_enough(sample, known & side) for side in both)
             ]
@@ -47,7 +49,7 @@ def profile(analysis: Analysed) -> pd.DataFrame:
     return table.sort_values("difference", key=abs, ascending=False, ignore_index=True)
 
 
-def _table(sample: Sample, rows: list[Any], heads: list[str]) -> pd.DataFrame:
+def _table(sample: Sample, rows: Sequence[tuple[object, ...]], heads: list[str]) -> pd.DataFrame:
     """``arm`` keeps the labels as they are, and is left out if there is only one."""
     table = pd.DataFrame(rows, columns=heads)
     table["arm"] = pd.Series([row[heads.index("arm")] for row in rows], dtype=object)
@@ -55,7 +57,7 @@ def _table(sample: Sample, rows: list[Any], heads: list[str]) -> pd.DataFrame:
 
 
 def _traits(
-    covariate: Numeric | Category, values: Any, sample: Sample
+    covariate: Numeric | Category, values: Values, sample: Sample
 ) -> Iterator[tuple[str | None, Floats]]:
     if isinstance(covariate, Numeric):
         yield "1" if is_binary(values) else None, values
@@ -63,10 +65,9 @@ def _traits(
             yield MISSING, 1.0 * absent
         return
     levels = Levels.learn(covariate, values, sample)
-    named = list(zip(levels.labels, levels.named, strict=False))
-    # Of two levels, one tells all.
-    for label, code in named[-1:] if len(covariate.levels) == 2 else named:
-        yield label, 1.0 * (values == code)
+    # Of two levels, the rarer tells all.
+    for code in sorted(levels.named)[-1:] if len(covariate.levels) == 2 else levels.named:
+        yield str(covariate.levels[code]), 1.0 * (values == code)
 
 
 def _contrast(values: Floats, sides: Floats) -> tuple[float, float, float]:
@@ -77,7 +78,7 @@ def _contrast(values: Floats, sides: Floats) -> tuple[float, float, float]:
     return means[0], means[1], (means[0] - means[1]) / sd if np.ptp(values) > 0 else 0.0
 
 
-def leading_covariates(analysis: Analysed) -> list[Any]:
+def leading_covariates(analysis: Analysed) -> list[ColumnName]:
     """The covariates, by how much the learner's expected profit varies across their segments."""
     rule, spread = analysis.evaluation.rule(), {}
     sample, weights = rule.sample, rule.sample.sampling.weights
@@ -86,11 +87,14 @@ def leading_covariates(analysis: Analysed) -> list[Any]:
     for covariate, values in read_covariates(sample, known_beforehand(analysis)):
         codes = learn_bands(covariate, values, sample, _QUARTILES).codes(values)
         sizes = group_sums(codes, weights) + 1e-300
-        spread[covariate.name] = sum((group_sums(codes, own) ** 2 / sizes).sum() for own in centred)
+        totals = np.array([group_sums(codes, arm_ecp) for arm_ecp in centred])
+        spread[covariate.name] = (totals**2 / sizes).sum()
     return sorted(spread, key=lambda name: -spread[name])
 
 
-def _segments(analysis: Analysed, by: Any) -> Iterator[tuple[tuple[Any, str, int], Bools]]:
+def _segments(
+    analysis: Analysed, by: ColumnNames
+) -> Iterator[tuple[tuple[ColumnName, str, int], Bools]]:
     """Each segment's covariate, name and size, with its rows."""
     sample, usual = analysis.evaluation.sample, known_beforehand(analysis)
     names = usual if by is None else list(by) if pd.api.types.is_list_like(by) else [by]
@@ -108,15 +112,15 @@ def _segments(analysis: Analysed, by: Any) -> Iterator[tuple[tuple[Any, str, int
 
 
 def _interval(sample: Sample, statistic: Statistic) -> list[float]:
-    found = sample.sampling.interval(statistic)
-    return [found[key] for key in INTERVAL_COLUMNS]
+    interval = sample.sampling.interval(statistic)
+    return [interval[key] for key in INTERVAL_COLUMNS]
 
 
 def _profit_among(targeted: Limited, inside: Bools) -> Statistic:
-    return targeted.widened(lambda own: own.rule.sample.profit.among(inside, own.policy))
+    return targeted.widened(lambda listed: listed.rule.sample.profit.among(inside, listed.policy))
 
 
-def segments(analysis: Analysed, by: Any = None) -> pd.DataFrame:
+def segments(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
     """See `Analysis.segments`."""
     if not analysis.settings.priced:
         return subgroups(analysis, by)
@@ -134,7 +138,7 @@ def segments(analysis: Analysed, by: Any = None) -> pd.DataFrame:
     return _table(sample, rows, heads)
 
 
-def subgroups(analysis: Analysed, by: Any = None) -> pd.DataFrame:
+def subgroups(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
     """Each arm's average effect within the segments of `segments`, among rows that may have it.
 
     They come from the outcome scores, and owe nothing to the learner.
@@ -143,8 +147,8 @@ def subgroups(analysis: Analysed, by: Any = None) -> pd.DataFrame:
     outcomes = sample.outcomes
     for (covariate, segment, _), inside in _segments(analysis, by):
         for arm, offer in enumerate(sample.offers):
-            own = inside if sample.eligible is None else inside & sample.eligible[arm]
-            if large_enough(sample, own):
-                effect = _interval(sample, outcomes.among(own, sample.everyone(arm)))
-                rows.append((covariate, segment, int(own.sum()), offer, *effect))
+            open_to = inside if sample.eligible is None else inside & sample.eligible[arm]
+            if large_enough(sample, open_to):
+                effect = _interval(sample, outcomes.among(open_to, sample.everyone(arm)))
+                rows.append((covariate, segment, int(open_to.sum()), offer, *effect))
     return _table(sample, rows, ["covariate", "segment", "rows", "arm", *INTERVAL_COLUMNS])

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.decision.allocation import BUDGET, CAPACITY, Allocation, allocate
+from causaldecide.decision.allocation import Allocation, allocate
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.resources import SPEND, policy_of
 from causaldecide.targeting.bands import Bands
 
 Allowed = dict[int, Bools]
@@ -47,20 +48,20 @@ class Examples:
     eligible: Bools
 
     def leaf(self, allowed: Allowed) -> Leaf:
-        own = self.weights * inside(allowed, self.codes)
-        open_to = own * self.eligible
+        weights = self.weights * inside(allowed, self.codes)
+        open_to = weights * self.eligible
         ecp, spend, mean = (
             (open_to * values).sum(axis=1) / np.maximum(open_to.sum(axis=1), 1e-300)
             for values in (self.ecp, self.spend, self.mean)
         )
-        return Leaf(allowed, own.sum(), ecp, spend, mean, _best(ecp * open_to.sum(axis=1)))
+        return Leaf(allowed, weights.sum(), ecp, spend, mean, _best(ecp * open_to.sum(axis=1)))
 
     def net_values(self, limits: Limits) -> Floats:
         """Each arm's ``ecp`` less the price of what it takes from the limits, the control first."""
-        ecp = self.ecp * self.eligible
-        prices = allocate(ecp, self.spend, self.weights, limits).prices
-        net = ecp - prices[BUDGET] * self.spend - prices[CAPACITY] - prices[2:, None]
-        return np.vstack([np.zeros(len(self.weights)), net * self.eligible])
+        ecp, resources = self.ecp * self.eligible, limits.resources(self.spend)
+        net = resources.net_values(ecp, allocate(ecp, resources, self.weights).prices)
+        net[1:] *= self.eligible
+        return net
 
 
 def _best(values: Floats) -> int:
@@ -68,14 +69,20 @@ def _best(values: Floats) -> int:
 
 
 def inside(allowed: Allowed, codes: Ints) -> Bools:
-    found = np.ones(codes.shape[1], dtype=bool)
+    meets = np.ones(codes.shape[1], dtype=bool)
     for j, bands in allowed.items():
-        found &= bands[codes[j]]
-    return found
+        meets &= bands[codes[j]]
+    return meets
 
 
 def leaf_of(leaves: list[Leaf], codes: Ints) -> Ints:
     return np.argmax([inside(leaf.allowed, codes) for leaf in leaves], axis=0)
+
+
+def turns_of(leaves: list[Leaf]) -> Floats:
+    """Scores that give each leaf its arm, the first leaf first, with axes (treated arm, leaf)."""
+    given = policy_of(np.array([leaf.arm for leaf in leaves]), len(leaves[0].ecp))
+    return np.where(given, np.arange(len(leaves), 0.0, -1), -1)
 
 
 def grow(
@@ -85,7 +92,7 @@ def grow(
 
     ``limits`` are per row.
     """
-    features = [(j, by_band) for j, own in enumerate(bands) for by_band in own.features()]
+    features = [(j, by_band) for j in range(len(bands)) for by_band in bands[j].features()]
     values = rows.net_values(limits)
     values = values[np.unique(values.argmax(axis=0))]
     if not features or len(values) < 2:
@@ -101,12 +108,12 @@ def grow(
         left = np.where(np.isnan(by_band), if_missing, by_band <= tree.threshold[node])
         sides = ((tree.children_left[node], left), (tree.children_right[node], ~left))
         leaves = [
-            found
+            leaf
             for child, side in sides
-            for found in descend(child, allowed | {j: side & allowed.get(j, True)})
+            for leaf in descend(child, allowed | {j: side & allowed.get(j, True)})
         ]
         # A split that changes no decision is dropped. Under a limit the order matters too.
-        arms = {found.arm for found in leaves}
+        arms = {leaf.arm for leaf in leaves}
         idle = arms == {0} or (len(arms) == 1 and not limits)
         return [rows.leaf(allowed)] if idle or paid_alike(allowed) else leaves
 
@@ -143,18 +150,18 @@ def _values(leaves: list[Leaf]) -> Floats:
 
 def _share_out(leaves: list[Leaf], limits: Limits) -> Allocation:
     ecp, spend = _values(leaves)
-    return allocate(ecp, spend, np.array([leaf.share for leaf in leaves]), limits)
+    return allocate(ecp, limits.resources(spend), np.array([leaf.share for leaf in leaves]))
 
 
 def _in_order(leaves: list[Leaf], limits: Limits) -> list[Leaf]:
     """Share the limits out among whole leaves, which may change a leaf's arm to a cheaper one."""
     if not limits:
         return sorted(leaves, key=lambda leaf: (leaf.arm == 0, -leaf.worth))
-    found, (ecp, spend) = _share_out(leaves, limits), _values(leaves)
-    returns = ecp / np.maximum(spend, 1e-12) if found.along == BUDGET else ecp
+    allocation, (ecp, spend) = _share_out(leaves, limits), _values(leaves)
+    returns = ecp / np.maximum(spend, 1e-12) if allocation.along == SPEND else ecp
     ranked = []
-    for leaf, given, own in zip(leaves, found.policy.T, returns.T, strict=True):
-        arm = _best(given) or _best(own)
-        turn = (-round(given.sum(), 9), -own[arm - 1] if arm else -leaf.worth)
+    for leaf, given, by_arm in zip(leaves, allocation.policy.T, returns.T, strict=True):
+        arm = _best(given) or _best(by_arm)
+        turn = (-round(given.sum(), 9), -by_arm[arm - 1] if arm else -leaf.worth)
         ranked.append((turn, replace(leaf, arm=arm)))
     return [leaf for _, leaf in sorted(ranked, key=lambda pair: pair[0])]

@@ -4,14 +4,16 @@ Each fold is judged by a tree grown on that fold's held-out estimates, whose mod
 outcomes. So the rules inherit the scheme of `cross_predict`, and no learner is refitted.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import check_count
+from causaldecide.core.types import ColumnName
+from causaldecide.data.coding import by_arm
 from causaldecide.data.frames import column
 from causaldecide.decision.means import Means
 from causaldecide.evaluation.policies import Limited, rows_by_fold
@@ -19,7 +21,7 @@ from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.targeting.bands import FEWEST_ROWS, Bands, Levels, learn_bands
 from causaldecide.targeting.groups import read_covariates
-from causaldecide.targeting.leaves import Examples, Leaf, grow, leaf_of
+from causaldecide.targeting.leaves import Examples, Leaf, grow, leaf_of, turns_of
 from causaldecide.targeting.source import (
     Analysed,
     known_beforehand,
@@ -30,9 +32,9 @@ from causaldecide.targeting.source import (
 )
 from causaldecide.targeting.tree import RuleTree
 
-MAX_DEPTH = 6
-_CUTS = 20
-_SMALLEST_SHARE = 0.02
+# These three are for the reader: longer rules, finer cuts and smaller groups are no use by hand.
+MAX_DEPTH, _CUTS, _SMALLEST_SHARE = 6, 20, 0.02
+# With this many rows the smallest leaf has 200, and estimates are far less noisy than outcomes.
 _GROWING_ROWS = 10_000
 
 
@@ -45,24 +47,34 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
     held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
     rows, final = _some(np.arange(len(sample))), analysis.evaluation.rule().deployed.means
     leaves = _grow(analysis, bands, codes, rows, final, depth)
-    at = leaf_of(leaves, codes)
-    means = Means(*_scores(sample, leaves)[:, :, at])
+    means = Means(*_scores(sample, leaves)[:, :, leaf_of(leaves, codes)])
     printed = Limited.of(Rule("rule_tree", OWN_RULE, sample, means), limits)
-    reached, spend = _reach(printed, at, len(leaves)) if limits else (None, None)
-    verdict = analysis.verdict
-    warning = f"These are the rules of targeting, which is not advised. {verdict.headline}"
-    return RuleTree(
-        bands,
-        leaves,
-        sample.study.labels,
-        _profits(held_out, printed, targeting_of(analysis)),
-        reached,
-        spend,
-        analysis.settings.unit,
-        sample.study.encoder.missing,
-        None if picks_rows(analysis) else warning,
-        sample.words,
+    warning = f"These are the rules of targeting, which is not advised. {analysis.verdict.headline}"
+    tree = RuleTree(
+        bands=bands,
+        leaves=leaves,
+        labels=sample.study.labels,
+        profit=_profits(held_out, printed, targeting_of(analysis)),
+        unit=analysis.settings.unit,
+        eligible=_eligibility(analysis),
+        missing=sample.study.encoder.missing,
+        warning=None if picks_rows(analysis) else warning,
+        words=sample.words,
     )
+    return tree._within(limits, analysis.study) if limits else tree
+
+
+def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:
+    """For each treated arm, its column or a flag. Values given row by row do not fit new rows."""
+    given, offers = analysis.settings.eligible, analysis.evaluation.sample.offers
+    entries = (
+        by_arm(given, offers, "eligible", complete=False)
+        if isinstance(given, Mapping)
+        else [given] * len(offers)
+    )
+    return [
+        entry if pd.api.types.is_scalar(entry) and entry is not None else True for entry in entries
+    ]
 
 
 def banded(analysis: Analysed) -> tuple[list[Bands], Ints]:
@@ -70,12 +82,12 @@ def banded(analysis: Analysed) -> tuple[list[Bands], Ints]:
     sample, names = analysis.evaluation.sample, known_beforehand(analysis)
     bands, codes = [], np.empty((len(names), len(sample)), dtype=np.int8)
     for j, (covariate, values) in enumerate(read_covariates(sample, names)):
-        own = learn_bands(covariate, values, sample, _CUTS)
-        if isinstance(own, Levels):
+        learned = learn_bands(covariate, values, sample, _CUTS)
+        if isinstance(learned, Levels):
             written = column(sample.study.data, covariate.name, "covariate")
-            own = own.with_spellings(written, sample.study.encoder.missing)
-        bands.append(own)
-        codes[j] = own.codes(values)
+            learned = learned.with_spellings(written, sample.study.encoder.missing)
+        bands.append(learned)
+        codes[j] = learned.codes(values)
     return bands, codes
 
 
@@ -83,20 +95,16 @@ def held_out_rule(analysis: Analysed, bands: list[Bands], codes: Ints, depth: in
     """Every judged row scored by its own fold's tree."""
     model = analysis.evaluation.rule()
     sample, scored = model.sample, np.empty((2, *model.means.effect.shape))
-    for own in rows_by_fold(model):
-        rows = _some(own)
-        leaves = _grow(analysis, bands, codes, rows, model.means, depth)
-        scored[:, :, own] = _scores(sample, leaves)[:, :, leaf_of(leaves, codes[:, own])]
+    for fold in rows_by_fold(model):
+        leaves = _grow(analysis, bands, codes, _some(fold), model.means, depth)
+        scored[:, :, fold] = _scores(sample, leaves)[:, :, leaf_of(leaves, codes[:, fold])]
     return Rule("rule_tree", OWN_RULE, sample, Means(*scored), model.fold)
 
 
 def _scores(sample: Sample, leaves: list[Leaf]) -> Floats:
     """The scores and the mean outcomes of a rule that follows the tree, by (treated arm, leaf)."""
     score, mean = np.array([(leaf.ecp, leaf.mean) for leaf in leaves]).transpose(1, 2, 0)
-    if sample.units is None:
-        own = np.arange(1, len(score) + 1)[:, None] == [leaf.arm for leaf in leaves]
-        score = np.where(own, np.arange(len(leaves), 0, -1), -1)
-    return np.array([score, mean])
+    return np.array([turns_of(leaves) if sample.units is None else score, mean])
 
 
 def _some(rows: Ints) -> Ints:
@@ -110,31 +118,20 @@ def _grow(
 ) -> list[Leaf]:
     """A tree for some of the judged rows, from the estimates ``means`` for all of them."""
     rule = targeting_of(analysis).rule
-    sample, own = rule.sample, means.take(rows)
+    sample, taken = rule.sample, means.take(rows)
     payoff, weights = sample.payoff.take(rows), sample.sampling.weights[rows]
-    ecp, spend = payoff.ecp(own), np.broadcast_to(payoff.spend(own), own.effect.shape)
+    ecp, spend = payoff.ecp(taken), np.broadcast_to(payoff.spend(taken), taken.effect.shape)
     offered = sum(sample.everyone(arm) for arm in rule.arms or range(len(ecp)))
     eligible = np.broadcast_to(offered, means.effect.shape)[:, rows] > 0
     # A list that is to be filled to its limit takes rows that look unprofitable too.
     lift = rule.untargeted * max(1e-9 - ecp[eligible].min(initial=0), 0)
-    found = Examples(
-        codes[:, rows], weights / weights.sum(), ecp + lift, spend, own.treated, eligible
+    examples = Examples(
+        codes[:, rows], weights / weights.sum(), ecp + lift, spend, taken.treated, eligible
     )
     # The same for a fold as for the whole study, so that their trees are alike.
     smallest = max(_SMALLEST_SHARE, FEWEST_ROWS / len(sample))
-    leaves = grow(bands, found, limits_of(analysis), depth, smallest)
+    leaves = grow(bands, examples, limits_of(analysis), depth, smallest)
     return [replace(leaf, ecp=leaf.ecp - lift) for leaf in leaves]
-
-
-def _reach(printed: Limited, at: Ints, count: int) -> tuple[Floats, Floats]:
-    """How much of each leaf the limits allow, and what that spends per row of the whole list."""
-    sample, policy = printed.rule.sample, printed.policy
-    spend = (policy * sample.payoff.spend(printed.rule.means)).sum(axis=0)
-    rows, treated, spent = (
-        group_sums(at, sample.sampling.weights * own, count)
-        for own in (1.0, policy.sum(axis=0), spend)
-    )
-    return (treated / rows).round(9), spent
 
 
 def _profits(tree: Limited, printed: Limited, model: Limited) -> pd.DataFrame:
@@ -144,9 +141,9 @@ def _profits(tree: Limited, printed: Limited, model: Limited) -> pd.DataFrame:
     twice its variance.
     """
     sample, inherited = model.rule.sample, model.profit.instability
-    own = (tree.profit.influence - printed.profit.influence) / np.sqrt(2)
-    instability = np.vstack([own, inherited]) if np.ndim(inherited) else inherited
-    found: dict[str, Any] = {
+    added = (tree.profit.influence - printed.profit.influence) / np.sqrt(2)
+    instability = np.vstack([added, inherited]) if np.ndim(inherited) else inherited
+    lists = {
         "rule_tree": (
             sample.share(tree.policy),
             replace(tree.profit, learned=True, instability=instability),
@@ -156,5 +153,5 @@ def _profits(tree: Limited, printed: Limited, model: Limited) -> pd.DataFrame:
     }
     return pd.DataFrame(
         {"list": name, "share": share} | sample.sampling.interval(statistic)
-        for name, (share, statistic) in found.items()
+        for name, (share, statistic) in lists.items()
     )

@@ -4,9 +4,11 @@ from typing import Any, Protocol
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call, literal
+from causaldecide.core.types import ColumnName
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import cost_columns
-from causaldecide.decision.limits import Limits
+from causaldecide.decision.limits import Capacity, Limits
+from causaldecide.decision.lists import Eligible
 from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
@@ -22,7 +24,20 @@ class Judged(Protocol):
 
     def rule(self, learner: str | None = None, ranker: str | None = None) -> Rule: ...
 
-    def limits(self, share: Any = None, budget_per_row: float | None = None) -> Limits: ...
+    def limits(self, share: Capacity = None, budget_per_row: float | None = None) -> Limits: ...
+
+
+class Settings(Protocol):
+    """The options of `analyze` that matter here."""
+
+    @property
+    def priced(self) -> bool: ...
+
+    @property
+    def unit(self) -> ColumnName: ...
+
+    @property
+    def eligible(self) -> Eligible: ...
 
 
 class Analysed(Protocol):
@@ -41,7 +56,7 @@ class Analysed(Protocol):
     def limits(self) -> dict[str, Any]: ...
 
     @property
-    def settings(self) -> Any: ...
+    def settings(self) -> Settings: ...
 
 
 def require_costs(analysis: Analysed, wanted: str) -> None:
@@ -73,12 +88,12 @@ def targeting_of(analysis: Analysed) -> Limited:
     choice = choices[TARGET]
     if verdict.action == "treat_all" and picks_rows(analysis):
         arm = analysis.evaluation.sample.offers.index(verdict.best_arm)
-        choice = next(own for own in choices if (own.action, own.arm) == ("treat_all", arm))
+        choice = {(c.action, c.arm): c for c in choices}["treat_all", arm]
     assert choice.limited is not None
     return choice.limited
 
 
-def known_beforehand(analysis: Analysed) -> list[Any]:
+def known_beforehand(analysis: Analysed) -> list[ColumnName]:
     """The columns on which a decision depends."""
     costs = analysis.evaluation.sample.costs
     return list(dict.fromkeys([*analysis.study.covariates, *cost_columns(costs)]))

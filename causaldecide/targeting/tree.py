@@ -1,26 +1,27 @@
 """`RuleTree`: a few rules to use by hand or in a database."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.core.display import Alert, display
-from causaldecide.core.words import Words, arm_name, capital, percent
+from causaldecide.core.types import ColumnName, Frame, Label
+from causaldecide.core.words import Words, capital, percent
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import as_frame, column
+from causaldecide.data.study import Study
+from causaldecide.decision.allocation import allocate
+from causaldecide.decision.limits import Limits
+from causaldecide.decision.lists import read_eligible
 from causaldecide.decision.rankers import unit_totals
 from causaldecide.targeting import sql
 from causaldecide.targeting.bands import Bands
-from causaldecide.targeting.leaves import Leaf, leaf_of
-
-_LISTS = (
-    "Such rules, against treating nobody",
-    "The model, against treating nobody",
-    "Such rules, against the model",
-)
+from causaldecide.targeting.cutoffs import Cutoff, draw_tickets, find_cutoffs
+from causaldecide.targeting.leaves import Leaf, leaf_of, turns_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,8 +32,9 @@ class RuleTree:
     ----------
     rules : DataFrame
         ``condition``, ``treat``, the ``share`` of rows, and their mean estimated ``ecp``. With
-        several arms, the ``arm`` to give. Under a limit, ``reached`` is how much of the rule's rows
-        the limit allows on a list like the study, and ``spend`` what they take per row of the list.
+        several arms, the ``arm`` to give. Under a limit, ``reached`` is the share of the rule's
+        eligible rows that it allows on a list like the study, and ``spend`` what they take per row
+        of the list.
     profit : DataFrame
         Held-out profit per row, against treating nobody, of the ``rule_tree`` and the
         ``full_model``, and their ``difference``.
@@ -44,14 +46,16 @@ class RuleTree:
 
     bands: list[Bands]
     leaves: list[Leaf]
-    labels: list[Any]
+    labels: list[Label]
     profit: pd.DataFrame
-    reached: Floats | None
-    spend: Floats | None
-    unit: Any
+    unit: ColumnName
+    eligible: list[ColumnName | bool]
     missing: frozenset[str]
     warning: str | None
     words: Words
+    reached: Floats | None = None
+    spend: Floats | None = None
+    cutoffs: list[Cutoff] | None = None
 
     @property
     def limited(self) -> bool:
@@ -69,12 +73,12 @@ class RuleTree:
             columns |= {"reached": self.reached, "spend": self.spend}
         return pd.DataFrame(columns, pd.RangeIndex(1, len(self.leaves) + 1, name="rule"))
 
-    def _decisions(self, arm: Any) -> dict[str, Any]:
+    def _decisions(self, arm: Ints) -> dict[str, Bools | pd.Index]:
         names = {"arm": pd.Index(self.labels)[arm]} if len(self.labels) > 2 else {}
         return {"treat": arm > 0} | names
 
     def conditions(self, leaf: Leaf) -> list[str]:
-        return [self.bands[j].describe(own) for j, own in leaf.allowed.items()] or ["every row"]
+        return [self.bands[j].describe(leaf.allowed[j]) for j in leaf.allowed] or ["every row"]
 
     @property
     def instructions(self) -> str:
@@ -87,26 +91,80 @@ class RuleTree:
         first = " Take the highest first, until the limit is reached." * self.limited
         return f"Add up ecp within each {self.unit!r}{several}, and treat those above 0.{first}"
 
-    def apply(self, frame: Any) -> pd.DataFrame:
-        """Each row's ``rule``, that rule's ``ecp``, and ``treat`` before any budget or capacity.
+    @property
+    def used(self) -> list[int]:
+        """The places in ``bands`` of the covariates that some rule tests."""
+        return sorted({j for leaf in self.leaves for j in leaf.allowed})
+
+    def apply(self, frame: Frame) -> pd.DataFrame:
+        """Each row's ``rule``, that rule's ``ecp``, and whether to ``treat`` it.
 
         With several arms, also the ``arm``, which is the control's label where ``treat`` is false.
+        Under a limit, each rule treats the share ``reached`` of its eligible rows, evenly spaced
+        through the frame. So a frame twice as long as the study spends twice the budget.
         """
         rows = as_frame(frame, "frame")
-        codes = np.zeros((len(self.bands), len(rows)), dtype=np.int8)
-        for j in sorted({j for leaf in self.leaves for j in leaf.allowed}):
-            values = column(rows, self.bands[j].covariate.name, "covariate")
-            codes[j] = self.bands[j].read(values, self.missing)
-        at = leaf_of(self.leaves, codes)
-        arm = np.array([leaf.arm for leaf in self.leaves])[at]
-        if self.unit is not None:
-            units = read_groups(column(rows, self.unit, "unit"), "unit", self.missing)
-            by_arm = np.array([np.r_[0, leaf.ecp] for leaf in self.leaves])[at].T
-            arm = unit_totals(by_arm, units).argmax(axis=0)[units]
+        at = self._leaf_of(rows)
+        arm = self._arms_of_rows(rows, at) if self.unit is None else self._arms_of_units(rows, at)
         ecp = np.array([leaf.worth for leaf in self.leaves])[at]
         return pd.DataFrame({"rule": at + 1, "ecp": ecp, **self._decisions(arm)}, rows.index)
 
-    def to_sql(self, table: Any = "rows") -> str:
+    def _leaf_of(self, rows: pd.DataFrame) -> Ints:
+        codes = np.zeros((len(self.bands), len(rows)), dtype=np.int8)
+        for j in self.used:
+            values = column(rows, self.bands[j].covariate.name, "covariate")
+            codes[j] = self.bands[j].read(values, self.missing)
+        return leaf_of(self.leaves, codes)
+
+    def _may_have(self, rows: pd.DataFrame) -> Bools:
+        """With axes (arm, row), the control first."""
+        entries = dict(enumerate([True, *self.eligible]))
+        return np.asarray(read_eligible(entries, rows, list(entries)))
+
+    def _arms_of_rows(self, rows: pd.DataFrame, at: Ints) -> Ints:
+        arm = np.array([leaf.arm for leaf in self.leaves])[at]
+        arm *= self._may_have(rows)[arm, np.arange(len(arm))]
+        if self.reached is None:
+            return arm
+        turn, share = pd.Series(arm > 0).groupby(at).cumsum().to_numpy(), self.reached[at]
+        return arm * (np.floor(turn * share) > np.floor((turn - 1) * share))
+
+    def _unit_totals(self, rows: pd.DataFrame, at: Ints) -> Floats:
+        """The ``ecp`` of each row's unit, with axes (arm, row), the control first."""
+        units = read_groups(column(rows, self.unit, "unit"), "unit", self.missing)
+        ecp = np.array([np.r_[0, leaf.ecp] for leaf in self.leaves])[at].T
+        return unit_totals(np.where(self._may_have(rows), ecp, -np.inf), units)[:, units]
+
+    def _arms_of_units(self, rows: pd.DataFrame, at: Ints) -> Ints:
+        totals = self._unit_totals(rows, at)
+        arm = totals.argmax(axis=0)
+        if self.cutoffs is not None:
+            tickets = draw_tickets(rows[self.unit])
+            for number, cutoff in enumerate(self.cutoffs, 1):
+                arm[(arm == number) & ~cutoff.admits(totals[number], tickets)] = 0
+        return arm
+
+    def _within(self, limits: Limits, study: Study) -> "RuleTree":
+        """The same rules, cut off where ``limits`` per row run out on the study's rows."""
+        rows, weights, count = study.data, study.unit_weights / len(study), len(self.leaves)
+        at, spend = self._leaf_of(rows), np.array([leaf.spend for leaf in self.leaves]).T
+        if self.unit is None:
+            size = group_sums(at, weights * (self._arms_of_rows(rows, at) > 0), count)
+            turns = turns_of(self.leaves)
+            policy = allocate(turns, limits.resources(spend), size, True).policy
+            reached, spent = policy.sum(axis=0), (policy * spend).sum(axis=0) * size
+            return replace(self, reached=reached.round(9), spend=spent)
+        units = study.groups(self.unit, "unit")
+        places = weights / np.bincount(units)[units]
+        resources = limits.resources(unit_totals(spend[:, at], units)[:, units], 1, places.sum())
+        totals, tickets = self._unit_totals(rows, at), draw_tickets(rows[self.unit])
+        tree = replace(self, cutoffs=find_cutoffs(totals, tickets, resources, places))
+        arm = tree._arms_of_units(rows, at)
+        per_row = (1.0, arm > 0, (arm > 0) * spend[arm - 1, at])
+        size, treated, spent = (group_sums(at, weights * values, count) for values in per_row)
+        return replace(tree, reached=(treated / size).round(9), spend=spent)
+
+    def to_sql(self, table: str | Sequence[str] = "rows") -> str:
         """A SELECT statement that gives the columns of `apply`, and then those of the table.
 
         Parameters
@@ -122,15 +180,18 @@ class RuleTree:
         >>> print(tree.to_sql("customers").splitlines()[-2])
           FROM "customers" AS given
         """
-        return sql.statement(self.bands, self.leaves, self.labels, table, self.unit, self.missing)
+        return sql.statement(self, table)
 
     @property
     def _caption(self) -> str:
         return f"{capital(self.words.measure)} {self.words.per_rows}, measured on held-out data:"
 
     def _figures(self) -> dict[str, str]:
-        lines = zip(_LISTS, self.profit.to_dict("records"), strict=True)
-        return {name: self.words.interval(own, self.words.per) for name, own in lines}
+        lists = (f"{name}, against {self.words.nobody}" for name in ("Such rules", "The model"))
+        lines = zip(
+            (*lists, "Such rules, against the model"), self.profit.to_dict("records"), strict=True
+        )
+        return {name: self.words.interval(profit, self.words.per) for name, profit in lines}
 
     def _repr_html_(self) -> str:
         warning = None if self.warning is None else Alert("Warning", self.warning)
@@ -146,11 +207,13 @@ class RuleTree:
 
     def _line(self, rule: Any) -> str:
         words = self.words
-        verb = "Treat" if len(self.labels) == 2 else f"Give {arm_name(rule.arm)} to"
         worth = f"{words.worth(words.per * rule.ecp)} {words.per_rows} treated"
         limited = self.limited and rule.treat
         reach = f"; the limit allows {percent(rule.reached)}" if limited else ""
+        action = words.give(rule.condition, rule.arm if len(self.labels) > 2 else None)
+        if not rule.treat or (limited and rule.reached == 0):
+            action = f"Leave {rule.condition}"
         return (
-            f"{rule.Index}. {verb if rule.treat else 'Leave'} {rule.condition} "
+            f"{rule.Index}. {action} "
             f"({percent(rule.share)} of {words.rows}; the model expects {worth}{reach})"
         )

@@ -5,7 +5,11 @@ from hypothesis import strategies as st
 from causaldecide.data.covariates import Numeric
 from causaldecide.targeting.bands import Ranges
 
-numbers = st.integers(-5, 5) | st.integers(-(10**9), 10**9) | st.floats(-1e6, 1e6, width=32)
+numbers = (
+    st.integers(-5, 5)
+    | st.integers(-(10**9), 10**9)
+    | st.floats(-1e6, 1e6).map(lambda x: round(x, 9))
+)
 
 
 @given(st.lists(numbers, min_size=1, max_size=60), st.sampled_from([4, 20]))

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import causaldecide as cd
@@ -90,3 +91,9 @@ def test_without_costs_segments_are_effects_and_nobody_is_profiled(offers):
     for call in (analysis.profile, analysis.rule_tree):
         with pytest.raises(cd.InputError, match="needs costs"):
             call()
+
+
+def test_a_factors_levels_keep_their_order(shop, analyse):
+    frame = shop.assign(region=pd.Categorical(shop["region"], ["south", "Ms Rare", "north"]))
+    segments = analyse(frame, covariates=["region"]).segments()["segment"]
+    assert list(segments.unique()) == ["region is south", "region is north"]
