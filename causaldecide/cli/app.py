@@ -10,9 +10,10 @@ from causaldecide.cli.commands.decide import decide
 from causaldecide.cli.commands.doctor import doctor
 from causaldecide.cli.commands.measure import measure
 from causaldecide.cli.commands.plan import plan
+from causaldecide.cli.options import with_groups
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-COMMANDS = (analyze, decide, measure, plan, doctor)
+COMMANDS = [with_groups(command) for command in (analyze, decide, measure, plan, doctor)]
 for command in COMMANDS:
     app.command()(command)
 

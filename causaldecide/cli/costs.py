@@ -1,24 +1,26 @@
-"""Costs from options: given in full to `analyze`, or as changes to a model's own."""
+"""Costs from options: given in full to `analyze`, or as changes to a model's."""
 
 import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from causaldecide.cli.values import ByArm
+from causaldecide.cli.values import ByArm, given
 from causaldecide.core.errors import InputError, listing
+from causaldecide.core.types import Label
 from causaldecide.data.coding import by_arm
-from causaldecide.decision.costs import ENTRIES, CostBenefit, Costs
+from causaldecide.decision.costs import CostBenefit, Costs
 
-_AMOUNTS = ("value", "loss", "contact", "incentive", "threshold", *ENTRIES)
 _SPELLINGS = (CostBenefit, CostBenefit.campaign, CostBenefit.prevention, CostBenefit.outcomes)
 
 
 class CostOptions:
-    """Picks the costs out of all of a command's ``options``, by name."""
+    """The options about costs that a command was given."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.want = options.get("want")
-        self.given = {name: ByArm(name, options[name]) for name in _AMOUNTS if options.get(name)}
+        self.given = {
+            name: ByArm(name, texts) for name, texts in options.items() if name != "want" and texts
+        }
 
     def __bool__(self) -> bool:
         return bool(self.given or self.want)
@@ -31,7 +33,7 @@ class CostOptions:
     def arms(self) -> list[str]:
         return [arm for option in self.given.values() for arm in option.arms]
 
-    def costs(self, labels: Sequence[Any], old: Costs | None = None) -> Any:
+    def costs(self, labels: Sequence[Label], old: Costs | None = None) -> Any:
         """For the treated arms in ``labels``. What is not given stays as in ``old``, if any."""
         if not self:
             return old
@@ -39,7 +41,7 @@ class CostOptions:
         values = {name: option.each(labels) for name, option in self.given.items()}
         tables = {}
         for i, (arm, before) in enumerate(zip(labels, olds, strict=True)):
-            entries = {name: own[i] for name, own in values.items() if own[i] is not None}
+            entries = given(**{name: values[name][i] for name in values})
             if before is not None and self._same_kind(before):
                 tables[arm] = _changed(before, entries)
             elif absent := sorted(values.keys() - entries.keys()):
@@ -61,7 +63,7 @@ class CostOptions:
 def _in_full(entries: dict[str, Any]) -> CostBenefit:
     for spelling in _SPELLINGS:
         parameters = inspect.signature(spelling).parameters
-        needed = {name for name, own in parameters.items() if own.default is own.empty}
+        needed = {name for name, p in parameters.items() if p.default is p.empty}
         counts_outcomes = "threshold" in parameters
         if needed <= entries.keys() <= parameters.keys() and ("want" in entries) == counts_outcomes:
             return spelling(**entries)
@@ -78,8 +80,8 @@ def _changed(old: CostBenefit, entries: dict[str, Any]) -> CostBenefit:
     changes: dict[str, Any] = {}
     for name, entry in entries.items():
         if name in ("value", "loss"):
-            one, zero = (entry, 0) if name == "value" else (0, entry)
-            changes |= {"b11": one, "b10": one, "b01": zero, "b00": zero}
+            if_one, if_zero = (entry, 0) if name == "value" else (0, entry)
+            changes |= {"b11": if_one, "b10": if_one, "b01": if_zero, "b00": if_zero}
         elif name != "incentive":
             changes["contact" if name == "threshold" else name] = entry
     new = old.replace(**changes)

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import typer
 
@@ -52,6 +52,6 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error} (Set CAUSALDECIDE_DEBUG=1 for the traceback.)"
 
 
-def _say(word: str, message: Any) -> None:
+def _say(word: str, message: object) -> None:
     line = "".join(c if c.isprintable() else " " for c in str(message))
     print(f"{word}: {line}", file=sys.stderr)

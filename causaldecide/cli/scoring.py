@@ -3,7 +3,7 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from causaldecide.api.model import Model
 from causaldecide.cli.tables.header import respellings
 from causaldecide.cli.tables.layout import WRITTEN, Layout, format_of
 from causaldecide.cli.tables.reading import Table
+from causaldecide.cli.tables.typed import ANSWERS
 from causaldecide.cli.tables.writing import write_table
 from causaldecide.cli.tables.xlsx import check_rows
 from causaldecide.core.errors import listing, warn
-from causaldecide.data.covariates import Numeric
+from causaldecide.data.covariates import Category, Numeric
 from causaldecide.data.frames import column
 from causaldecide.decision.costs import cost_columns
 
@@ -30,15 +31,26 @@ class ScoredFile:
     """
 
     def __init__(
-        self, model: Model, path: Path, layout: Layout, keep: list[str] | None, choices: Any
+        self,
+        model: Model,
+        path: Path,
+        layout: Layout,
+        keep: list[str] | None,
+        choices: dict[str, Any],
     ) -> None:
         encoder, priced = model.learner.encoder_, cost_columns(model.costs or {})
-        numeric = {own.name for own in encoder.covariates if isinstance(own, Numeric)}
+        numeric = {c.name for c in encoder.covariates if isinstance(c, Numeric)}
         numeric = numeric.union(priced) - {model.defaults.get("unit")}
         if keep is not None and choices.get("holdout"):
             keep = [*keep, *priced]  # measure will need them.
-        wanted = [*model.columns(**choices), *(keep or ())]
-        self._table = Table(path, layout, wanted, numeric, encoder.missing)
+        needed = model.columns(**choices)
+        flags = set(needed) - {model.defaults.get("unit")}
+        studied = dict.fromkeys(flags, ANSWERS) | dict.fromkeys(numeric, frozenset())
+        studied |= {
+            c.name: frozenset(c.positions) for c in encoder.covariates if isinstance(c, Category)
+        }
+        wanted = [*needed, *(keep or ())]
+        self._table = Table(path, layout, wanted, numeric, encoder.missing, studied)
         self._model, self._keep, self._choices = model, keep, choices
         self._stages = iter(["Checking", "Scoring", "Writing"])
         self.count = 0
@@ -51,7 +63,9 @@ class ScoredFile:
             write_table(self._lines(listed, kind, reasons), out, self._table.layout, verbatim)
         return listed.attrs
 
-    def _lines(self, listed: Any, kind: str, reasons: int) -> Iterator[pd.DataFrame]:
+    def _lines(
+        self, listed: Iterable[tuple[pd.DataFrame, pd.DataFrame]], kind: str, reasons: int
+    ) -> Iterator[pd.DataFrame]:
         for written, (rows, decisions) in zip(self._table.parts(), listed, strict=True):
             if reasons:
                 words = self._model.reasons(rows, reasons, decisions, **self._choices)
@@ -80,7 +94,7 @@ class ScoredFile:
     def _kept(self, rows: pd.DataFrame) -> pd.DataFrame:
         if self._keep is None:
             return rows
-        spelt = {name: own for own, name in respellings(rows.columns, self._keep).items()}
+        spelt = {name: written for written, name in respellings(rows.columns, self._keep).items()}
         names = dict.fromkeys(spelt.get(name, name) for name in self._keep)
         return rows[[column(rows, name, "--keep").name for name in names]]
 
@@ -104,9 +118,10 @@ def _each_warning_once() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         yield
-    kinds: dict[str, list[Any]] = {}
-    for own in caught:
-        kinds.setdefault(re.sub(r"^[\d,]+( of [\d,]+)?", "", str(own.message)), []).append(own)
+    kinds: dict[str, list[warnings.WarningMessage]] = {}
+    for warning in caught:
+        without_count = re.sub(r"^[\d,]+( of [\d,]+)?", "", str(warning.message))
+        kinds.setdefault(without_count, []).append(warning)
     for first, *others in kinds.values():
         more = f" (That is in one part of the file; {len(others):,} more had the same.)"
         warn(f"{first.message}{more if others else ''}", first.category)

@@ -3,13 +3,14 @@
 import inspect
 import shlex
 from collections.abc import Mapping
-from typing import Any
 
 from causaldecide import learners
 from causaldecide.cli.app import COMMANDS
 from causaldecide.core.spelling import Spelling
 
 _OPTIONS = {name for command in COMMANDS for name in inspect.signature(command).parameters}
+# The audit points to it where a cost is paid on take-up.
+_OPTIONS.add("received")
 _COMMANDS = [command.__name__ for command in COMMANDS]
 _RENAMED = {"random_state": "seed"}
 
@@ -21,22 +22,22 @@ class AsOptions(Spelling):
     "--missing '-999,not known'"
     """
 
-    def argument(self, name: str, *value: Any) -> str:
+    def argument(self, name: str, *value: object) -> str:
         if name == "costs" and not value:
             return "costs, such as --value and --contact"
-        own = _RENAMED.get(name, name)
-        if own not in _OPTIONS:
+        parameter = _RENAMED.get(name, name)
+        if parameter not in _OPTIONS:
             return super().argument(name, *value)
-        option = f"--{own.replace('_', '-')}"
+        option = f"--{parameter.replace('_', '-')}"
         if not value or value[0] is True:
             return option
         given = value[0]
         if given is None or given is False:
             return f"no {option}"
         if isinstance(given, Mapping):
-            return " ".join(self.argument(name, f"{arm}={each}") for arm, each in given.items())
+            return " ".join(self.argument(name, f"{arm}={entry}") for arm, entry in given.items())
         if isinstance(given, list | tuple):
-            given = ",".join(f'"{each}"' if "," in str(each) else str(each) for each in given)
+            given = ",".join(f'"{part}"' if "," in str(part) else str(part) for part in given)
         return f"{option} {shlex.quote(str(given))}"
 
     def call(self, name: str, arguments: str) -> str:

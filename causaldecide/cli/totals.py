@@ -16,13 +16,11 @@ from causaldecide.core.words import Words, spell
 from causaldecide.data.coding import by_arm
 from causaldecide.decision.costs import CostBenefit, Costs
 
-_ADVICE = {"treat_all": "to treat everyone", "treat_none": "to treat nobody"}
 
-
-def costs_in_force(costs: Any) -> str:
+def costs_in_force(costs: Costs) -> str:
     if not isinstance(costs, Mapping):
         return f"Costs:\n{costs.to_frame().to_string()}"
-    return "\n".join(f"Costs of {a!r}:\n{own.to_frame().to_string()}" for a, own in costs.items())
+    return "\n".join(f"Costs of {a!r}:\n{costs[a].to_frame().to_string()}" for a in costs)
 
 
 def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Iterator[str]:
@@ -31,11 +29,13 @@ def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Ite
     if attrs["drift"]:
         moved = pd.DataFrame(attrs["drift"])[["column", "change", "study", "file"]]
         yield f"What differs from the study:\n{moved.to_string(index=False)}\n"
-    if advised and attrs["action"] in _ADVICE:
-        yield (
-            f"The analysis advised {_ADVICE[attrs['action']]}. For the targeting rule's list, pass "
-            "--action target."
+    if advised and attrs["action"] != "target":
+        advice = (
+            words.nobody
+            if attrs["action"] == "treat_none"
+            else words.everyone(model.arm if "by_arm" in totals else None)
         )
+        yield f"The analysis advised {advice}. For the targeting rule's list, pass --action target."
     yield f"Treat {totals['treated']:,} of {words.count(count)}."
     yield from (f"  {arm}: {number:,}" for arm, number in totals.get("by_arm", {}).items())
     if words.money:
@@ -47,7 +47,7 @@ def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Ite
 
 
 def _forecast(words: Words, attrs: dict[str, Any]) -> Iterator[str]:
-    yield f"Expected {words.measure}, against treating nobody: {words.interval(attrs['profit'])}"
+    yield f"Expected {words.measure}, against {words.nobody}: {words.interval(attrs['profit'])}"
     if words.money or words.net:
         change = attrs["extra_outcomes"]
         if words.want == "fewer":
@@ -61,7 +61,7 @@ class Totals:
     """``attrs`` are those of the decisions, and ``words`` are arguments of `measure`."""
 
     attrs: dict[str, Any] = field(default_factory=dict)
-    arms: list[Any] = field(default_factory=list)
+    arms: list[str] = field(default_factory=list)
     costs: Costs | None = None
     words: dict[str, Any] = field(default_factory=dict)
 
@@ -74,7 +74,7 @@ def write(path: Path, model: Model, attrs: dict[str, Any]) -> None:
     arms, costs, words = model.learner.labels_[1:], model.costs, model.words
     tables = by_arm(costs, arms, "costs") if isinstance(costs, Mapping) else [costs] * len(arms)
     content = attrs | {
-        "costs": {arm: asdict(own) for arm, own in zip(arms, tables, strict=True)},
+        "costs": {arm: asdict(table) for arm, table in zip(arms, tables, strict=True)},
         "words": {
             "row_name": [words.row, words.rows],
             "outcome_name": words.outcome,
@@ -85,12 +85,12 @@ def write(path: Path, model: Model, attrs: dict[str, Any]) -> None:
         stream.write(json.dumps(_plain(content), indent=2, ensure_ascii=False).encode())
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """JSON has only text as keys, and no NaN."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(own) for key, own in value.items()}
+        return {str(key): _plain(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(own) for own in value]
+        return list(map(_plain, value))
     value = value.item() if hasattr(value, "item") else value
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -100,8 +100,8 @@ def read(path: Path) -> Totals:
     try:
         attrs = json.loads(source.read_bytes())
         costs = {
-            arm: CostBenefit(**{name: _entry(each) for name, each in own.items()})
-            for arm, own in attrs.pop("costs").items()
+            arm: CostBenefit(**{name: _entry(stored) for name, stored in table.items()})
+            for arm, table in attrs.pop("costs").items()
         }
         words = {name: attrs["words"][name] for name in ("row_name", "outcome_name", "currency")}
     except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -2,20 +2,28 @@
 
 import csv
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from causaldecide import learners
 from causaldecide.core.errors import InputError, listing
 
+if TYPE_CHECKING:
+    from causaldecide.core.types import Label
 
-def split_names(text: str | None) -> list[str]:
+# A number, or the name of a column.
+Amount = float | str
+
+
+def split_names(*texts: str | None) -> list[str]:
     """``a, b,"c, d"`` is three names."""
-    names = next(csv.reader([" ".join((text or "").splitlines())], skipinitialspace=True), [])
-    return [name.strip() for name in names if name.strip()]
+    lists = csv.reader(
+        (" ".join(text.splitlines()) for text in texts if text), skipinitialspace=True
+    )
+    return [name.strip() for names in lists for name in names if name.strip()]
 
 
-def number_or_name(text: str) -> Any:
+def number_or_name(text: str) -> Amount:
     try:
         return int(text) if text.isdecimal() else float(text)
     except ValueError:
@@ -30,8 +38,9 @@ class ByArm:
     """
 
     def __init__(self, name: str, texts: Sequence[str] | None) -> None:
-        self.option, self.general = f"--{name}", None
-        self.arms: dict[str, Any] = {}
+        self.option = f"--{name}"
+        self.general: Amount | None = None
+        self.arms: dict[str, Amount] = {}
         for text in texts or ():
             arm, sign, value = text.rpartition("=")
             if sign:
@@ -39,61 +48,55 @@ class ByArm:
             else:
                 self.general = number_or_name(text)
 
-    def __bool__(self) -> bool:
-        return self.general is not None or bool(self.arms)
-
     @property
     def columns(self) -> list[str]:
         return [value for value in (self.general, *self.arms.values()) if isinstance(value, str)]
 
-    def each(self, labels: Sequence[Any]) -> list[Any]:
-        """Each arm's own value, or else the general one, or else None."""
+    def each(self, labels: Sequence["Label"]) -> list[Amount | None]:
+        """Each arm's value, or else the general one, or else None."""
         from causaldecide.data.coding import by_arm
 
-        found = by_arm(self.arms, labels, self.option, complete=False)
-        return [self.general if own is None else own for own in found]
+        named = by_arm(self.arms, labels, self.option, complete=False)
+        return [self.general if value is None else value for value in named]
 
-    def as_argument(self, labels: Sequence[Any]) -> Any:
+    def as_argument(self, labels: Sequence["Label"]) -> Any:
         """One value for all arms, or a dict for those that have one."""
         if not self.arms:
             return self.general
         pairs = zip(labels, self.each(labels), strict=True)
-        return {arm: own for arm, own in pairs if own is not None}
+        return {arm: value for arm, value in pairs if value is not None}
 
 
 def read_capacity(texts: Sequence[str] | None) -> Any:
     """A bare count is for all arms together."""
-    own = ByArm("capacity", texts)
-    if not own.arms:
-        return own.general
-    return own.arms | ({} if own.general is None else {"total": own.general})
+    counts = ByArm("capacity", texts)
+    return counts.arms | given(total=counts.general) if counts.arms else counts.general
 
 
 def read_propensity(texts: Sequence[str] | None) -> Any:
-    own = ByArm("propensity", texts)
-    if own.arms and own.general is not None:
+    chances = ByArm("propensity", texts)
+    if chances.arms and chances.general is not None:
         raise InputError("Give --propensity once for the study, or as ARM=VALUE for each arm.")
-    return own.arms or own.general
+    return chances.arms or chances.general
 
 
-def read_words(row_name: str | None, outcome_name: str | None, currency: str | None) -> Any:
-    """The arguments that name things, where they are given."""
-    names = split_names(row_name)
-    rows = tuple(names) if len(names) == 2 else row_name
-    return given(row_name=rows, outcome_name=outcome_name, currency=currency)
+def read_words(words: Mapping[str, Any]) -> dict[str, Any]:
+    """``--row-name`` may give the singular and the plural."""
+    forms = split_names(words.get("row_name"))
+    return dict(words) | ({"row_name": tuple(forms)} if len(forms) == 2 else {})
 
 
-def given(**values: Any) -> dict[str, Any]:
+def given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def make_learner(name: str) -> Any:
+def make_learner(name: str) -> "learners.Learner":
     """Any learner that `causaldecide.learners` exports. Only that one is imported."""
 
     def key(text: str) -> str:
         return re.sub(r"[\W_]", "", text).casefold().removesuffix("learner")
 
-    known = {key(own): own for own in learners.__all__ if own[0].isupper() and key(own)}  # type: ignore[attr-defined]
+    known = {key(n): n for n in learners.__all__ if n[0].isupper() and key(n)}  # type: ignore[attr-defined]
     kind = getattr(learners, known[key(name)]) if key(name) in known else None
     if not (isinstance(kind, type) and issubclass(kind, learners.Learner)):
         raise InputError(

@@ -71,6 +71,8 @@ def test_messages_name_options():
         assert call("CostBenefit.campaign", value=100, contact=2) == "--value 100 --contact 2"
         assert call("decide", "frame", holdout=0.1) == "decide --holdout 0.1"
         assert call("Anchor") == "--learner Anchor"
+        assert argument("adjust_for", ["week"]) == "--adjust-for week"
+        assert argument("received") == "--received"
         assert argument("n_jobs", 2) == "n_jobs=2"
 
 

@@ -1,13 +1,11 @@
 """`causaldecide analyze`."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 import causaldecide as cd
 from causaldecide.cli import options
-from causaldecide.cli.options import Text, Texts, option
+from causaldecide.cli.options import Text, Texts, flag, option
 from causaldecide.cli.tables.layout import Layout
 from causaldecide.cli.values import (
     ByArm,
@@ -21,9 +19,14 @@ from causaldecide.cli.values import (
 from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_outputs, replacing
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from causaldecide.targeting.tree import RuleTree
+
 
 def analyze(
-    context: typer.Context,
+    *,
     file: options.File,
     outcome: Annotated[str, option("COLUMN", "An event, or an amount such as spend.")],
     treatment: Annotated[str, option("COLUMN", "Which arm each row was in.")],
@@ -37,22 +40,11 @@ def analyze(
     strata: Annotated[Text, option("A,B", "Blocks within which arms were assigned.")] = None,
     weights: Annotated[Text, option("COLUMN", "Sampling weights.")] = None,
     counts: Annotated[Text, option("COLUMN", "How many people a row stands for.")] = None,
+    adjust_for: Annotated[Texts, option("A,B", "Columns to allow for, not to target on.")] = None,
+    accept: Annotated[Texts, option("A,B", "Findings of the audit to overrule.")] = None,
     categorical: Annotated[Text, option("A,B", "Covariates whose numbers are codes.")] = None,
     missing: Annotated[Text, option("A,B", "Codes for a missing value, such as -999.")] = None,
-    value: options.Value = None,
-    loss: options.Loss = None,
-    contact: options.Contact = None,
-    incentive: options.Incentive = None,
-    want: options.Want = None,
-    threshold: options.Threshold = None,
-    b11: options.B11 = None,
-    b10: options.B10 = None,
-    b01: options.B01 = None,
-    b00: options.B00 = None,
-    c11: options.C11 = None,
-    c10: options.C10 = None,
-    c01: options.C01 = None,
-    c00: options.C00 = None,
+    costs: options.Group,
     budget: options.Budget = None,
     capacity: options.Capacity = None,
     eligible: options.Eligible = None,
@@ -63,21 +55,18 @@ def analyze(
     test: Annotated[Path | None, option("FILE", "Separate rows to judge on.")] = None,
     folds: Annotated[int | None, option("COUNT", "Default: 10 if small, else 5.")] = None,
     seed: options.Seed = 0,
-    row_name: options.RowName = None,
-    outcome_name: options.OutcomeName = None,
-    currency: options.Currency = None,
+    words: options.Group,
     report: Annotated[Path | None, option("FILE", "Write the HTML report here.")] = None,
     export: Annotated[Path | None, option("FILE", "Write the model, with no rows, here.")] = None,
+    allow_study_values: Annotated[
+        bool, flag("--allow-study-values", "Export even a model that holds single rows' values.")
+    ] = False,
     save: Annotated[Path | None, option("FILE", "Save the analysis, with its rows, here.")] = None,
     keep: Annotated[Text, option("A,B", "Unused columns for --save to keep.")] = None,
     sql: Annotated[Path | None, option("FILE", "Write a few rules as SQL here.")] = None,
     sql_table: Annotated[str, option("NAME", "The table that they read. Default: rows.")] = "rows",
     depth: Annotated[int, option("COUNT", "The most conditions in a rule. Default: 3.")] = 3,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip_rows: options.SkipRows = 0,
-    sheet: options.Sheet = None,
+    layout: options.Group,
 ) -> None:
     """Learn from a trial whom to treat, and what it would earn.
 
@@ -87,32 +76,36 @@ def analyze(
     """
     from causaldecide.cli.costs import CostOptions
     from causaldecide.cli.tables.reading import Table
+    from causaldecide.cli.tables.typed import ANSWERS, levels_in
     from causaldecide.data.frames import column
 
     check_outputs([file, test], [report, save, export, sql])
-    prices, allowed = CostOptions(context.params), ByArm("eligible", eligible)
+    prices, allowed = CostOptions(costs), ByArm("eligible", eligible)
     if sql and not prices:
         raise InputError("--sql writes rules for whom to treat, which need costs.")
     chosen = None if learner is None else make_learner(learner)
     others = None if compare is None else [make_learner(name) for name in split_names(compare)]
     names, blocks, codes, kept = map(split_names, (covariates, strata, categorical, keep))
-    labels = {treatment, cluster, unit, *blocks, *codes}
-    numeric = {*names, *prices.columns, weights, counts, revenue, None if positive else outcome}
-    numeric = numeric.union(ByArm("propensity", propensity).columns) - labels - {"randomized"}
-    layout = Layout(separator, decimal, encoding, skip_rows, sheet)
-
-    def read(path: Path) -> Any:
-        wanted = {outcome, *labels, *allowed.columns, *kept}
-        return Table(path, layout, wanted, numeric, split_names(missing)).whole()
-
-    frame, judged = read(file), None if test is None else read(test)
+    adjusted, labels = split_names(*adjust_for or ()), {treatment, cluster, unit, *blocks, *codes}
+    amounts = {*prices.columns, *ByArm("propensity", propensity).columns, weights, counts, revenue}
+    amounts -= {*labels, "randomized"}
+    numeric = {*amounts, *names, *adjusted, None if positive else outcome} - labels
+    wanted, absent = {outcome, *labels, *allowed.columns, *kept}, split_names(missing)
+    levels = dict.fromkeys([*amounts, *allowed.columns], ANSWERS)
+    frame = Table(file, Layout(**layout), wanted, numeric, absent, levels).whole_with_types()
+    judged = None
+    if test is not None:
+        levels_studied = levels_in(frame, wanted | numeric)
+        judged = Table(
+            test, Layout(**layout), wanted, numeric, absent, levels_studied
+        ).whole_with_types()
     for name in kept:
         column(frame, name, "--keep")
     study = cd.Study(
         frame, outcome=outcome, treatment=treatment, covariates=names, control=control,
         treated=_arms(treated, column(frame, treatment, "treatment")), positive=positive,
         outcome_type=outcome_type, propensity=read_propensity(propensity), cluster=cluster,
-        weights=weights, missing=split_names(missing),
+        weights=weights, missing=absent, adjust_for=adjusted, accept=split_names(*accept or ()),
         **given(strata=_one_or_all(blocks), categorical=codes or None, counts=counts),
     )  # fmt: skip
     print(study, end="\n\n", flush=True)
@@ -120,7 +113,7 @@ def analyze(
         study, prices.costs(study.labels[1:]), learner=chosen, compare=others, test=judged,
         budget=budget, capacity=read_capacity(capacity), unit=unit, revenue=revenue,
         eligible=allowed.as_argument(study.labels[1:]), random_state=seed,
-        **given(folds=folds), **read_words(row_name, outcome_name, currency),
+        **given(folds=folds), **read_words(words),
     )  # fmt: skip
     print(analysis, flush=True)
     if save is not None:
@@ -130,13 +123,13 @@ def analyze(
         analysis.report(report)
         print(f"Wrote the report to {report}")
     if export is not None:
-        analysis.export(export)
-        print(f"Exported the model, which holds no rows, to {export}")
+        analysis.export(export, **given(allow_study_values=allow_study_values or None))
+        print(f"Exported the model to {export}")
     if sql is not None:
         _write_rules(analysis.rule_tree(depth), sql, sql_table)
 
 
-def _arms(treated: str | None, treatment: Any) -> Any:
+def _arms(treated: str | None, treatment: "pd.Series") -> str | list[str] | None:
     """A label may itself hold a comma."""
     from causaldecide.data.columns import label, read_labels
 
@@ -145,11 +138,13 @@ def _arms(treated: str | None, treatment: Any) -> Any:
     return _one_or_all(split_names(treated))
 
 
-def _one_or_all(names: list[str]) -> Any:
+def _one_or_all(names: list[str]) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
-def _write_rules(rules: Any, path: Path, table: str) -> None:
+def _write_rules(rules: "RuleTree", path: Path, table: str) -> None:
     with replacing(path) as stream:
         stream.write(f"{rules.to_sql(table.split('.'))}\n".encode())
     print(f"\n{rules}\nWrote these rules to {path}")
+    if rules.limited:
+        print("The SQL treats these shares of any table, so a longer table takes more of a limit.")

@@ -9,18 +9,13 @@ import causaldecide as cd
 from causaldecide.cli import options
 from causaldecide.cli.options import Text, flag, option
 from causaldecide.cli.tables.layout import WRITTEN, Layout, format_of
-from causaldecide.cli.values import (
-    ByArm,
-    given,
-    read_capacity,
-    split_names,
-)
+from causaldecide.cli.values import ByArm, given, read_capacity, split_names
 from causaldecide.core.errors import check_count
 from causaldecide.core.files import check_outputs
 
 
 def decide(
-    context: typer.Context,
+    *,
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="From analyze --export or --save.")
     ],
@@ -35,33 +30,16 @@ def decide(
     holdout: Annotated[float, option("SHARE", "Keep back this share, for measure.")] = 0.0,
     seed: options.Seed = 0,
     drift: Annotated[str, option("WORD", "For a changed file: refuse, warn or ignore.")] = "refuse",
-    value: options.Value = None,
-    loss: options.Loss = None,
-    contact: options.Contact = None,
-    incentive: options.Incentive = None,
-    want: options.Want = None,
-    threshold: options.Threshold = None,
-    b11: options.B11 = None,
-    b10: options.B10 = None,
-    b01: options.B01 = None,
-    b00: options.B00 = None,
-    c11: options.C11 = None,
-    c10: options.C10 = None,
-    c01: options.C01 = None,
-    c00: options.C00 = None,
+    costs: options.Group,
     keep: Annotated[Text, option("A,B", "FILE's columns to pass on. Default: all.")] = None,
     reasons: Annotated[int, option("COUNT", "Add each row's top reasons, in words.")] = 0,
     summary: Annotated[Path | None, option("FILE", "Write the totals as JSON here.")] = None,
     verbatim: Annotated[bool, flag("--verbatim", "Leave formulas in CSV as they are.")] = False,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    skip_rows: options.SkipRows = 0,
-    sheet: options.Sheet = None,
+    layout: options.Group,
 ) -> None:
     """Make the list for new rows, and forecast what it will earn.
 
-    The action, the limits and each cost are the analysis's own unless given. Under new costs the
+    The action, the limits and each cost are the analysis's unless given. Under new costs the
     action is to target. For AMOUNT and for values by arm, see analyze --help.
     """
     from causaldecide.cli import totals
@@ -72,9 +50,9 @@ def decide(
     check_outputs([model, file], [out, summary])
     format_of(out, WRITTEN)
     check_count("--reasons", reasons)
-    layout, loaded = Layout(separator, decimal, encoding, skip_rows, sheet), cd.load(model)
+    loaded = cd.load(model)
     fitted = loaded if isinstance(loaded, cd.Model) else loaded.model
-    arms, prices = fitted.learner.labels_[1:], CostOptions(context.params)
+    arms, prices = fitted.learner.labels_[1:], CostOptions(costs)
     if prices:
         fitted = fitted.with_costs(prices.costs(arms, fitted.costs))
         print(totals.costs_in_force(fitted.costs), end="\n\n")
@@ -83,7 +61,8 @@ def decide(
         eligible=ByArm("eligible", eligible).as_argument(arms), cautious=cautious, holdout=holdout,
         random_state=seed,
     )  # fmt: skip
-    scored = ScoredFile(fitted, file, layout, None if keep is None else split_names(keep), choices)
+    kept = None if keep is None else split_names(keep)
+    scored = ScoredFile(fitted, file, Layout(**layout), kept, choices)
     attrs = scored.write(out, reasons, verbatim)
     print(*totals.lines(fitted, attrs, scored.count, advised=not (action or prices)), sep="\n")
     if reasons:

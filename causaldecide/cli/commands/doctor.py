@@ -13,7 +13,7 @@ def doctor() -> None:
 
     print(f"causaldecide {cd.__version__} at {Path(cd.__file__).parent}")
     print(f"Python {platform.python_version()} at {sys.executable}", flush=True)
-    found = bridge.about()
-    print(f"R {found['r_version']} at {found['r_home']}")
-    print(f"grf {found['grf_version']} at {found['grf_path']}")
+    about = bridge.about()
+    print(f"R {about['r_version']} at {about['r_home']}")
+    print(f"grf {about['grf_version']} at {about['grf_path']}")
     print("Causal forests are ready to use.")

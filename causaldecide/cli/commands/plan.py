@@ -8,10 +8,7 @@ import typer
 import causaldecide as cd
 from causaldecide.cli import options
 from causaldecide.cli.options import flag, option
-from causaldecide.cli.values import (
-    given,
-    read_words,
-)
+from causaldecide.cli.values import given, read_words
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument
 
@@ -19,7 +16,7 @@ Number = float | None
 
 
 def plan(
-    context: typer.Context,
+    *,
     analysis: Annotated[
         Path | None, typer.Argument(metavar="[ANALYSIS]", help="From analyze --save.")
     ] = None,
@@ -35,23 +32,8 @@ def plan(
     design_effect: Annotated[Number, option("NUMBER", "Clusters' factor on variance.")] = None,
     holdout: Annotated[bool, flag("--holdout", "Size a campaign's hold-out.")] = False,
     later: Annotated[int | None, option("COUNT", "Rows that the hold-out decides for.")] = None,
-    value: options.Value = None,
-    loss: options.Loss = None,
-    contact: options.Contact = None,
-    incentive: options.Incentive = None,
-    want: options.Want = None,
-    threshold: options.Threshold = None,
-    b11: options.B11 = None,
-    b10: options.B10 = None,
-    b01: options.B01 = None,
-    b00: options.B00 = None,
-    c11: options.C11 = None,
-    c10: options.C10 = None,
-    c01: options.C01 = None,
-    c00: options.C00 = None,
-    row_name: options.RowName = None,
-    outcome_name: options.OutcomeName = None,
-    currency: options.Currency = None,
+    costs: options.Group,
+    words: options.Group,
 ) -> None:
     """Size a first trial, a hold-out, or the next trial.
 
@@ -60,11 +42,11 @@ def plan(
     """
     from causaldecide.cli.costs import CostOptions
 
-    prices = CostOptions(context.params)
+    prices = CostOptions(costs)
     shared = given(
         population=population, cost_per_row=cost_per_row, fixed_cost=fixed_cost, power=power
     )
-    first = read_words(row_name, outcome_name, currency) | given(
+    first = read_words(words) | given(
         base_rate=base_rate, effect=effect, effect_sd=effect_sd, sd=sd, later=later,
         treated_share=treated_share, design_effect=design_effect, holdout=holdout or None,
     )  # fmt: skip

@@ -9,11 +9,13 @@ from pyarrow import parquet
 
 from causaldecide.cli.tables.header import respellings
 from causaldecide.core.types import ColumnName
-from causaldecide.data.columns import label
+from causaldecide.data.columns import label, read_labels
 from causaldecide.data.notation import TEXT
 
 # For a column, the labels that the study had in it. A column of numbers had none.
 Levels = Mapping[ColumnName, Collection[str]]
+# The labels to take in a column of yes or no. Under any others, its codes say more.
+ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false"})
 
 # 16 MB of doubles.
 PART_CELLS = 2_000_000
@@ -37,6 +39,11 @@ def _steady_type(kind: pa.DataType) -> pd.api.extensions.ExtensionDtype | None:
         return TEXT
     native = pa.types.is_floating, pa.types.is_dictionary, pa.types.is_timestamp
     return None if any(test(kind) for test in native) else pd.ArrowDtype(kind)
+
+
+def levels_in(frame: pd.DataFrame, names: Collection[ColumnName]) -> Levels:
+    named = frame.loc[:, frame.columns.isin(names)].items()
+    return {name: read_labels(cells)[1] if cells.dtype.kind == "O" else () for name, cells in named}
 
 
 def read_statistical(path: Path, encoding: str | None, studied: Levels) -> pd.DataFrame:
