@@ -70,7 +70,7 @@ class ByArm:
 def read_capacity(texts: Sequence[str] | None) -> Any:
     """A bare count is for all arms together."""
     counts = ByArm("capacity", texts)
-    return counts.arms | given(total=counts.general) if counts.arms else counts.general
+    return given(total=counts.general) | counts.arms if counts.arms else counts.general
 
 
 def read_propensity(texts: Sequence[str] | None) -> Any:

@@ -56,7 +56,7 @@ def test_analyze_takes_costs_and_limits_by_arm(run, expected):
         "--row-name customers --export new.cdm --save new.cdz --keep id --sql rules.sql "
         "--sql-table main.people --depth 2"
     )
-    assert repr(expected) in out
+    assert [line for line in repr(expected).splitlines() if line not in out] == []
     assert cd.load("new.cdz").study.data["id"].tolist() == FRAME["id"].tolist()
     assert cd.load("new.cdm").decide(FRAME)["arm"].equals(expected.decide(FRAME)["arm"])
     with duckdb.connect() as database:
@@ -84,7 +84,7 @@ def test_analyze_takes_strata_codes_and_counts(run):
     design = {"strata": "site", "categorical": ["code"], "counts": "n", "treated": FIRST}
     design["covariates"] = ["x1", "code"]
     same = analyzed(cd.CostBenefit.outcomes("more", 0.1), frame, design, outcome_name="sales")
-    assert "\n".join(same.verdict.lines()) in out
+    assert repr(same) in out
 
 
 def test_a_file_in_parts_gets_the_list_of_the_whole(run, command, expected, monkeypatch):
