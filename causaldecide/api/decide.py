@@ -1,32 +1,34 @@
 """`decide`: from an estimates table, or a user's own grf forest, to a treatment list."""
 
-from typing import Any
-
 import pandas as pd
 
-from causaldecide.api.adoption import as_estimates
+from causaldecide.api.adoption import Estimated, as_estimates
+from causaldecide.core.types import ColumnName, Frame, Label, RandomState
 from causaldecide.decision.costs import Costs, check_costs
-from causaldecide.decision.decide import Options, decide_table
+from causaldecide.decision.decide import decide_table
+from causaldecide.decision.limits import Capacity
+from causaldecide.decision.lists import Eligible
+from causaldecide.decision.stages import Options
 
 
 def decide(
-    estimates: Any,
+    estimates: Estimated,
     costs: Costs,
     *,
     ranker: str = "ecp",
-    capacity: Any = None,
+    capacity: Capacity = None,
     budget: float | None = None,
     allocation: str = "optimal",
     cautious: bool = False,
-    unit: Any = None,
-    eligible: Any = None,
-    data: Any = None,
+    unit: ColumnName = None,
+    eligible: Eligible = None,
+    data: Frame | None = None,
     action: str = "target",
-    arm: Any = None,
-    control: Any = None,
+    arm: Label = None,
+    control: Label = None,
     level: float = 0.95,
     holdout: float = 0.0,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> pd.DataFrame:
     """Decide whom to treat, and with which arm.
 

@@ -1,36 +1,38 @@
 """`evaluate`: check that estimates may be judged on a study, and judge them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from causaldecide.api.adoption import as_estimates
+from causaldecide.api.adoption import Estimated, as_estimates
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.core.errors import InputError, check_choice, check_count, check_level
 from causaldecide.core.seeds import as_seed
+from causaldecide.core.types import ColumnName, Frame, RandomState
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import Costs, check_costs
+from causaldecide.decision.lists import Eligible
 from causaldecide.decision.rankers import RANKERS
-from causaldecide.evaluation.judging import HeldOut, Request
+from causaldecide.evaluation.judging import HeldOut, OwnPolicy, Request, check_known_beforehand
 from causaldecide.nuisance.scores import METHODS
 
+# A guard on memory: the multipliers take 4 kB a draw.
 MAX_DRAWS = 100_000
 
 
 def evaluate(
     study: Study,
-    estimates: Any,
+    estimates: "Estimated | Mapping[str, Estimated]",
     costs: Costs,
     *,
     rankers: Sequence[str] = ("ite", "ecp"),
-    policies: Mapping[str, Any] | None = None,
+    policies: Mapping[str, OwnPolicy] | None = None,
     method: str = "dr",
-    scores: Any = None,
-    unit: Any = None,
-    revenue: Any = None,
-    eligible: Any = None,
+    scores: Frame | None = None,
+    unit: ColumnName = None,
+    revenue: ColumnName = None,
+    eligible: Eligible = None,
     draws: int = 1000,
     level: float = 0.95,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> Evaluation:
     """Judge held-out estimates by the profit that acting on them would bring.
 
@@ -87,6 +89,7 @@ def evaluate(
     for name, given in named.items():
         table = as_estimates(given, study=study, random_state=seed)
         held_out[str(name)] = HeldOut.read(study, table, f"the estimates table {name!r}")
+    check_known_beforehand(study, costs, eligible)
     request = Request(
         study=study, estimates=held_out, costs=costs, rankers=rankers, policies=policies or {},
         method=method, scores=scores, unit=unit, revenue=revenue, eligible=eligible, draws=draws,

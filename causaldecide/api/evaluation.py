@@ -1,22 +1,30 @@
 """`Evaluation`: held-out profit of every rule, with intervals."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from causaldecide import reporting
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_choice, check_level, check_number, listing
+from causaldecide.core.types import RandomState
 from causaldecide.core.words import Words
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
-from causaldecide.decision.limits import Limits
+from causaldecide.decision.limits import Capacity, Limits
 from causaldecide.evaluation import arms, policies, sensitivity, tables
-from causaldecide.evaluation.judging import Request, check_cost_columns, make_rules, make_sample
+from causaldecide.evaluation.judging import Request, check_known_beforehand, make_rules, make_sample
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.spend import spend_table
 from causaldecide.evaluation.verdict import Verdict, judge
+from causaldecide.inference.gains import Gain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Evaluation:
@@ -38,11 +46,10 @@ class Evaluation:
     """
 
     def __init__(self, request: Request) -> None:
-        check_cost_columns(request.study, request.costs)
         self.own_scores, self.request = request.scores is None, request.with_scores()
         self.sample = make_sample(self.request)
         self.rules = make_rules(self.request, self.sample)
-        self.notes = [note for own in request.estimates.values() for note in own.notes]
+        self.notes = [note for table in request.estimates.values() for note in table.notes]
         self.n_rows, self.costs, self.level = len(self.sample), request.costs, request.level
         self.scores = self.request.scores
 
@@ -53,7 +60,7 @@ class Evaluation:
 
     @cached_property
     def estimates(self) -> dict[str, pd.DataFrame]:
-        return {name: own.table for name, own in self.request.estimates.items()}
+        return {name: held_out.table for name, held_out in self.request.estimates.items()}
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
@@ -67,14 +74,14 @@ class Evaluation:
         """
         return self._table(self._summary.copy())
 
-    def curve(self, shares: Any = None) -> pd.DataFrame:
+    def curve(self, shares: ArrayLike | None = None) -> pd.DataFrame:
         """Profit from treating the top ``shares``, with pointwise and simultaneous intervals.
 
         With several arms, each row gets the arm that scores best for it.
         """
         return self._curves(self.sample.profit, shares, "profit")
 
-    def spend_curve(self, spends: Any = None) -> pd.DataFrame:
+    def spend_curve(self, spends: ArrayLike | None = None) -> pd.DataFrame:
         """Profit under each budget per row in ``spends``, with intervals and a band as in `curve`.
 
         The ECP ranker shares the budget out among rows and arms as `decide` does. Once every
@@ -82,25 +89,24 @@ class Evaluation:
         """
         return self._table(spend_table(self.rules, spends))
 
-    def qini_curve(self, shares: Any = None) -> pd.DataFrame:
+    def qini_curve(self, shares: ArrayLike | None = None) -> pd.DataFrame:
         """Like `curve`, in extra outcomes per row (avoided ones, if outcome 1 is bad)."""
         return self._curves(self.sample.wanted_outcomes, shares, "outcomes")
 
-    def _curves(self, gain: Any, shares: Any, value: str) -> pd.DataFrame:
+    def _curves(self, gain: Gain, shares: ArrayLike | None, value: str) -> pd.DataFrame:
         at = tables.check_points("shares", shares)
-        found = [tables.curve_table(rule, gain, at, value) for rule in self.rules]
-        return self._table(pd.concat(found, ignore_index=True))
+        curves = [tables.curve_table(rule, gain, at, value) for rule in self.rules]
+        return self._table(pd.concat(curves, ignore_index=True))
 
-    def positives_by_arm(self, shares: Any = None) -> pd.DataFrame:
+    def positives_by_arm(self, shares: ArrayLike | None = None) -> pd.DataFrame:
         """Positive outcomes per row among the top ``shares``, if treated and if not (Figure 3)."""
-        at, sample, found = tables.check_points("shares", shares), self.sample, []
+        at, sample, curves = tables.check_points("shares", shares), self.sample, []
         treated, extra = sample.treated_outcomes, sample.outcomes
         for rule in self.rules:
             top, gap = (rule.ranking.curve(rule.of_choice(g).per_row, at) for g in (treated, extra))
-            found.append(
-                pd.DataFrame(rule.names | {"share": at, "treated": top, "control": top - gap})
-            )
-        return self._table(pd.concat(found, ignore_index=True))
+            columns = {"share": at, "treated": top, "control": top - gap}
+            curves.append(pd.DataFrame(rule.names | columns))
+        return self._table(pd.concat(curves, ignore_index=True))
 
     def near_best(self) -> pd.DataFrame:
         """The shares, in steps of 0.01, that the data cannot tell from the most profitable."""
@@ -108,7 +114,9 @@ class Evaluation:
             [r.names | {"share": s} for r in self.rules for s in r.curve.points[r.curve.near_best]]
         )
 
-    def compare(self, *, share: Any = None, budget_per_row: float | None = None) -> pd.DataFrame:
+    def compare(
+        self, *, share: Capacity = None, budget_per_row: float | None = None
+    ) -> pd.DataFrame:
         """Paired differences, ``first`` less ``second``. Rules are named ``learner:ranker``.
 
         Each rule's ``policy_profit`` is also set against ``treat_none`` and ``treat_all``, which is
@@ -125,17 +133,21 @@ class Evaluation:
 
         With several arms there are rows for each, named in ``arm``.
         """
-        s = self.sample
-        gains = {"profit": s.profit, "spend": s.spend, "average_effect": s.outcomes}
-        rows = [
-            {"arm": label, "metric": name} | s.sampling.interval(gain.statistic(s.everyone(arm)))
-            for arm, label in enumerate(s.offers)
+        sample, interval = self.sample, self.sample.sampling.interval
+        gains = {"profit": sample.profit, "spend": sample.spend, "average_effect": sample.outcomes}
+        table = self._table(
+            {"arm": label, "metric": name} | interval(gain.statistic(sample.everyone(arm)))
+            for arm, label in enumerate(sample.offers)
             for name, gain in gains.items()
-        ]
-        return self._table(rows).drop(columns=["arm"] * (len(s.offers) == 1))
+        )
+        return table if len(sample.offers) > 1 else table.drop(columns="arm")
 
     def arms(
-        self, learner: str | None = None, *, share: Any = None, budget_per_row: float | None = None
+        self,
+        learner: str | None = None,
+        *,
+        share: Capacity = None,
+        budget_per_row: float | None = None,
     ) -> pd.DataFrame:
         """What each arm contributes to the ECP rule, under the limits of `policy`.
 
@@ -147,11 +159,13 @@ class Evaluation:
             arms.contributions(self.rule(learner), self.limits(share, budget_per_row))
         )
 
-    def limits(self, share: Any = None, budget_per_row: float | None = None) -> Limits:
+    def limits(self, share: Capacity = None, budget_per_row: float | None = None) -> Limits:
         """The checked limits of `policy`."""
         return Limits.per_row(budget_per_row, share, self.sample.offers)
 
-    def policy(self, *, share: Any = None, budget_per_row: float | None = None) -> pd.DataFrame:
+    def policy(
+        self, *, share: Capacity = None, budget_per_row: float | None = None
+    ) -> pd.DataFrame:
         """Each rule held to at most ``share`` of the rows and ``budget_per_row`` of spend.
 
         ``share`` may be a dict by arm, with the overall one under ``"total"``.
@@ -161,11 +175,9 @@ class Evaluation:
         """
         limits, interval = self.limits(share, budget_per_row), self.sample.sampling.interval
         return self._table(
-            [
-                rule.names | {"metric": metric} | interval(statistic)
-                for rule in self.rules
-                for metric, statistic in policies.policy_statistics(rule, limits).items()
-            ]
+            rule.names | {"metric": metric} | interval(statistic)
+            for rule in self.rules
+            for metric, statistic in policies.policy_statistics(rule, limits).items()
         )
 
     def chosen_cutoff(self) -> pd.DataFrame:
@@ -173,15 +185,15 @@ class Evaluation:
         rows = []
         for rule in self.rules:
             statistic, shares = policies.chosen_cutoff(rule)
-            found = self.sample.sampling.interval(statistic)
-            rows.append(rule.names | {"share": shares.mean()} | found)
+            interval = self.sample.sampling.interval(statistic)
+            rows.append(rule.names | {"share": shares.mean()} | interval)
         return self._table(rows)
 
     def verdict(
         self,
         learner: str | None = None,
         *,
-        share: Any = None,
+        share: Capacity = None,
         budget_per_row: float | None = None,
     ) -> Verdict:
         """Whether to target, treat all or treat none, with the figures behind it."""
@@ -202,11 +214,10 @@ class Evaluation:
         self, learner: str | None = None, ranker: str | None = None, *, share: float | None = None
     ) -> pd.DataFrame:
         """`confusion_matrix` less that of treating nobody (Eq. 8)."""
-        return self.confusion_matrix(learner, ranker, share=share) - self._cells(
-            0 * self.rule(learner, ranker).policy
-        )
+        nobody = np.zeros(self.sample.profit.weighted.shape)
+        return self.confusion_matrix(learner, ranker, share=share) - self._cells(nobody)
 
-    def _cells(self, policy: Any) -> pd.DataFrame:
+    def _cells(self, policy: Floats) -> pd.DataFrame:
         scores, study = self.sample.scores, self.sample.study
         if not study.family.binary:
             raise InputError(
@@ -214,7 +225,7 @@ class Evaluation:
             )
         got = self.sample.sampling.weights * np.vstack([1 - policy.sum(axis=0), policy])
         cells = [
-            [own @ scores.mean(arm, 1 - y, 2 * y - 1) for arm, own in enumerate(got)]
+            [weights @ scores.mean(arm, 1 - y, 2 * y - 1) for arm, weights in enumerate(got)]
             for y in (0, 1)
         ]
         table = pd.DataFrame(cells, columns=study.labels if study.n_arms > 2 else None)
@@ -224,10 +235,10 @@ class Evaluation:
         self,
         learner: str | None = None,
         *,
-        share: Any = None,
+        share: Capacity = None,
         budget_per_row: float | None = None,
         draws: int = 200,
-        random_state: Any = 0,
+        random_state: RandomState = 0,
         **ranges: Any,
     ) -> pd.DataFrame:
         """The decision and its profit under other costs, a row per scenario, without refitting.
@@ -237,9 +248,9 @@ class Evaluation:
         ``changed`` is the share whose decision differs from today's, and ``unchanged_list`` the
         profit of keeping today's list.
         """
-        found = sensitivity.scenarios(ranges, draws, random_state)
+        scenarios = sensitivity.scenarios(ranges, draws, random_state)
         limits = self.limits(share, budget_per_row)
-        return self._table(sensitivity.under_costs(self.rule(learner), found, limits))
+        return self._table(sensitivity.under_costs(self.rule(learner), scenarios, limits))
 
     def break_even(self, learner: str | None = None, ranker: str | None = None) -> pd.DataFrame:
         """The cost of a contact at which the rule's present list, or everyone, earns nothing."""
@@ -250,27 +261,28 @@ class Evaluation:
         profit (``erases_estimate``), or the lower end of its interval (``erases_interval``)."""
         rows = []
         for rule in self.rules:
-            found = self.sample.sampling.interval(rule.statistic("policy_profit"))
-            ends = {"erases_estimate": found["estimate"], "erases_interval": found["conf_low"]}
+            profit = self.sample.sampling.interval(rule.statistic("policy_profit"))
+            ends = {"erases_estimate": profit["estimate"], "erases_interval": profit["conf_low"]}
             strengths = {k: sensitivity.strength_to_erase(rule, v) for k, v in ends.items()}
-            rows.append(rule.names | found | strengths)
+            rows.append(rule.names | profit | strengths)
         return self._table(rows)
 
     def with_costs(self, costs: Costs) -> "Evaluation":
         """The same estimates judged under other costs. No learner is refitted."""
-        stale = self.own_scores and cost_columns(check_costs(costs)) != cost_columns(self.costs)
-        return self._redo(costs=check_costs(costs), scores=None if stale else self.scores)
+        check_known_beforehand(self.request.study, check_costs(costs))
+        stale = self.own_scores and cost_columns(costs) != cost_columns(self.costs)
+        return self._redo(costs=costs, scores=None if stale else self.scores)
 
     def with_level(self, level: float) -> "Evaluation":
         """The same evaluation with intervals at another level."""
         return self._redo(level=check_level(level))
 
     def _redo(self, **changes: Any) -> "Evaluation":
-        result = Evaluation(replace(self.request, **changes))
-        result.own_scores, result.notes = self.own_scores, list(self.notes)
-        return result
+        redone = Evaluation(replace(self.request, **changes))
+        redone.own_scores, redone.notes = self.own_scores, list(self.notes)
+        return redone
 
-    def plot(self, kind: str = "profit", *, ax: Any = None, **options: Any) -> Any:
+    def plot(self, kind: str = "profit", *, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes."""
         return reporting.plot(self, kind, ax=ax, **options)
 
@@ -278,12 +290,12 @@ class Evaluation:
         """Look up one rule."""
         names = list(dict.fromkeys(rule.learner for rule in self.rules))
         learner = names[0] if learner is None else check_choice("learner", learner, names)
-        own = {rule.ranker: rule for rule in self.rules if rule.learner == learner}
+        by_ranker = {rule.ranker: rule for rule in self.rules if rule.learner == learner}
         if ranker is None:
-            return own.get("ecp") or next(iter(own.values()))
-        return own[check_choice("ranker", ranker, own)]
+            return by_ranker.get("ecp") or next(iter(by_ranker.values()))
+        return by_ranker[check_choice("ranker", ranker, by_ranker)]
 
-    def _table(self, rows: Any) -> pd.DataFrame:
+    def _table(self, rows: pd.DataFrame | Iterable[Mapping[str, object]]) -> pd.DataFrame:
         table = pd.DataFrame(rows)
         table.attrs |= {"n_rows": self.n_rows, "notes": list(self.notes)}
         return table

@@ -1,11 +1,10 @@
 """`leaderboard`: choosing among learners without ground truth."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
@@ -14,9 +13,11 @@ from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import InputError, check_choice, check_level
 from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call, kind_of
+from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
-from causaldecide.evaluation.judging import check_cost_columns
+from causaldecide.evaluation.arms import allowing_for
+from causaldecide.evaluation.judging import check_known_beforehand
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
 from causaldecide.learners.base import Learner, check_learner
@@ -29,16 +30,16 @@ _METRICS = {"dr_loss": 1, "policy_profit": -1}
 
 def leaderboard(
     study: Study,
-    learners: Any,
+    learners: Sequence[Learner] | Mapping[str, Learner],
     costs: Costs,
     *,
     by: str = "dr_loss",
-    folds: Any = 5,
+    folds: Folds = 5,
     scheme: str = "auto",
-    outcome_model: Any = None,
-    propensity_model: Any = None,
+    outcome_model: BaseEstimator | None = None,
+    propensity_model: BaseEstimator | None = None,
     level: float = 0.95,
-    random_state: Any = 0,
+    random_state: RandomState = 0,
 ) -> "Leaderboard":
     """Rank learners by held-out doubly robust loss and policy profit, with paired intervals.
 
@@ -67,7 +68,7 @@ def leaderboard(
     named = _named(learners)
     check_choice("by", by, _METRICS)
     check_level(level)
-    check_cost_columns(study, check_costs(costs))
+    check_known_beforehand(study, check_costs(costs))
     # Nuisance fits are shared under an integer seed.
     seed = as_seed(random_state)
     scores = outcome_scores(
@@ -83,16 +84,20 @@ def leaderboard(
     return Leaderboard(named, tables, judged, by)
 
 
-def _named(learners: Any) -> dict[str, Learner]:
+def _named(learners: Sequence[Learner] | Mapping[str, Learner]) -> dict[str, Learner]:
     if not isinstance(learners, Mapping | list | tuple) or len(learners) == 0:
         raise InputError(
             f"learners must be a list of learners, such as {call('RLearner')} and "
             f"{call('TLearner')}, with names or without; found {kind_of(learners)}.",
             argument="learners",
         )
+
+    def check(learner: Learner) -> Learner:
+        return check_learner(learner, "Each of learners")
+
     if isinstance(learners, Mapping):
-        return {str(key): check_learner(one, "Each of learners") for key, one in learners.items()}
-    first, *rest = (check_learner(one, "Each of learners") for one in learners)
+        return {str(name): check(learner) for name, learner in learners.items()}
+    first, *rest = map(check, learners)
     return name_learners(first, rest)
 
 
@@ -101,9 +106,7 @@ def _dr_loss(rule: Rule) -> Statistic:
     sample = rule.sample
     judged = (1.0 if sample.eligible is None else sample.eligible) / len(sample.offers)
     cross = sample.outcomes.statistic(-2 * judged * rule.means.effect)
-    square = sample.sampling.mean((judged * rule.means.effect**2).sum(axis=0))
-    estimate, influence = cross.estimate + square.estimate, cross.influence + square.influence
-    return replace(cross, estimate=estimate, influence=influence)
+    return cross.plus_known(sample.sampling.mean((judged * rule.means.effect**2).sum(axis=0)))
 
 
 class Leaderboard:
@@ -131,12 +134,8 @@ class Leaderboard:
         evaluation: Evaluation,
         by: str,
     ) -> None:
-        self.learners, self.estimates, self.evaluation, self.by = (
-            learners,
-            estimates,
-            evaluation,
-            by,
-        )
+        self.learners, self.estimates = learners, estimates
+        self.evaluation, self.by = evaluation, by
         self._sampling = evaluation.sample.sampling
         self._statistics = {
             "dr_loss": {rule.learner: _dr_loss(rule) for rule in evaluation.rules},
@@ -154,26 +153,26 @@ class Leaderboard:
         number of rivals, so the truly best learner stays a contender at the board's level.
         """
         rows = []
-        for metric, own in self._statistics.items():
-            signed = {name: own[name].times(_METRICS[metric]) for name in self._order}
+        for metric, by_learner in self._statistics.items():
+            signed = {name: by_learner[name].times(_METRICS[metric]) for name in self._order}
             ranks = pd.Series({k: s.estimate for k, s in signed.items()}).rank(method="min")
             for name in self._order:
                 standing = {"rank": int(ranks[name]), "contender": self._unbeaten(name, signed)}
-                found = self._sampling.interval(own[name])
-                rows.append({"learner": name, "metric": metric} | found | standing)
+                interval = self._sampling.interval(by_learner[name])
+                rows.append({"learner": name, "metric": metric} | interval | standing)
         return pd.DataFrame(rows)
 
     def _unbeaten(self, name: str, losses: dict[str, Statistic]) -> bool:
         rivals = [loss for other, loss in losses.items() if other != name]
-        strict = replace(self._sampling, level=1 - (1 - self._sampling.level) / max(len(rivals), 1))
+        strict = allowing_for(self._sampling, len(rivals))
         return all(strict.interval(losses[name] - rival)["conf_low"] <= 0 for rival in rivals)
 
     def compare(self) -> pd.DataFrame:
         """Paired differences, ``first`` less ``second``, for every pair in the board's order."""
         rows = [
             {"first": first, "second": second, "metric": metric}
-            | self._sampling.interval(own[first] - own[second])
-            for metric, own in self._statistics.items()
+            | self._sampling.interval(by_learner[first] - by_learner[second])
+            for metric, by_learner in self._statistics.items()
             for first, second in combinations(self._order, 2)
         ]
         return pd.DataFrame(rows, columns=["first", "second", "metric", *INTERVAL_COLUMNS])

@@ -73,7 +73,9 @@ def _walk(value: Floats, resources: Resources, size: Size) -> Allocation:
     places = Steps.to_best_arm(value)
     for resource in resources.further:
         use = resource.of_list(places.end)
-        fitting = replace(places, use=use).fill(size, resource.bound, room * (use > 0))[0]
+        fitting = replace(places, use=use).fill(size, resource.bound, np.where(use > 0, room, 0.0))[
+            0
+        ]
         room = np.where(use > 0, fitting, room)
     steps, along, taken = places, TREATED, places.fill(size, resources[TREATED].bound, room)[0]
     if np.isfinite((spend := resources[SPEND]).bound):

@@ -1,28 +1,22 @@
 """Geometry of the (P11, ite) plane. Equations are those of Olaya and others (2021)."""
 
-from typing import Any
-
 import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.decision.payoff import Plane
+from causaldecide.inference.cumulants import Values
 
 FEASIBLE_SET = np.array([[0.0, 0.0], [0.0, -1.0], [1.0, 0.0], [1.0, 1.0]])
 """Corners ``(p11, ite)`` of the set where both probabilities lie in [0, 1] (Eq. 26)."""
 
 
-def is_feasible(ite: Any, p11: Any) -> Any:
-    ite, p11 = np.asarray(ite), np.asarray(p11)
-    return (p11 >= 0) & (p11 <= 1) & (ite <= p11) & (ite >= p11 - 1)
-
-
-def line(plane: Plane) -> tuple[Any, Any]:
+def line(plane: Plane) -> tuple[Values, Values]:
     """``gamma`` and ``delta`` (Eq. 23, 24)."""
     stake = np.where(plane.stake == 0, np.nan, plane.stake)
     return -plane.intercept / stake + 0.0, -plane.slope / stake + 0.0
 
 
-def distance(plane: Plane, ite: Any, p11: Any) -> Any:
+def distance(plane: Plane, ite: Values, p11: Values) -> Values:
     """Eq. 32 with the sign of the profit, which also covers D < 0 and D = 0."""
     steepness = np.hypot(plane.stake, plane.slope)
     return plane.ecp(ite, p11) / np.where(steepness == 0, np.nan, steepness)

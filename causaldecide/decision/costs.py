@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, check_choice, check_number, listing
 from causaldecide.core.spelling import argument, call, kind_of
+from causaldecide.core.types import Frame, Label
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.frames import as_frame, column
 from causaldecide.decision import boundary
 from causaldecide.decision.payoff import Line, Payoff, Plane
+from causaldecide.inference.cumulants import Values
 
 Entry = float | str | tuple[float | str, ...]
 ENTRIES = ("b11", "b10", "b01", "b00", "c11", "c10", "c01", "c00")
@@ -122,11 +125,11 @@ class CostBenefit:
     def _beyond_contact(self) -> dict[str, list[Any]]:
         """The terms of ``c11`` and ``c01`` that remain when the cost of contact is taken out."""
         terms = {name: _terms(getattr(self, name)) for name in ("c11", "c01")}
-        named = {k: Counter(t for t in own if isinstance(t, str)) for k, own in terms.items()}
-        amount = {k: sum(t for t in own if not isinstance(t, str)) for k, own in terms.items()}
+        named = {k: Counter(t for t in cell if isinstance(t, str)) for k, cell in terms.items()}
+        amount = {k: sum(t for t in cell if not isinstance(t, str)) for k, cell in terms.items()}
         shared, least = named["c11"] & named["c01"], min(amount.values())
         rest = {k: [*(named[k] - shared).elements(), amount[k] - least] for k in terms}
-        if all(any(own) for own in rest.values()):
+        if all(map(any, rest.values())):
             raise InputError(
                 f"The cost of contact is the lesser of c11 ({_spell(self.c11)}) and c01 "
                 f"({_spell(self.c01)}), and which that is may differ by row. Change c11 and c01.",
@@ -140,25 +143,25 @@ class CostBenefit:
         terms = [term for entry in self.entries.values() for term in _terms(entry)]
         return list(dict.fromkeys(term for term in terms if isinstance(term, str)))
 
-    def plane(self, data: Any = None) -> Plane:
+    def plane(self, data: Frame | None = None) -> Plane:
         """Profit as a plane over ``ite`` and ``p11``, reading per-row entries from ``data``."""
         parts = astuple(compile_payoff(self, None, data).plane)
-        return Plane(*(own.item() if own.size == 1 else own.ravel() for own in parts))
+        return Plane(*(part.item() if part.size == 1 else part.ravel() for part in parts))
 
-    def ecp(self, ite: Any, p11: Any, data: Any = None) -> Any:
+    def ecp(self, ite: Values, p11: Values, data: Frame | None = None) -> Values:
         """Expected causal profit, in money (Eq. 18)."""
         return self.plane(data).ecp(ite, p11)
 
-    def distance(self, ite: Any, p11: Any, data: Any = None) -> Any:
+    def distance(self, ite: Values, p11: Values, data: Frame | None = None) -> Values:
         """Signed distance to the boundary (Eq. 32), positive on the side that is treated."""
         return boundary.distance(self.plane(data), ite, p11)
 
-    def boundary(self, p11: Any, data: Any = None) -> Any:
+    def boundary(self, p11: Values, data: Frame | None = None) -> Floats:
         """The ``ite`` at which treating breaks even (Eq. 22); NaN if the boundary is vertical."""
         gamma, delta = boundary.line(self.plane(data))
-        return gamma + delta * np.asarray(p11)
+        return gamma + delta * np.asarray(p11, np.float64)
 
-    def treatment_set(self) -> Any:
+    def treatment_set(self) -> Floats:
         """Corners ``(p11, ite)`` of the part of the feasible set that is treated."""
         return boundary.treatment_set(self.plane())
 
@@ -212,7 +215,7 @@ class CostBenefit:
         return f"CostBenefit\n{self.to_frame().to_string()}"
 
 
-def _terms(entry: Any) -> tuple[Any, ...]:
+def _terms(entry: Entry) -> tuple[float | str, ...]:
     return entry if isinstance(entry, tuple) else (entry,)
 
 
@@ -220,7 +223,7 @@ def _spell(entry: Entry) -> str:
     return " + ".join(t if isinstance(t, str) else f"{t:,.10g}" for t in _terms(entry))
 
 
-def _tidy(name: str, entry: Any) -> Entry:
+def _tidy(name: str, entry: Entry) -> Entry:
     if not isinstance(entry, tuple) and np.ndim(entry) > 0:
         raise InputError(
             f"{name} must be a number or a column name; found {kind_of(entry)}. "
@@ -236,6 +239,7 @@ def _tidy(name: str, entry: Any) -> Entry:
     return amount
 
 
+# The keys are the arms' labels. A checker would refuse a dict of str for a Mapping of `Label`.
 Costs = CostBenefit | Mapping[Any, CostBenefit]
 
 
@@ -246,7 +250,7 @@ def each_of(costs: Costs) -> list[CostBenefit]:
 def check_costs(costs: Any) -> Costs:
     """One `CostBenefit` for all arms, or a dict of them by arm whose untreated cells agree."""
     tables = each_of(costs)
-    if wrong := [own for own in tables or [costs] if not isinstance(own, CostBenefit)]:
+    if wrong := [table for table in tables or [costs] if not isinstance(table, CostBenefit)]:
         example = call("CostBenefit.campaign", value=100, contact=2)
         raise InputError(
             f"costs must be a {call('CostBenefit')}, or one for each arm; found "
@@ -254,10 +258,10 @@ def check_costs(costs: Any) -> Costs:
             argument="costs",
         )
     for name in ("b10", "b00", "c10", "c00", "want"):
-        if len(found := {getattr(own, name) for own in tables}) > 1:
+        if len(values := {getattr(table, name) for table in tables}) > 1:
             raise InputError(
                 f"The arms share one control, so their costs must agree on {name}; found "
-                f"{listing(sorted(found, key=str))}. Put what only one arm earns or gives away in "
+                f"{listing(sorted(values, key=str))}. Put what only one arm earns or gives away in "
                 "its b11, c11 or incentive.",
                 argument="costs",
             )
@@ -265,20 +269,20 @@ def check_costs(costs: Any) -> Costs:
 
 
 def cost_columns(costs: Costs) -> list[str]:
-    return list(dict.fromkeys(name for own in each_of(costs) for name in own.columns))
+    return list(dict.fromkeys(name for table in each_of(costs) for name in table.columns))
 
 
 def replace_costs(costs: Costs, **entries: Entry) -> Costs:
     """`CostBenefit.replace` for every arm."""
     if isinstance(costs, Mapping):
-        return {arm: own.replace(**entries) for arm, own in costs.items()}
+        return {arm: table.replace(**entries) for arm, table in costs.items()}
     return costs.replace(**entries)
 
 
 def compile_payoff(
     costs: Costs,
-    labels: Sequence[Any] | None,
-    data: Any = None,
+    labels: Sequence[Label] | None,
+    data: Frame | None = None,
     missing: frozenset[str] = frozenset(),
 ) -> Payoff:
     """The costs as numbers, for the treated arms in ``labels`` (None for a single, unnamed one)."""
@@ -297,15 +301,15 @@ def compile_payoff(
         n: read_complete_numbers(column(as_frame(data), n, "cost"), "cost", missing) for n in names
     }
 
-    def number(table: CostBenefit, name: str) -> Any:
+    def number(table: CostBenefit, name: str) -> Values:
         entry = getattr(table, name)
-        found = sum(read[term] if isinstance(term, str) else term for term in _terms(entry))
-        if name[0] == "c" and (negative := np.count_nonzero(found < 0)):
+        amount = sum(read[term] if isinstance(term, str) else term for term in _terms(entry))
+        if name[0] == "c" and (negative := np.count_nonzero(amount < 0)):
             raise InputError(
                 f"Costs are positive amounts, but {name} ({_spell(entry)}) is negative in "
                 f"{negative:,} rows. Drop the minus sign, or enter a benefit."
             )
-        return found
+        return amount
 
     def line(letter: str) -> Line:
         arms = [(tables[0], 0), *((table, 1) for table in tables)]

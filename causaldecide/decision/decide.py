@@ -1,29 +1,33 @@
 """From an estimates table to a treatment list. `causaldecide.decide` is the front for this."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import pandas as pd
 
 from causaldecide.core.arrays import Ints
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import align, as_frame, column, is_polars
 from causaldecide.decision import stages
 from causaldecide.decision.costs import Costs, check_costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import Estimates
 from causaldecide.decision.payoff import Payoff
-from causaldecide.decision.stages import ACTIONS as ACTIONS
-from causaldecide.decision.stages import Options as Options
+from causaldecide.decision.stages import ACTIONS as ACTIONS  # TEMPORARY
+from causaldecide.decision.stages import Options
 
 
-def decide_table(table: Any, costs: Costs, data: Any, options: Options) -> pd.DataFrame:
+def decide_table(table: Frame, costs: Costs, data: Frame | None, options: Options) -> pd.DataFrame:
     """Read an estimates table, and the rows in ``data``, and decide."""
     frame = as_frame(table, "estimates")
-    found = Estimates.read(frame, long=isinstance(check_costs(costs), Mapping))
-    by_position = is_polars(table) or is_polars(data) or (found.labels and frame.index.is_unique)
-    rows = found.rows if data is None else _rows(found.rows, as_frame(data), bool(by_position))
+    estimates = Estimates.read(frame, long=isinstance(check_costs(costs), Mapping))
+    by_position = (
+        is_polars(table) or is_polars(data) or (estimates.labels and frame.index.is_unique)
+    )
+    rows = (
+        estimates.rows if data is None else _rows(estimates.rows, as_frame(data), bool(by_position))
+    )
     named = {*cost_columns(costs), *([] if options.unit is None else [options.unit])}
     if data is None and not named <= set(rows):
         raise InputError(
@@ -31,7 +35,7 @@ def decide_table(table: Any, costs: Costs, data: Any, options: Options) -> pd.Da
             f"Pass {argument('data')}, the frame that holds them.",
             argument="data",
         )
-    decisions = decide_rows(found, costs, rows, options)
+    decisions = decide_rows(estimates, costs, rows, options)
     if made := frame.attrs.get("made"):
         decisions.attrs["notes"] = made
     return decisions
@@ -49,29 +53,29 @@ def _rows(table: pd.DataFrame, data: pd.DataFrame, by_position: bool) -> pd.Data
 
 
 def decide_rows(
-    found: Estimates,
+    estimates: Estimates,
     costs: Costs,
     rows: pd.DataFrame,
     options: Options,
     missing: frozenset[str] = frozenset(),
 ) -> pd.DataFrame:
     """The decisions table. ``rows`` holds any units, per-row costs and eligibility."""
-    payoff, units = payoff_and_units(costs, found.labels, rows, options.unit, missing)
-    part = stages.Part(found, payoff, rows)
-    settled = stages.settle(*stages.score(part, options), units, found.labels, options)
+    payoff, units = payoff_and_units(costs, estimates.labels, rows, options.unit, missing)
+    part = stages.Part(estimates, payoff, rows)
+    settled = stages.settle(*stages.score(part, options), units, estimates.labels, options)
     columns = stages.table_columns(part, settled, options)
-    decisions = pd.DataFrame(columns, index=found.rows.index, copy=False)
+    decisions = pd.DataFrame(columns, index=estimates.rows.index, copy=False)
     decisions.attrs["allocation"] = stages.allocation_totals(
-        settled, stages.spending(part, settled), found.labels, options.level
+        settled, stages.spending(part, settled), estimates.labels, options.level
     )
     return decisions
 
 
 def payoff_and_units(
     costs: Costs,
-    labels: Sequence[Any] | None,
+    labels: Sequence[Label] | None,
     rows: pd.DataFrame,
-    unit: Any,
+    unit: ColumnName,
     missing: frozenset[str] = frozenset(),
 ) -> tuple[Payoff, Ints | None]:
     """The costs as numbers, with each unit's contact shared among its rows."""

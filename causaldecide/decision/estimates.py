@@ -13,6 +13,7 @@ import pandas as pd
 
 from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.errors import InputError, listing, warn
+from causaldecide.core.types import Label
 from causaldecide.data.coding import MAX_ARMS
 from causaldecide.data.columns import read_labels, read_numbers, require_complete
 from causaldecide.data.family import AMOUNT, BINARY, Family
@@ -27,40 +28,40 @@ def error_columns(family: Family) -> tuple[str, str, str]:
 
 def estimate_columns(given: Means, family: Family, level: float) -> dict[str, Any]:
     """The table's columns, each with axes (treated arm, row)."""
-    means, width = given.within(family), family.high - family.low
+    means, width = given.within(family), family.width
     control = np.clip(means.control, family.low, family.high)
-    found: dict[str, Any] = {
+    columns: dict[str, Any] = {
         "ite": means.effect,
         family.treated: means.treated,
         family.control: np.broadcast_to(control, means.effect.shape),
     }
     if means.effect_se is not None and means.treated_se is not None:
         bounds, z = means.bounds or {}, z_value(level)
-        for own, name, se, floor, ceiling in (
+        for kind, name, se, floor, ceiling in (
             ("effect", "ite", means.effect_se, -width, width),
             ("treated", family.treated, means.treated_se, family.low, family.high),
         ):
-            low = bounds.get(f"{own}_low", found[name] - z * se)
-            high = bounds.get(f"{own}_high", found[name] + z * se)
-            found[f"{name}_se"] = se
-            found[f"{name}_low"] = np.clip(low, floor, found[name])
-            found[f"{name}_high"] = np.clip(high, found[name], ceiling)
+            low = bounds.get(f"{kind}_low", columns[name] - z * se)
+            high = bounds.get(f"{kind}_high", columns[name] + z * se)
+            columns[f"{name}_se"] = se
+            columns[f"{name}_low"] = np.clip(low, floor, columns[name])
+            columns[f"{name}_high"] = np.clip(high, columns[name], ceiling)
         if means.covariance is not None:
-            found[error_columns(family)[2]] = means.covariance
-    if family.bounded:
-        found["clipped"] = np.abs(means.treated - given.treated) > 1e-12
-    return found
+            columns[error_columns(family)[2]] = means.covariance
+    if family.binary:
+        columns["clipped"] = np.abs(means.treated - given.treated) > 1e-12
+    return columns
 
 
 def estimates_table(
-    columns: dict[str, Any], index: pd.Index, labels: Sequence[Any]
+    columns: dict[str, Any], index: pd.Index, labels: Sequence[Label]
 ) -> pd.DataFrame:
     """Columns with axes (treated arm, row), or with one value per row. ``labels`` start with the
     control's."""
     count = len(labels) - 1
     flat = {
-        name: own.T.ravel() if np.ndim(own) == 2 else own if count == 1 else own.repeat(count)
-        for name, own in columns.items()
+        name: values.T.ravel() if np.ndim(values) == 2 else values.repeat(count)
+        for name, values in columns.items()
     }
     if count == 1:
         return pd.DataFrame(flat, index=index, copy=False)
@@ -73,7 +74,7 @@ def family_of(table: pd.DataFrame) -> Family:
     return AMOUNT if AMOUNT.treated in table.columns and BINARY.treated not in table else BINARY
 
 
-def split_by_arm(table: pd.DataFrame, name: str) -> dict[Any, pd.DataFrame]:
+def split_by_arm(table: pd.DataFrame, name: str) -> dict[Label, pd.DataFrame]:
     """A long table's part for each arm.
 
     A table whose index does not repeat, as from R, Polars or a file, has lost its rows' labels.
@@ -89,7 +90,7 @@ def split_by_arm(table: pd.DataFrame, name: str) -> dict[Any, pd.DataFrame]:
     require_complete(codes < 0, "arm", "estimates'")
     if len(spellings) > MAX_ARMS:
         raise InputError(f"{name} has {len(spellings):,} arms; the limit is {MAX_ARMS}.")
-    parts = {own: table[codes == k] for k, own in enumerate(spellings.values())}
+    parts = {arm: table[codes == k] for k, arm in enumerate(spellings.values())}
     if not table.index.is_unique:
         return parts
     if len({len(part) for part in parts.values()}) > 1:
@@ -97,7 +98,7 @@ def split_by_arm(table: pd.DataFrame, name: str) -> dict[Any, pd.DataFrame]:
             f"The arms of {name} have different numbers of rows, and its index does not say which "
             "belong together. Give every row a line for each arm, with NaN where it has none."
         )
-    return {own: part.reset_index(drop=True) for own, part in parts.items()}
+    return {arm: part.reset_index(drop=True) for arm, part in parts.items()}
 
 
 def is_long(table: pd.DataFrame) -> bool:
@@ -133,29 +134,29 @@ def read_means(parts: Sequence[pd.DataFrame], family: Family, name: str = "estim
             f"and has {listing(parts[0].columns)}."
         )
 
-    def read(own: str) -> Any:
-        if own not in parts[0].columns:
+    def read(heading: str) -> Any:
+        if heading not in parts[0].columns:
             return None
-        by_arm = [read_numbers(column(part, own, name)) for part in parts]
+        by_arm = [read_numbers(column(part, heading, name)) for part in parts]
         return by_arm[0][None] if len(parts) == 1 else np.array(by_arm)
 
     effect, treated = map(read, needed)
-    if family.bounded:
+    if family.binary:
         treated = _as_probabilities(effect, treated, name)
     if (unknown := np.isnan(effect) != np.isnan(treated)).any():
-        effect, treated = (np.where(unknown, np.nan, own) for own in (effect, treated))
+        effect, treated = np.where(unknown, np.nan, (effect, treated))
     return Means(effect, treated, *map(read, error_columns(family)))
 
 
 def _as_probabilities(ite: Floats, p11: Floats, name: str) -> Floats:
     # A forest's raw output strays a little outside [0, 1]; percentages or log odds go far.
-    for own, values, low, high in (("ite", ite, -1, 1), ("p11", p11, -0.25, 1.25)):
+    for heading, values, low, high in (("ite", ite, -1, 1), ("p11", p11, -0.25, 1.25)):
         if (wild := (values < low) | (values > high)).any():
             raise InputError(
-                f"Column {own!r} of {name} must be on the probability scale; {wild.sum():,} "
+                f"Column {heading!r} of {name} must be on the probability scale; {wild.sum():,} "
                 f"rows are not (found {listing(values[wild], 3)}). Convert percentages or log "
                 "odds to probabilities. For an amount, call the treated mean 'mean_treated'.",
-                column=own,
+                column=heading,
             )
     feasible = fit_to_bounds(ite, p11, BINARY)
     if clipped := np.count_nonzero(np.abs(feasible - p11) > 1e-6):
@@ -175,7 +176,7 @@ class Estimates:
 
     means: Means
     family: Family
-    labels: list[Any] | None
+    labels: list[Label] | None
     rows: pd.DataFrame
 
     @classmethod

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, take_rows
+from causaldecide.core.arrays import Bools, Floats, Ints, take_rows
 from causaldecide.data.family import Family
 
 
@@ -52,7 +52,7 @@ class Means:
         """With axes (arm, row), the control first."""
         return np.vstack([self.control, self.treated])
 
-    def take(self, rows: Any) -> "Means":
+    def take(self, rows: Ints | Bools | slice) -> "Means":
         """Some rows, without their bounds."""
         changes: dict[str, Any] = {k: take_rows(v, rows) for k, v in self._arrays().items()}
         return Means(**changes)
@@ -62,8 +62,7 @@ class Means:
 
         The effects decide, so they are kept wherever a control mean can be found to fit them.
         """
-        width = family.high - family.low
-        effect = np.clip(self.effect, -width, width)
+        effect = np.clip(self.effect, -family.width, family.width)
         if len(effect) == 1:
             return replace(self, effect=effect, treated=fit_to_bounds(effect, self.treated, family))
         lowest = family.low - np.minimum(effect.min(axis=0), 0)

@@ -62,7 +62,7 @@ class Plane:
     stake: Any
     slope: Any
 
-    def ecp(self, effect: Any, treated: Any) -> Any:
+    def ecp(self, effect: Values, treated: Values) -> Floats:
         return self.intercept + self.stake * effect + self.slope * treated
 
 

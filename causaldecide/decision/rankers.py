@@ -18,6 +18,4 @@ def unit_totals(per_row: Floats, unit: Ints | None) -> Floats:
     """Sums by unit along the last axis."""
     if unit is None:
         return per_row
-    if per_row.ndim == 1:
-        return group_sums(unit, per_row)
-    return np.array([group_sums(unit, own) for own in per_row])
+    return np.apply_along_axis(lambda values: group_sums(unit, values), -1, per_row)

@@ -14,11 +14,12 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints, z_value
 from causaldecide.core.errors import InputError, check_choice, check_level, listing, warn
 from causaldecide.core.spelling import argument, call
+from causaldecide.core.types import ColumnName, Label, RandomState
 from causaldecide.data.columns import label
 from causaldecide.decision.estimates import Estimates, error_columns
 from causaldecide.decision.holdout import check_holdout, fingerprint, hold_out
-from causaldecide.decision.limits import Limits
-from causaldecide.decision.lists import choose, for_everyone, read_eligible
+from causaldecide.decision.limits import Capacity, Limits
+from causaldecide.decision.lists import Eligible, choose, for_everyone, read_eligible
 from causaldecide.decision.payoff import Payoff
 from causaldecide.decision.rankers import RANKERS, ranker_scores, unit_totals
 from causaldecide.decision.steps import best_arm
@@ -31,18 +32,18 @@ class Options:
     """The arguments of `causaldecide.decide`, which describes them."""
 
     ranker: str = "ecp"
-    capacity: Any = None
+    capacity: Capacity = None
     budget: float | None = None
     allocation: str = "optimal"
     cautious: bool = False
-    unit: Any = None
-    eligible: Any = None
+    unit: ColumnName = None
+    eligible: Eligible = None
     action: str = "target"
-    arm: Any = None
-    control: Any = None
+    arm: Label = None
+    control: Label = None
     level: float = 0.95
     holdout: float = 0.0
-    random_state: Any = 0
+    random_state: RandomState = 0
 
     def __post_init__(self) -> None:
         check_choice("ranker", self.ranker, RANKERS)
@@ -63,10 +64,12 @@ class Part:
     ``rows`` holds any eligibility. Arrays have axes (treated arm, row).
     """
 
-    found: Estimates
+    estimates: Estimates
     payoff: Payoff
     rows: pd.DataFrame
     start: int = 0
+
+    found = property(lambda self: self.estimates)  # TEMPORARY
 
     @property
     def span(self) -> slice:
@@ -74,28 +77,28 @@ class Part:
 
     @cached_property
     def ecp(self) -> Floats:
-        return self.payoff.ecp(self.found.means)
+        return self.payoff.ecp(self.estimates.means)
 
     @cached_property
     def spend(self) -> Floats:
-        return self.payoff.spend(self.found.means)
+        return self.payoff.spend(self.estimates.means)
 
     @cached_property
     def se(self) -> Floats | None:
-        return self.payoff.ecp_se(self.found.means)
+        return self.payoff.ecp_se(self.estimates.means)
 
 
 def score(part: Part, options: Options) -> tuple[dict[str, Floats], int]:
     """What `settle` needs to know of each row, and the part's share of the file's fingerprint."""
-    found, ranker = part.found, options.ranker
-    scores = part.ecp if ranker == "ecp" else ranker_scores(ranker, part.payoff, found.means)
-    eligible = read_eligible(options.eligible, part.rows, found.labels)
+    estimates, ranker = part.estimates, options.ranker
+    scores = part.ecp if ranker == "ecp" else ranker_scores(ranker, part.payoff, estimates.means)
+    eligible = read_eligible(options.eligible, part.rows, estimates.labels)
     numbers = {"score": _where_allowed(scores, eligible), "spend": part.spend}
     if options.unit is not None:
         numbers["ecp"] = part.ecp
     if options.cautious:
         if part.se is None:
-            raise _no_intervals(found)
+            raise _no_intervals(estimates)
         numbers["low"] = part.ecp - z_value(options.level) * part.se
     return numbers, _file(part) if options.holdout else 0
 
@@ -109,8 +112,8 @@ class Settled:
     columns: dict[str, Any]
     gap: float
 
-    def take(self, rows: Any) -> "Settled":
-        columns = {name: own[rows] for name, own in self.columns.items()}
+    def take(self, rows: Ints | slice) -> "Settled":
+        columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, shown=self.shown[rows], columns=columns)
 
 
@@ -118,13 +121,13 @@ def settle(
     numbers: dict[str, Floats],
     file: int,
     units: Ints | None,
-    labels: list[Any] | None,
+    labels: list[Label] | None,
     options: Options,
 ) -> Settled:
     """Who gets what, from the results of `score` for all rows."""
     limits = Limits.of_list(options.budget, options.capacity, labels)
     # Errors of one unit's rows may be fully correlated, so their lower ends add up too.
-    totals = {name: unit_totals(own, units) for name, own in numbers.items()}
+    totals = {name: unit_totals(values, units) for name, values in numbers.items()}
     offered = _offered(totals["score"], labels, options)
     if options.cautious:
         offered = np.where(totals["low"] > 0, offered, -np.inf)
@@ -150,10 +153,10 @@ def table_columns(part: Part, settled: Settled, options: Options) -> dict[str, A
     if options.holdout:
         out["treat_probability"] = (out["treat"] | out["holdout"]) * (1 - options.holdout)
     if part.se is not None:
-        own, z = of_arm(part.se, shown), z_value(options.level)
-        out |= {"ecp_se": own, "ecp_low": out["ecp"] - z * own, "ecp_high": out["ecp"] + z * own}
+        se, z = of_arm(part.se, shown), z_value(options.level)
+        out |= {"ecp_se": se, "ecp_low": out["ecp"] - z * se, "ecp_high": out["ecp"] + z * se}
     if len(part.ecp) > 1:
-        out |= _arm_columns(part.found, options, part.ecp, shown, out["treat"])
+        out |= _arm_columns(part.estimates, options, part.ecp, shown, out["treat"])
     return out
 
 
@@ -162,16 +165,14 @@ def spending(part: Part, settled: Settled) -> Floats:
 
     An amount's spread is not among the estimates, so a spend that depends on it has no variance.
     """
-    mean, each = part.found.means.treated, part.payoff.cost.per_outcome[1:]
-    variance = mean * (1 - mean) if part.found.family.bounded else np.where(each, np.nan, 0 * mean)
-    treat = settled.columns["treat"]
-    return np.array(
-        [of_arm(own, settled.shown)[treat].sum() for own in (part.spend, each**2 * variance)]
-    )
+    mean, rate = part.estimates.means.treated, part.payoff.cost.per_outcome[1:]
+    spread = mean * (1 - mean) if part.estimates.family.binary else np.where(rate, np.nan, 0 * mean)
+    by_arm, treat = (part.spend, rate**2 * spread), settled.columns["treat"]
+    return np.array([of_arm(values, settled.shown)[treat].sum() for values in by_arm])
 
 
 def allocation_totals(
-    settled: Settled, spent: Floats, labels: list[Any] | None, level: float
+    settled: Settled, spent: Floats, labels: list[Label] | None, level: float
 ) -> dict[str, Any]:
     """``spent`` sums `spending`. The spend's interval takes the estimates as right."""
     treat, spend = settled.columns["treat"], float(spent[0])
@@ -190,6 +191,7 @@ def allocation_totals(
 
 
 def of_arm(by_arm: Floats, arm: Ints) -> Floats:
+    """Each row's value for its own treated arm. A sole arm's are not copied."""
     return by_arm[0] if len(by_arm) == 1 else by_arm[arm, np.arange(len(arm))]
 
 
@@ -204,7 +206,7 @@ def _where_allowed(scores: Floats, eligible: Bools | None) -> Floats:
     return np.where(absent if eligible is None else absent | ~eligible, -np.inf, scores)
 
 
-def _offered(scores: Floats, labels: list[Any] | None, options: Options) -> Floats:
+def _offered(scores: Floats, labels: list[Label] | None, options: Options) -> Floats:
     """The scores as the action sees them: those above 0 are worth giving."""
     if options.action == "target":
         return scores
@@ -212,7 +214,7 @@ def _offered(scores: Floats, labels: list[Any] | None, options: Options) -> Floa
         return np.full(scores.shape, -np.inf)
     if len(scores) == 1:
         return for_everyone(scores, 0)
-    keys = [label(own) for own in labels or ()]
+    keys = list(map(label, labels or ()))
     if label(options.arm) not in keys or options.arm is None:
         raise InputError(
             f"To treat everyone, name one of {listing(labels or (), 20)} in {argument('arm')}.",
@@ -221,8 +223,8 @@ def _offered(scores: Floats, labels: list[Any] | None, options: Options) -> Floa
     return for_everyone(scores, keys.index(label(options.arm)))
 
 
-def _no_intervals(found: Estimates) -> InputError:
-    needed = " and ".join(error_columns(found.family)[:2])
+def _no_intervals(estimates: Estimates) -> InputError:
+    needed = " and ".join(error_columns(estimates.family)[:2])
     return InputError(
         f"{argument('cautious', True)} needs the columns {needed}, which these estimates lack. "
         f"Use a learner with intervals, such as {call('CausalForest')} or {call('Anchor')}.",
@@ -239,19 +241,19 @@ def _ranks(scores: Floats) -> Ints:
 
 def _file(part: Part) -> int:
     """The rows' fingerprint. The estimates count too, in case the rows say little."""
-    means = part.found.means
+    means = part.estimates.means
     rough = pd.DataFrame(np.vstack([means.effect, means.treated]).T.round(5), part.rows.index)
     return fingerprint(part.rows, part.start) + fingerprint(rough, part.start)
 
 
 def _arm_columns(
-    found: Estimates, options: Options, ecp: Floats, shown: Ints, treat: Bools
+    estimates: Estimates, options: Options, ecp: Floats, shown: Ints, treat: Bools
 ) -> dict[str, Any]:
     """``best_arm`` is the arm that ``ecp`` is about: the one chosen, or else the best."""
-    labels, control = found.labels or [], options.control
+    labels, control = estimates.labels or [], options.control
     if control is None:
-        known = "control" in found.rows.columns and len(found.rows)
-        control = found.rows["control"].iloc[0] if known else "control"
+        known = "control" in estimates.rows.columns and len(estimates.rows)
+        control = estimates.rows["control"].iloc[0] if known else "control"
     if label(control) in map(label, labels):
         raise InputError(
             f"The estimates have lines for the arm {control!r}, which is the control. Keep only "
@@ -263,4 +265,4 @@ def _arm_columns(
     return {
         "arm": pd.Series(names).infer_objects().array.take((shown + 1) * treat),
         "best_arm": pd.Series(names[1:]).infer_objects().array.take(shown),
-    } | {f"{prefix}{name}": own for name, own in zip(labels, ecp, strict=True)}
+    } | {f"{prefix}{name}": profit for name, profit in zip(labels, ecp, strict=True)}

@@ -62,7 +62,7 @@ class Steps:
 
         Tied steps share alike. ``size`` is each row's weight, and ``most`` caps each step.
         """
-        allowed = (self.priority > -np.inf) * most
+        allowed = np.where(self.priority > -np.inf, most, 0.0)
         use = self.use * (size[self.row] if isinstance(size, np.ndarray) else size) * allowed
         if use.sum() <= with_rounding(limit) + 1e-11 * use.sum():
             return allowed, 0.0

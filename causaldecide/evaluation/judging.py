@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,10 +120,20 @@ class Request:
         return replace(self, scores=scores)
 
 
-def check_cost_columns(study: Study, costs: Costs) -> None:
+def check_known_beforehand(study: Study, costs: Costs, eligible: Eligible = None) -> None:
+    """Refuse per-row costs or eligibility that cannot be read, or that treatment has shaped."""
     for name in cost_columns(costs):
         refuse_leak(study, study.numbers(name, "cost"), f"The cost column {name!r}")
     compile_payoff(costs, study.labels[1:], study.data, study.encoder.missing)
+    given = read_eligible(eligible, study.data, study.labels[1:])
+    for arm, flags in enumerate(() if given is None else given):
+        # Where the study declares that an arm was not on offer, its absence is no leak.
+        rows = slice(None) if study.eligible is None else study.eligible[arm]
+        what = "Eligibility" + f" for {study.labels[arm + 1]!r}" * isinstance(eligible, Mapping)
+        refuse_leak(study, flags[rows].astype(np.float64), what, rows)
+
+
+check_cost_columns = check_known_beforehand  # TEMPORARY
 
 
 def make_sample(request: Request) -> Sample:
@@ -146,7 +157,7 @@ def make_sample(request: Request) -> Sample:
     if eligible is None:
         return sample
     # A unit may have an arm only if all its rows may.
-    return replace(sample, eligible=sample.by_unit(1.0 * ~eligible[:, rows]) == 0)
+    return replace(sample, eligible=sample.by_unit(np.where(eligible[:, rows], 0.0, 1.0)) == 0)
 
 
 def make_rules(request: Request, sample: Sample) -> list[Rule]:
@@ -175,9 +186,6 @@ def _eligible(request: Request) -> Bools | None:
     given = read_eligible(request.eligible, study.data, study.labels[1:])
     if given is None:
         return study.eligible
-    # Arms that share a column are checked once.
-    for flags in {flags.tobytes(): flags for flags in given}.values():
-        refuse_leak(study, 1.0 * flags, "Eligibility")
     return given if study.eligible is None else given & study.eligible
 
 
@@ -262,7 +270,7 @@ def _folds(sample: Sample, table: pd.DataFrame, name: str, unit: ColumnName) -> 
     return fold.astype(np.int8)
 
 
-def _policy_scores(sample: Sample, name: str, policy: OwnPolicy) -> Floats:
+def _policy_scores(sample: Sample, name: str, policy: Any) -> Floats:
     """The user's own rule as a score for each treated arm and row."""
     study, what = sample.study, f"The policy {name!r}"
     if np.ndim(policy) == 0 and (
@@ -297,4 +305,4 @@ def _given_arms(study: Study, values: pd.Series, what: str) -> Floats:
             argument="policies",
         )
     arm = np.array([keys.index(key) for key in spellings])[codes]
-    return 1.0 * policy_of(arm, study.n_arms - 1)
+    return policy_of(arm, study.n_arms - 1).astype(np.float64)

@@ -14,8 +14,8 @@ from causaldecide.core.arrays import Floats
 # A number, or an array by arm or along a curve.
 Values = float | Floats
 _TINY = 1e-300
-# The size of an event in a sum whose exposures cancel, as a share of its size in one whose
-# exposures are all alike.
+# The part of an event's size that counts where exposures cancel. For a tenth of the rows against a
+# random list, with six events in the control, 0 covered 92% and this 98%; 1 was 12% longer.
 _CANCELLING = 0.75
 
 
@@ -46,6 +46,10 @@ class Cumulants:
         return cls(*np.array([astuple(cumulants) for cumulants in by_arm]).T)
 
 
+def _row_sums(by_arm: Floats) -> Floats:
+    return by_arm.sum(axis=1)
+
+
 @dataclass(frozen=True)
 class PowerSums:
     """Sums of the exposures, of their absolute values and of their powers, by treated arm."""
@@ -57,7 +61,9 @@ class PowerSums:
     fourth: Floats
 
     @classmethod
-    def of(cls, exposure: Floats, sum_by_arm: Callable[[Floats], Floats]) -> "PowerSums":
+    def of(
+        cls, exposure: Floats, sum_by_arm: Callable[[Floats], Floats] = _row_sums
+    ) -> "PowerSums":
         squares = exposure * exposure
         low = map(sum_by_arm, (exposure, np.abs(exposure), squares))
         return cls(*low, sum_by_arm(squares * exposure), sum_by_arm(squares * squares))

@@ -170,7 +170,7 @@ class _Bins:
 
         def by_block(values: Floats, response: Floats) -> Floats:
             sums = group_sums(cell, values, sampling.n_blocks * count).reshape(-1, count)
-            return sums.astype(np.float32) @ response.astype(np.float32)
+            return np.matmul(sums, response, dtype=np.float32)
 
         influence = by_block(gain.per_row, self.exposure) + by_block(size, self.pull)
         groups = np.zeros(1, dtype=np.int8) if gain.groups is None else gain.groups

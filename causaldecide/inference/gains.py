@@ -76,7 +76,9 @@ class Gain:
                 unseen[arm, leverage.heavy] += leverage.shortfall(influence)
             of_rows = Cumulants.of(tempered)
             of_units = of_rows if clusters is None else Cumulants.of(group_sums(clusters, tempered))
-            by_arm.append(self.borrowed.get(arm, (of_rows, of_units)))
+            seen = of_rows, of_units
+            # The arm's own rows may still show it to be noisier than those it borrows.
+            by_arm.append(max(seen, self.borrowed.get(arm, seen), key=lambda c: c[1].fourth_ratio))
         rows, units = (Cumulants.stacked(level) for level in zip(*by_arm, strict=True))
         return ScoreCumulants(rows, units, unseen)
 

@@ -7,7 +7,7 @@ README.md in this folder has the formulas, under the numbers that the comments g
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -186,12 +186,11 @@ class Sampling:
         return Statistic(float(contributions.sum()), influence, values[None], scores)
 
     def cumulants(self, statistic: Statistic) -> Cumulants:
-        scores, by_arm = statistic.scores, partial(np.sum, axis=1)
-        exposure = statistic.exposure
-        rows, clusters = PowerSums.of(exposure, by_arm), None
+        scores, exposure = statistic.scores, statistic.exposure
+        rows, clusters = PowerSums.of(exposure), None
         if self.clusters is not None:
             sizes = group_sums(self.clusters, None)
-            clusters = PowerSums.of(np.array([self.totals(h) / sizes for h in exposure]), by_arm)
+            clusters = PowerSums.of(np.array([self.totals(h) / sizes for h in exposure]))
         unseen = 0.0 if scores.unseen is None else (exposure**2 * scores.unseen).sum()
         influence = self.totals(statistic.influence)
         cumulants = scores.of_sum(influence, self.leverage.inflation, unseen, rows, clusters)
@@ -199,7 +198,7 @@ class Sampling:
             # Nobody here is treated, but a learnt rule might treat someone: allow for one event.
             one_event = scores.of_clusters.fourth_ratio.min() * statistic.learned
             cumulants = replace(cumulants, third_ratio=0.0, fourth_ratio=one_event)
-        variants = np.atleast_2d(statistic.instability) if np.ndim(statistic.instability) else ()
+        variants = () if isinstance(statistic.instability, float) else statistic.instability
         instability = sum(np.square(self.totals(departure)).sum() for departure in variants)
         return replace(cumulants, variance=cumulants.variance + instability)
 

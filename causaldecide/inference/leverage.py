@@ -15,9 +15,14 @@ import numpy as np
 from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
 
 # The correlation within clusters that is assumed in comparing their sizes, and nowhere else.
+# With three or eight large clusters among many small ones, and a true one of 0.05 or 0.3, assuming
+# none covered 92% to 93%, and this 95% to 99%. Assuming 1 made intervals up to a quarter longer.
 _CORRELATION = 0.05
 # Below this the approximation overshoots: the small units still put a floor under the variance.
+# With two dominant clusters, 1 doubles the length of an interval that already covers 99%.
 _FEWEST_DEGREES = 2.0
+# A unit is heavy if it holds this share of the variance, so that missing it would shorten a
+# standard error by 1%, and this many times the median weight, so that a few equal units never are.
 _HEAVY_SHARE = 0.02
 _HEAVY_RATIO = 4
 

@@ -44,7 +44,7 @@ def widen_small_arms(
     units = np.bincount(arm_of_unit, minlength=count)
     small = [
         a
-        for a in np.flatnonzero(2 * units <= units.max())
+        for a in np.flatnonzero(2 * units <= units.max()).tolist()
         if units[a] < _FEWEST_EVENTS * _kurtosis(totals(residuals(a)))
     ]
     if not small:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -199,8 +199,8 @@ class Scores:
         observed = study.numbers(name, "revenue")
         if not self.adjusted:
             return Scores.unadjusted(observed[rows], self.arm, study.unit_weights[rows])
-        key = ("expected column", name, random_state)
-        expected = study.remember(key, lambda: _follow_outcome(study, observed, random_state))
+        fit = partial(cross_fitting.column_fit, study, observed, Family.of(observed), random_state)
+        expected = study.remember(("expected column", name, random_state), fit)
         return replace(self, y=observed[rows], expected=expected[:, rows])
 
 
@@ -228,27 +228,3 @@ def gain_from(
     groups = None if main.adjusted else main.arm
     gain = Gain(weighted, sampling, np.sum(variances, axis=0) if variances else None, groups)
     return widen_small_arms(gain, main.arm, main.propensity, residuals)
-
-
-def _follow_outcome(study: Study, observed: Floats, random_state: int) -> Floats:
-    """Cross-fitted expectations of a column that moves with the outcome, with axes (arm, row).
-
-    Within each arm this is a ridge regression on the expected outcome, alone and times each
-    covariate.
-    """
-    outcome = cross_fitting.outcome_fit(study, None, None, random_state)
-    x = study.encoder.fill(study.x)
-    x = np.clip((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12), -4, 4)
-    penalty = np.diag(np.r_[1e-6, 1e-2, np.full(x.shape[1], 100.0)])
-    rows = [np.flatnonzero(outcome.fold == k) for k in range(outcome.fold.max() + 1)]
-    found = np.empty(outcome.held_out.shape)
-    for arm, mean in enumerate(outcome.held_out):
-        relative = mean / max(np.abs(mean).mean(), 1e-300)
-        design = np.column_stack([np.ones(len(x)), mean, x * relative[:, None]])
-        weighted = design * (study.unit_weights * (study.arm == arm))[:, None]
-        grams = np.array([weighted[own].T @ design[own] for own in rows])
-        moments = np.array([observed[own] @ weighted[own] for own in rows])
-        for own, gram, moment in zip(rows, grams, moments, strict=True):
-            others = grams.sum(axis=0) - gram + penalty, moments.sum(axis=0) - moment
-            found[arm, own] = design[own] @ np.linalg.solve(*others)
-    return found

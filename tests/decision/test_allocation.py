@@ -1,4 +1,6 @@
+import os
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.lists import for_everyone
 from causaldecide.decision.margin import SAMPLE
+from causaldecide.decision.resources import Resource, Resources
 
 SEEDS = st.integers(0, 10**6)
 
@@ -94,6 +97,38 @@ def test_a_capacity_that_just_fits_costs_nothing(capacity, capfd):
     decisions = cd.decide(table, costs, budget=20, capacity=capacity)
     assert decisions["ecp"][decisions["treat"]].sum() == pytest.approx(180)
     assert capfd.readouterr().out == ""
+
+
+def test_deciding_in_threads_leaves_standard_output_alone(capfd):
+    def decide(seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({"ite": rng.uniform(0, 0.2, 60), "p11": 0.5})
+        costs = cd.CostBenefit.campaign(value=100, contact="cost")
+        treat = cd.decide(table.assign(cost=rng.uniform(1, 9, 60)), costs, budget=50)["treat"]
+        os.write(1, b"decided\n")
+        return treat.tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        lists = list(pool.map(decide, range(24)))
+    assert lists[:4] == list(map(decide, range(4)))
+    assert capfd.readouterr().out == "decided\n" * 28
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_further_resource_is_only_another_entry(seed):
+    rng = np.random.default_rng(seed)
+    value, spend = rng.normal(2, 3, (2, 30)), rng.gamma(2, 2, (2, 30))
+    north = Resource("spend in the north", spend * (np.arange(30) < 15), 12.0)
+    harm = Resource("harm", rng.random((2, 30)), 4.0)
+    resources = Resources((*Limits(50).resources(spend), north, harm))
+    uses = np.array([resource.use.ravel() for resource in resources.bounded])
+    rows = [LinearConstraint(uses, ub=[50, 12, 4]), LinearConstraint(np.tile(np.eye(30), 2), ub=1)]
+    best = -milp(-value.ravel(), integrality=1, bounds=Bounds(0), constraints=rows).fun
+    solved, walked = (
+        (lists.choose(value, resources, walk)[0] == [[1], [2]]).ravel() for walk in (False, True)
+    )
+    assert (uses @ solved <= [50, 12, 4]).all() and (uses @ walked <= [50, 12, 4]).all()
+    assert solved @ value.ravel() == pytest.approx(best, rel=2e-4)
 
 
 def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):

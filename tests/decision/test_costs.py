@@ -7,7 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.decision.boundary import FEASIBLE_SET, is_feasible
+from causaldecide.decision.boundary import FEASIBLE_SET
 
 NAMES = ["b11", "b10", "b01", "b00", "c11", "c10", "c01", "c00"]
 amounts = st.integers(0, 30)
@@ -93,9 +93,8 @@ def test_conditions_and_the_treatment_set_for_any_matrix(entries, seed):
 
 
 def test_proposition_2_the_feasible_set():
-    assert is_feasible(ITE, P11).all()
-    assert is_feasible(FEASIBLE_SET[:, 1], FEASIBLE_SET[:, 0]).all()
-    assert not is_feasible([0.6, -0.6], [0.5, 0.5]).any()
+    p11, ite = FEASIBLE_SET.T
+    assert set(zip(p11, p11 - ite, strict=True)) == {(0, 0), (0, 1), (1, 0), (1, 1)}
 
 
 def test_per_row_entries_add_up():

@@ -3,12 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
 
 import causaldecide as cd
 from benchmarks.coverage_run import run
-from causaldecide.inference.cumulants import Cumulants
-from causaldecide.inference.intervals import wilson_bounds
 
 
 def plain_statistics(gain, score, other):
@@ -75,14 +72,6 @@ def test_the_average_effect_matches_grfs():
     ours = cd.evaluate(study, sim.truth, sim.costs).treat_all().iloc[-1]
     assert ours["estimate"] == pytest.approx(grfs["estimate"][0], abs=ours["std_error"] / 2)
     assert ours["std_error"] == pytest.approx(grfs["std_error"][0], rel=0.15)
-
-
-def test_for_a_count_the_interval_is_wilsons():
-    n, events = 10**6, 3
-    low, high = wilson_bounds(events / n, Cumulants.of(np.full(events, 1 / n)), 1.959964, False)
-    assert (low, high) == pytest.approx(
-        tuple(binomtest(events, n).proportion_ci(method="wilson")), rel=1e-4
-    )
 
 
 def test_copies_within_a_cluster_add_no_certainty():

@@ -101,6 +101,8 @@ def test_a_row_that_could_not_have_had_an_arm_is_never_given_it():
     )
     chances = {"text": "other", "letter": "other", "call": "call"}
     study = cd.Study(frame, **SIM.study().settings() | {"propensity": chances})
+    # Saying so again is no leak.
+    cd.evaluate(study, SIM.truth, SIM.costs, eligible={"call": frame["x1"] < 0})
     result = cd.evaluate(study, SIM.truth, SIM.costs, rankers="ecp")
     called = result.rule().policy[2] > 0
     assert called.any() and (frame["x1"][called] < 0).all()
@@ -135,3 +137,14 @@ def test_rare_buyers_with_long_tailed_baskets_are_covered(rng):
         )
         hits.append(found["conf_low"] <= 0.005 <= found["conf_high"])
     assert 0.93 <= np.mean(hits) <= 0.995
+
+
+@pytest.mark.parametrize(
+    ("eligible", "role"),
+    [("bought", "outcome"), ({"call": "bought"}, "outcome"), ({"text": "texted"}, "treatment")],
+)
+def test_eligibility_that_was_recorded_afterwards_is_refused(eligible, role):
+    frame = SIM.data.assign(bought=SIM.data["outcome"], texted=SIM.data["treated"] == "text")
+    study = cd.Study(frame, **SIM.study().settings())
+    with pytest.raises(cd.InputError, match=f"Eligibility.* gives away the {role}"):
+        cd.evaluate(study, SIM.truth, SIM.costs, eligible=eligible, method="paper")
