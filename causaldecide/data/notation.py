@@ -84,17 +84,17 @@ def date_readings(texts: Texts) -> Readings:
     text, readings = pd.Series(texts, dtype=TEXT), {}
     if text.empty or not _all_match(text, _MOMENT):
         return {}
-    fields = compute.extract_regex(pa.array(text), f"^{_MOMENT}$").flatten()
-    day, clock, zone = (pd.Series(pd.arrays.ArrowStringArray(part), text.index) for part in fields)
+    rows, distinct = pd.factorize(text)
+    fields = compute.extract_regex(pa.array(distinct), f"^{_MOMENT}$").flatten()
+    day, clock, zone = (pd.Series(pd.arrays.ArrowStringArray(part)) for part in fields)
     if (zoned := zone != "").any() and not zoned.all():
         return {}
-    rows, days = pd.factorize(day)
     for form in _DATE_FORMATS:
         with suppress(ValueError):
-            dates = pd.to_datetime(days, format=form, utc=bool(zoned.any()))[rows]
+            dates = pd.to_datetime(day, format=form, utc=bool(zoned.any()))
             moments = "1970-01-01 " + clock.replace("", "0:00") + zone.str.upper()
-            since_midnight = _since_1970(pd.to_datetime(moments, format="mixed", utc=True))
-            readings[form] = (since_midnight + dates).dt.as_unit("us")
+            dates += _since_1970(pd.to_datetime(moments, format="mixed", utc=True))
+            readings[form] = dates.dt.as_unit("us").take(rows).set_axis(text.index)
     return readings
 
 
