@@ -1,74 +1,37 @@
-import os
 import subprocess
 import sys
 from zipfile import ZipFile
 
-import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
 
 import causaldecide as cd
-from causaldecide import learners
-from causaldecide.api.saving import export_model
+from tests.storage.exports import NAMES
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 
-_SHORT_CHAINS = {"num_trees": 5, "num_draws": 10, "num_burnin": 2, "num_chains": 1}
-SMALL = {
-    "BART": _SHORT_CHAINS,
-    "BayesianCausalForest": _SHORT_CHAINS,
-    "DragonNet": {"max_epochs": 1},
-    "ResidualNet": {"max_epochs": 1},
-    "CausalMARS": {"num_bags": 2},
-    "CausalBoosting": {"num_trees": 3},
-}
-EXTRAS = {
-    "BART": "stochtree",
-    "BayesianCausalForest": "stochtree",
-    "DragonNet": "torch",
-    "ResidualNet": "torch",
-}
-NAMES = [name for name in dir(learners) if name[0].isupper() and name != "Learner"]
-
-
-@pytest.fixture(scope="module")
-def offers():
-    """Several arms, an amount, a category and gaps, and a test sample that spares the folds."""
-    sim = cd.datasets.simulate("offers", 900, n_covariates=5)
-    frame = sim.data.assign(
-        outcome=sim.data["outcome"] * (50 + sim.data["x1"].abs()),
-        x4=sim.data["x4"].mask(sim.data["x4"] > 1),
-        x5=np.where(sim.data["x5"] > 0, "North", "South"),
-    )
-    study = cd.Study(
-        frame[:600], **sim.study(propensity="randomized").settings() | {"outcome_type": None}
-    )
-    return study, frame[600:]
-
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_learner_is_saved_and_exported_without_pickle(name, offers, tmp_path):
-    if name in EXTRAS and "CI" not in os.environ:
-        pytest.importorskip(EXTRAS[name])
-    (study, test), learner = offers, getattr(cd, name)(**SMALL.get(name, {}))
-    costs = cd.CostBenefit.campaign(value=1, contact=2)
-    analysis = cd.analyze(study, costs, learner=learner, compare=[], test=test, budget=200)
+def test_every_learner_is_saved_and_exported_without_pickle(name, exported, tmp_path):
+    analysis, export = exported(name)
     analysis.save(tmp_path / "a.cdz")
-    expected = analysis.decide(test, "target")
-    for path in (tmp_path / "a.cdz", analysis.export(tmp_path / "a.cdm")):
+    expected = analysis.decide(analysis.test.data, "target")
+    for path in (tmp_path / "a.cdz", export):
         assert not any("pickle" in member for member in ZipFile(path).namelist())
-        found = cd.load(path).decide(test, "target")
-        assert_frame_equal(found, expected, check_exact=True)
-        assert repr(found.attrs) == repr(expected.attrs)
+        decisions = cd.load(path).decide(analysis.test.data, "target")
+        assert_frame_equal(decisions, expected, check_exact=True)
+        assert repr(decisions.attrs) == repr(expected.attrs)
 
 
 @pytest.mark.parametrize("learner", [None, cd.CausalForest(preset="grf", num_trees=30)])
 def test_a_forest_travels_without_r_and_without_rows(learner, tmp_path):
     sim = cd.datasets.simulate("interaction", 2000, n_covariates=5)
     analysis = cd.analyze(sim.study(), sim.costs, learner=learner, compare=[], folds=2)
-    with ZipFile(export_model(analysis.model, tmp_path / "m.cdm", learner is not None)) as archive:
+    with ZipFile(
+        analysis.export(tmp_path / "m.cdm", allow_study_values=learner is not None)
+    ) as archive:
         assert {name.split(".")[-1] for name in archive.namelist()} <= {"json", "npy", "arrow"}
         content = b"".join(map(archive.read, archive.namelist()))
     if learner is None:

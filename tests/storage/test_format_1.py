@@ -10,7 +10,6 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import causaldecide as cd
-from causaldecide.api.saving import export_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 HERE = Path(__file__).parent / "format-1"
@@ -65,7 +64,7 @@ def test_an_old_forest_can_do_all_that_a_new_one_can(name, tmp_path):
     assert forest.variable_importance()["importance"].sum() == pytest.approx(1)
     expected = analysis.decide(rows, "target")
     for other in (
-        cd.load(export_model(analysis.model, tmp_path / "m.cdm", allow_study_values=True)),
+        cd.load(analysis.export(tmp_path / "m.cdm", allow_study_values=True)),
         pickle.loads(pickle.dumps(analysis)),
     ):
         assert_frame_equal(other.decide(rows, "target"), expected)
