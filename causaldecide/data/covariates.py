@@ -114,9 +114,9 @@ def recognise(
     values: pd.Series, missing: Collection[str], categorical: bool = False
 ) -> Numeric | Category:
     """Decide what kind of covariate a column of the study is."""
-    if not categorical and values.dtype.kind in "mM":
-        return _date(values, missing, readable=values.dtype.kind == "M")
-    if not categorical and pd.api.types.is_numeric_dtype(values):
+    if not categorical and values.dtype.kind == "M":
+        return _date(values, missing)
+    if not categorical and (values.dtype.kind == "m" or pd.api.types.is_numeric_dtype(values)):
         return _numeric(values, missing)
     try:
         rows, spellings = columns.read_labels(values, missing)
@@ -128,14 +128,14 @@ def recognise(
     if not categorical and not isinstance(values.dtype, pd.CategoricalDtype):
         keys = [key for key in spellings if key not in columns.BLANKS]
         if keys and (all(map(_DATE.fullmatch, keys)) or notation.date_readings(keys)):
-            return _date(values, missing, readable=notation.only_reading(keys) is not None)
-        if _meant_as_numbers(keys):
+            return _date(values, missing)
+        if _meant_as_numbers(keys) or notation.duration_readings(keys):
             return _numeric(values, missing)
     return _category(values.name, rows, spellings)
 
 
-def _date(values: pd.Series, missing: Collection[str], readable: bool) -> Numeric:
-    if not readable:
+def _date(values: pd.Series, missing: Collection[str]) -> Numeric:
+    if columns.read_dates(values, missing) is None:
         raise InputError(
             f"Covariate {values.name!r} holds dates or times that can be read in more than one "
             "way. Write dates as 2024-01-31, or give a number, such as days before treatment.",

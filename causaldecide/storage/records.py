@@ -49,8 +49,8 @@ class Kind:
         pairs = (entry.rpartition("=") for entry in f"{self.stored} {self.private}".split())
         return {name or attribute: attribute for name, _, attribute in pairs}
 
-    def take_apart(self, value: object, exporting: bool) -> Fields:
-        names = [part.name for part in fields(value)] if is_dataclass(value) else vars(value)
+    def take_apart(self, value: Any, exporting: bool) -> Fields:
+        names = [part.name for part in fields(value)] if _is_plain(value) else vars(value)
         known = {*self.attributes.values(), *self.left_out.split(), self.cache}
         if unlisted := set(names) - known:
             raise TypeError(f"The format has no place for {listing(unlisted)} of {self.place}.")
@@ -65,12 +65,17 @@ class Kind:
             for key, value in (self.older | stored).items()
             if key not in self.retired.split()
         }
-        if is_dataclass(cls):
-            return cls(**dict.fromkeys(self.left_out.split()), **state)  # type: ignore[operator]
+        if _is_plain(cls):
+            return cls(**dict.fromkeys(self.left_out.split()), **state)
         # A learner's parameter that the file predates takes its default.
         value = cls() if hasattr(cls, "get_params") else object.__new__(cls)
         vars(value).update(state | {name: {} for name in self.cache.split()})
         return value
+
+
+def _is_plain(value: object) -> bool:
+    """A learner's fields are only its parameters: what it learned lies beside them."""
+    return is_dataclass(value) and not hasattr(value, "get_params")
 
 
 def learner_kind(
