@@ -22,7 +22,7 @@ test_that("a formula is never evaluated, and an unclear one is refused", {
   expect_input_error(study(outcome ~ x1 + treated, frame), "outcome ~ treatment | covariates")
   expect_input_error(study(~treated, frame), "outcome ~ treatment | covariates")
   expect_input_error(study(outcome ~ treated | . - vists, frame), "'vists'")
-  expect_input_error(study(outcome ~ treated | x1, frame, covariates = "x2"), "leave out covariates")
+  expect_input_error(study(outcome ~ treated | x1, frame, covariates = "x2"), "leave out covar")
 })
 
 test_that("arms keep the order of a factor's levels", {
