@@ -70,5 +70,5 @@ def number(value: object) -> object:
         return "\N{EN DASH}"
     if isinstance(value, bool) or not isinstance(value, Real):
         return value
-    whole = isinstance(value, Integral) or abs(value) >= 1000
+    whole = isinstance(value, Integral) or abs(float(value)) >= 1000
     return format(value, "z,.0f" if whole else "z.4g").replace("-", "\N{MINUS SIGN}")

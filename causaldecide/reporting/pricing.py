@@ -1,6 +1,6 @@
 """The costs and benefits in words."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 
 from causaldecide.core.words import Words, capital, listed
@@ -16,9 +16,9 @@ _Terms = dict[str | None, float]
 def in_words(analysis: Reported) -> str:
     """What the outcome is worth, and what each treatment costs or must achieve."""
     sample, words, settings = analysis.evaluation.sample, analysis.words, analysis.settings
-    tables = [sample.costs] * len(sample.offers)
-    if isinstance(sample.costs, Mapping):
-        tables = by_arm(sample.costs, sample.offers, "costs")
+    costs = sample.costs
+    named = costs if isinstance(costs, Mapping) else dict.fromkeys(sample.offers, costs)
+    tables = by_arm(named, sample.offers, "costs")
     per = f"per {words.row}" if settings.unit is None else f"per “{settings.unit}”"
     arms = defaultdict(list)
     for arm, table in zip(sample.offers, tables, strict=True):
@@ -87,20 +87,18 @@ def _each(words: Words) -> str:
 
 def _sum(table: CostBenefit, **signs: int) -> _Terms:
     """Some entries of the table, added or subtracted."""
-    total: Counter[str | None] = Counter()
-    amount = 0.0
+    total: _Terms = defaultdict(float)
     for name, sign in signs.items():
         entry = table.entries[name]
         for term in entry if isinstance(entry, tuple) else (entry,):
-            if isinstance(term, str):
-                total[term] += sign
-            else:
-                amount += sign * term
-    return {name: size for name, size in {**total, None: round(amount, 10)}.items() if size}
+            column, size = (term, 1) if isinstance(term, str) else (None, term)
+            total[column] = round(total[column] + sign * size, 10)
+    return {column: size for column, size in total.items() if size}
 
 
 def _spell(terms: _Terms, words: Words, times: float = 1) -> str:
-    added, taken = [], []
+    added: list[str] = []
+    taken: list[str] = []
     for name, size in terms.items():
         count = abs(times * size)
         column = f"{count:g} times “{name}”" if count != 1 else f"“{name}”"

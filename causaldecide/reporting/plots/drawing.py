@@ -72,7 +72,7 @@ def _draw_layer(ax: Axes, layer: Layer, named_rows: bool) -> None:
                 middle = table["x" if named_rows else "y"]
                 whiskers = np.abs([middle - table["low"], table["high"] - middle])
             ax.errorbar(
-                x, table["y"], *((None, whiskers) if named_rows else (whiskers, None)),
+                x, table["y"], None if named_rows else whiskers, whiskers if named_rows else None,
                 fmt=look.marker, color=look.colour, label=named["label"], markersize=5,
                 linewidth=1.5, zorder=4,
             )  # fmt: skip

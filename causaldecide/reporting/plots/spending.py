@@ -65,7 +65,8 @@ def _against_money(subject: Subject, heading: str) -> Chart:
     if not subject.spends:
         raise subject.refusal(f"needs a treatment that costs something. Try {literal('profit')}")
     heading += f" a list of {words.count(len(subject.sample.study))}"
-    return Chart(*(Axis(wording.with_currency(label, words)) for label in (heading, "Profit")))
+    x, y = (Axis(wording.with_currency(label, words)) for label in (heading, "Profit"))
+    return Chart(x, y)
 
 
 def budget(subject: Subject, budgets: ArrayLike | None = None) -> Chart:
