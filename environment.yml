@@ -21,6 +21,7 @@ dependencies:
   - pooch>=1.8
   - pyarrow>=16
   - numba>=0.61
+  - highspy>=1.13
   - python-calamine>=0.3
   - xlsxwriter>=3.2
   - openpyxl>=3.1

@@ -1,7 +1,5 @@
 """Designs from practice: blocks, copies, counts, and campaigns that are no study."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +10,6 @@ from scipy.special import expit
 import causaldecide as cd
 from benchmarks import designs
 from causaldecide.data.folds import count_split, make_folds
-from causaldecide.nuisance import cross_fitting
 from tests.cases import designs as cases
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
@@ -141,8 +138,7 @@ def test_look_alikes_are_no_copies_unless_an_id_says_so(make_study, rng):
     frame = frame.assign(w=rng.random(3000) < 0.85, y=rng.random(3000) < 0.03)
     assert make_study(frame).clusters is None
     joined = pd.concat([frame.assign(customer_id=frame.index)] * 2)
-    with pytest.raises(cd.InputError, match="cluster='customer_id'"):
-        make_study(joined, ["x0", "x1"])
+    assert make_study(joined, ["x0", "x1"]).n_clusters == 3000
 
 
 def test_copies_are_found_in_a_large_study(make_study, rng):
@@ -200,15 +196,13 @@ def test_a_whole_campaign_is_refused(campaign, make_study, kept, covariates, pro
 def test_the_chosen_rows_and_a_new_trial_on_an_old_list_pass(campaign, make_study, rng):
     chosen = campaign[campaign["treat_probability"] > 0]
     for frame in (chosen, campaign.assign(w=rng.integers(2, size=3000))):
-        cross_fitting.require_overlap(study := make_study(frame, cases.X), 0)
-        assert len(study) == len(frame)
+        assert make_study(frame, cases.X).findings == []
 
 
-def test_a_rule_with_a_few_exceptions_is_pointed_out(campaign, make_study, rng):
+def test_a_rule_with_a_few_exceptions_is_refused_and_a_slope_is_not(campaign, make_study, rng):
     study = make_study(
         campaign[[*cases.X, "y"]].assign(w=campaign["w"] | (rng.random(3000) < 0.02))
     )
-    assert "follow a rule" in cd.diagnose(study).messages("serious")[0]
-    smooth = cd.datasets.simulate("confounded", 3000, n_covariates=5).study()
-    with warnings.catch_warnings(action="error"):
-        cross_fitting.require_overlap(smooth, 0)
+    with pytest.raises(cd.InputError, match="no overlap"):
+        cd.TLearner().fit(study)
+    assert cd.datasets.simulate("confounded", 3000, n_covariates=5).study().findings == []

@@ -1,8 +1,7 @@
 """`analyze`: the main job, composed of the four public steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from causaldecide import bridge, learners
 from causaldecide.api.analysis import Analysis
@@ -11,16 +10,17 @@ from causaldecide.api.settings import Environment, Settings
 from causaldecide.core.errors import InputError, warn
 from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import argument, kind_of
+from causaldecide.core.types import ByArm, ColumnName, Folds, Frame, RandomState
 from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit, Costs, check_costs, cost_columns
-from causaldecide.decision.limits import Limits
-from causaldecide.decision.lists import read_eligible
-from causaldecide.evaluation.judging import check_cost_columns
+from causaldecide.decision.limits import Capacity, Limits
+from causaldecide.evaluation.judging import check_known_beforehand
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.nuisance.scores import Scores
 
+# Beyond this the linear learners take longer than the default one.
 _MOST_COEFFICIENTS = 300
 
 
@@ -29,18 +29,18 @@ def analyze(
     costs: Costs | None = None,
     *,
     learner: Learner | None = None,
-    compare: Any = None,
-    test: Any = None,
+    compare: Learner | Sequence[Learner] | Mapping[str, Learner] | None = None,
+    test: Frame | Study | None = None,
     budget: float | None = None,
-    capacity: Any = None,
-    unit: Any = None,
-    eligible: Any = None,
-    revenue: Any = None,
-    row_name: Any = None,
+    capacity: Capacity = None,
+    unit: ColumnName = None,
+    eligible: ByArm[ColumnName] = None,
+    revenue: ColumnName = None,
+    row_name: str | tuple[str, str] | None = None,
     outcome_name: str | None = None,
     currency: str | None = None,
-    folds: Any = None,
-    random_state: Any = 0,
+    folds: Folds | None = None,
+    random_state: RandomState = 0,
 ) -> Analysis:
     """Fit a learner, judge it on held-out rows, and say whom to treat.
 
@@ -79,12 +79,13 @@ def analyze(
     >>> analyze(sim.study(), sim.costs, learner=cd.TLearner()).verdict.action
     'target'
     """
-    check_study(study)
+    check_study(study, answered=False)
     if unit is not None and study.cluster is None:
         study = study.with_cluster(unit)
     if test is not None and not isinstance(test, Study):
         test = Study(as_frame(test, "test"), **study.settings())
-    judged, seed = study if test is None else test, as_seed(random_state)
+    check_study(study)
+    judged, seed = study if test is None else check_study(test), as_seed(random_state)
     folds = default_folds(study) if folds is None else folds
     settings = Settings(
         budget, capacity, unit, revenue, folds, seed, eligible, row_name, outcome_name, currency,
@@ -115,21 +116,20 @@ def analyze(
 def _check_before_fitting(study: Study, costs: Costs, settings: Settings) -> None:
     Words.of(*settings.names)
     Limits.of_list(settings.budget, settings.capacity, study.labels[1:])
-    check_cost_columns(study, costs)
     for name in ("budget", "capacity", "revenue"):
         if not settings.priced and getattr(settings, name) is not None:
             raise InputError(f"{argument(name)} needs {argument('costs')} too.", argument="costs")
     if settings.revenue is not None:
         study.numbers(settings.revenue, "revenue")
     eligible = settings.eligible
-    for own in eligible.values() if isinstance(eligible, Mapping) else [eligible]:
-        if hasattr(own, "__len__") and not isinstance(own, str):
+    for given in eligible.values() if isinstance(eligible, Mapping) else [eligible]:
+        if hasattr(given, "__len__") and not isinstance(given, str):
             raise InputError(
                 f"{argument('eligible')} must name a column, so that it applies to new rows too; "
-                f"found {kind_of(own)}. Put the values in a column of the data.",
+                f"found {kind_of(given)}. Put the values in a column of the data.",
                 argument="eligible",
             )
-    read_eligible(eligible, study.data, study.labels[1:])
+    check_known_beforehand(study, costs, eligible)
 
 
 def _default_learner() -> tuple[Learner, list[str]]:

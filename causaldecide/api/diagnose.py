@@ -1,16 +1,22 @@
 """`diagnose`: reasons to distrust a study or its estimates."""
 
-from typing import Any
+from collections.abc import Mapping
 
 from causaldecide.api.evaluate import evaluate
 from causaldecide.api.evaluation import Evaluation
+from causaldecide.core.types import Frame, RandomState
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit
 from causaldecide.evaluation.diagnostics import diagnose as checks
 
 
-def diagnose(study: Study, estimates: Any = None, *, random_state: Any = 0) -> checks.Diagnostics:
-    """Check a study, and held-out estimates if given.
+def diagnose(
+    study: Study,
+    estimates: Evaluation | Frame | Mapping[str, Frame] | None = None,
+    *,
+    random_state: RandomState = 0,
+) -> checks.Diagnostics:
+    """List the audit's findings, with tables of balance and overlap, and check any estimates.
 
     Parameters
     ----------
@@ -25,7 +31,7 @@ def diagnose(study: Study, estimates: Any = None, *, random_state: Any = 0) -> c
     >>> diagnose(study).findings.iloc[0][["severity", "check"]].tolist()
     ['serious', 'assignment']
     """
-    check_study(study)
+    check_study(study, answered=False)
     if estimates is not None and not isinstance(estimates, Evaluation):
         counting = CostBenefit(b11=1, b10=1)
         estimates = evaluate(

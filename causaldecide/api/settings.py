@@ -5,10 +5,12 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import causaldecide
 from causaldecide import bridge
+from causaldecide.core.types import ByArm, ColumnName, Folds
+from causaldecide.decision.limits import Capacity
+from causaldecide.evaluation.sample import Names
 from causaldecide.learners.base import Learner
 
 _LIBRARIES = {"sklearn": "scikit-learn"} | {
@@ -22,19 +24,19 @@ class Settings:
     """The options that an analysis was made with. ``priced`` is false if it was given no costs."""
 
     budget: float | None
-    capacity: Any
-    unit: Any
-    revenue: Any
-    folds: Any
+    capacity: Capacity
+    unit: ColumnName
+    revenue: ColumnName
+    folds: Folds
     random_state: int
-    eligible: Any = None
-    row_name: Any = None
+    eligible: ByArm[ColumnName] = None
+    row_name: str | tuple[str, str] | None = None
     outcome_name: str | None = None
     currency: str | None = None
     priced: bool = True
 
     @property
-    def names(self) -> tuple[Any, Any, Any]:
+    def names(self) -> Names:
         return self.row_name, self.outcome_name, self.currency
 
 
@@ -55,7 +57,7 @@ class Environment:
             if module in sys.modules
         }
         if bridge.started():
-            found = bridge.about()
-            versions |= {"R": found["r_version"], "grf": found["grf_version"]}
-        described = {name: " ".join(repr(one).split()) for name, one in learners.items()}
+            about_r = bridge.about()
+            versions |= {"R": about_r["r_version"], "grf": about_r["grf_version"]}
+        described = {name: " ".join(repr(learner).split()) for name, learner in learners.items()}
         return cls(datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"), described, versions)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ ColumnNames: TypeAlias = ColumnName | Sequence[ColumnName]
 # A value of a column, such as an arm's name.
 Label: TypeAlias = Hashable
 # One value for all arms, or a dict of them by arm.
-ByArm: TypeAlias = _T | Mapping[Label, _T]
+ByArm: TypeAlias = _T | Mapping[Any, _T]
 # A count of folds, each row's fold, or the column that holds those.
 Folds: TypeAlias = int | str | ArrayLike
 RandomState: TypeAlias = int | np.integer | np.random.Generator | np.random.RandomState | None

@@ -8,13 +8,15 @@ import numpy as np
 from causaldecide.core.arrays import Floats, group_sums
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument, kind_of, literal
+from causaldecide.core.types import ByArm, ColumnName, Label
 from causaldecide.data.coding import by_arm
+from causaldecide.data.observations import Observations
 
 # Chances are often typed rounded, as in 0.33 three times.
 _ROUNDING = 0.025
 
 
-def check_propensity(given: Any) -> Any:
+def check_propensity(given: ByArm[ColumnName]) -> ByArm[ColumnName]:
     if not isinstance(given, Hashable | Mapping):
         raise InputError(
             f"{argument('propensity')} must be {literal('randomized')}, a number or a column name; "
@@ -24,7 +26,7 @@ def check_propensity(given: Any) -> Any:
     return given
 
 
-def read_propensities(study: Any) -> Floats | None:
+def read_propensities(study: Observations) -> Floats | None:
     """With axes (arm, row) and the control first. Constant chances take a single row."""
     given = study.propensity
     if given is None:
@@ -47,27 +49,28 @@ def read_propensities(study: Any) -> Floats | None:
     return np.array([1 - treated, treated])
 
 
-def overlap_limits(study: Any) -> Floats:
+def overlap_limits(study: Observations) -> Floats:
     """For each arm, the chance below which overlap is poor. It is lower for a small arm."""
     shares = study.remember("arm shares", lambda: np.bincount(study.arm) / len(study))
     return np.minimum(0.02, shares / 10)
 
 
-def with_some_chance(study: Any, chances: Floats) -> Floats:
+def with_some_chance(study: Observations, chances: Floats) -> Floats:
     """Keep estimated chances above a tenth of `overlap_limits`.
 
-    An arm that a row's block lacks has a chance of 0. It gets one just under the limit, so that
-    intervals allow for what was not seen there.
+    An arm that a row's block lacks has a chance of 0. Unless the block was plainly not offered it,
+    it gets one just under the limit, so that intervals allow for what was not seen there.
     """
     limits = overlap_limits(study)[:, None]
     if (chances >= limits / 10).all():
         return chances
     raised = np.where(chances == 0, 0.95 * limits, np.maximum(chances, limits / 10))
+    raised[1:] *= True if study.offered is None else study.offered
     raised[chances.argmax(axis=0), np.arange(len(study))] -= (raised - chances).sum(axis=0)
     return raised
 
 
-def _chances(study: Any, given: Any, may_be_zero: bool) -> Floats:
+def _chances(study: Observations, given: ColumnName, may_be_zero: bool) -> Floats:
     if isinstance(given, int | float | np.number):
         values, source = np.full(1, float(given)), argument("propensity", given)
     else:
@@ -83,16 +86,16 @@ def _chances(study: Any, given: Any, may_be_zero: bool) -> Floats:
     return values
 
 
-def _from_dict(study: Any, given: Mapping[Any, Any]) -> Floats:
+def _from_dict(study: Observations, given: Mapping[Label, ColumnName]) -> Floats:
     """The control may be left out, and then has what remains. So may arms that are not compared."""
     left_out = list(study.arms.index[study.n_arms :])
     by_arm(given, study.labels[1:], "propensity")
     entries = by_arm(given, [*study.labels, *left_out], "propensity", complete=False)
     read: list[Any] = [
-        None if one is None else _chances(study, one, study.n_arms > 2) for one in entries
+        None if entry is None else _chances(study, entry, study.n_arms > 2) for entry in entries
     ]
-    total = sum(one for one in read if one is not None)
-    unnamed = sum(one is None for one in read)
+    total = sum(chance for chance in read if chance is not None)
+    unnamed = sum(chance is None for chance in read)
     if read[0] is None and unnamed > 1:
         raise InputError(
             f"Some arms are left out, so propensity needs the control, {study.labels[0]!r}, too.",
@@ -111,7 +114,7 @@ def _from_dict(study: Any, given: Mapping[Any, Any]) -> Floats:
     return chances / chances.sum(axis=0)
 
 
-def _check_overlap(study: Any, chances: Floats) -> None:
+def _check_overlap(study: Observations, chances: Floats) -> None:
     """A row may have had no chance of some offer, but not of the control or of its own arm."""
     every = np.broadcast_to(chances, (study.n_arms, len(study)))
     for bad, problem in (

@@ -66,7 +66,7 @@ def _given_folds(study: Study, labels: Any) -> Ints:
 
 def clusters_named(study: Study) -> str:
     """What a message calls the study's clusters."""
-    return "sets of copied rows" if study.cluster is None else f"clusters of {study.cluster!r}"
+    return "sets of related rows" if study.cluster is None else f"clusters of {study.cluster!r}"
 
 
 def count_split(groups: Ints, labels: Any) -> int:

@@ -1,74 +1,25 @@
-"""Reading the columns that describe a study's design: covariates, counts, clusters and weights."""
+"""Reading the columns that describe a study's design: counts, clusters, weights and so on."""
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, listing
-from causaldecide.core.spelling import argument, kind_of, literal
+from causaldecide.core.errors import InputError, listing, quietly
+from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName
 from causaldecide.data.columns import read_complete_numbers
+from causaldecide.data.covariates import Category, Numeric
+from causaldecide.data.encoding import Encoder
 from causaldecide.data.frames import column
+from causaldecide.data.observations import Observations
 
 MAX_PEOPLE = 100_000_000
 
 
-def as_list(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    return list(values) if pd.api.types.is_list_like(values) else [values]
-
-
-def covariate_names(covariates: Any, outcome: Any, treatment: Any) -> list[Any]:
-    if covariates is None or isinstance(covariates, pd.DataFrame | np.matrix):
-        raise InputError(
-            f"covariates must be a list of column names; give {literal([])} for none.",
-            argument="covariates",
-        )
-    if outcome == treatment:
-        raise InputError(
-            f"Column {outcome!r} cannot be both the outcome and the treatment.", column=outcome
-        )
-    names = as_list(covariates)
-    _refuse_as(names, outcome, treatment, "a covariate or a cost")
-    return list(dict.fromkeys(sorted(names, key=str) if isinstance(covariates, set) else names))
-
-
-def strata_names(strata: Any, outcome: Any, treatment: Any) -> list[Any]:
-    if isinstance(strata, pd.Series | pd.DataFrame):
-        raise InputError(
-            f"The strata must be given as column names; found {kind_of(strata)}.", argument="strata"
-        )
-    _refuse_as(names := as_list(strata), outcome, treatment, "a stratum")
-    return names
-
-
-def _refuse_as(names: list[Any], outcome: Any, treatment: Any, use: str) -> None:
-    for name, role in ((outcome, "outcome"), (treatment, "treatment")):
-        if name in names:
-            raise InputError(
-                f"Column {name!r} is the {role}, so it gives the {role} away and cannot also be "
-                f"{use}. Use only what was known before treatment.",
-                column=name,
-            )
-
-
-def categorical_names(categorical: Any, covariates: list[Any]) -> list[Any]:
-    names = as_list(categorical)
-    if others := [name for name in names if name not in covariates]:
-        raise InputError(
-            f"{argument('categorical')} says which covariates are codes, but {listing(others)} "
-            f"is not among {argument('covariates')}. Add it there too.",
-            column=others[0],
-            argument="categorical",
-        )
-    return names
-
-
 def one_row_each(
-    frame: pd.DataFrame, name: Any, others: list[Any], missing: Collection[str]
+    frame: pd.DataFrame, name: ColumnName, others: list[ColumnName], missing: Collection[str]
 ) -> pd.DataFrame:
     """Repeat each row as often as column ``name`` says, which is then 1 throughout."""
     counts = read_complete_numbers(column(frame, name, "counts"), "counts", missing)
@@ -92,7 +43,7 @@ def one_row_each(
     return people
 
 
-def read_clusters(study: Any) -> Ints:
+def read_clusters(study: Observations) -> Ints:
     clusters = study.groups(study.cluster, "cluster")
     for arm, name in reversed(list(enumerate(study.arm_names))):
         if np.ptp(clusters[study.arm == arm]) == 0:
@@ -104,7 +55,7 @@ def read_clusters(study: Any) -> Ints:
     return clusters
 
 
-def read_weights(study: Any) -> Floats:
+def read_weights(study: Observations) -> Floats:
     weights = study.numbers(study.weights, "weights")
     if (bad := weights <= 0).any():
         raise InputError(
@@ -114,3 +65,16 @@ def read_weights(study: Any) -> Floats:
         )
     # Rounded, so that rescaled weights give the very same forests.
     return (weights / weights.mean()).astype(np.float32).astype(np.float64)
+
+
+def read_adjustments(study: Observations, labelled: list[ColumnName]) -> list[Numeric | Category]:
+    for name in study.adjust_for:
+        column(study.data, name, "adjust_for")
+    # What is said of a covariate, such as that dates age, is about estimates for new rows.
+    with quietly():
+        return Encoder.learn(
+            study.data, study.adjust_for, study.encoder.missing, labelled
+        ).covariates
+
+
+from causaldecide.data.names import as_list as as_list  # noqa: E402  # TEMPORARY

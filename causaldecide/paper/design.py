@@ -100,4 +100,5 @@ def _sampled(frame: pd.DataFrame, arm: str, covariates: list[str], rows: int, se
     if rows < len(frame) - 4:
         cells = 2 * frame[arm] + frame["visit"]
         frame = train_test_split(frame, train_size=rows, stratify=cells, random_state=seed)[0]
-    return Study(frame, outcome="visit", treatment=arm, covariates=covariates)
+    # The paper takes Criteo's exposure for the treatment, though only the treated could be exposed.
+    return Study(frame, outcome="visit", treatment=arm, covariates=covariates, accept="campaign")

@@ -56,10 +56,12 @@ def test_weighting_restores_balance_and_p11_differs_by_arm():
 
 
 def test_leaks_unnamed_clusters_and_few_events_are_found(hillstrom):
-    leaky = cd.diagnose(hillstrom.with_covariates(["conversion"]))
+    leaky = cd.diagnose(
+        cd.Study(hillstrom.data, **hillstrom.settings() | {"covariates": ["conversion"]})
+    )
     assert "'conversion' gives away the outcome" in leaky.messages("serious")[0]
     sim = simulate("clustered")
-    assert "cluster='cluster'" in cd.diagnose(sim.study(cluster=None)).messages("serious")[0]
+    assert "groups of 'cluster'" in cd.diagnose(sim.study(cluster=None)).messages("note")[0]
     assert checks(cd.diagnose(sim.study())) == []
     assert checks(cd.diagnose(simulate("rare").study())) == ["events"]
 
@@ -69,7 +71,7 @@ def test_a_strong_honest_predictor_is_no_leak(make_study, rng):
     frame = pd.DataFrame(
         {"x": x, "w": rng.integers(2, size=len(x)), "y": rng.random(len(x)) < expit(3 * x)}
     )
-    assert design_checks.giveaways(make_study(frame)) == []
+    assert make_study(frame).findings == []
 
 
 def test_each_of_several_arms_is_checked_against_the_control():

@@ -1,4 +1,4 @@
-"""Checks of the study itself: balance, random assignment, overlap, events and unnamed clusters."""
+"""Tables of the study itself: balance, random assignment and overlap."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from causaldecide.core.arrays import Bools, Floats, Ints, effective_size, group_sums
+from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.core.types import Label
 from causaldecide.data.family import Family
 from causaldecide.data.fences import standardise
 from causaldecide.data.folds import count_split
 from causaldecide.data.study import Study
-from causaldecide.evaluation.leaks import giveaway
 from causaldecide.nuisance import cross_fitting
 
-_MIN_ID_GROUPS = 10
 _BINS = 30
 
 
-def shown_arms(study: Study) -> dict[Any, int]:
+def shown_arms(study: Study) -> dict[Label, int]:
     """Each arm's name in a table, with its number. The control comes last."""
     names = ["control", "treated"] if study.n_arms == 2 else study.labels
     return {names[arm]: arm for arm in [*range(1, study.n_arms), 0]}
@@ -66,7 +65,7 @@ def assignment(study: Study) -> pd.DataFrame:
 
 def assignment_test(study: Study, arm: int = 1) -> dict[str, float]:
     """Score test that an arm, against the control, follows the declared chance or a constant."""
-    rows: Any = slice(None) if study.n_arms == 2 else study.rows_of_pair(arm)
+    rows = study.rows_of_pair(arm)
     w, weights, known = study.w[rows], study.unit_weights[rows], study.known_propensities
     declared = known is not None and (study.propensity != "randomized" or known.shape[1] > 1)
     chance: Any = np.average(w, weights=weights)
@@ -118,65 +117,12 @@ def histogram_by_arm(
     study: Study, values: Floats, arms: Ints, weights: Floats, family: Family
 ) -> pd.DataFrame:
     """Each arm's share of rows in equal bins of ``values``, which are means of that ``family``."""
-    margin = 0.005 * (1 if family.bounded else np.abs(values).max() or 1)
+    margin = 0.005 * (1 if family.binary else np.abs(values).max() or 1)
     ends = max(values.min() - margin, family.low), min(values.max() + margin, family.high)
     edges = np.linspace(*ends, _BINS + 1)
-    found = {"low": edges[:-1], "high": edges[1:]}
+    table = {"low": edges[:-1], "high": edges[1:]}
     for name, arm in shown_arms(study).items():
-        own = weights * (arms == arm)
+        in_arm = weights * (arms == arm)
         heading = f"arm {name}" if name in ("low", "high", "learner") else name
-        found[heading] = np.histogram(values, _BINS, ends, weights=own / own.sum())[0]
-    return pd.DataFrame(found)
-
-
-def giveaways(study: Study) -> list[tuple[Any, str, str]]:
-    """``(covariate, role, description)`` for covariates that reveal the outcome or the arm."""
-    found, targets = [], {"outcome": 1.0 * (study.y != 0), "treatment": study.w}
-    for covariate, at in study.encoder.blocks():
-        columns = list(study.x[:, at].T)
-        if len(columns) == 1 and np.isnan(columns[0]).any():
-            columns.append(np.isnan(columns[0]).astype(np.float64))
-        for role, target in targets.items():
-            hits = (giveaway(values, target, strict=role == "outcome") for values in columns)
-            if description := next(filter(None, hits), None):
-                found.append((covariate.name, role, description))
-    return found
-
-
-def unnamed_clusters(study: Study) -> list[tuple[Any, int]]:
-    """Id-like columns, with their group counts, within which treatment never varies.
-
-    Once a cluster is named, such a column is taken to say who delivered the treatment.
-    """
-    if study.cluster is not None:
-        return []
-    found, chance = [], np.bincount(study.arm).max() / len(study)
-    for j, name in enumerate(study.data.columns):
-        values = study.data.iloc[:, j]
-        if name in (study.treatment, study.outcome):
-            continue
-        if values.dtype.kind == "f" and (values.head(1000).dropna().to_numpy(float) % 1).any():
-            continue
-        # A look at the first rows rules out most columns cheaply.
-        for rows in (slice(5000), slice(None)):
-            try:
-                groups = pd.factorize(values.iloc[rows])[0]
-            except TypeError:
-                break
-            known = groups >= 0
-            if known.any() and count_split(groups[known], study.arm[rows][known]):
-                break
-        else:
-            count = int(groups.max()) + 1
-            units = _different_rows(study, groups, known)
-            if count >= _MIN_ID_GROUPS and (units - count) * np.log(chance) < np.log(1e-6):
-                found.append((name, count))
-    return found
-
-
-def _different_rows(study: Study, groups: Ints, rows: Bools) -> int:
-    """Copies count once, and so do the people for whom one row of counts stood."""
-    if study.clusters is None and study.counts is None:
-        return int(rows.sum())
-    parts = pd.DataFrame({"group": groups, "x": study.row_hashes, "y": study.y})
-    return int((~parts[rows].duplicated()).sum())
+        table[heading] = np.histogram(values, _BINS, ends, weights=in_arm / in_arm.sum())[0]
+    return pd.DataFrame(table)

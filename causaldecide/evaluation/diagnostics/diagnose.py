@@ -14,7 +14,7 @@ from causaldecide.data.study import Study
 from causaldecide.evaluation.diagnostics import calibration, design_checks, findings
 from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS as FEW_CLUSTERS
 from causaldecide.evaluation.diagnostics.findings import IMBALANCE as IMBALANCE
-from causaldecide.nuisance import cross_fitting, overlap
+from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
 
 _SEVERITIES = ("serious", "caution", "note")
@@ -60,10 +60,8 @@ class Diagnostics:
 
     def _repr_html_(self) -> str:
         words = dict(zip(_SEVERITIES, ("Warning", "Caution", "Note"), strict=True))
-        found: list[Any] = [
-            Alert(words[row.severity], row.message) for row in self.findings.itertuples()
-        ]
-        return display("Diagnostics", *(found or ["No check found a problem."]), self.overlap)
+        alerts = [Alert(words[row.severity], row.message) for row in self.findings.itertuples()]
+        return display("Diagnostics", *(alerts or ["No check found a problem."]), self.overlap)
 
     def __repr__(self) -> str:
         lines = [
@@ -85,13 +83,11 @@ def diagnose(study: Study, evaluation: Any = None, *, random_state: Any = 0) -> 
         ),
     }
     words = Words() if evaluation is None else evaluation.words
-    found = [
-        *findings.of_assignment(study, tables, words),
-        *findings.of_columns(study),
+    remarks = [
+        *findings.of_audit(study),
+        *findings.of_confounding(study, tables),
         *findings.of_size(study, tables["overlap"], words),
     ]
-    if study.known_propensities is None and (message := overlap.rule_like(study, treated)):
-        found.append(findings.Finding("serious", "overlap", message))
     rules = [] if evaluation is None else evaluation.rules
     if learned := list({rule.learner: rule for rule in rules if rule.learned}.values()):
         for name, check in (
@@ -100,9 +96,9 @@ def diagnose(study: Study, evaluation: Any = None, *, random_state: Any = 0) -> 
             ("heterogeneity", calibration.heterogeneity),
         ):
             tables[name] = pd.concat(map(check, learned), ignore_index=True)
-        found += findings.of_estimates(learned[0].learner, tables, words)
-    found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-    return Diagnostics(pd.DataFrame(found, columns=findings.Finding._fields), **tables)
+        remarks += findings.of_estimates(learned[0].learner, tables, words)
+    remarks.sort(key=lambda remark: _SEVERITIES.index(remark.severity))
+    return Diagnostics(pd.DataFrame(remarks, columns=findings.Remark._fields), **tables)
 
 
 def _chances(study: Study, evaluation: Any, random_state: Any) -> Floats:

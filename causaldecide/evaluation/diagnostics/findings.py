@@ -11,51 +11,47 @@ from causaldecide.core.errors import listing
 from causaldecide.core.spelling import argument, call
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
-from causaldecide.evaluation.diagnostics import design_checks
 
-FEW_EVENTS = 50
-FEW_CLUSTERS = 30
-IMBALANCE = 0.1
+# The usual rules of thumb: for the events that a rate needs, for the clusters that a robust
+# variance needs, and for a standardised difference that matters.
+FEW_EVENTS, FEW_CLUSTERS, IMBALANCE = 50, 30, 0.1
+# So that one trial in a thousand is called observational.
 _ALPHA = 0.001
+# Of a 95% interval's half-width: 3.3 standard errors, as ten groups are looked at for each arm.
+_MISCALIBRATED = 1.7
 _Tables = dict[str, pd.DataFrame]
 
 
-class Finding(NamedTuple):
+# How the audit's findings are shown beside the others.
+_SEVERITY = {"open": "serious", "accepted": "caution", "noted": "caution", "corrected": "note"}
+
+
+class Remark(NamedTuple):
     severity: str
     check: str
     message: str
 
 
-def of_assignment(study: Study, tables: _Tables, words: Words) -> Iterator[Finding]:
-    if study.blocks and study.propensity in (None, "randomized") and study.strata is None:
-        message = (
-            f"The groups of {listing(study.blocks.names)} differ in their share treated or in "
-            f"their outcomes, so {words.rows} are compared within those groups."
-        )
-        yield Finding("note", "assignment", message)
+def of_audit(study: Study) -> Iterator[Remark]:
+    for finding in study.findings:
+        yield Remark(_SEVERITY[finding.status], finding.kind, finding.text)
+
+
+def of_confounding(study: Study, tables: _Tables) -> Iterator[Remark]:
+    """What an observational study takes on trust. A declared design is the audit's to question."""
     p_value, balance = _least(tables["assignment"]["p_value"]), tables["balance"]
-    if p_value >= _ALPHA:
+    if p_value >= _ALPHA or study.known_propensities is not None:
         return
-    evidence = f"treated share {study.w.mean():.1%}, "
-    evidence += f"p = {p_value:.1g}" if p_value > 1e-16 else "p < 1e-16"
-    if len(balance):
-        worst = balance.loc[balance["difference"].abs().idxmax()]
-        evidence += (
-            f"; the arms differ by {abs(worst['difference']):.2f} SD in {worst['covariate']!r}"
-        )
-    if study.known_propensities is not None:
-        message = (
-            f"The data contradict {argument('propensity', study.propensity)}: treatment was not "
-            f"assigned as declared ({evidence}). The results may be biased. Leave "
-            f"{argument('propensity')} unset to estimate it."
-        )
-        yield Finding("serious", "assignment", message)
-        return
+    worst = balance.loc[balance["difference"].abs().idxmax()]
     message = (
-        f"Treatment was not random ({evidence}). The results adjust for the covariates, and hold "
-        f"only if they include every common cause. See {call('confounding_sensitivity')}."
+        f"Treatment was not random ({f'p = {p_value:.1g}' if p_value > 1e-16 else 'p < 1e-16'}; the "
+        f"arms differ by {abs(worst['difference']):.2f} SD in {worst['covariate']!r}). The results "
+        "adjust for the covariates, and hold only if they include every common cause. See "
+        f"{call('confounding_sensitivity')}. If this was a trial, {worst['covariate']!r} may have "
+        "been recorded after treatment: adjusting for it then hides the effect, so leave it out."
     )
-    yield Finding("caution", "assignment", message)
+    yield Remark("caution", "assignment", message)
+    # Three standard errors of a difference between the two smallest arms.
     inverse_sizes = np.sort(1 / tables["overlap"]["effective_rows"].to_numpy())[-2:].sum()
     noise = 3 * np.sqrt(inverse_sizes * len(study) / study.n_clusters)
     left = balance.loc[balance["weighted_difference"].abs() > max(IMBALANCE, noise), "covariate"]
@@ -65,7 +61,7 @@ def of_assignment(study: Study, tables: _Tables, words: Words) -> Iterator[Findi
             f"{listing(left.unique())}. Try another {argument('propensity_model')} in "
             f"{call('outcome_scores')}."
         )
-        yield Finding("caution", "balance", message)
+        yield Remark("caution", "balance", message)
 
 
 def _least(p_values: pd.Series) -> float:
@@ -73,35 +69,16 @@ def _least(p_values: pd.Series) -> float:
     return min(float(p_values.min()) * len(p_values), 1.0)
 
 
-def of_columns(study: Study) -> Iterator[Finding]:
-    for name, role, description in design_checks.giveaways(study):
-        amount = role == "outcome" and not study.family.bounded
-        subject = "whether the outcome is other than zero" if amount else f"the {role}"
-        message = (
-            f"Covariate {name!r} gives away {subject}, which is {description}. "
-            "If it was recorded after treatment, leave it out."
-        )
-        yield Finding("serious", "leak", message)
-    if unnamed := design_checks.unnamed_clusters(study):
-        name, count = min(unnamed, key=lambda found: found[1])
-        message = (
-            f"Treatment never varies within the {count:,} groups of {name!r}, so it seems to have "
-            f"been assigned by group, and intervals are too narrow. Pass "
-            f"{argument('cluster', name)}."
-        )
-        yield Finding("serious", "clusters", message)
-
-
-def of_size(study: Study, overlap: pd.DataFrame, words: Words) -> Iterator[Finding]:
+def of_size(study: Study, overlap: pd.DataFrame, words: Words) -> Iterator[Remark]:
     if poor := overlap["poor_overlap"].sum():
         message = (
             f"{poor:,} of {words.count(len(study))} had almost no chance of one arm. They are "
             "kept, and intervals are wider for them. Consider leaving them out of the study."
         )
-        yield Finding("caution", "overlap", message)
+        yield Remark("caution", "overlap", message)
     for line in overlap.to_dict("records"):
         yield from _of_arm(study, line, words)
-    if study.cluster is not None and study.clusters is not None:
+    if study.clusters is not None:
         worth = effective_size(group_sums(study.clusters, study.unit_weights))
         if study.n_clusters < FEW_CLUSTERS or worth < FEW_CLUSTERS / 2:
             message = f"There are only {study.n_clusters} clusters"
@@ -110,50 +87,50 @@ def of_size(study: Study, overlap: pd.DataFrame, words: Words) -> Iterator[Findi
                     f"The {study.n_clusters:,} clusters differ so much in size that they are "
                     f"worth {worth:.0f} equal ones"
                 )
-            yield Finding("serious", "clusters", message + ". Intervals are wide to allow for it.")
+            yield Remark("serious", "clusters", message + ". Intervals are wide to allow for it.")
 
 
-def _of_arm(study: Study, line: dict[Any, Any], words: Words) -> Iterator[Finding]:
+def _of_arm(study: Study, line: dict[Any, Any], words: Words) -> Iterator[Remark]:
     name = f"{line['arm']} arm" if study.n_arms == 2 else f"arm {line['arm']!r}"
     rows, scarce = line["rows"], line["events"]
     kind = " with an outcome other than zero" if scarce < rows else ""
-    if study.family.bounded:
+    if study.family.binary:
         scarce, kind = min(scarce, rows - scarce), " with its rarer outcome"
     if scarce < FEW_EVENTS:
         message = (
             f"The {name} has only {words.count(scarce)}{kind}, so little can be learned about "
             "who responds, and intervals are wide. More data would help."
         )
-        yield Finding("serious", "events", message)
+        yield Remark("serious", "events", message)
     if line["effective_rows"] < rows / 3:
         message = (
             f"Weighting leaves the {words.count(rows)} of the {name} worth "
             f"{line['effective_rows']:,.0f}. A few of them carry the result; check their "
             "covariates and weights."
         )
-        yield Finding("caution", "overlap", message)
+        yield Remark("caution", "overlap", message)
 
 
-def of_estimates(learner: str, tables: _Tables, words: Words) -> Iterator[Finding]:
-    own, tests = (
+def of_estimates(learner: str, tables: _Tables, words: Words) -> Iterator[Remark]:
+    groups, tests = (
         tables[name].loc[lambda table: table["learner"] == learner]
         for name in ("calibration", "heterogeneity")
     )
-    reach = (own["conf_high"] - own["conf_low"]) / 2
-    miss = (own["predicted"] - (own["conf_high"] + own["conf_low"]) / 2).abs()
-    for quantity, group in own[miss > 1.7 * reach].groupby("quantity"):
+    half_width = (groups["conf_high"] - groups["conf_low"]) / 2
+    miss = (groups["predicted"] - (groups["conf_high"] + groups["conf_low"]) / 2).abs()
+    for quantity, group in groups[miss > _MISCALIBRATED * half_width].groupby("quantity"):
         worst = group.loc[miss[group.index].idxmax()]
         what = "effect" if quantity == "ite" else "outcome if treated"
         what += f" for {listing([worst['arm']])}" if "arm" in worst else ""
         message = (
-            f"{learner}'s estimate of the {what} is miscalibrated: in one group it averages "
+            f"The model's estimate of the {what} is miscalibrated: in one group it averages "
             f"{worst['predicted']:,.3f} where {worst['estimate']:,.3f} was observed. The held-out "
             f"{words.profit} allows for this, but {call('recalibrate')} may improve the list."
         )
-        yield Finding("caution", "calibration", message)
+        yield Remark("caution", "calibration", message)
     if (p_value := _least(tests["p_value"])) > 0.05:
         message = (
-            f"{learner} finds no clear differences in effect between {words.rows} "
+            f"The model finds no clear differences in effect between {words.rows} "
             f"(p = {p_value:.2f})."
         )
-        yield Finding("note", "heterogeneity", message)
+        yield Remark("note", "heterogeneity", message)

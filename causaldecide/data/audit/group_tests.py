@@ -7,13 +7,15 @@ from scipy.special import chdtrc, ndtr
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
 
-# Neighbouring codes differ as much as any two groups. Along a trend they differ far less.
+# Neighbouring codes differ as much as any two groups, a ratio of 1. Along a trend it is near 0.
 _LEAST_ROUGHNESS = 0.2
+# An effect that varies also makes two sets of gaps go together, but leaves those in the arm as
+# small as chance does. This p-value asks that they be on the large side.
 _SOME_SIGN = 0.2
 
 
 @dataclass(frozen=True)
-class Gaps:
+class GroupGaps:
     """How far each group's mean lies from the others', in standard errors.
 
     ``scale`` is half the variance of a squared gap, which exceeds 1 for small groups and rare
@@ -25,7 +27,7 @@ class Gaps:
     smooth: bool
 
     @classmethod
-    def of(cls, groups: Ints, values: Floats, ordered: bool) -> "Gaps":
+    def of(cls, groups: Ints, values: Floats, ordered: bool = False) -> "GroupGaps":
         """``ordered`` groups are a number's values. They are compared in neighbouring pairs, and
         the largest gap is left out, as it may be a step."""
         values = (values - values.mean()) / (values.std() or 1.0)
@@ -50,12 +52,14 @@ class Gaps:
             return 1.0
         return float(chdtrc(len(self.z) / self.scale, self.z @ self.z / self.scale))
 
-    def p_value_with(self, other: "Gaps") -> float:
-        """Of the hypothesis that these gaps do not go with the ``other``'s.
-
-        An effect that varies can also make them do so, so the gaps must be on the large side too.
-        """
+    def p_value_with(self, other: "GroupGaps") -> float:
+        """Of the hypothesis that these gaps do not go with the ``other``'s."""
         if self.p_value > _SOME_SIGN or other.smooth or not other.z.any():
             return 1.0
         spread = np.linalg.norm(other.z) * np.sqrt(self.scale)
         return float(2 * ndtr(-abs(self.z @ other.z) / spread))
+
+
+def least_p_value(groups: Ints, by_arm: Floats, ordered: bool = False) -> float:
+    """That the groups differ in none of the lines of ``by_arm``, by Bonferroni's rule."""
+    return len(by_arm) * min(GroupGaps.of(groups, line, ordered).p_value for line in by_arm)

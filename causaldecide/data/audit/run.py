@@ -1,0 +1,29 @@
+"""The audit's questions, in the order in which each needs the answers to those before it."""
+
+from causaldecide.data.assignment import read_propensities
+from causaldecide.data.audit import blocks, outliers, overlap, timing, units, unused
+from causaldecide.data.audit.comparison import Comparison
+from causaldecide.data.observations import Observations
+from causaldecide.data.roles import read_clusters
+
+
+def audit(study: Observations) -> None:
+    """Set the study's clusters, blocks and known chances, and record its findings."""
+    study.findings, study.clusters, study.blocks = [], None, None
+    study.known_propensities = study.offered = None
+    study.clusters = units.find_units(study) if study.cluster is None else read_clusters(study)
+    comparison = _with_blocks(study, [])
+    if periods := unused.columns_that_limit_arms(study, comparison):
+        comparison = _with_blocks(study, periods)
+    unused.question_unused_columns(study, comparison)
+    overlap.question_overlap(study, comparison)
+    timing.question_covariates(study, comparison)
+    outliers.note_outlier(study)
+
+
+def _with_blocks(study: Observations, also: list[object]) -> Comparison:
+    for stale in ("block_shares", Comparison):
+        study._cache.pop(stale, None)
+    study.blocks, study.offered = blocks.find_blocks(study, also)
+    study.known_propensities = read_propensities(study)
+    return Comparison.of(study)

@@ -1,0 +1,159 @@
+"""Does the arm depend on a column that the analysis does not use, such as a period or a phase?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from causaldecide.core.arrays import Bools
+from causaldecide.core.errors import listing, warn
+from causaldecide.core.spelling import argument, call
+from causaldecide.core.types import ColumnName
+from causaldecide.data.audit.comparison import Comparison, assigned_whole
+from causaldecide.data.audit.group_tests import least_p_value
+from causaldecide.data.audit.pattern import LEVEL, PLAINLY_ABSENT, Pattern
+from causaldecide.data.finding import Finding
+from causaldecide.data.observations import Observations
+
+# A bias of this many standard errors takes a 95% interval's coverage down to 92%.
+_MATERIAL_SHIFT = 0.5
+# With less of the control than this off the list, the test of a material shift serves.
+_OFF_LIST_SHARE = 0.05
+
+
+def campaign_advice() -> str:
+    return (
+        "If a model chose whom to treat, use "
+        f"{call('measure', 'decisions', 'results', 'costs')} to learn what the campaign earned. To "
+        "fit, keep only the rows that could have been in either arm."
+    )
+
+
+def _patterns(comparison: Comparison) -> list[tuple[ColumnName, Pattern]]:
+    """The unused columns that say more of the arm than the analysis knows, strongest first."""
+    sample = comparison.sample
+
+    def scan() -> Iterator[tuple[float, ColumnName, Pattern]]:
+        for name in sample.unused_columns():
+            pattern = Pattern.of(
+                sample.data[name], sample.encoder.missing, sample.arm, sample.n_arms
+            )
+            if pattern is not None:
+                residuals = sample.in_arm - comparison.allowed
+                p_value = least_p_value(pattern.bins, residuals)
+                if pattern.ordered and pattern.is_code:
+                    p_value = min(p_value, least_p_value(pattern.codes, residuals))
+                if p_value < LEVEL and not pattern.follows(sample.y):
+                    yield p_value, name, pattern
+
+    ranked = sample.remember("patterns", lambda: sorted(scan(), key=lambda row: row[0]))
+    return [(name, pattern) for _, name, pattern in ranked]
+
+
+def columns_that_limit_arms(study: Observations, comparison: Comparison) -> list[ColumnName]:
+    """A column within which rows must be compared, as an arm was on offer in some of it only."""
+    for name, pattern in [] if study.chances_are_given else _patterns(comparison):
+        if pattern.limits_arms:
+            absent = ((pattern.counts == 0) & (pattern.expected >= PLAINLY_ABSENT)).any(axis=1)
+            message = (
+                f"No row had {listing(np.array(study.labels, dtype=object)[absent])} at some values "
+                f"of {name!r}, as when an arm is added late. Rows are compared within {name!r}, "
+                "and an arm only with rows that could have had it."
+            )
+            remedy = f"To say so yourself, pass {argument('adjust_for', name)}."
+            finding = study.record(Finding("blocks", name, message, remedy, "corrected"))
+            if finding.status == "corrected":
+                warn(finding.text)
+                return [name]
+    return []
+
+
+def question_unused_columns(study: Observations, comparison: Comparison) -> None:
+    sample = comparison.sample
+    varying_chances = (
+        comparison.confounded or len(np.unique(comparison.designed[0])) > len(sample) / 10
+    )
+    for name, pattern in _patterns(comparison):
+        if f"blocks:{name}" in [finding.name for finding in study.findings]:
+            continue
+        if assigned_whole(sample, pattern.groups):
+            # A copy of the treatment parts the arms too, and so does an id in a sorted file.
+            if pattern.ordered and pattern.planned and _outcome_trends(comparison, pattern):
+                study.record(
+                    _campaign(sample, name, pattern, pattern.counts[0] > pattern.counts[1:].sum(0))
+                )
+        elif _is_list(pattern):
+            study.record(_campaign(sample, name, pattern, pattern.off_list))
+        elif varying_chances and not (pattern.dates or pattern.is_code):
+            # Where the chances follow the covariates, results of treatment take on every shape.
+            continue
+        elif pattern.planned and comparison.shift(pattern.groups) > _MATERIAL_SHIFT:
+            study.record(_uneven(study, sample, name, pattern))
+
+
+def _is_list(pattern: Pattern) -> bool:
+    """Whether some of the controls had no chance of treatment, and others had."""
+    control, others = pattern.counts[0], pattern.counts[:, ~pattern.off_list]
+    # Without controls among the others, the column is a copy of the treatment.
+    many = control[pattern.off_list].sum() >= _OFF_LIST_SHARE * control.sum()
+    if not many or others[0].sum() <= others.sum() / 100:
+        return False
+    # Beyond a list's cut-off the rate of treatment is at once near its height.
+    rates = 1 - others[0] / others.sum(axis=0)
+    return not pattern.ordered or (
+        pattern.planned and (pattern.dates or rates.min() > rates.max() / 2)
+    )
+
+
+def _outcome_trends(comparison: Comparison, pattern: Pattern) -> bool:
+    """Whether the outcome goes with the column within the arms, by four standard errors."""
+    sample = comparison.sample
+    table = pd.DataFrame(
+        {"rank": pd.Series(pattern.values).rank(), "y": sample.y - comparison.prognosis}
+    )
+    within = table - table.groupby(sample.arm).transform("mean")
+    products = within["rank"] * within["y"]
+    return bool(abs(products.sum()) > 4 * np.linalg.norm(products))
+
+
+def _where(sample: Observations, name: ColumnName, pattern: Pattern, group: int) -> str:
+    rows = np.flatnonzero(pattern.groups == group)
+    ends = [rows[pattern.values[rows].argmin()], rows[pattern.values[rows].argmax()]]
+    low, high = (
+        f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
+        for value in sample.data[name].iloc[ends].tolist()
+    )
+    return f"where it is {low}" + f" to {high}" * (pattern.ordered and low != high)
+
+
+def _campaign(sample: Observations, name: ColumnName, pattern: Pattern, off_list: Bools) -> Finding:
+    counts, largest = pattern.counts, int((pattern.counts[0] * off_list).argmax())
+    rates = [counts[1:, side].sum() / counts[:, side].sum() for side in (off_list, ~off_list)]
+    message = (
+        f"Column {name!r} marks {counts[:, off_list].sum() / len(sample):.0%} of the rows as having "
+        f"had next to no chance of treatment, as a campaign's list does: {rates[0]:.1%} were treated "
+        f"{_where(sample, name, pattern, largest)}, and {rates[1]:.0%} elsewhere. Those rows are no "
+        "fair control for the others."
+    )
+    return Finding("campaign", name, message, campaign_advice())
+
+
+def _uneven(
+    study: Observations, sample: Observations, name: ColumnName, pattern: Pattern
+) -> Finding:
+    shares, sizes = pattern.counts / pattern.counts.sum(axis=0), pattern.counts.sum(axis=0)
+    large = np.flatnonzero(sizes >= min(np.median(sizes), sizes.max() / 4))
+    arm = 1 + int(np.ptp(shares[1:, large], axis=1).argmax())
+    low, high = large[shares[arm, large].argmin()], large[shares[arm, large].argmax()]
+    message = (
+        f"The arm depends on {name!r}, which the analysis does not allow for: {shares[arm, low]:.0%} "
+        f"of rows were in the {study.arm_names[arm]} arm {_where(sample, name, pattern, low)}, and "
+        f"{shares[arm, high]:.0%} {_where(sample, name, pattern, high)}. The outcome differs along "
+        "it too, so the effect would be biased."
+    )
+    chances = f", and {argument('propensity', 'randomized')}" * study.chances_are_given
+    remedy = (
+        f"If it was fixed before treatment, as a period or a site is, pass "
+        f"{argument('adjust_for', name)}{chances}. If it is a result of treatment, drop the column."
+    )
+    return Finding("assignment", name, message, remedy)
