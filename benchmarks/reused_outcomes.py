@@ -27,7 +27,7 @@ def one_run(seed: int) -> dict[str, bool]:
         num_trees=TREES, seed=1000 * seed, num_threads=1,
     )  # fmt: skip
     in_sample, out_of_bag = (
-        pd.DataFrame({"ite": forest.predict(x, 1, variance=False)[0] / 2, "p11": 0.5})
+        pd.DataFrame({"ite": forest.predict(x, 1, False)[0][0] / 2, "p11": 0.5})
         for x in (study.x, None)
     )
     pooled = cd.cross_predict(cd.TLearner(), study, scheme="kfold")

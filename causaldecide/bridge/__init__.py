@@ -13,11 +13,12 @@ from causaldecide.bridge.calls import (
     use_backend,
     why_unavailable,
 )
-from causaldecide.bridge.forest import Forest
+from causaldecide.bridge.forest import Forest, GrfArguments
 
 __all__ = [
     "INSTALL_LINE",
     "Forest",
+    "GrfArguments",
     "GrfNotFoundError",
     "RError",
     "about",

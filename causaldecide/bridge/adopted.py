@@ -1,15 +1,15 @@
 """A causal forest that the user fitted with grf, and what it was fitted on."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from causaldecide.bridge.calls import call
-from causaldecide.bridge.forest import Forest
+from causaldecide.bridge.calls import RObject, as_text, call
+from causaldecide.bridge.forest import Forest, GrfArguments
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import call as spelt
+from causaldecide.core.types import Label
 
 _KINDS = ("causal_forest", "multi_arm_causal_forest")
 _FLAGS = ("honesty", "honesty_prune_leaves", "equalize_cluster_weights")
@@ -25,8 +25,8 @@ class AdoptedForest:
 
     forest: Forest
     features: list[str]
-    labels: list[Any]
-    settings: dict[str, Any]
+    labels: list[Label]
+    settings: GrfArguments
     x: Floats
     y: Floats
     arm: Ints
@@ -35,21 +35,21 @@ class AdoptedForest:
     clusters: Floats | None = None
 
     @classmethod
-    def of(cls, given: Any) -> "AdoptedForest":
+    def of(cls, given: RObject) -> "AdoptedForest":
         """``given`` is an rpy2 object or, when R is the host, a `Forest`."""
         held = _hold(given)
-        found = call("training", held=held)
-        features, labels = (_texts(found.pop(name)) for name in ("features", "labels"))
-        w, w_hat = found.pop("w"), found.pop("w_hat")
+        data = call("training", held=held)
+        features, labels = ([*map(as_text, data.pop(name))] for name in ("features", "labels"))
+        w, w_hat = data.pop("w"), data.pop("w_hat")
         arm = w - 1 if labels else w
-        _check_columns(found["y"], arm, max(len(labels), 2))
+        _check_columns(data["y"], arm, max(len(labels), 2))
         w_hat = w_hat.reshape(-1, len(w))
         chances = w_hat if labels else np.vstack([1 - w_hat, w_hat])
-        found["x"] = found["x"].reshape((len(w), -1), order="F")
+        data["x"] = data["x"].reshape((len(w), -1), order="F")
         settings = _settings(held)
         forest = Forest(held, int(settings["num_trees"]))
         treatment = {"arm": arm.astype(np.int8), "chances": chances}
-        return cls(forest, features, labels or [0, 1], settings, **treatment, **found)
+        return cls(forest, features, labels or [0, 1], settings, **treatment, **data)
 
     @property
     def names(self) -> list[str]:
@@ -57,18 +57,14 @@ class AdoptedForest:
         return self.features or [f"V{j + 1}" for j in range(self.x.shape[1])]
 
 
-def _texts(values: Any) -> list[str]:
-    return [str(np.atleast_1d(value)[0]) for value in values]
-
-
-def _hold(given: Any) -> Any:
+def _hold(given: RObject) -> RObject:
     if not isinstance(given, Forest) and not hasattr(given, "rclass"):
         raise InputError(
             f"rpy2's converters turned this R object into a {type(given).__name__}, without "
             "its class. Fetch the forest itself: rpy2.rinterface.globalenv['forest']."
         )
     adopted = call("adopt", forest=given.held if isinstance(given, Forest) else given)
-    classes = _texts(adopted["class"])
+    classes = [*map(as_text, adopted["class"])]
     if classes[0] not in _KINDS:
         raise InputError(
             f"An R object given as estimates must be a grf {' or '.join(_KINDS)}; found "
@@ -99,7 +95,7 @@ def _check_columns(y: Floats, arm: Floats, n_arms: int) -> None:
         )
 
 
-def _settings(held: Any) -> dict[str, Any]:
-    found = {k.replace(".", "_"): v.item() for k, v in call("settings", held=held).items()}
-    found |= {name: bool(found[name]) for name in _FLAGS if name in found}
-    return found | {"seed": int(found.get("seed", 0))}
+def _settings(held: RObject) -> GrfArguments:
+    settings = {k.replace(".", "_"): v.item() for k, v in call("settings", held=held).items()}
+    settings |= {name: bool(settings[name]) for name in _FLAGS if name in settings}
+    return settings | {"seed": int(settings.get("seed", 0))}

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from causaldecide.core.errors import InputError, warn
 
@@ -12,6 +13,9 @@ INSTALL_LINE = "conda install -c conda-forge r-grf rpy2"
 # Before 2.4, results depend on the number of threads.
 # Trees are read from private fields of grf's forests, which a new major version may change.
 MINIMUM_GRF, TOO_NEW_GRF = (2, 4), (3, 0)
+
+# An R object, as the host holds one: rpy2's or reticulate's.
+RObject = object
 
 
 class GrfNotFoundError(InputError, ImportError):
@@ -28,7 +32,7 @@ class Backend(Protocol):
     def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Apply the function of ``grf.R``, converting both ways."""
 
-    def native(self, held: Any) -> Any:
+    def native(self, held: RObject) -> RObject:
         """The forest inside an environment, as the host's users know R objects."""
 
 
@@ -80,28 +84,29 @@ def why_unavailable() -> str | None:
     return None
 
 
-def call(name: str, /, **arguments: Any) -> Any:
+def call(name: str, /, **arguments: object) -> Any:
     """Call one function of ``grf.R``. R's warnings, errors and interrupts become Python's."""
     return _unwrap(backend().call(name, arguments))
 
 
 def about(host: Backend | None = None) -> dict[str, str]:
     """The versions and locations of R and grf."""
-    found = _unwrap((host or backend()).call("about", {}))
-    return {name: _text(value) for name, value in found.items()}
+    versions = _unwrap((host or backend()).call("about", {}))
+    return {name: as_text(value) for name, value in versions.items()}
 
 
-def _unwrap(result: dict[str, Any]) -> Any:
-    for message in result["warnings"]:
-        warn(f"R: {_text(message)}")
-    if "interrupted" in result:
+def _unwrap(answer: dict[str, Any]) -> Any:
+    for message in answer["warnings"]:
+        warn(f"R: {as_text(message)}")
+    if "interrupted" in answer:
         raise KeyboardInterrupt
-    if "error" in result:
-        raise RError(_text(result["error"]))
-    return result.get("value")
+    if "error" in answer:
+        raise RError(as_text(answer["error"]))
+    return answer.get("value")
 
 
-def _text(value: Any) -> str:
+def as_text(value: ArrayLike) -> str:
+    """R's one string, which one host gives bare and the other in a list."""
     return str(np.atleast_1d(value)[0])
 
 
@@ -112,12 +117,12 @@ def _not_found(cause: str) -> GrfNotFoundError:
 
 def _check_grf(host: Backend) -> None:
     try:
-        found = about(host)
+        grf = about(host)
     except RError as error:
         raise _not_found(f"R could not load it ({error})") from error
-    version = tuple(int(part) for part in found["grf_version"].split(".")[:2])
+    version = tuple(int(part) for part in grf["grf_version"].split(".")[:2])
     if not MINIMUM_GRF <= version < TOO_NEW_GRF:
         raise _not_found(
-            f"the one at {found['grf_path']} is version {found['grf_version']}, and this package "
+            f"the one at {grf['grf_path']} is version {grf['grf_version']}, and this package "
             "needs 2.4 or a later 2.x (check R_LIBS_USER)"
         )

@@ -4,6 +4,7 @@ import locale
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,6 +55,8 @@ class EmbeddedR:
             if not embedded.isinitialized():
                 embedded.set_initoptions(_OPTIONS)
                 with _process_state_kept():
+                    # Without a folder to write in, R would end the process. This raises instead.
+                    os.environ["TMPDIR"] = tempfile.gettempdir()
                     rinterface.initr(interactive=False)
             base = rinterface.baseenv
             self._dispatch = base["eval"](base["parse"](text=source), base["new.env"](parent=base))
@@ -70,12 +73,12 @@ class EmbeddedR:
         with self._lock:
             converted = self._to_r(arguments)
             with self._interruptible():
-                result = self._dispatch(name, converted)
+                answer = self._dispatch(name, converted)
             try:
-                return self._from_r(result)
+                return self._from_r(answer)
             finally:
                 # Dropping an R object touches R, so it too happens under the lock.
-                del result, converted
+                del answer, converted
 
     def native(self, held: Any) -> Any:
         with self._lock:
@@ -88,9 +91,9 @@ class EmbeddedR:
         if not _on_main_thread() or not callable(previous):
             yield
             return
-        pressed = []
+        pressed: list[Any] = []
 
-        def interrupt(*details: Any) -> None:
+        def interrupt(*details: object) -> None:
             pressed.append(details)
             self._library.R_interrupts_pending = 1
 
@@ -103,7 +106,7 @@ class EmbeddedR:
             if pressed:
                 previous(*pressed[0])
 
-    def _to_r(self, value: Any) -> Any:
+    def _to_r(self, value: object) -> Any:
         r = self._r
         if value is None:
             return r.NULL
@@ -116,12 +119,12 @@ class EmbeddedR:
         if isinstance(value, bytes | bytearray):
             return r.ByteSexpVector.from_memoryview(memoryview(value))
         if isinstance(value, dict):
-            named = r.ListSexpVector([self._to_r(item) for item in value.values()])
+            named = r.ListSexpVector([self._to_r(element) for element in value.values()])
             if value:
                 named.names = r.StrSexpVector(list(value))
             return named
         if isinstance(value, list):
-            return r.ListSexpVector([self._to_r(item) for item in value])
+            return r.ListSexpVector([self._to_r(element) for element in value])
         if isinstance(value, r.Sexp):
             return value
         # Arrays that came over a network may be unaligned, which rpy2 refuses.
@@ -145,9 +148,13 @@ class EmbeddedR:
         if value.typeof == kinds.STRSXP:
             return list(value)
         if value.typeof == kinds.VECSXP:
-            items = [self._from_r(item) for item in value]
+            elements = [self._from_r(element) for element in value]
             names = value.names
-            return items if names.typeof == kinds.NILSXP else dict(zip(names, items, strict=True))
+            return (
+                elements
+                if names.typeof == kinds.NILSXP
+                else dict(zip(names, elements, strict=True))
+            )
         return _Held(value, self._lock)
 
 

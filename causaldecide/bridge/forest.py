@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.bridge.calls import backend, call
+from causaldecide.bridge.calls import RObject, backend, call
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints, batches
 
@@ -14,11 +14,14 @@ _CELLS_PER_BATCH = 40_000_000
 # A fit that draws more rows than this, over all trees, is cut into shards to show progress.
 _DRAWS_PER_SHARD = 5_000_000
 
+# By grf's names: numbers, flags, text and arrays.
+GrfArguments = dict[str, Any]
+
 
 class Forest:
     """A grf forest. It pickles as R's serialised bytes, and returns to R on first use."""
 
-    def __init__(self, held: Any, trees: int, serialized: bytes | None = None) -> None:
+    def __init__(self, held: RObject, trees: int, serialized: bytes | None = None) -> None:
         self._held, self.trees, self._serialized = held, trees, serialized
 
     @classmethod
@@ -31,7 +34,7 @@ class Forest:
         options = {k.replace("_", "."): v for k, v in arguments.items() if v is not None}
         trees, group = int(options.get("num.trees", 2000)), int(options.get("ci.group.size", 2))
         draws = trees * len(options["X"]) * options.get("sample.fraction", 0.5)
-        # grf's own rounding, which for groups of three or more is not always upwards.
+        # grf's rounding, which for groups of three or more is not always upwards.
         groups = (trees + trees % group) // group
         count = min(max(parallel.workers(), int(draws // _DRAWS_PER_SHARD)), groups, 32)
         # Each shard would tune itself.
@@ -40,13 +43,13 @@ class Forest:
         jobs = []
         for part in batches(groups, -(-groups // count)):
             size = (part.stop - part.start) * group
-            own = options | {"num.trees": size, "seed": options["seed"] + part.start}
-            jobs.append(partial(_grow, kind, own, features, size))
+            staggered = options | {"num.trees": size, "seed": options["seed"] + part.start}
+            jobs.append(partial(_grow, kind, staggered, features, size))
         shards = parallel.run(jobs, "Growing trees")
-        return cls(call("merge", shards=[one.held for one in shards]), trees)
+        return cls(call("merge", shards=[forest.held for forest in shards]), trees)
 
     @property
-    def held(self) -> Any:
+    def held(self) -> RObject:
         """The R environment that holds the forest."""
         if self._held is None:
             self._held = call("unserialize", bytes=bytearray(self._serialized or b""))
@@ -54,12 +57,12 @@ class Forest:
         return self._held
 
     @property
-    def native(self) -> Any:
+    def native(self) -> RObject:
         """The grf object itself."""
         return backend().native(self.held)
 
     def to_bytes(self) -> bytes:
-        """The forest in R's own serialisation format."""
+        """The forest in R's serialisation format."""
         return self._serialized or bytes(call("serialize", held=self.held))
 
     def predict(
@@ -67,26 +70,22 @@ class Forest:
     ) -> tuple[Floats, Floats]:
         """Estimates and their variances (NaN unless asked for); out of bag if ``x`` is None.
 
-        A forest of several arms gives axes (treated arm, row).
+        The axes are (treated arm, row). A regression forest has one line.
         """
-        parts = [None] if x is None else [x[at] for at in batches(len(x), self.batch_size)]
-        found = [
+        size = max(_CELLS_PER_BATCH // self.trees, 1000)
+        parts = [None] if x is None else [x[at] for at in batches(len(x), size)]
+        answers = [
             call("predict", held=self.held, x=part, variance=variance, threads=threads)
             for part in parts
         ]
 
         def joined(name: str) -> Floats:
-            lines = np.hstack([np.reshape(one[name], (-1, int(one["rows"][0]))) for one in found])
-            return lines[0] if len(lines) == 1 else lines
+            return np.hstack([np.reshape(a[name], (-1, int(a["rows"][0]))) for a in answers])
 
         estimate = joined("estimate")
         return estimate, joined("variance") if variance else np.full(estimate.shape, np.nan)
 
-    @property
-    def batch_size(self) -> int:
-        return max(_CELLS_PER_BATCH // self.trees, 1000)
-
-    def arrays(self) -> dict[str, Any]:
+    def arrays(self) -> dict[str, Floats]:
         """The trees as grf stores them, each field joined over all trees."""
         return {k: np.atleast_1d(v) for k, v in call("trees", held=self.held).items()}
 
@@ -98,9 +97,9 @@ class Forest:
         """A numeric element of the grf object, such as ``"W.hat"``."""
         return np.atleast_1d(call("field", held=self.held, name=name))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Forest, (None, self.trees, self.to_bytes())
 
 
-def _grow(kind: str, options: dict[str, Any], features: list[str], trees: int) -> Forest:
+def _grow(kind: str, options: GrfArguments, features: list[str], trees: int) -> Forest:
     return Forest(call("fit", kind=kind, arguments=options, features=features), trees)

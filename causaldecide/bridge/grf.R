@@ -77,9 +77,9 @@ local({
     },
     predict = function(held, x, variance, threads) {
       loadNamespace("grf")
-      found <- stats::predict(held$forest, x, estimate.variance = variance, num.threads = threads)
-      list(estimate = as.double(found$predictions), variance = as.double(found$variance.estimates),
-           rows = as.double(NROW(found$predictions)))
+      fitted <- stats::predict(held$forest, x, estimate.variance = variance, num.threads = threads)
+      list(estimate = as.double(fitted$predictions), rows = as.double(NROW(fitted$predictions)),
+           variance = as.double(fitted$variance.estimates))
     },
     trees = function(held) {
       forest <- held$forest
@@ -116,12 +116,12 @@ local({
     settings = function(held) {
       forest <- held$forest
       stored <- c("ci.group.size", "equalize.cluster.weights", "seed")
-      found <- c(forest[["tunable.params"]], forest[intersect(stored, names(forest))])
-      found$num.trees <- forest[["_num_trees"]]
+      settings <- c(forest[["tunable.params"]], forest[intersect(stored, names(forest))])
+      settings$num.trees <- forest[["_num_trees"]]
       # grf does not store this, but an honest tree's leaves hold only part of its sample.
-      found$honesty <- length(unlist(forest[["_leaf_samples"]][[1]])) <
+      settings$honesty <- length(unlist(forest[["_leaf_samples"]][[1]])) <
         length(forest[["_drawn_samples"]][[1]])
-      lapply(found, as.double)
+      lapply(settings, as.double)
     },
     collect = function() invisible(gc()[1])
   )

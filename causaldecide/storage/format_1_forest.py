@@ -13,6 +13,7 @@ import numpy as np
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints, batches
 from causaldecide.decision.means import Means
+from causaldecide.learners.anchor.state import Located, Reals
 from causaldecide.learners.forest.stack import Stack
 from causaldecide.learners.forest.trees import Trees
 
@@ -33,27 +34,27 @@ class Shapes:
     """
 
     columns: Ints
-    values: Any
+    values: Reals
     coefficients: Floats
 
-    def predict(self, bins: Any, slope: Floats) -> Floats:
+    def predict(self, bins: Located, slope: Floats) -> Floats:
         """The posterior mean and variance."""
-        found, values = np.empty((2, len(slope))), self.values.astype(np.float64)
+        moments, values = np.empty((2, len(slope))), self.values.astype(np.float64)
         for rows in batches(len(slope), 2048):
             terms = np.take_along_axis(values, self._joint(bins[:, rows]).astype(np.intp), axis=1)
             plain, sloped = self.coefficients @ terms
             draws = plain + slope[rows] * sloped
-            found[:, rows] = draws[0], (draws[1:] ** 2).mean(axis=0)
-        return found
+            moments[:, rows] = draws[0], (draws[1:] ** 2).mean(axis=0)
+        return moments
 
-    def _joint(self, bins: Any) -> Any:
+    def _joint(self, bins: Located) -> Located:
         """256 bins of one column, 16 by 16 of two, or 4 by 4 by 4 of three."""
-        found, sizes = bins[self.columns[:, 0]], (self.columns >= 0).sum(axis=1)
+        joint, sizes = bins[self.columns[:, 0]], (self.columns >= 0).sum(axis=1)
         pairs, triples = sizes == 2, sizes == 3
         first, second, third = _QUARTER[bins[self.columns[triples].T]]
-        found[triples] = 16 * first + 4 * second + third
-        found[pairs] = found[pairs] // _SIDE * _SIDE + bins[self.columns[pairs, 1]] // _SIDE
-        return found
+        joint[triples] = 16 * first + 4 * second + third
+        joint[pairs] = joint[pairs] // _SIDE * _SIDE + bins[self.columns[pairs, 1]] // _SIDE
+        return joint
 
 
 @dataclass(frozen=True)
@@ -77,15 +78,15 @@ class ShapeAnchor:
             )
             logit, jackknife = by_fold.mean(axis=1), (len(control) - 1) * by_fold.var(axis=1)
             bins, slope = self._bins(x), logit[1] * (1 - logit[1]) / self.spread
-            shaped, variance = np.stack([own.predict(bins, slope) for own in self.shapes], axis=1)
+            shaped, variance = np.stack([s.predict(bins, slope) for s in self.shapes], axis=1)
         shaped[1] += logit[1]
         return logit, jackknife, shaped, variance
 
-    def _bins(self, x: Floats) -> Any:
+    def _bins(self, x: Floats) -> Located:
         """With axes (column, row). Tied values take the middle of their bins."""
         x, bins = self.logits.encoder.fill(x)[:, self.columns], []
-        for own, column in zip(self.quantiles, x.T, strict=True):
-            values, first, counts = np.unique(own, return_index=True, return_counts=True)
+        for quantiles, column in zip(self.quantiles, x.T, strict=True):
+            values, first, counts = np.unique(quantiles, return_index=True, return_counts=True)
             bins.append(
                 (first + counts // 2)[np.searchsorted((values[1:] + values[:-1]) / 2, column)]
             )
@@ -107,7 +108,7 @@ class ShapeForests:
     def predict(self, x: Floats, variance: bool) -> Means:
         logit, jackknife, shaped, posterior = self.anchor.predict(x)
         inputs = (self.effect, x[:, self.kept]), (self.baseline, x)
-        forest = np.nan_to_num([own.predict(rows, False)[0][0] for own, rows in inputs])
+        forest = np.nan_to_num([trees.predict(rows, False)[0][0] for trees, rows in inputs])
         ite, baseline = logit + np.c_[self.anchor.weights] * (shaped - logit) + forest
         means = Means(ite, baseline + (1 - self.anchor.share) * ite)
         measured = np.array([posterior, jackknife, forest**2, (shaped - logit) ** 2])

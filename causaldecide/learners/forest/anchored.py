@@ -9,10 +9,10 @@ from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.fitting import Effort, fit_anchor
 from causaldecide.learners.anchor.held_out import held_out_means
 from causaldecide.learners.anchor.model import AnchorModel
-from causaldecide.learners.anchor.training import Training
+from causaldecide.learners.anchor.training import Training, of_arm
 from causaldecide.learners.forest.corrections import Correction, fit_correction
 from causaldecide.learners.forest.growing import ForestInputs
-from causaldecide.learners.forest.tasks import effect_task, level_task, of_own_arm
+from causaldecide.learners.forest.tasks import effect_task, level_task
 
 # With fewer rows in an arm a tree cannot split, and with fewer clusters no gain can be shown.
 _FEWEST_ROWS, _FEWEST_CLUSTERS = 40, 8
@@ -28,8 +28,8 @@ class AnchoredForests:
     def predict(self, x: Floats, variance: bool) -> Means:
         means = self.anchor.predict(x)
         anchor = means.matrix if self.corrections else np.empty(0)
-        for one in self.corrections.values():
-            means = _corrected(means, one.predict(x, anchor), one.moments)
+        for forest in self.corrections.values():
+            means = _corrected(means, forest.predict(x, anchor), forest.moments)
         return means if variance else Means(means.effect, means.treated)
 
     def weight(self, role: str) -> float:
@@ -70,6 +70,6 @@ def fit_anchored(given: ForestInputs, seed: int, effort: Effort) -> tuple[Anchor
         effect_task(study, given.chances, anchor, for_effects),
         level_task(study, anchor, for_level),
     ):
-        if found := fit_correction(given, task, anchor, held_out, of_own_arm(study, change)):
-            corrections[task.role], change = found[0], change + found[1]
+        if fitted := fit_correction(given, task, anchor, held_out, of_arm(change, study.arm)):
+            corrections[task.role], change = fitted[0], change + fitted[1]
     return AnchoredForests(model, corrections), held_out + change

@@ -1,9 +1,8 @@
 """`CausalForest`: R's grf behind the learner interface."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from causaldecide import bridge
 from causaldecide.core import parallel
@@ -17,6 +16,7 @@ from causaldecide.core.errors import (
 )
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnNames, Frame, RandomState
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
@@ -31,15 +31,8 @@ from causaldecide.learners.forest.summaries import OutOfBag
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
 
-_OWN_PARAMETERS = (
-    "outcome_model",
-    "propensity_model",
-    "preset",
-    "effort",
-    "random_state",
-    "n_jobs",
-)
 _ROLES = ("causal_forest", "regression_forest")
+_FLAGS = ("honesty", "honesty_prune_leaves", "stabilize_splits", "equalize_cluster_weights")
 _COUNTS = {
     "num_trees": (10, 100_000),
     "min_node_size": (1, 1e9),
@@ -61,7 +54,7 @@ class CausalForest(Learner):
     ----------
     preset : "default" or "grf"
         The default starts from `Anchor`, a Bayesian regression, and lets grf's forests correct it
-        as far as out-of-bag rows show that they help. ``"grf"`` is grf alone with its own
+        as far as out-of-bag rows show that they help. ``"grf"`` is grf alone with its
         defaults, which is slower and less accurate: ``causal_forest`` or
         ``multi_arm_causal_forest`` for the effects, and ``regression_forest`` for the means.
     effort : "full", "light" or "long"
@@ -101,8 +94,8 @@ class CausalForest(Learner):
     def __init__(
         self,
         *,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
+        outcome_model: BaseEstimator | None = None,
+        propensity_model: BaseEstimator | None = None,
         preset: str | None = "default",
         effort: str = "full",
         num_trees: int | None = None,
@@ -118,7 +111,7 @@ class CausalForest(Learner):
         ci_group_size: int | None = None,
         equalize_cluster_weights: bool | None = None,
         tune_parameters: str | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         self.outcome_model = outcome_model
@@ -141,9 +134,9 @@ class CausalForest(Learner):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _grf_options(self, study: Study) -> dict[str, Any]:
-        given = self.get_params(deep=False).items()
-        options = {k: v for k, v in given if v is not None and k not in _OWN_PARAMETERS}
+    def _grf_options(self, study: Study) -> bridge.GrfArguments:
+        names = (*_COUNTS, *_RANGES, *_FLAGS, "tune_parameters")
+        options = {name: value for name in names if (value := getattr(self, name)) is not None}
         for name, value in options.items():
             if name in _COUNTS:
                 check_count(name, value, *_COUNTS[name])
@@ -182,12 +175,13 @@ class CausalForest(Learner):
         y_hat = None if self.outcome_model is None else _expected(self._scores())
         if preset == "default":
             # The anchor cannot see blocks, so it gets weights under which they do not confound.
-            own = study.balanced()
-            given = ForestInputs(own, options, y_hat, self._chances(own), self.seeds_, threads)
+            balanced = study.balanced()
+            chances = self._chances(balanced)
+            given = ForestInputs(balanced, options, y_hat, chances, self.seeds_, threads)
             self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0, effort)
             return
         sources = self.outcome_model, self.propensity_model, study.known_propensities, study.blocks
-        chances = self._chances(study) if any(one is not None for one in sources) else None
+        chances = self._chances(study) if any(source is not None for source in sources) else None
         given = ForestInputs(study, options, y_hat, chances, self.seeds_, threads)
         self.model_, self.forests_ = fit_plain(given)
 
@@ -228,15 +222,15 @@ class CausalForest(Learner):
             return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
         return OutOfBag.of(self.forests_["causal_forest"], study)
 
-    def _pair(self, found: OutOfBag, arm: int) -> bridge.Forest:
+    def _pair(self, out_of_bag: OutOfBag, arm: int) -> bridge.Forest:
         study = self.study_
-        return found.pair(study, arm).causal_forest(study.pair(arm), self._equal_clusters)
+        return out_of_bag.pair(study, arm).causal_forest(study.pair(arm), self._equal_clusters)
 
     @property
     def _equal_clusters(self) -> bool:
         return bool(self.equalize_cluster_weights)
 
-    def native(self) -> dict[str, Any]:
+    def native(self) -> dict[str, object]:
         """The grf objects, under ``"causal_forest"`` and ``"regression_forest"``.
 
         With ``preset="grf"`` they are plain forests. With the default they hold the learner's
@@ -244,9 +238,9 @@ class CausalForest(Learner):
         ``get_scores``, ``test_calibration`` and so on) then describe the learner, and a call that
         needs trees stops with an error that says what to use instead.
         """
-        found, study = self._out_of_bag(), self.study_
+        out_of_bag, study = self._out_of_bag(), self.study_
         forests = self.forests_ or {
-            "causal_forest": found.causal_forest(study, self._equal_clusters),
+            "causal_forest": out_of_bag.causal_forest(study, self._equal_clusters),
             "regression_forest": summaries.regression_forest(study, self.held_out_),
         }
         return {role: forest.native for role, forest in forests.items()}
@@ -254,7 +248,7 @@ class CausalForest(Learner):
     def average_effect(self, level: float = 0.95) -> pd.DataFrame:
         """Each arm's doubly robust average effect, with its interval.
 
-        The scores are those of `outcome_scores` or, with ``preset="grf"``, grf's own.
+        The scores are those of `outcome_scores` or, with ``preset="grf"``, grf's.
         """
         study, level = self._study(), check_level(level)
         scores = self._out_of_bag().scores(study) if self.forests_ else self._scores()
@@ -277,22 +271,26 @@ class CausalForest(Learner):
     def calibration_test(self, level: float = 0.95) -> pd.DataFrame:
         """grf's ``test_calibration`` of each arm against the control. Both coefficients should be
         near 1; the second's one-sided p-value tests for heterogeneity."""
-        found = self._out_of_bag()
+        out_of_bag = self._out_of_bag()
         return summaries.by_arm(
-            self.study_, lambda arm: summaries.calibration(self._pair(found, arm), level)
+            self.study_, lambda arm: summaries.calibration(self._pair(out_of_bag, arm), level)
         )
 
-    def best_linear_projection(self, covariates: Any = None, level: float = 0.95) -> pd.DataFrame:
+    def best_linear_projection(
+        self, covariates: ColumnNames = None, level: float = 0.95
+    ) -> pd.DataFrame:
         """grf's regression of each arm's effect on ``covariates``, by default all of them, over
         the rows of that arm and the control."""
-        found, study = self._out_of_bag(), self.study_
+        out_of_bag, study = self._out_of_bag(), self.study_
 
         def table(arm: int) -> pd.DataFrame:
-            return summaries.projection(self._pair(found, arm), study.pair(arm), covariates, level)
+            return summaries.projection(
+                self._pair(out_of_bag, arm), study.pair(arm), covariates, level
+            )
 
         return summaries.by_arm(study, table)
 
-    def forest_inputs(self, frame: Any) -> dict[str, Floats]:
+    def forest_inputs(self, frame: Frame) -> dict[str, Floats]:
         """The covariates of these rows, encoded as in the `native` forests."""
         self._check_fitted()
         return dict.fromkeys(_ROLES, self.encoder_.encode(as_frame(frame, "frame")))

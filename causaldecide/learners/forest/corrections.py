@@ -2,7 +2,7 @@
 
 A forest's splits are greedy, so it is slow to find a condition on five covariates at once. The
 anchor, a sum of simple terms, gets such a condition roughly right but cannot draw its edge. So the
-forests split on the anchor's own estimate as well as on the covariates that matter to it.
+forests split on the anchor's estimate as well as on the covariates that matter to it.
 
 Each forest proposes a change ``d(x)``. Its weight is the slope of the anchor's held-out residuals
 on the out-of-bag ``d``, and is zero unless that slope is clearly positive. A small pilot forest
@@ -10,18 +10,19 @@ goes first, so that a forest that cannot help costs little to fit and nothing to
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from causaldecide.bridge import Forest
+from causaldecide.bridge import Forest, GrfArguments
 from causaldecide.core.arrays import Floats, Ints, batches, effective_size
 from causaldecide.data.study import Study
-from causaldecide.learners.forest.evidence import Proposal, slope, weigh
+from causaldecide.learners.anchor.training import of_arm
 from causaldecide.learners.forest.growing import ForestInputs
-from causaldecide.learners.forest.tasks import Features, Task, of_own_arm
+from causaldecide.learners.forest.slopes import Proposal, slope, weigh
+from causaldecide.learners.forest.tasks import Features, Task
 from causaldecide.learners.forest.trees import Splits, Trees, kernels
 
+# Leaves are large and no variance is needed, so few trees do. A pilot costs a fifth as much.
 _PILOT_TREES, _TREES = 24, 120
 # The z statistics that a pilot must reach for its forest to be grown, and a forest to be used.
 _PROMISING, _CLEAR = 1.5, 2.0
@@ -65,7 +66,7 @@ def fit_correction(
     if not len(task.features.columns):
         return None
     x, y = task.features(study.x, anchor), study.y - earlier
-    target = y - of_own_arm(study, anchor) + (task.exposure * (task.replaces @ anchor)).sum(axis=0)
+    target = y - of_arm(anchor, study.arm) + (task.exposure * (task.replaces @ anchor)).sum(axis=0)
     trees = given.options.get("num_trees", _TREES)
     for size, needed, judges in (
         (min(_PILOT_TREES, trees), _PROMISING, [held_out]),
@@ -77,7 +78,7 @@ def fit_correction(
         for means in judges:
             outputs = _out_of_bag(drawn, grown.splits, values, task.features(study.x, means))
             change = np.nan_to_num(outputs - task.replaces @ means)
-            views.append(Proposal(change, y - of_own_arm(study, means)))
+            views.append(Proposal(change, y - of_arm(means, study.arm)))
         weights = weigh(study, task.exposure, views, needed)
         if not weights.any():
             return None
@@ -95,25 +96,20 @@ def _to_means(study: Study, task: Task, weights: Floats, view: Proposal) -> Floa
         return scaled
     # An effect's error may lie in the treated mean or in the control's. The outcomes say which.
     common = weights.mean(axis=0)
-    moved, left = common @ view.change, view.residual - of_own_arm(study, scaled @ view.change)
+    moved, left = common @ view.change, view.residual - of_arm(scaled @ view.change, study.arm)
     return scaled + common * (slope(study, moved, left, 1) - slope(study, -moved, left, 1))
 
 
 def _grow(given: ForestInputs, task: Task, x: Floats, target: Floats, trees: int) -> Forest:
-    study = given.study
-    arguments: dict[str, Any] = {"Y": target}
-    if task.role == "causal_forest":
-        arguments = {
-            "Y": study.y,
-            "Y_hat": study.y - target if given.y_hat is None else given.y_hat,
-        }
+    study, causal = given.study, task.role == "causal_forest"
+    y_hat = study.y - target if given.y_hat is None else given.y_hat
+    outcomes = {"Y": study.y, "Y_hat": y_hat} if causal else {"Y": target}
     sized = replace(given, options=given.options | {"num_trees": trees})
     names = [f"x{j}" for j in range(x.shape[1])]
-    settings = _settings(study, x.shape[1], task.role == "causal_forest")
-    return sized.grow(task.role, x, names, shard=True, **settings, **arguments)
+    return sized.grow(task.role, x, names, _settings(study, x.shape[1], causal) | outcomes)
 
 
-def _settings(study: Study, width: int, causal: bool) -> dict[str, Any]:
+def _settings(study: Study, width: int, causal: bool) -> GrfArguments:
     """Trees see a falling fraction of larger studies, and leaves grow with the rows."""
     n = len(study)
     drawn = min(n / 2, 4000 * (n / 10_000) ** 0.7)
@@ -126,15 +122,16 @@ def _settings(study: Study, width: int, causal: bool) -> dict[str, Any]:
         "min_node_size": max(round(leaf), 5),
         "mtry": 2 * width // 3 + 1,
         "ci_group_size": 1,
+        "shard": True,
         "compute_oob_predictions": False,
     }
 
 
 def _leaf_estimates(moments: Floats) -> Floats:
-    """Each leaf's own regression, with axes (leaf, output), steadied by the typical leaf's."""
+    """Each leaf's regression, with axes (leaf, output), steadied by the typical leaf's."""
     steadied = moments + 0.1 * moments[1:].mean(axis=0)
-    found = np.linalg.pinv(steadied[:, :, :-1], hermitian=True) @ steadied[:, :, -1:]
-    return np.ascontiguousarray(found[:, 1:, 0] if found.shape[1] > 1 else found[:, :, 0])
+    slopes = np.linalg.pinv(steadied[:, :, :-1], hermitian=True) @ steadied[:, :, -1:]
+    return np.ascontiguousarray(slopes[:, 1:, 0] if slopes.shape[1] > 1 else slopes[:, :, 0])
 
 
 def _out_of_bag(drawn: list[Ints], splits: Splits, values: Floats, x: Floats) -> Floats:
@@ -142,12 +139,12 @@ def _out_of_bag(drawn: list[Ints], splits: Splits, values: Floats, x: Floats) ->
 
     ``drawn`` holds each tree's rows, in order.
     """
-    counted, found = np.column_stack([values, np.ones(len(values))]), []
+    counted, parts = np.column_stack([values, np.ones(len(values))]), []
     counted[0] = 0
     for part in batches(len(x), 20_000):
         leaves = splits.leaves(x[part])
-        for own, rows in zip(leaves, drawn, strict=True):
-            own[rows[slice(*np.searchsorted(rows, [part.start, part.stop]))] - part.start] = 0
-        found.append(kernels().sum_leaves(leaves, counted))
-    sums = np.concatenate(found).T
+        for tree, rows in zip(leaves, drawn, strict=True):
+            tree[rows[slice(*np.searchsorted(rows, [part.start, part.stop]))] - part.start] = 0
+        parts.append(kernels().sum_leaves(leaves, counted))
+    sums = np.concatenate(parts).T
     return sums[:-1] / np.where(sums[-1] > 0, sums[-1], np.nan)

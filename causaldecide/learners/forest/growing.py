@@ -1,11 +1,13 @@
 """What every recipe of `CausalForest` is given, and how it calls grf."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from causaldecide.bridge import Forest
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.bridge import Forest, GrfArguments
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.data.study import Study
+
+Rows = Bools | slice
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -14,19 +16,19 @@ class ForestInputs:
     the propensities with axes (arm, row), may be left to the recipe."""
 
     study: Study
-    options: dict[str, Any]
+    options: GrfArguments
     y_hat: Floats | None
     chances: Floats | None
     seeds: dict[str, int]
     threads: int
 
     def grow(
-        self, role: str, x: Floats, names: list[str], rows: Any = slice(None), **own: Any
+        self, role: str, x: Floats, names: list[str], recipe: GrfArguments, rows: Rows = ALL
     ) -> Forest:
-        """Grow the ``"causal_forest"`` or the ``"regression_forest"``. ``own`` are the recipe's
-        settings, which the user's options override."""
+        """Grow the ``"causal_forest"`` or the ``"regression_forest"``. The user's options
+        override the ``recipe``'s."""
         study, kind = self.study, role
-        options: dict[str, Any] = {"seed": self.seeds[role]} | own | self.options
+        options = {"seed": self.seeds[role]} | recipe | self.options
         if role == "regression_forest":
             options.pop("stabilize_splits", None)
         else:
@@ -49,7 +51,7 @@ def causal_kind(n_arms: int) -> str:
     return "causal_forest" if n_arms == 2 else "multi_arm_causal_forest"
 
 
-def treatment_arguments(arm: Ints, chances: Floats | None, n_arms: int) -> dict[str, Any]:
+def treatment_arguments(arm: Ints, chances: Floats | None, n_arms: int) -> GrfArguments:
     """``W`` and ``W.hat`` as the forest for this many arms takes them."""
     if chances is None:
         return {"W": arm}

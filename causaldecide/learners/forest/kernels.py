@@ -1,9 +1,8 @@
 """Compiled loops over fitted trees."""
 
-from typing import Any
-
 import numpy as np
 
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.compiling import compiled
 
 # Rows go down each tree in blocks, a level at a time. Their steps do not wait for one another, and
@@ -13,22 +12,22 @@ _BLOCK = 128
 
 @compiled
 def find_leaves(
-    x: Any,
-    roots: Any,
-    depths: Any,
-    column: Any,
-    threshold: Any,
-    left: Any,
-    missing_left: Any,
-    leaf: Any,
-) -> Any:
+    x: Floats,
+    roots: Ints,
+    depths: Ints,
+    column: Ints,
+    threshold: Floats,
+    left: Ints,
+    missing_left: Bools,
+    leaf: Ints,
+) -> Ints:
     """The leaf in which each row ends, with axes (tree, row). See `Splits` for the arrays."""
-    found = np.empty((len(roots), len(x)), dtype=np.uint32)
+    leaves = np.empty((len(roots), len(x)), dtype=np.uint32)
     for start in range(0, len(x), _BLOCK):
         rows = x[start : start + _BLOCK]
         has_missing = np.isnan(rows).any()
         for tree in range(len(roots)):
-            nodes = found[tree, start : start + _BLOCK]
+            nodes = leaves[tree, start : start + _BLOCK]
             nodes[:] = roots[tree]
             for _ in range(depths[tree]):
                 if has_missing:
@@ -44,23 +43,25 @@ def find_leaves(
                         nodes[i] = left[node] + np.uint32(not stays)
             for i in range(len(rows)):
                 nodes[i] = leaf[nodes[i]]
-    return found
+    return leaves
 
 
 @compiled
-def sum_leaves(leaves: Any, values: Any) -> Any:
+def sum_leaves(leaves: Ints, values: Floats) -> Floats:
     """Each row's sum over the trees of its leaves' ``values``, with axes (row, value)."""
     sums = np.zeros((leaves.shape[1], values.shape[1]))
     for tree in range(len(leaves)):
         for i in range(leaves.shape[1]):
-            own = leaves[tree, i]
+            leaf = leaves[tree, i]
             for j in range(values.shape[1]):
-                sums[i, j] += values[own, j]
+                sums[i, j] += values[leaf, j]
     return sums
 
 
 @compiled
-def spread_of_groups(leaves: Any, moments: Any, coefficients: Any, inverse: Any, group: int) -> Any:
+def spread_of_groups(
+    leaves: Ints, moments: Floats, coefficients: Floats, inverse: Floats, group: int
+) -> Floats:
     """For each row and coefficient, sums over the groups of trees that have no empty leaf: of the
     squared mean influence, of the mean squared influence, and of 1."""
     n, size = coefficients.shape
@@ -70,12 +71,12 @@ def spread_of_groups(leaves: Any, moments: Any, coefficients: Any, inverse: Any,
         for i in range(n):
             total[:], squares[:], whole = 0, 0, True
             for tree in range(first, first + group):
-                own = leaves[tree, i]
-                whole &= own > 0
+                leaf = leaves[tree, i]
+                whole &= leaf > 0
                 for j in range(size):
-                    score[j] = moments[own, j, size]
+                    score[j] = moments[leaf, j, size]
                     for k in range(size):
-                        score[j] -= moments[own, j, k] * coefficients[i, k]
+                        score[j] -= moments[leaf, j, k] * coefficients[i, k]
                 for j in range(size):
                     influence = 0.0
                     for k in range(size):

@@ -10,7 +10,7 @@ from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument
 from causaldecide.decision.means import Means
-from causaldecide.learners.forest.growing import ForestInputs, level_arm
+from causaldecide.learners.forest.growing import ALL, ForestInputs, level_arm
 from causaldecide.learners.forest.trees import Trees
 
 Predictions = tuple[Floats, Floats]
@@ -36,22 +36,22 @@ class PlainForests:
 def fit_plain(given: ForestInputs) -> tuple[PlainForests, dict[str, Forest]]:
     """The trees, and the grf objects that they came from."""
     study = given.study
-    own = study.arm == level_arm(study.n_arms)
-    jobs = {"causal_forest": (slice(None), given.y_hat), "regression_forest": (own, None)}
+    names, level_rows = study.encoder.features, study.arm == level_arm(study.n_arms)
+    jobs = {"causal_forest": (ALL, given.y_hat), "regression_forest": (level_rows, None)}
     forests = {
-        role: given.grow(role, study.x, study.encoder.features, rows, Y=study.y[rows], Y_hat=y_hat)
+        role: given.grow(role, study.x, names, {"Y": study.y[rows], "Y_hat": y_hat}, rows)
         for role, (rows, y_hat) in parallel.progress(jobs.items(), len(jobs), "Growing forests")
     }
     effect, level = map(Trees.of, forests.values())
     shares = np.bincount(study.arm) / len(study)
-    return PlainForests(effect, level, shares, study.family.bounded), forests
+    return PlainForests(effect, level, shares, study.family.binary), forests
 
 
 def plain_means(
     effect: Predictions, level: Predictions, shares: Floats, binary: bool, variance: bool
 ) -> Means:
-    """Join the two forests' estimates and variances."""
-    (ite, ite_variance), (mean, mean_variance) = (np.atleast_2d(*own) for own in (effect, level))
+    """Join the two forests' estimates and variances, which have axes (output, row)."""
+    (ite, ite_variance), (mean, mean_variance) = effect, level
     if absent := np.count_nonzero(~np.isfinite(ite + mean).all(axis=0)):
         raise InputError(
             f"grf gave no estimate for {absent:,} rows. Raise {argument('num_trees')}, or use "
@@ -77,5 +77,5 @@ def _treated_part(treated: Floats, control: Floats, shares: Floats, binary: bool
     if binary:
         chances = np.clip([treated, control], 0.005, 0.995)
         noise = chances * (1 - chances)
-    own, other = noise[0] / shares[1:, None], noise[1] / shares[0]
-    return own / (own + other)
+    of_treated, of_control = noise[0] / shares[1:, None], noise[1] / shares[0]
+    return of_treated / (of_treated + of_control)

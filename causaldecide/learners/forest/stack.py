@@ -1,23 +1,24 @@
 """`Stack`: a cross-fitted blend of the forest, boosted trees and a constant effect."""
 
-from typing import Any
-
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, Ints, group_shares, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_shares
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call, kind_of
+from causaldecide.core.types import RandomState
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
+from causaldecide.learners.forest.slopes import standard_error
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
 from causaldecide.nuisance.models import checking_rows
 
+# The forest beats boosting in nearly every benchmark, so the data must show where it does not.
 PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
 _PRIOR_SD = 0.25
 _FOLDS = 5
@@ -54,7 +55,7 @@ class Stack(Learner):
         self,
         forest: CausalForest | None = None,
         *,
-        random_state: Any = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         self.forest = forest
@@ -64,27 +65,27 @@ class Stack(Learner):
     def _fit(self, study: Study) -> None:
         if not isinstance(self.forest, CausalForest | None):
             raise InputError(
-                f"forest must be a {call('CausalForest')}; found {kind_of(self.forest)}.",
+                f"forest must be a {call('CausalForest')}; out_of_bag {kind_of(self.forest)}.",
                 argument="forest",
             )
         forest = CausalForest() if self.forest is None else clone(self.forest)
-        own = {"random_state": self.seed_, "n_jobs": self.n_jobs}
-        unset = {name: value for name, value in own.items() if getattr(forest, name) is None}
+        shared = {"random_state": self.seed_, "n_jobs": self.n_jobs}
+        unset = {name: value for name, value in shared.items() if getattr(forest, name) is None}
         self.forest_ = forest.set_params(**unset).fit(study)
 
-        found, weights = forest._out_of_bag(), study.unit_weights
-        y_left = study.y - found.y_hat
-        w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - found.chances[1:]
+        out_of_bag, weights = forest._out_of_bag(), study.unit_weights
+        y_left = study.y - out_of_bag.y_hat
+        w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - out_of_bag.chances[1:]
         self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
         self.shares_ = group_shares(study.arm, weights)[1:]
         fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.seed_ or 0)
         # One arm's target must not carry the others' average effects.
         left = y_left - self.constant_ @ w_left
-        boosted = [_boost(study, left, own, fold) for own in w_left]
+        boosted = [_boost(study, left, of_arm, fold) for of_arm in w_left]
         self.boosting_ = [trees for trees, _ in boosted]
 
         constant = np.broadcast_to(self.constant_[:, None], w_left.shape)
-        members = found.effect, constant + [own for _, own in boosted], constant
+        members = out_of_bag.effect, constant + [effect for _, effect in boosted], constant
         design = np.column_stack([(w_left * effect).sum(axis=0) for effect in members])
         self.weights_ = _blend(study, design, y_left)
 
@@ -95,7 +96,7 @@ class Stack(Learner):
 
     def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)
-        boosted = [np.mean([one.predict(filled) for one in own], axis=0) for own in self.boosting_]
+        boosted = [np.mean([f.predict(filled) for f in folds], axis=0) for folds in self.boosting_]
         change = (1 - self.weights_["forest"]) * (self.constant_[:, None] - forest.effect)
         change += self.weights_["boosting"] * np.array(boosted)
         # The mean over all arms stays the forest's.
@@ -113,9 +114,9 @@ def _boost(
     leaf = int(np.clip(len(study) // 100, 20, 1000))
     with parallel.one_thread():
         for k in range(fold.max() + 1):
-            own = study.unit_weights * w_left**2 * (fold != k)
+            weights = study.unit_weights * w_left**2 * (fold != k)
             trees = fit_boosting(
-                x, target, own, checking_rows(study), rate=0.08, leaves=4, leaf=leaf
+                x, target, weights, checking_rows(study), rate=0.08, leaves=4, leaf=leaf
             )[0]
             held_out[fold == k] = trees.predict(x[fold == k])
             fitted.append(trees)
@@ -125,14 +126,14 @@ def _boost(
 def _blend(study: Study, design: Floats, y_left: Floats) -> dict[str, float]:
     """Non-negative weights that sum to 1, for the members in the columns of ``design``."""
     prior, weights = np.array(list(PRIOR_WEIGHTS.values())), study.unit_weights
-    scores = weights * (y_left - design @ prior) * (design[:, 1] - design[:, 0])
-    totals = scores if study.clusters is None else group_sums(study.clusters, scores)
-    # The noise of one row, inflated as weights and clusters inflate the evidence.
-    noise = (totals @ totals + 1e-300) / (weights @ (design[:, 1] - design[:, 0]) ** 2 + 1e-300)
+    apart = design[:, 1] - design[:, 0]
+    error = standard_error(study, apart, y_left - design @ prior)
+    # The variance of one row, inflated by the design effect of weights and clusters.
+    noise = (error**2 + 1e-300) / (weights @ apart**2 + 1e-300)
     scale = np.sqrt(weights / noise)
     design = design * scale[:, None]
     # A heavy last row holds the sum at 1.
     heavy = 1e3 * max(np.linalg.norm(design, axis=0).max(), 1)
     rows = np.vstack([design, np.eye(len(prior)) / _PRIOR_SD, np.full(len(prior), heavy)])
-    found = nnls(rows, np.r_[scale * y_left, prior / _PRIOR_SD, heavy])[0]
-    return dict(zip(PRIOR_WEIGHTS, (found / found.sum()).tolist(), strict=True))
+    blend = nnls(rows, np.r_[scale * y_left, prior / _PRIOR_SD, heavy])[0]
+    return dict(zip(PRIOR_WEIGHTS, (blend / blend.sum()).tolist(), strict=True))

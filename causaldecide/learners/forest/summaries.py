@@ -2,21 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide import bridge
-from causaldecide.bridge import Forest
+from causaldecide.bridge import Forest, GrfArguments
 from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.errors import InputError, check_level, listing
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnNames
+from causaldecide.data.roles import as_list
 from causaldecide.data.study import Study
-from causaldecide.inference.gains import Gain
-from causaldecide.inference.intervals import Sampling, has_long_tail
-from causaldecide.learners.forest.growing import causal_kind, level_arm, treatment_arguments
-from causaldecide.learners.forest.tasks import of_own_arm
+from causaldecide.inference.intervals import Sampling
+from causaldecide.learners.anchor.training import of_arm
+from causaldecide.learners.forest.growing import (
+    ALL,
+    Rows,
+    causal_kind,
+    level_arm,
+    treatment_arguments,
+)
 from causaldecide.nuisance.scores import Scores
 
 # Predictions spent on importance: rows times covariates, within these limits on the rows.
@@ -45,7 +51,7 @@ class OutOfBag:
                 f"Raise {argument('num_trees')}.",
                 argument="num_trees",
             )
-        if impossible := np.count_nonzero(of_own_arm(study, chances) <= 0):
+        if impossible := np.count_nonzero(of_arm(chances, study.arm) <= 0):
             raise InputError(
                 f"grf estimates that {impossible:,} rows had no chance of the arm that they got, "
                 f"which would spoil every average. Raise {argument('num_trees')}, or declare the "
@@ -68,7 +74,7 @@ class OutOfBag:
         if study.n_arms == 2:
             return self
         rows = study.rows_of_pair(arm)
-        both, means = (own[[0, arm]][:, rows] for own in (self.chances, self.means))
+        both, means = self.chances[[0, arm]][:, rows], self.means[[0, arm]][:, rows]
         chances = both / both.sum(axis=0)
         return OutOfBag(self.effect[[arm - 1]][:, rows], (chances * means).sum(axis=0), chances)
 
@@ -77,7 +83,7 @@ class OutOfBag:
         treatment = treatment_arguments(study.arm, self.chances, study.n_arms)
         fields = {"W.orig": treatment["W"], "W.hat": treatment["W_hat"], "Y.hat": self.y_hat}
         fields |= {"predictions": self.effect.T, "equalize.cluster.weights": equal_clusters}
-        return _without_trees(causal_kind(study.n_arms), study, slice(None), fields)
+        return _without_trees(causal_kind(study.n_arms), study, ALL, fields)
 
 
 def regression_forest(study: Study, means: Floats) -> Forest:
@@ -86,18 +92,13 @@ def regression_forest(study: Study, means: Floats) -> Forest:
     return _without_trees("regression_forest", study, rows, {"predictions": means[arm, rows]})
 
 
-def _without_trees(kind: str, study: Study, rows: Any, fields: dict[str, Any]) -> Forest:
-    data: dict[str, Any] = {
-        "X.orig": study.x,
-        "Y.orig": study.y,
-        "sample.weights": study.row_weights,
-    }
-    data["clusters"] = study.clusters
-    own = {name: values[rows] for name, values in data.items() if values is not None}
-    features = study.encoder.features
-    return Forest(
-        bridge.call("without_trees", kind=kind, fields=own | fields, features=features), 0
-    )
+def _without_trees(kind: str, study: Study, rows: Rows, fields: GrfArguments) -> Forest:
+    data = {"X.orig": study.x, "Y.orig": study.y, "sample.weights": study.row_weights}
+    for name, values in (*data.items(), ("clusters", study.clusters)):
+        if values is not None:
+            fields[name] = values[rows]
+    held = bridge.call("without_trees", kind=kind, fields=fields, features=study.encoder.features)
+    return Forest(held, 0)
 
 
 def by_arm(study: Study, table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
@@ -115,18 +116,13 @@ def average_effects(
     weights = study.unit_weights
     if equal_clusters and study.clusters is not None:
         weights = 1 / np.bincount(study.clusters)[study.clusters]
-    sampling = Sampling(
-        weights / weights.sum(), study.clusters, level, 0, 0, long_tailed=has_long_tail(study.y)
-    )
-
-    unseen = scores.unseen(study)
+    shares, long_tailed = weights / weights.sum(), study.family.long_tailed
+    sampling = Sampling(shares, study.clusters, level, 0, 0, long_tailed=long_tailed)
+    gain, eligible = scores.gain(study, sampling), study.eligible
 
     def table(arm: int) -> pd.DataFrame:
-        own = None if unseen is None else sampling.weights**2 * unseen[[arm - 1]]
-        gain = Gain(sampling.weights * scores.effect(arm), sampling, own)
-        mean = (
-            gain.statistic(1.0) if study.eligible is None else gain.among(study.eligible[arm - 1])
-        )
+        alone = np.arange(1, study.n_arms)[:, None] == arm
+        mean = gain.statistic(alone) if eligible is None else gain.among(eligible[arm - 1], alone)
         return pd.DataFrame([{"term": "average_effect"} | sampling.interval(mean)])
 
     return by_arm(study, table)
@@ -136,29 +132,29 @@ def calibration(forest: Forest, level: float) -> pd.DataFrame:
     return _coefficients(bridge.call("calibration", held=forest.held), level)
 
 
-def projection(forest: Forest, study: Study, covariates: Any, level: float) -> pd.DataFrame:
+def projection(forest: Forest, study: Study, covariates: ColumnNames, level: float) -> pd.DataFrame:
     encoder = study.encoder
-    names = encoder.names if covariates is None else np.atleast_1d(covariates).tolist()
+    names = encoder.names if covariates is None else as_list(covariates)
     if unknown := [name for name in names if name not in encoder.names]:
         raise InputError(
             f"{listing(unknown)} is not a covariate: {listing(encoder.names)} are.",
             argument="covariates",
         )
-    asked = [np.r_[at] for covariate, at in encoder.blocks() if covariate.name in names]
-    columns = [j for j in encoder.independent_columns() if any(j in own for own in asked)]
+    asked = {j for covariate, at in encoder.blocks() if covariate.name in names for j in np.r_[at]}
+    columns = [j for j in encoder.independent_columns() if j in asked]
     x = encoder.fill(study.x)[:, columns] if columns else None
-    found = bridge.call("projection", held=forest.held, x=x)
+    fitted = bridge.call("projection", held=forest.held, x=x)
     # R knows the columns as A1, A2, ..., so that users' names never enter a formula.
     labels = {f"A{k}": encoder.features[j] for k, j in enumerate(columns, 1)}
-    terms = [labels.get(term, "const") for term in np.atleast_1d(found["term"])]
-    return _coefficients(found | {"term": terms}, level)
+    terms = [labels.get(term, "const") for term in np.atleast_1d(fitted["term"])]
+    return _coefficients(fitted | {"term": terms}, level)
 
 
-def _coefficients(found: dict[str, Any], level: float) -> pd.DataFrame:
-    table = pd.DataFrame({name: np.atleast_1d(values) for name, values in found.items()})
-    reach = z_value(check_level(level)) * table["std_error"]
-    table.insert(3, "conf_low", table["estimate"] - reach)
-    table.insert(4, "conf_high", table["estimate"] + reach)
+def _coefficients(fitted: GrfArguments, level: float) -> pd.DataFrame:
+    table = pd.DataFrame({name: np.atleast_1d(values) for name, values in fitted.items()})
+    margin = z_value(check_level(level)) * table["std_error"]
+    table.insert(3, "conf_low", table["estimate"] - margin)
+    table.insert(4, "conf_high", table["estimate"] + margin)
     return table
 
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, group_shares
 from causaldecide.data.study import Study
-from causaldecide.learners.forest.evidence import strength
+from causaldecide.learners.anchor.training import of_arm
+from causaldecide.learners.forest.slopes import expected_chi_squared
 
+# A forest's time grows with its columns. Six covariates are twice what an anchor's term can hold.
 _COVARIATES, _COLUMNS_PER_COVARIATE, _READINGS = 6, 3, 3
 # The anchor's estimate is rounded to this many steps per standard deviation. grf splits at values
 # that it saw, so without rounding the last bit of a sum could decide a row's side.
@@ -56,10 +58,6 @@ def level_task(study: Study, anchor: Floats, importance: Floats) -> Task:
     return Task("regression_forest", features, 0 * shares, exposure, np.ones((study.n_arms, 1)))
 
 
-def of_own_arm(study: Study, means: Floats) -> Floats:
-    return means[study.arm, np.arange(len(study))]
-
-
 def _shares(study: Study) -> Floats:
     return group_shares(study.arm, study.unit_weights)
 
@@ -73,7 +71,8 @@ def _features(
     pick it. The luckiest of p has a squared z near 2 log p, so each must reach twice that.
     """
     centred = readings @ (anchor - anchor.mean(axis=1, keepdims=True))
-    whole = strength(study, (exposure * centred).sum(axis=0), study.y - of_own_arm(study, anchor))
+    residual = study.y - of_arm(anchor, study.arm)
+    whole = expected_chi_squared(study, (exposure * centred).sum(axis=0), residual)
     blocks = [np.r_[at] for _, at in study.encoder.blocks()]
     strongest = np.argsort(-importance[: len(blocks)], kind="stable")[:_COVARIATES]
     clear = strongest[whole * importance[strongest] > 4 * np.log(1 + study.x.shape[1])]

@@ -7,22 +7,24 @@ that regression, and the forest averages them over its trees (Athey, Tibshirani 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import erfc
 
-from causaldecide.core.arrays import Floats, batches
+from causaldecide.core.arrays import Bools, Floats, Ints, batches
 
 if TYPE_CHECKING:
     from causaldecide.bridge import Forest
 
 # Rows times trees in one batch: few enough for the leaf numbers to stay in the processor's cache.
 _CELLS_PER_BATCH = 250_000
+# But enough rows that a batch's calls cost little.
 _FEWEST_ROWS = 512
 
 
-def kernels() -> Any:
+def kernels() -> ModuleType:
     """The compiled loops. numba is slow to import, so they are loaded on first use."""
     from causaldecide.learners.forest import kernels
 
@@ -37,15 +39,15 @@ class Splits:
     A leaf sends every row to itself. ``leaf`` numbers the leaves from 1, with 0 for empty ones.
     """
 
-    roots: Any
-    depths: Any
-    column: Any
+    roots: Ints
+    depths: Ints
+    column: Ints
     threshold: Floats
-    left: Any
-    missing_left: Any
-    leaf: Any
+    left: Ints
+    missing_left: Bools
+    leaf: Ints
 
-    def leaves(self, x: Floats) -> Any:
+    def leaves(self, x: Floats) -> Ints:
         """Where each row ends, with axes (tree, row)."""
         arrays = self.roots, self.depths, self.column, self.threshold, self.left
         return kernels().find_leaves(
@@ -69,22 +71,22 @@ class Trees:
 
     @classmethod
     def of(cls, forest: "Forest") -> "Trees":
-        found = forest.arrays()
-        splits, nodes = _reachable(found)
-        filled = found["filled"] > 0
-        stored = found["moments"].reshape(-1, int(found["width"][0]))
+        fields = forest.arrays()
+        splits, nodes = _reachable(fields)
+        filled = fields["filled"] > 0
+        stored = fields["moments"].reshape(-1, int(fields["width"][0]))
         kept = stored[(np.cumsum(filled) - 1)[nodes[splits.leaf > 0]]]
-        moments = kept[:, _layout(found["class"][0], kept.shape[1])]
+        moments = kept[:, _layout(str(fields["class"][0]), kept.shape[1])]
         empty = np.zeros((1, *moments.shape[1:]))
-        return cls(splits, np.ascontiguousarray(np.r_[empty, moments]), int(found["group"][0]))
+        return cls(splits, np.ascontiguousarray(np.r_[empty, moments]), int(fields["group"][0]))
 
     def predict(self, x: Floats, variance: bool = True) -> tuple[Floats, Floats]:
         """grf's estimates and their variances (NaN unless asked for), with axes (effect, row).
 
         A regression forest has one line, its mean. Rows that reach no usable leaf get NaN.
         """
-        found = self.splits.in_batches(lambda rows: self._solve(rows, variance), x)
-        estimate, spread = found[:, 1:] if found.shape[1] > 1 else found
+        solved = self.splits.in_batches(lambda rows: self._solve(rows, variance), x)
+        estimate, spread = solved[:, 1:] if solved.shape[1] > 1 else solved
         return estimate, spread
 
     def _solve(self, x: Floats, variance: bool) -> Floats:
@@ -128,7 +130,7 @@ def _little_bags(spread: Floats, group: int) -> Floats:
     return np.where(error == 0, 0, between - noise + error * lift)
 
 
-def _layout(kind: str, width: int) -> Any:
+def _layout(kind: str, width: int) -> Ints:
     """Where grf stores each element of a leaf's moments."""
     if kind == "regression_forest":
         return np.array([[1, 0]])
@@ -140,15 +142,15 @@ def _layout(kind: str, width: int) -> Any:
     return np.vstack([np.r_[0, w, 1], np.column_stack([w, 2 + 2 * k + at, w + k])])
 
 
-def _reachable(found: dict[str, Any]) -> tuple[Splits, Any]:
+def _reachable(fields: dict[str, Floats]) -> tuple[Splits, Ints]:
     """The nodes that survived grf's pruning, level by level, and grf's number for each."""
-    sizes = found["sizes"].astype(np.intp)
+    sizes = fields["sizes"].astype(np.intp)
     starts = np.cumsum(sizes) - sizes
-    children = np.column_stack([found["left"], found["right"]]).astype(np.intp)
+    children = np.column_stack([fields["left"], fields["right"]]).astype(np.intp)
     inner = children.any(axis=1)
     children += np.repeat(starts, sizes)[:, None]
     tree, depths = np.repeat(np.arange(len(sizes)), sizes), np.zeros(len(sizes), dtype=np.uint32)
-    levels = [starts + found["roots"].astype(np.intp)]
+    levels = [starts + fields["roots"].astype(np.intp)]
     while len(parents := levels[-1][inner[levels[-1]]]):
         depths[tree[parents]] = len(levels)
         levels.append(children[parents].ravel())
@@ -157,15 +159,15 @@ def _reachable(found: dict[str, Any]) -> tuple[Splits, Any]:
     nodes = nodes[np.argsort(tree[nodes], kind="stable")]
     number = np.zeros(len(tree), dtype=np.uint32)
     number[nodes] = np.arange(len(nodes))
-    splits, threshold = inner[nodes], found["threshold"][nodes]
-    filled = ~splits & (found["filled"][nodes] > 0)
+    splits, threshold = inner[nodes], fields["threshold"][nodes]
+    filled = ~splits & (fields["filled"][nodes] > 0)
     return Splits(
         roots=number[levels[0]],
         depths=depths,
-        column=np.where(splits, found["column"][nodes], 0).astype(np.uint32),
+        column=np.where(splits, fields["column"][nodes], 0).astype(np.uint32),
         threshold=np.where(splits, threshold, np.inf),
         left=number[np.where(splits, children[nodes, 0], nodes)],
         # A threshold of NaN parts the missing values from all others.
-        missing_left=~splits | np.isnan(threshold) | (found["missing_left"][nodes] > 0),
+        missing_left=~splits | np.isnan(threshold) | (fields["missing_left"][nodes] > 0),
         leaf=np.where(filled, np.cumsum(filled), 0).astype(np.uint32),
     ), nodes

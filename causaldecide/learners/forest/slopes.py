@@ -20,7 +20,7 @@ class Proposal:
 def weigh(study: Study, exposure: Floats, views: Sequence[Proposal], needed: float) -> Floats:
     """The matrix that scales a forest's outputs, by the least favourable of the ``views``.
 
-    What several arms share, and what sets them apart, each get a weight of their own.
+    What several arms share, and what sets them apart, each get a weight.
     """
     count = len(exposure)
     shared, weights = np.full((count, count), 1 / count), np.zeros((count, count))
@@ -28,7 +28,7 @@ def weigh(study: Study, exposure: Floats, views: Sequence[Proposal], needed: flo
         slopes = []
         for view in views:
             moved, earlier = (
-                (exposure * (own @ view.change)).sum(axis=0) for own in (part, weights)
+                (exposure * (scale @ view.change)).sum(axis=0) for scale in (part, weights)
             )
             slopes.append(slope(study, moved, view.residual - earlier, needed))
         weights += min(slopes) * part
@@ -39,19 +39,20 @@ def slope(study: Study, moved: Floats, residual: Floats, needed: float) -> float
     """The slope of ``residual`` on ``moved``, shrunk by its noise and at most 1; or 0 unless it is
     ``needed`` standard errors above 0."""
     weighted = study.unit_weights * moved
-    total, noise = weighted @ residual, _noise(study, moved, residual)
-    if not total > needed * noise:
+    total, error = weighted @ residual, standard_error(study, moved, residual)
+    if not total > needed * error:
         return 0.0
-    return min(float((1 - (noise / total) ** 2) * total / (weighted @ moved)), 1.0)
+    return min(float((1 - (error / total) ** 2) * total / (weighted @ moved)), 1.0)
 
 
-def strength(study: Study, moved: Floats, residual: Floats) -> float:
+def expected_chi_squared(study: Study, moved: Floats, residual: Floats) -> float:
     """The squared z statistic that a real signal of ``moved`` would have amid this noise."""
-    noise = _noise(study, moved, residual)
-    return float(study.unit_weights @ moved**2 / noise) ** 2 if noise > 0 else 0.0
+    error = standard_error(study, moved, residual)
+    return float(study.unit_weights @ moved**2 / error) ** 2 if error > 0 else 0.0
 
 
-def _noise(study: Study, moved: Floats, residual: Floats) -> float:
+def standard_error(study: Study, moved: Floats, residual: Floats) -> float:
+    """The sandwich standard error of the weighted sum of ``moved * residual``."""
     scores = study.unit_weights * moved * residual
     totals = scores if study.clusters is None else group_sums(study.clusters, scores)
     return float(np.linalg.norm(totals))
