@@ -25,7 +25,8 @@ from benchmarks import acic, arm_worlds, worlds
 from benchmarks.tables import markdown
 from causaldecide.datasets import WORLDS, World
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import EFFORTS, fit_anchor
+from causaldecide.learners.anchor.fitting import fit_anchor
+from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.anchor.training import Training
 
 Results = Iterator[dict[str, Any]]

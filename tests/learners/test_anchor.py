@@ -10,8 +10,9 @@ from scipy.special import expit
 import causaldecide as cd
 from causaldecide.data.family import Family
 from causaldecide.learners.anchor.bins import Bins
-from causaldecide.learners.anchor.fitting import LIGHT, Effort, fit_anchor
+from causaldecide.learners.anchor.fitting import fit_anchor
 from causaldecide.learners.anchor.held_out import held_out_means
+from causaldecide.learners.anchor.sampler import LIGHT, Effort
 from causaldecide.learners.anchor.training import Binned, Training, overlap_weights
 
 BRIEF = Effort(1, 4, 4)

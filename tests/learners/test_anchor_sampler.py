@@ -11,8 +11,9 @@ from scipy.stats import multivariate_normal
 from causaldecide.data.family import Family
 from causaldecide.learners.anchor import columns, moves, prior
 from causaldecide.learners.anchor.chain import Chain
-from causaldecide.learners.anchor.fitting import LIGHT, fit_anchor
+from causaldecide.learners.anchor.fitting import fit_anchor
 from causaldecide.learners.anchor.link import Link
+from causaldecide.learners.anchor.sampler import LIGHT
 from causaldecide.learners.anchor.state import NONE
 from causaldecide.learners.anchor.training import Binned, Training
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causaldecide.core.arrays import Floats, Ints, batches
+from causaldecide.data.pooling import pooled_cuts, pooled_range
 from causaldecide.learners.anchor.state import Located, Reals
 
 # So many rows put a bin's share within a few percent.
@@ -65,14 +66,16 @@ def _of_category(indicators: Floats) -> Floats:
 
 
 def _of_number(column: Floats, levels: Floats) -> Floats:
-    """The upper edge, count and mean of each bin."""
+    """The upper edge, count and mean of each bin. None of them gives away a row's value."""
     values = np.sort(column[~np.isnan(column)])
     if not len(values):
         return np.array([[np.inf, np.inf], [0, len(column)], [0, 0]])
     starts: Ints = np.flatnonzero(values[1:] > values[:-1]) + 1
     if len(starts) > len(levels):
         starts = _cuts(values, starts, levels)
-    upper = values[starts - 1] / 2 + values[starts] / 2
+    cuts = np.unique(pooled_cuts(values, values[starts - 1]))
+    upper = cuts[np.isfinite(cuts)]
+    starts, values = values.searchsorted(upper, "right"), values.clip(*pooled_range(values))
     rows = np.diff(starts, prepend=0, append=len(values))
     means = np.add.reduceat(values, np.append(0, starts)) / rows
     return np.array([[*upper, np.inf, np.inf], [*rows, len(column) - len(values)], [*means, 0]])

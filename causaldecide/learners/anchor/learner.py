@@ -9,7 +9,8 @@ from causaldecide.core.errors import check_choice
 from causaldecide.core.types import RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import EFFORTS, fit_anchor
+from causaldecide.learners.anchor.fitting import fit_anchor
+from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.base import Learner
 from causaldecide.nuisance import cross_fitting
@@ -71,6 +72,7 @@ class Anchor(Learner):
         These are shares of the squared Shapley values. They describe the model, not causes.
         """
         self._check_fitted()
-        names = self.encoder_.names
-        shares = pd.Series(self.model_.importance[0, : len(names)], names, name="importance")
+        fits, names = self.pairs_ if self._in_pairs() else [self], self.encoder_.names
+        squares = sum(fit.model_.importance[0, : len(names)] for fit in fits)
+        shares = pd.Series(squares / squares.sum(), names, name="importance")
         return shares.sort_values(ascending=False, kind="stable")

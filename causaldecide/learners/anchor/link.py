@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causaldecide.core.arrays import Floats
+from causaldecide.data.pooling import FEWEST_ROWS, pooled_range
 from causaldecide.learners.anchor.state import Reals
 
 # The forms of the mean: effects act through the link; they are added after it; there is no link.
@@ -24,13 +25,14 @@ class Link:
     """Where the linear predictor is 0, the mean is ``centre`` and rises by ``slope`` per unit.
 
     For an amount, a unit is half a standard deviation, which is what one log odds is at even odds.
-    With a logit or log link, means lie between 0 and ``highest``.
+    With a logit or log link, means lie between ``lowest`` and ``highest``.
     """
 
     name: str
     centre: float
     slope: float
     highest: float
+    lowest: float = 0.0
 
     @classmethod
     def of(cls, name: str, y: Floats, weights: Floats) -> "Link":
@@ -39,9 +41,9 @@ class Link:
             centre = (centre * len(y) + 0.5) / (len(y) + 1)
             return cls(name, centre, centre * (1 - centre), 1.0)
         half = float(np.sqrt(np.average((y - centre) ** 2, weights=weights))) / 2
-        if name == "log" and np.ptp(y) > 0:
-            return cls(name, centre, min(half, centre), float(y.max()))
-        return cls("identity", centre, max(half, 1e-12 * abs(centre)) or 1e-12, float(y.max()))
+        if name == "log" and np.ptp(y) > 0 and centre > 0:
+            return cls(name, centre, min(half, centre), *bounds(y, centre))
+        return cls("identity", centre, max(half, 1e-12 * abs(centre)) or 1e-12, *bounds(y, centre))
 
     @property
     def form_priors(self) -> Forms:
@@ -73,14 +75,28 @@ class Link:
         return 1 + self.slope / self.centre * scaled if self.name == "log" else np.ones_like(scaled)
 
     def inside(self, scaled: Reals, margin: float) -> Reals:
-        """Kept from the mean's bounds by this share of the way to ``centre``."""
+        """Kept from 0 and ``highest`` by this share of the way to ``centre``."""
         if self.name == "identity":
             return scaled
         scale = (1 - margin) / self.slope
         return np.clip(scaled, -scale * self.centre, scale * (self.highest - self.centre))
+
+    def mean(self, scaled: Reals) -> Reals:
+        """In the outcome's units, and within the bounds."""
+        mean = self.centre + self.slope * scaled
+        return mean if self.name == "identity" else mean.clip(self.lowest, self.highest)
 
     def combine(self, form: int, baseline: Reals, effect: Reals) -> Reals:
         """The scaled mean, as in `curve`."""
         if form == LINKED:
             return self.curve(baseline + effect)
         return (self.curve(baseline) if form == ADDED else baseline) + effect
+
+
+def bounds(y: Floats, centre: float) -> tuple[float, float]:
+    """The highest and the lowest mean allowed: twice as far out as any five amounts reach.
+
+    They keep an extreme new row from an absurd estimate, and give away no row's amount.
+    """
+    low, high = pooled_range(y[y != 0])
+    return 2 * float(max(high or y.sum() / FEWEST_ROWS, centre)), 2 * min(low, 0.0)

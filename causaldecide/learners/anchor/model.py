@@ -19,13 +19,16 @@ class AnchorModel:
     """``mean`` is the outcome's regression, unless that is often zero or long-tailed.
 
     Then ``mean`` is the chance that it is positive, and ``size`` times ``smearing`` (arm, draw) is
-    the mean of the positive values.
+    the mean of the positive values. ``refunds`` times ``refund_size`` is the mean of what lies
+    below zero, where that matters, and is taken off.
     """
 
     bins: Bins
     mean: Regression
     size: Regression | None = None
     smearing: Floats | None = None
+    refunds: Regression | None = None
+    refund_size: float = 0.0
 
     @property
     def n_arms(self) -> int:
@@ -44,6 +47,8 @@ class AnchorModel:
             if self.size is not None and self.smearing is not None:
                 sizes = self.size.draws(located[:, rows]) * self.smearing[:, :, None]
                 draws *= sizes.clip(0, self.size.link.highest)
+            if self.refunds is not None:
+                draws -= self.refund_size * self.refunds.draws(located[:, rows])
             yield rows, draws
 
     def predict(self, x: Floats) -> Means:
@@ -67,26 +72,30 @@ class AnchorModel:
         in proportion to their sizes.
         """
         base, located = self._base, self.bins.locate(x)
-        parts = self._shapley.values(located)
+        parts = self._shapley_values(located)
         left = self._means(located) - base[:, None] - parts.sum(axis=1)
         sizes = np.abs(parts).mean(axis=0) + 1e-300
         return base, parts + left[:, None] * (sizes / sizes.sum(axis=0))
 
     @property
     def importance(self) -> Floats:
-        """Each covariate's share of the squared contributions: to effects, and to the control."""
-        parts = self._shapley.values(self._shapley.rows[:, :128])
+        """Each covariate's mean squared contribution: to the effects, and to the control's mean."""
+        parts = self._shapley_values(self._shapley[0].rows[:, :128])
         effects, control = parts[1:] - parts[0], parts[:1]
-        squares = [np.mean(part**2, axis=(0, 2)) + 1e-300 for part in (effects, control)]
-        return squares / np.sum(squares, axis=1, keepdims=True)
+        return np.array([np.mean(part**2, axis=(0, 2)) + 1e-300 for part in (effects, control)])
+
+    def _shapley_values(self, located: Located) -> Floats:
+        sales, *refunds = (part.values(located) for part in self._shapley)
+        return sales - self.refund_size * sum(refunds)
 
     @cached_property
-    def _shapley(self) -> Shapley:
-        return Shapley(self.bins, self.mean, self.size, self.smearing)
+    def _shapley(self) -> list[Shapley]:
+        sales = Shapley(self.bins, self.mean, self.size, self.smearing)
+        return [sales, Shapley(self.bins, self.refunds, None, None)] if self.refunds else [sales]
 
     @cached_property
     def _base(self) -> Floats:
-        return self._means(self._shapley.rows).mean(axis=1)
+        return self._means(self._shapley[0].rows).mean(axis=1)
 
     def _means(self, located: Located) -> Floats:
         return np.hstack([draws.mean(axis=1) for _, draws in self.located_draws(located)])

@@ -12,10 +12,11 @@ _POWERS = (0, 1, 1.5, 2)
 _CUTS = (0.02, 0.08, 0.2, 0.4, 0.6, 0.8, 0.92, 0.98)
 
 
-def relative_variance(rows: Training, mean: Floats, residual: Reals) -> Floats:
-    """An amount's variance up to a constant: a power of the mean, times factors for groups."""
+def relative_variance(rows: Training, mean: Floats, residual: Reals, positive: bool) -> Floats:
+    """An amount's variance up to a constant: factors for groups, times a power of the mean if the
+    amount is ``positive`` by nature."""
     squares, variance = residual.astype(float) ** 2 + 1e-30, np.ones(len(mean))
-    if rows.y.min() >= 0 and mean.min() > 0:
+    if positive and mean.min() > 0:
         options = [(mean / mean.mean() + 0.05) ** power for power in _POWERS]
         variance = min(options, key=lambda v: np.log(np.mean(squares / v)) + np.log(v).mean())
     groupings = [np.searchsorted(np.quantile(mean, _CUTS), mean), rows.arm]

@@ -73,7 +73,7 @@ class Regression:
         for form in np.unique(self.forms):
             of_form = slice(*np.searchsorted(self.forms, [form, form + 1]))
             means[:, of_form] = self.link.combine(form, sums[0, of_form], means[:, of_form])
-        return self.link.centre + self.link.slope * self.link.inside(means, 0)
+        return self.link.mean(means)
 
     def means(self, located: Located) -> Floats:
         """The posterior means, with axes (arm, row)."""

@@ -1,51 +1,75 @@
-"""Amounts that are often zero or have a long tail: the regression of their positive values."""
+"""Amounts that are often zero or have a long tail: the size of a sale, and refunds."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats, effective_size, group_sums
+from causaldecide.data.pooling import FEWEST_ROWS
 from causaldecide.learners.anchor import prior
-from causaldecide.learners.anchor.link import LINKED, ONLY_LINKED, Link
+from causaldecide.learners.anchor.link import LINKED, ONLY_LINKED, Link, bounds
 from causaldecide.learners.anchor.noise import relative_variance
 from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.anchor.sampler import Sampler
 from causaldecide.learners.anchor.training import Training, of_arm
 
+# Fewer sizes cannot show their own noise.
+_FEWEST_SIZES = 10
+# The variance of a count with a median of up to this follows its mean, which a log link allows for.
+_SMALL_COUNT = 5
+# From this coefficient of variation, least squares on log-normal amounts needs twice the rows that
+# it does on their logarithms: 1.5**2 / log(1 + 1.5**2) = 1.9.
+_SKEWED = 1.5
+# A bias of this many standard errors takes a 95% interval's coverage to 94.9%.
+_NEGLIGIBLE = 0.1
 
-def fit_size(
-    regress: Callable[..., Regression], rows: Training, seed: int
-) -> tuple[Regression, Floats] | None:
+
+def fit_size(sampler: Sampler, rows: Training, seed: int) -> tuple[Regression, Floats] | None:
     """A log-linear regression, and the factors (arm, draw) that turn it into the mean size.
 
     None for an outcome that one regression serves better, such as a small count or a measurement.
     """
-    sizes = rows.y[rows.y != 0]
-    if len(sizes) < 10 or not 0 < sizes.min() < sizes.max():
+    sizes, spend = rows.y[rows.y > 0], rows.family.spend
+    if rows.family.link != "log" or len(sizes) < _FEWEST_SIZES or np.ptp(sizes) == 0:
         return None
-    often_zero, long_tailed = len(sizes) <= 0.7 * len(rows), sizes.std() > 1.5 * sizes.mean()
-    if not (often_zero or long_tailed) or (np.all(sizes % 1 == 0) and np.median(sizes) <= 5):
+    small_counts = np.all(sizes % 1 == 0) and np.median(sizes) <= _SMALL_COUNT
+    if small_counts or not (spend or sizes.std() > _SKEWED * sizes.mean()):
         return None
-    buyers = rows.take(np.flatnonzero(rows.y))
-    lognormal = _fit_logarithm(regress, buyers, seed)
-    if lognormal is None and often_zero:
-        size = regress(buyers, "log", seed, ONLY_LINKED)
+    # An arm may change who buys, so among buyers it is not confounding that sets the arms apart.
+    buyers = replace(rows, adjusted=None if spend else rows.adjusted)
+    buyers = buyers.take(np.flatnonzero(rows.y > 0))
+    lognormal = _fit_logarithm(sampler, buyers, seed)
+    if lognormal is None and spend:
+        size = sampler.regress(buyers, "log", seed, ONLY_LINKED)
         return size, np.ones((rows.n_arms, len(size.forms)))
     return lognormal
 
 
+def fit_refunds(sampler: Sampler, rows: Training, seed: int) -> tuple[Regression | None, float]:
+    """The mean refund, which an arm may change too, as a chance times a size.
+
+    In units of their size-biased mean, rare refunds have the variance of a chance, so they can be
+    regressed as one. There is no regression if they are few, or hardly move the mean.
+    """
+    refunds, standard_error = np.maximum(-rows.y, 0), rows.y.std() / np.sqrt(len(rows))
+    if np.count_nonzero(refunds) < FEWEST_ROWS or refunds.mean() <= _NEGLIGIBLE * standard_error:
+        return None, 0.0
+    size = float(np.average(refunds, weights=rows.weights * refunds))
+    return sampler.regress(replace(rows, y=refunds / size, adjusted=None), "logit", seed), size
+
+
 def _fit_logarithm(
-    regress: Callable[..., Regression], buyers: Training, seed: int
+    sampler: Sampler, buyers: Training, seed: int
 ) -> tuple[Regression, Floats] | None:
     """This is far steadier under a long tail, but needs noise that is alike in all rows."""
     logged = replace(buyers, y=np.log(buyers.y))
-    size = regress(logged, "identity", seed)
+    size = sampler.regress(logged, "identity", seed)
     fitted = of_arm(size.means(buyers.x.located), buyers.arm)
     residual = logged.y - fitted - np.average(logged.y - fitted, weights=buyers.weights)
-    if np.ptp(relative_variance(logged, fitted - fitted.max(), residual)) > 0:
+    if np.ptp(relative_variance(logged, fitted, residual, positive=False)) > 0:
         return None
     centre = float(np.exp(size.link.centre))
-    link = Link("log", centre, centre * size.link.slope, float(buyers.y.max()))
+    link = Link("log", centre, centre * size.link.slope, *bounds(buyers.y, centre))
     smearing = _smearing(residual, buyers, len(size.forms), np.random.default_rng(seed))
     return replace(size, link=link, forms=np.full_like(size.forms, LINKED)), smearing
 

@@ -40,7 +40,8 @@ class Binned:
 
 @dataclass(frozen=True)
 class Training:
-    """``arm`` is 0 for the control, and ``weights`` have mean 1."""
+    """``arm`` is 0 for the control, and ``weights`` have mean 1. ``adjusted`` is ``x`` with the
+    columns to adjust for, if there are any."""
 
     x: Binned
     y: Floats
@@ -49,13 +50,16 @@ class Training:
     family: Family
     weights: Floats
     clusters: Ints | None = None
+    adjusted: Binned | None = None
 
     @classmethod
     def of(cls, study: Study, propensity: Floats) -> "Training":
         arm = study.arm.astype(np.intp)
         weights = overlap_weights(arm, study.unit_weights, propensity)
-        x = Binned.of_study(study)
-        return cls(x, study.y, arm, study.n_arms, study.family, weights, study.clusters)
+        x, adjusted = Binned.of_study(study), None
+        if study.adjust_for:
+            adjusted = Binned.of_study(study.adjusted)
+        return cls(x, study.y, arm, study.n_arms, study.family, weights, study.clusters, adjusted)
 
     def take(self, rows: Ints) -> "Training":
         """Some rows, sorted by arm."""
@@ -67,6 +71,7 @@ class Training:
             arm=self.arm[rows],
             weights=self.weights[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
+            adjusted=self.adjusted and self.adjusted.take(rows),
         )
 
     def __len__(self) -> int:

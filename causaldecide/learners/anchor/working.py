@@ -39,7 +39,9 @@ class Working:
     def learn_variance(self) -> None:
         if self.link.name != "logit":
             mean = self.link.centre + self.link.slope * self.recent[0, 0].astype(float)
-            self.relative_variance = relative_variance(self.rows, mean, self.residual)
+            self.relative_variance = relative_variance(
+                self.rows, mean, self.residual, positive=self.link.name == "log"
+            )
 
     def root_precision(self, form: int) -> Reals:
         link = self.link

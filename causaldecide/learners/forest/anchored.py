@@ -6,9 +6,10 @@ import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import Effort, fit_anchor
+from causaldecide.learners.anchor.fitting import fit_anchor
 from causaldecide.learners.anchor.held_out import held_out_means
 from causaldecide.learners.anchor.model import AnchorModel
+from causaldecide.learners.anchor.sampler import Effort
 from causaldecide.learners.anchor.training import Training, of_arm
 from causaldecide.learners.forest.corrections import Correction, fit_correction
 from causaldecide.learners.forest.growing import ForestInputs

@@ -1,5 +1,9 @@
 """`CausalForest`: R's grf behind the learner interface."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -15,12 +19,12 @@ from causaldecide.core.errors import (
     check_number,
 )
 from causaldecide.core.seeds import derive_seeds
-from causaldecide.core.spelling import argument
-from causaldecide.core.types import ColumnNames, Frame, RandomState
+from causaldecide.core.spelling import argument, call, literal
+from causaldecide.core.types import ColumnNames, Frame, Label, RandomState
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.anchor.fitting import EFFORTS
+from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.forest import summaries
@@ -28,7 +32,7 @@ from causaldecide.learners.forest.anchored import AnchoredForests, fit_anchored
 from causaldecide.learners.forest.growing import ForestInputs
 from causaldecide.learners.forest.plain import PlainForests, fit_plain
 from causaldecide.learners.forest.summaries import OutOfBag
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance import balance, cross_fitting
 from causaldecide.nuisance.scores import Scores
 
 _ROLES = ("causal_forest", "regression_forest")
@@ -69,7 +73,7 @@ class CausalForest(Learner):
     Attributes
     ----------
     weights_ : dict
-        How far each forest counts, from 0 to 1.
+        How far each forest counts, from 0 to 1. Where arms are fitted apart, the most in any.
     seeds_ : dict
         The seed given to each grf call.
     model_ : object
@@ -165,14 +169,18 @@ class CausalForest(Learner):
             )
         return options
 
+    def _train(self, study: Study) -> Self:
+        super()._train(study).study_ = study
+        return self
+
     def _fit(self, study: Study) -> None:
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))
         options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
         effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
-        self.study_, self.forests_ = study, {}
-        y_hat = None if self.outcome_model is None else _expected(self._scores())
+        self.forests_ = {}
+        y_hat = None if self.outcome_model is None else _expected(self._scores(study))
         if preset == "default":
             # The anchor cannot see blocks, so it gets weights under which they do not confound.
             balanced = study.balanced()
@@ -189,8 +197,12 @@ class CausalForest(Learner):
         return self.model_.predict(x, self.ci_group_size != 1)
 
     @property
+    def _fits(self) -> list[Self]:
+        return self.pairs_ if self._in_pairs() else [self]
+
+    @property
     def weights_(self) -> dict[str, float]:
-        return {role: self.model_.weight(role) for role in _ROLES}
+        return {role: max(fit.model_.weight(role) for fit in self._fits) for role in _ROLES}
 
     @property
     def decided_by(self) -> str:
@@ -202,29 +214,48 @@ class CausalForest(Learner):
     def _chances(self, study: Study) -> Floats:
         return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)
 
-    def _scores(self) -> Scores:
+    def _scores(self, study: Study) -> Scores:
         models = self.outcome_model, self.propensity_model
-        return Scores.cross_fitted(self.study_, *models, random_state=self.seed_)
+        return Scores.cross_fitted(study, *models, random_state=self.seed_)
 
-    def _study(self) -> Study:
+    def _fitted_study(self) -> Study:
+        """The study as `_fit` got it: perhaps weighted, and with extreme amounts drawn in."""
         self._check_fitted()
         if not hasattr(self, "study_"):
             raise InputError(
                 "This summary needs the training rows, which an exported model does not hold. "
                 "Use the learner of the analysis that it was exported from."
             )
-        return self.study_
+        settings = self.propensity_model, self.seed_, self.largest_weight
+        return balance.for_fitting(self.study_, *settings).study
+
+    def for_arm(self, arm: Label) -> Self:
+        pair = super().for_arm(arm)
+        if pair is not self and hasattr(self, "study_"):
+            pair.study_ = self._fitted_study().pair(self.labels_.index(pair.labels_[1]))
+        return pair
 
     def _out_of_bag(self) -> OutOfBag:
-        study = self._study()
-        if not self.forests_:
-            means, scores = self.held_out_, self._scores()
-            return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
-        return OutOfBag.of(self.forests_["causal_forest"], study)
+        study = self._fitted_study()
+        if self.forests_:
+            return OutOfBag.of(self.forests_["causal_forest"], study)
+        means, scores = self.held_out_, self._scores(study)
+        return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
 
-    def _pair(self, out_of_bag: OutOfBag, arm: int) -> bridge.Forest:
-        study = self.study_
-        return out_of_bag.pair(study, arm).causal_forest(study.pair(arm), self._equal_clusters)
+    def _by_arm(self, table: Callable[[bridge.Forest, Study], pd.DataFrame]) -> pd.DataFrame:
+        """A ``table`` of each arm's out-of-bag effects, in its rows and those of the control."""
+        study = self._fitted_study()
+        if self._in_pairs():
+            return summaries.by_arm(
+                study, lambda arm: self.for_arm(self.labels_[arm])._by_arm(table)
+            )
+        whole = self._out_of_bag()
+
+        def of_arm(arm: int) -> pd.DataFrame:
+            pair = study.pair(arm)
+            return table(whole.pair(study, arm).causal_forest(pair, self._equal_clusters), pair)
+
+        return summaries.by_arm(study, of_arm)
 
     @property
     def _equal_clusters(self) -> bool:
@@ -238,7 +269,13 @@ class CausalForest(Learner):
         ``get_scores``, ``test_calibration`` and so on) then describe the learner, and a call that
         needs trees stops with an error that says what to use instead.
         """
-        out_of_bag, study = self._out_of_bag(), self.study_
+        study = self._fitted_study()
+        if self._in_pairs():
+            raise InputError(
+                "Some rows could not have had every arm, so each arm has its own forests. Take "
+                f"them from {call('for_arm', literal(self.labels_[1]))}."
+            )
+        out_of_bag = self._out_of_bag()
         forests = self.forests_ or {
             "causal_forest": out_of_bag.causal_forest(study, self._equal_clusters),
             "regression_forest": summaries.regression_forest(study, self.held_out_),
@@ -248,11 +285,13 @@ class CausalForest(Learner):
     def average_effect(self, level: float = 0.95) -> pd.DataFrame:
         """Each arm's doubly robust average effect, with its interval.
 
-        The scores are those of `outcome_scores` or, with ``preset="grf"``, grf's.
+        The scores are those of `outcome_scores`. With ``preset="grf"`` they are grf's, unless the
+        forest was fitted to reweighted rows or with an extreme amount drawn in.
         """
-        study, level = self._study(), check_level(level)
-        scores = self._out_of_bag().scores(study) if self.forests_ else self._scores()
-        return summaries.average_effects(study, scores, level, self._equal_clusters)
+        by_grf = self._fitted_study() is self.study_ and self.preset == "grf"
+        study = self.study_
+        scores = self._out_of_bag().scores(study) if by_grf else self._scores(study)
+        return summaries.average_effects(study, scores, check_level(level), self._equal_clusters)
 
     def variable_importance(self) -> pd.DataFrame:
         """Each covariate's share in how the estimated effects vary, largest first.
@@ -260,35 +299,27 @@ class CausalForest(Learner):
         It is the mean squared change in the effects when that covariate is shuffled. With
         ``preset="grf"`` it is grf's depth-weighted share of splits.
         """
-        study = self._study()
-        if self.forests_:
-            shares = summaries.split_importance(self.forests_["causal_forest"], study)
+        study = self._fitted_study()
+        if self.preset == "grf":
+            shares = summaries.split_importance(
+                [fit.forests_[_ROLES[0]] for fit in self._fits], study
+            )
         else:
-            shares = summaries.shuffled_importance(lambda x: self._estimate(x, 0.95).effect, study)
+            shares = summaries.shuffled_importance(lambda x: self._means(x, 0.95).effect, study)
         table = pd.DataFrame({"covariate": self.encoder_.names, "importance": shares})
         return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
     def calibration_test(self, level: float = 0.95) -> pd.DataFrame:
         """grf's ``test_calibration`` of each arm against the control. Both coefficients should be
         near 1; the second's one-sided p-value tests for heterogeneity."""
-        out_of_bag = self._out_of_bag()
-        return summaries.by_arm(
-            self.study_, lambda arm: summaries.calibration(self._pair(out_of_bag, arm), level)
-        )
+        return self._by_arm(lambda forest, _: summaries.calibration(forest, level))
 
     def best_linear_projection(
         self, covariates: ColumnNames = None, level: float = 0.95
     ) -> pd.DataFrame:
         """grf's regression of each arm's effect on ``covariates``, by default all of them, over
         the rows of that arm and the control."""
-        out_of_bag, study = self._out_of_bag(), self.study_
-
-        def table(arm: int) -> pd.DataFrame:
-            return summaries.projection(
-                self._pair(out_of_bag, arm), study.pair(arm), covariates, level
-            )
-
-        return summaries.by_arm(study, table)
+        return self._by_arm(partial(summaries.projection, covariates=covariates, level=level))
 
     def forest_inputs(self, frame: Frame) -> dict[str, Floats]:
         """The covariates of these rows, encoded as in the `native` forests."""

@@ -74,19 +74,19 @@ def fit_correction(
     ):
         forest = _grow(given, task, x, target, size)
         grown, drawn = Trees.of(forest), [np.sort(rows) for rows in forest.drawn()]
-        values, views = _leaf_estimates(grown.moments), []
+        splits, values, views = grown.splits.pooled(x), _leaf_estimates(grown.moments), []
         for means in judges:
-            outputs = _out_of_bag(drawn, grown.splits, values, task.features(study.x, means))
+            outputs = _out_of_bag(drawn, splits, values, task.features(study.x, means))
             change = np.nan_to_num(outputs - task.replaces @ means)
             views.append(Proposal(change, y - of_arm(means, study.arm)))
         weights = weigh(study, task.exposure, views, needed)
         if not weights.any():
             return None
     scaled = _to_means(study, task, weights, views[0])
-    values = np.ascontiguousarray(values @ scaled.T / len(grown.splits.roots))
+    values = np.ascontiguousarray(values @ scaled.T / len(splits.roots))
     change, weight = scaled @ views[0].change, float(np.linalg.norm(weights, 2))
     mixing, moments = -scaled @ task.replaces, change @ change.T / len(study)
-    return Correction(task.features, grown.splits, values, mixing, weight, moments), change
+    return Correction(task.features, splits, values, mixing, weight, moments), change
 
 
 def _to_means(study: Study, task: Task, weights: Floats, view: Proposal) -> Floats:

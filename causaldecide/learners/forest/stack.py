@@ -92,7 +92,8 @@ class Stack(Learner):
     @property
     def decided_by(self) -> str:
         """That of the forest, to which the other members are added."""
-        return self.forest_.decided_by
+        # Of two arms' answers, the longer is the one in which the forests had a part.
+        return max((fit.forest_.decided_by for fit in getattr(self, "pairs_", [self])), key=len)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)

@@ -158,9 +158,9 @@ def _coefficients(fitted: GrfArguments, level: float) -> pd.DataFrame:
     return table
 
 
-def split_importance(forest: Forest, study: Study) -> Floats:
+def split_importance(forests: list[Forest], study: Study) -> Floats:
     """grf's depth-weighted share of splits, summed by covariate."""
-    shares = np.atleast_1d(bridge.call("importance", held=forest.held))
+    shares = np.mean([np.atleast_1d(bridge.call("importance", held=f.held)) for f in forests], 0)
     return np.array([shares[at].sum() for _, at in study.encoder.blocks()])
 
 

@@ -74,6 +74,7 @@ def _features(
     residual = study.y - of_arm(anchor, study.arm)
     whole = expected_chi_squared(study, (exposure * centred).sum(axis=0), residual)
     blocks = [np.r_[at] for _, at in study.encoder.blocks()]
+    importance = importance / importance.sum()
     strongest = np.argsort(-importance[: len(blocks)], kind="stable")[:_COVARIATES]
     clear = strongest[whole * importance[strongest] > 4 * np.log(1 + study.x.shape[1])]
     columns = sorted(j for k in clear for j in _best_columns(study, blocks[k], centred))

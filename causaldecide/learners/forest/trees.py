@@ -6,7 +6,7 @@ that regression, and the forest averages them over its trees (Athey, Tibshirani 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import erfc
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.data.pooling import pooled_cuts
 
 if TYPE_CHECKING:
     from causaldecide.bridge import Forest
@@ -53,6 +54,13 @@ class Splits:
         return kernels().find_leaves(
             np.ascontiguousarray(x, dtype=np.float64), *arrays, self.missing_left, self.leaf
         )
+
+    def pooled(self, x: Floats) -> "Splits":
+        """With thresholds that give away no value of the training rows ``x``, as grf's do."""
+        threshold = self.threshold.copy()
+        for j, values in enumerate(x.T):
+            threshold[self.column == j] = pooled_cuts(values, threshold[self.column == j])
+        return replace(self, threshold=threshold)
 
     def in_batches(self, job: Callable[[Floats], Floats], x: Floats) -> Floats:
         """Apply ``job`` to the rows, and join its results along their last axis."""

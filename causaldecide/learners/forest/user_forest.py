@@ -149,8 +149,8 @@ def _regrown(adopted: AdoptedForest, study: Study, random_state: RandomState) ->
     mark = provenance.mark("sequential", study.encoder, study.row_hashes)
     made = (
         "The grf forest was trained on rows of this study, so what is judged is its recipe: for "
-        f"each of {len(plan)} folds, a forest with its settings ({adopted.forest.trees:,} trees) was "
-        "regrown on the earlier folds, with Y.hat estimated there anew."
+        f"each of {len(plan)} folds, a forest with its settings ({adopted.forest.trees:,} trees) "
+        "was regrown on the earlier folds, with Y.hat estimated there anew."
     )
     if "min_node_size" not in adopted.settings:
         made += " A multi-arm forest does not record its tunable settings, so those are grf's own."

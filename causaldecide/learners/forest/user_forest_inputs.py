@@ -48,8 +48,8 @@ def forest_matrix(
     outside = (x < np.fmin.reduce(adopted.x)) | (x > np.fmax.reduce(adopted.x))
     if len(x) >= 20 and (far := outside.mean(axis=0) > 0.5).any():
         raise InputError(
-            f"In most rows, {listing(np.array(adopted.names)[far])} lies outside the range that the "
-            "forest was trained on. If X was scaled or transformed, do the same to these rows."
+            f"In most rows, {listing(np.array(adopted.names)[far])} lies outside the range that "
+            "the forest was trained on. If X was scaled or transformed, do the same to these rows."
         )
     return x
 

@@ -4,8 +4,12 @@ from causaldecide.storage.records import Kind, learner_kind
 
 KINDS = [
     Kind("anchor-bins", "learners.anchor.bins.Bins", "first width start upper share"),
-    Kind("anchor-link", "learners.anchor.link.Link", "name centre slope highest"),
-    Kind("anchor-model", "learners.anchor.model.AnchorModel", "bins mean size smearing"),
+    Kind("anchor-link", "learners.anchor.link.Link", "name centre slope highest lowest"),
+    Kind(
+        "anchor-model",
+        "learners.anchor.model.AnchorModel",
+        "bins mean size smearing refunds refund_size",
+    ),
     Kind(
         "anchor-regression",
         "learners.anchor.regression.Regression",
