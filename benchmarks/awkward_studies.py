@@ -8,6 +8,7 @@ Profit lost is a percentage of the best possible. Each part takes a few minutes 
 import argparse
 import warnings
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -112,22 +113,26 @@ def adjusted(rng: np.random.Generator, rows: int = 3000) -> Cases:
 
 
 def tiny(rng: np.random.Generator) -> Cases:
-    """Arm 2 has 12 rows beside two arms of 1,500, and the base rate is 0.1."""
-    arm = rng.permutation(np.repeat([0, 1, 2], [1500, 1500, 12]))
-    x = rng.normal(size=(4, len(arm)))
-    for effects in (0, 0), (0.05, 0), (0, 0.2), (0.05, -0.08):
+    """Arm 2 is small beside two arms of 1,500, and the base rate is 0.1."""
+    for rows, effects in product((12, 60), [(0, 0), (0.15, 0), (0, 0.2)]):
+        arm = rng.permutation(np.repeat([0, 1, 2], [1500, 1500, rows]))
+        x = rng.normal(size=(4, len(arm)))
         means = 0.1 + np.outer([0, *effects], np.ones(len(arm)))
         y = 1 * (rng.random(len(arm)) < of_arm(means, arm))
-        yield f"effects {effects[0]} and {effects[1]}", *case(x, arm, y, means, -1)
+        yield f"{rows} rows, effects {effects[0]} and {effects[1]}", *case(x, arm, y, means, -1)
 
 
 def judge(learner: cd.CausalForest, study: cd.Study, truth: Sample) -> dict[str, float]:
     """Bias, coverage and width are those of the last arm's effect, and of its mean."""
-    means = learner.fit(study)._means(study.x, 0.95)
+    try:
+        means = learner.fit(study)._means(study.x, 0.95)
+    except cd.InputError:
+        return {"stopped": 1}
     error = means.effect[-1] - (truth.means[-1] - truth.means[0])
     with np.errstate(invalid="ignore"):
         lost = truth.score(means.effect)["lost"] if truth.costs[0] > 0 else np.nan
     return {
+        "stopped": 0,
         "profit lost": 100 * lost,
         "bias": error.mean(),
         "coverage": np.mean(np.abs(error) <= 1.96 * means.effect_se[-1]),

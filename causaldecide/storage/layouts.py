@@ -118,6 +118,7 @@ _FORESTS: dict[str, Layout] = {
         "mean:anchor-regression",
         lambda r, _: {"Draw": len(r.mean.forms)},
         "size:none|anchor-regression smearing:none|float(Arm,Draw)",
+        "refunds:none|anchor-regression refund_size:float arm_errors:none|float(Arm,Draw)",
         lambda r, _: (r.size is None) == (r.smearing is None),
     ],
     "anchor-bins": [
@@ -131,7 +132,7 @@ _FORESTS: dict[str, Layout] = {
         "terms:int(term,4) sizes:float(term)",
         is_sound_regression,
     ],
-    "anchor-link": [f"name:{_LINK} centre:float slope:float highest:real"],
+    "anchor-link": [f"name:{_LINK} centre:float slope:float highest:real lowest:real"],
     "anchored-forests": ["anchor:anchor-model corrections:{}forest-correction"],
     "forest-correction": [
         "features:forest-features values:float(Leaf,Arm) mixing:float(Arm,Arm) weight:float",

@@ -34,7 +34,7 @@ def test_one_step_is_found_among_hundreds_of_covariates():
     truth = 0.3 * (x[:, 7] > 0.2)
     model = fit_anchor(training(x, rng.random(3000) < 0.3 + arm * truth, arm), 1, LIGHT)
     assert np.mean((model.predict(x).effect[0] > 0.15) == (truth > 0)) > 0.95
-    assert model.importance[0, 7] > 0.8
+    assert model.importance[0, 7] > 0.8 * model.importance[0].sum()
 
 
 def test_intervals_cover_neither_too_seldom_nor_always():

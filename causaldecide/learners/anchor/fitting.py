@@ -8,6 +8,7 @@ from causaldecide.core import parallel
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.anchor.sampler import FULL, Effort, Sampler
+from causaldecide.learners.anchor.small_arms import small_arm_errors
 from causaldecide.learners.anchor.spend import fit_refunds, fit_size
 from causaldecide.learners.anchor.training import Training
 
@@ -23,5 +24,7 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
     with parallel.one_thread():
         if size := fit_size(sampler, rows, size_seed):
             chance = sampler.regress(replace(rows, y=1.0 * (rows.y > 0)), "logit", mean_seed)
-            return AnchorModel(bins, chance, *size, *fit_refunds(sampler, rows, refund_seed))
-        return AnchorModel(bins, sampler.regress(rows, rows.family.link, mean_seed))
+            model = AnchorModel(bins, chance, *size, *fit_refunds(sampler, rows, refund_seed))
+        else:
+            model = AnchorModel(bins, sampler.regress(rows, rows.family.link, mean_seed))
+        return replace(model, arm_errors=small_arm_errors(model, rows, rng))

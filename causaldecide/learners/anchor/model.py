@@ -20,7 +20,8 @@ class AnchorModel:
 
     Then ``mean`` is the chance that it is positive, and ``size`` times ``smearing`` (arm, draw) is
     the mean of the positive values. ``refunds`` times ``refund_size`` is the mean of what lies
-    below zero, where that matters, and is taken off.
+    below zero, where that matters, and is taken off. ``arm_errors`` (arm, draw) are added for
+    arms with few rows.
     """
 
     bins: Bins
@@ -29,6 +30,7 @@ class AnchorModel:
     smearing: Floats | None = None
     refunds: Regression | None = None
     refund_size: float = 0.0
+    arm_errors: Floats | None = None
 
     @property
     def n_arms(self) -> int:
@@ -49,6 +51,8 @@ class AnchorModel:
                 draws *= sizes.clip(0, self.size.link.highest)
             if self.refunds is not None:
                 draws -= self.refund_size * self.refunds.draws(located[:, rows])
+            if self.arm_errors is not None:
+                draws += self.arm_errors[:, :, None]
             yield rows, draws
 
     def predict(self, x: Floats) -> Means:
@@ -73,7 +77,7 @@ class AnchorModel:
         """
         base, located = self._base, self.bins.locate(x)
         parts = self._shapley_values(located)
-        left = self._means(located) - base[:, None] - parts.sum(axis=1)
+        left = self.means(located) - base[:, None] - parts.sum(axis=1)
         sizes = np.abs(parts).mean(axis=0) + 1e-300
         return base, parts + left[:, None] * (sizes / sizes.sum(axis=0))
 
@@ -95,7 +99,8 @@ class AnchorModel:
 
     @cached_property
     def _base(self) -> Floats:
-        return self._means(self._shapley[0].rows).mean(axis=1)
+        return self.means(self._shapley[0].rows).mean(axis=1)
 
-    def _means(self, located: Located) -> Floats:
+    def means(self, located: Located) -> Floats:
+        """The posterior means, with axes (arm, row)."""
         return np.hstack([draws.mean(axis=1) for _, draws in self.located_draws(located)])

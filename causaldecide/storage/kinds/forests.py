@@ -8,7 +8,7 @@ KINDS = [
     Kind(
         "anchor-model",
         "learners.anchor.model.AnchorModel",
-        "bins mean size smearing refunds refund_size",
+        "bins mean size smearing refunds refund_size arm_errors",
     ),
     Kind(
         "anchor-regression",
