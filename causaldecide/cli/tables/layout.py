@@ -4,7 +4,7 @@ import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
-from causaldecide.core.errors import InputError, check_count, listing
+from causaldecide.core.errors import InputError, check_choice, check_count, listing
 
 WRITTEN = {
     ".csv": "text", ".tsv": "text", ".txt": "text",
@@ -43,8 +43,7 @@ class Layout:
         check_count("--skip-rows", self.skip_rows)
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ','; found {self.decimal!r}.")
+        check_choice("--decimal", self.decimal or ".", (".", ","))
         if self.separator is not None and len(self.separator.encode()) != 1:
             raise InputError(
                 f"--separator must be one character or 'tab'; found {self.separator!r}."

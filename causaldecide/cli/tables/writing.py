@@ -1,13 +1,14 @@
 """Writing a table part by part, whole or not at all, so that its text stays text."""
 
+import csv
 import gzip
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, parquet
@@ -32,7 +33,9 @@ def write_table(
         else:
             packed = gzip.GzipFile("", "wb", 6, stream, mtime=0) if is_gzip(path) else None
             with packed or nullcontext(stream) as target:
-                _write_text(parts, target, layout.separator_for(path), layout.decimal, verbatim)
+                target.writelines(
+                    _lines(parts, layout.separator_for(path), layout.decimal, verbatim)
+                )
 
 
 def _write_parquet(parts: Iterator[pd.DataFrame], stream: BinaryIO) -> None:
@@ -56,27 +59,22 @@ def _one_type(values: pd.Series) -> pa.Array:
     return array
 
 
-def _write_text(
-    parts: Iterable[pd.DataFrame],
-    stream: IO[bytes] | gzip.GzipFile,
-    separator: str,
-    decimal: str | None,
-    verbatim: bool,
-) -> None:
-    """pandas takes ten times as long over this, and pyarrow's writer quotes every text."""
+def _lines(
+    parts: Iterable[pd.DataFrame], separator: str, decimal: str | None, verbatim: bool
+) -> Iterator[bytes]:
+    """pandas takes twice as long over this, and pyarrow's writer quotes every text."""
     guarded = 0
     for number, part in enumerate(parts):
         for rows in [pd.DataFrame([part.columns]), part] if number == 0 else [part]:
-            fields = []
+            fields, lines = [], io.StringIO()
             for _, values in rows.items():
                 text = _as_text(values, decimal)
                 if values.dtype.kind not in "biuf" and not verbatim:
                     guarded += (risky := needs_guard(text)).true_count
-                    text = _wrapped(text, risky, "'", "")
-                safe = values.dtype.kind in "biuf" and separator != (decimal or ".")
-                fields.append((text if safe else _quoted(text, separator)).fill_null(""))
-            lines = compute.binary_join_element_wise(*fields, separator).to_pylist()
-            stream.write("\r\n".join([*lines, ""]).encode())
+                    text = _joined(risky, text, "'", text)
+                fields.append(text.to_numpy(zero_copy_only=False))
+            csv.writer(lines, delimiter=separator).writerows(zip(*fields, strict=True))
+            yield lines.getvalue().encode()
     if guarded:
         warn(
             f"{guarded:,} cells would run as formulas in a spreadsheet, so they got a leading "
@@ -87,24 +85,16 @@ def _write_text(
 
 
 def _as_text(values: pd.Series, decimal: str | None) -> pa.Array:
-    if values.dtype.kind == "b":
-        return compute.if_else(pa.array(values), "True", "False")
-    if values.dtype.kind not in "iuf":
-        values = values.astype("string")
-    text = pa.table([values], [""])[0].combine_chunks().cast(pa.string())
+    cells = values if values.dtype.kind in "iuf" else values.astype("string")
+    text = pa.table([cells], [""])[0].combine_chunks().cast(pa.string())
     if values.dtype.kind != "f":
         return text
-    if (np.floor(values) == values).any():  # Written as 12.0, so that it is read back as a float.
-        text = _wrapped(text, compute.ascii_is_decimal(compute.ascii_ltrim(text, "-")), "", ".0")
+    # Written as 12.0, so that it is read back as a float.
+    text = _joined(compute.ascii_is_decimal(compute.ascii_ltrim(text, "-")), text, text, ".0")
     return compute.replace_substring(text, ".", ",") if decimal == "," else text
 
 
-def _wrapped(text: pa.Array, where: pa.Array, before: str, after: str) -> pa.Array:
+def _joined(where: pa.Array, otherwise: pa.Array, *pieces: pa.Array | str) -> pa.Array:
     if not where.true_count:
-        return text
-    return compute.if_else(where, compute.binary_join_element_wise(before, text, after, ""), text)
-
-
-def _quoted(text: pa.Array, separator: str) -> pa.Array:
-    needed = compute.match_substring_regex(text, rf'["\r\n\x{ord(separator):02x}]')
-    return _wrapped(compute.replace_substring(text, '"', '""'), needed, '"', '"')
+        return otherwise
+    return compute.if_else(where, compute.binary_join_element_wise(*pieces, ""), otherwise)

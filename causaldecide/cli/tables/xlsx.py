@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -16,18 +17,12 @@ from xlsxwriter.worksheet import Worksheet
 
 from causaldecide.core.errors import InputError
 
-# Excel's limits; one more row holds the header.
-ROWS, COLUMNS, CHARACTERS = 1_048_575, 16_384, 32_767
+# Excel's limit, less the header.
+ROWS = 1_048_575
 _OPTIONS = {
     "constant_memory": True, "use_zip64": True, "remove_timezone": True,
     "default_date_format": "yyyy-mm-dd hh:mm:ss",
 }  # fmt: skip
-
-
-def _too_much(what: str) -> InputError:
-    return InputError(
-        f"Excel cannot hold {what}. Write CSV or Parquet, or choose columns with --keep."
-    )
 
 
 def check_rows(count: int) -> None:
@@ -36,7 +31,7 @@ def check_rows(count: int) -> None:
 
 
 def write_xlsx(parts: Iterable[pd.DataFrame], stream: BinaryIO) -> None:
-    # XlsxWriter keeps the rows in files of its own, and leaves them behind if it is stopped.
+    # XlsxWriter keeps the rows in temporary files, and leaves them behind if it is stopped.
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         path = Path(scratch, "decisions.xlsx")
         book = Workbook(path, _OPTIONS | {"tmpdir": scratch})
@@ -53,36 +48,30 @@ def write_xlsx(parts: Iterable[pd.DataFrame], stream: BinaryIO) -> None:
 
 def _write_rows(sheet: Worksheet, parts: Iterable[pd.DataFrame]) -> None:
     row = 0
-    for number, part in enumerate(parts):
-        check_rows(row + len(part))
-        if part.shape[1] > COLUMNS:
-            raise _too_much(f"more than {COLUMNS:,} columns")
-        if number == 0:
-            for column, name in enumerate(part.columns):
-                _write_cell(sheet, 0, column, str(name))
-        for cells in part.to_numpy(object):
+    for part in parts:
+        for cells in chain([] if row else [map(str, part.columns)], part.to_numpy(object)):
+            # XlsxWriter says by a negative status that it left a cell out or cut it short.
+            if min(_write_cell(sheet, row, *cell) for cell in enumerate(cells)) < 0:
+                raise InputError(
+                    f"Excel cannot hold row {row + 1:,}: it takes {ROWS:,} rows, 16,384 columns and "
+                    "32,767 characters in a cell. Write CSV or Parquet, or choose columns with "
+                    "--keep."
+                )
             row += 1
-            for column, cell in enumerate(cells):
-                _write_cell(sheet, row, column, cell)
 
 
-def _write_cell(sheet: Worksheet, row: int, column: int, cell: object) -> None:
+def _write_cell(sheet: Worksheet, row: int, column: int, cell: object) -> int:
     """XlsxWriter's `write` runs ``{=A1}`` under any options, and rounds long ids."""
     if cell is None or cell is pd.NA or cell is pd.NaT:
-        return
+        return 0
     if isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell)
-    elif isinstance(cell, float) and not math.isinf(cell):
-        if not math.isnan(cell):
-            sheet.write_number(row, column, cell)
-    elif isinstance(cell, int | Decimal) and -1e15 < cell < 1e15:  # Excel keeps 15 digits.
-        sheet.write_number(row, column, cell)
-    elif isinstance(cell, date) and cell.year > 1900:
-        sheet.write_datetime(row, column, cell)
-    elif len(text := str(cell)) > CHARACTERS:
-        raise _too_much(f"a cell of more than {CHARACTERS:,} characters")
-    elif text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup, and copy it into the sheet unescaped.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
+        return sheet.write_boolean(row, column, cell)
+    exact = isinstance(cell, int | Decimal) and abs(cell) < 1e15  # Excel keeps 15 digits.
+    if exact or (isinstance(cell, float) and not math.isinf(cell)):
+        return sheet.write_number(row, column, cell) if cell == cell else 0
+    if isinstance(cell, date) and cell.year > 1900:
+        return sheet.write_datetime(row, column, cell)
+    if (text := str(cell)).startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take this for markup, and copy it into the sheet unescaped.
+        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    return sheet.write_string(row, column, text)
