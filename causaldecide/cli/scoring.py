@@ -40,12 +40,12 @@ class ScoredFile:
     ) -> None:
         encoder, priced = model.learner.encoder_, cost_columns(model.costs or {})
         numeric = {c.name for c in encoder.covariates if isinstance(c, Numeric)}
-        numeric = numeric.union(priced) - {model.defaults.get("unit")}
+        units = {model.defaults.get("unit")}
+        numeric = numeric.union(priced) - units
         if keep is not None and choices.get("holdout"):
             keep = [*keep, *priced]  # measure will need them.
         needed = model.columns(**choices)
-        flags = set(needed) - {model.defaults.get("unit")}
-        studied = dict.fromkeys(flags, ANSWERS) | dict.fromkeys(numeric, frozenset())
+        studied = {name: frozenset() if name in numeric else ANSWERS for name in {*needed} - units}
         studied |= {
             c.name: frozenset(c.positions) for c in encoder.covariates if isinstance(c, Category)
         }

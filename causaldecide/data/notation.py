@@ -8,6 +8,7 @@ one notation, so a notation fits only if every value does. All text here is in l
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from pyarrow import compute
 
 from causaldecide.core.arrays import Floats
 
-Texts = Sequence[str] | pd.Series
+Texts: TypeAlias = Sequence[str] | pd.Series
 # The values under each notation that fits: a decimal mark, a format of dates, or "duration".
 Readings = dict[str, pd.Series]
 
@@ -33,7 +34,7 @@ _MOMENT = (
 )
 # As pandas, Python, databases and ISO 8601 write them. 1:30 could be hours or minutes.
 _CLOCK = r"\d+:\d\d:\d\d(\.\d+)?"
-_DURATION = rf"-?\d+ days?(,? \+?{_CLOCK})?|-?{_CLOCK}|-?p(\d+d|(\d+d)?t(\d+(\.\d+)?[hms])+)"
+_DURATION = rf"-?\d+ days?(,? \+?{_CLOCK})?|-?{_CLOCK}|-?p(\d+d|(\d+d)?t(\d+[hm]|[\d.]+s)+)"
 
 
 def _all_match(text: pd.Series, pattern: str) -> bool:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, group_sums
-from causaldecide.core.types import ColumnName, ColumnNames
+from causaldecide.core.types import ColumnName, ColumnNames, Label
 from causaldecide.data.covariates import MISSING, Category, Numeric
 from causaldecide.data.frames import column
+from causaldecide.data.roles import as_list
 from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.sample import Sample
@@ -97,7 +98,7 @@ def _segments(
 ) -> Iterator[tuple[tuple[ColumnName, str, int], Bools]]:
     """Each segment's covariate, name and size, with its rows."""
     sample, usual = analysis.evaluation.sample, known_beforehand(analysis)
-    names = usual if by is None else list(by) if pd.api.types.is_list_like(by) else [by]
+    names = usual if by is None else as_list(by)
     for covariate, values in read_covariates(sample, list(dict.fromkeys(names))):
         bands = learn_bands(covariate, values, sample, _QUARTILES)
         codes = bands.codes(values)
@@ -127,6 +128,7 @@ def segments(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
     sample, rows = analysis.evaluation.sample, []
     targeted = targeting_of(analysis)
     for names, inside in _segments(analysis, by):
+        lists: list[tuple[str, Label, Floats, Statistic]]
         lists = [("targeted", None, targeted.policy, _profit_among(targeted, inside))]
         for arm, offer in enumerate(sample.offers):
             policy = sample.everyone(arm)

@@ -4,7 +4,7 @@ Each fold is judged by a tree grown on that fold's held-out estimates, whose mod
 outcomes. So the rules inherit the scheme of `cross_predict`, and no learner is refitted.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -73,7 +73,7 @@ def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:
         else [given] * len(offers)
     )
     return [
-        entry if pd.api.types.is_scalar(entry) and entry is not None else True for entry in entries
+        entry if isinstance(entry, Hashable) and entry is not None else True for entry in entries
     ]
 
 

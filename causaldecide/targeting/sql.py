@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsFloat
 
 import numpy as np
 
@@ -192,12 +191,12 @@ def _text(text: str) -> str:
     return " || ".join(parts) or "''"
 
 
-def _number(value: float) -> str:
+def _number(value: SupportsFloat) -> str:
     """With an exponent, so that it is read as the same double and not as a decimal."""
     written = repr(float(value) + 0.0)
     return written if "e" in written else written[:-2] if written[-2:] == ".0" else f"{written}e0"
 
 
 def _labels(labels: list[Label]) -> list[str]:
-    numbers = [_number(float(label)) for label in labels if isinstance(label, Real)]
+    numbers = [_number(label) for label in labels if isinstance(label, int | float | np.number)]
     return numbers if len(numbers) == len(labels) else [_text(str(label)) for label in labels]

@@ -118,7 +118,7 @@ class RuleTree:
 
     def _may_have(self, rows: pd.DataFrame) -> Bools:
         """With axes (arm, row), the control first."""
-        entries = dict(enumerate([True, *self.eligible]))
+        entries: dict[Label, ColumnName] = dict(enumerate([True, *self.eligible]))
         return np.asarray(read_eligible(entries, rows, list(entries)))
 
     def _arms_of_rows(self, rows: pd.DataFrame, at: Ints) -> Ints:

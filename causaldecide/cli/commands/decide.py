@@ -54,8 +54,8 @@ def decide(
     fitted = loaded if isinstance(loaded, cd.Model) else loaded.model
     arms, prices = fitted.learner.labels_[1:], CostOptions(costs)
     if prices:
-        fitted = fitted.with_costs(prices.costs(arms, fitted.costs))
-        print(totals.costs_in_force(fitted.costs), end="\n\n")
+        fitted = fitted.with_costs(changed := prices.costs(arms, fitted.costs))
+        print(totals.costs_in_force(changed), end="\n\n")
     choices = given(
         action=action, arm=arm, budget=budget, capacity=read_capacity(capacity), drift=drift,
         eligible=ByArm("eligible", eligible).as_argument(arms), cautious=cautious, holdout=holdout,

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,7 @@ from causaldecide.data.columns import label, read_labels
 from causaldecide.data.notation import TEXT
 
 # For a column, the labels that the study had in it. A column of numbers had none.
-Levels = Mapping[ColumnName, Collection[str]]
+Levels = Mapping[Any, Collection[str]]
 # The labels to take in a column of yes or no. Under any others, its codes say more.
 ANSWERS = frozenset({"yes", "no", "y", "n", "true", "false"})
 

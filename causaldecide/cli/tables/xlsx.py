@@ -53,8 +53,8 @@ def _write_rows(sheet: Worksheet, parts: Iterable[pd.DataFrame]) -> None:
             # XlsxWriter says by a negative status that it left a cell out or cut it short.
             if min(_write_cell(sheet, row, *cell) for cell in enumerate(cells)) < 0:
                 raise InputError(
-                    f"Excel cannot hold row {row + 1:,}: it takes {ROWS:,} rows, 16,384 columns and "
-                    "32,767 characters in a cell. Write CSV or Parquet, or choose columns with "
+                    f"Excel cannot hold row {row + 1:,}: it takes {ROWS:,} rows, 16,384 columns "
+                    "and 32,767 characters in a cell. Write CSV or Parquet, or choose columns with "
                     "--keep."
                 )
             row += 1
@@ -66,7 +66,7 @@ def _write_cell(sheet: Worksheet, row: int, column: int, cell: object) -> int:
         return 0
     if isinstance(cell, bool):
         return sheet.write_boolean(row, column, cell)
-    exact = isinstance(cell, int | Decimal) and abs(cell) < 1e15  # Excel keeps 15 digits.
+    exact = isinstance(cell, int | Decimal) and -1e15 < cell < 1e15  # Excel keeps 15 digits.
     if exact or (isinstance(cell, float) and not math.isinf(cell)):
         return sheet.write_number(row, column, cell) if cell == cell else 0
     if isinstance(cell, date) and cell.year > 1900:
