@@ -67,6 +67,10 @@ class RSpelling(Spelling):
             return f"c({', '.join(map(self.literal, value))})" if value else "character()"
         return super().literal(value)
 
+    def row(self, label: object) -> str:
+        """R counts rows from 1."""
+        return self.literal(label + 1 if isinstance(label, int | np.integer) else label)
+
     def call(self, name: str, arguments: str) -> str:
         last = name.rpartition(".")[2]
         if last in _FIRST and not arguments.startswith("estimates"):

@@ -1,9 +1,9 @@
 """What the report, a notebook and the prompt all say first, as named facts and alerts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from causaldecide.core.display import Alert
-from causaldecide.core.spelling import argument
 from causaldecide.core.words import Interval, arm_name, listed
 from causaldecide.evaluation.arms import allowing_for, single_arms
 from causaldecide.reporting import pricing
@@ -15,19 +15,25 @@ from causaldecide.targeting.source import picks_rows
 _OF_STATUS = {"accepted": "Overruled", "corrected": "Corrected", "noted": "Note"}
 _OF_SEVERITY = {"serious": "Warning", "caution": "Caution", "note": "Note"}
 _ORDER = ["Overruled", "Warning", "Corrected", "Caution", "Note"]
+_OUTLIER = (
+    "One extreme value of {!r} makes much of its variance. Held-out results count it in full, so "
+    "the intervals are wide. The study's findings say whose it is."
+)
 
 
-def alerts(analysis: Reported, *words: str) -> list[Alert]:
+def alerts(analysis: Reported, *words: str, name_rows: bool = False) -> list[Alert]:
     """The audit's findings and the diagnostics, each once, worst first.
 
-    ``words``, such as "Warning", picks some kinds.
+    ``words``, such as "Warning", picks some kinds. A page may be handed on, so it names no row.
     """
     findings = dict.fromkeys([*analysis.study.findings, *analysis.judged.findings])
     raised = []
     for finding in findings:
-        how = f" It was overruled by {argument('accept', finding.name)}."
-        message = finding.message + how * (finding.status == "accepted")
-        raised.append(Alert(_OF_STATUS[finding.status], message))
+        shown = finding
+        if finding.kind == "outlier" and not name_rows:
+            shown = replace(finding, message=_OUTLIER.format(finding.column))
+        text = shown.message if finding.status == "corrected" else shown.text
+        raised.append(Alert(_OF_STATUS.get(finding.status, "Warning"), text))
     for line in analysis.diagnostics.findings.to_dict("records"):
         if not any(finding.message in line["message"] for finding in findings):
             raised.append(Alert(_OF_SEVERITY[line["severity"]], line["message"]))

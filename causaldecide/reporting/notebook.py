@@ -15,7 +15,7 @@ def evaluation_html(evaluation: Evaluated) -> str:
 
 
 def analysis_text(analysis: Reported) -> str:
-    priced, alerts = analysis.settings.priced, first_page.alerts(analysis)
+    priced, alerts = analysis.settings.priced, first_page.alerts(analysis, name_rows=True)
     headline, *figures = (analysis.verdict if priced else analysis.effects).lines()
     decision = first_page.decision_facts(Advice(analysis, analysis.verdict)) if priced else {}
     return "\n".join(

@@ -92,7 +92,6 @@ def _settings(analysis: Reported) -> dict[str, object]:
         "Capacity": settings.capacity,
         "Treated together by": settings.unit,
         "Eligible by": settings.eligible,
-        "Findings accepted": ", ".join(analysis.study.accept) or None,
         "Observed revenue": settings.revenue,
         "Codes for missing": ", ".join(map(str, analysis.study.missing)) or None,
         "Bootstrap draws": rule.sample.sampling.draws,

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import causaldecide as cd
-from causaldecide.data.finding import Finding
 from causaldecide.reporting import first_page, pages, pricing
 from causaldecide.reporting.advice import Advice
 
@@ -103,17 +102,27 @@ def test_new_limits_are_checked_kept_and_obeyed(offers):
         replace(offers, settings=replace(offers.settings, priced=False)).with_costs(budget=5)
 
 
-def test_findings_are_listed_and_the_overruled_come_first(campaign, report, monkeypatch):
-    findings = [Finding(f"is_{status}", f"<{status}>.", status) for status in
-                ("noted", "corrected", "accepted")]  # fmt: skip
-    monkeypatch.setattr(campaign.study, "findings", findings)
-    text = report(campaign)
-    first = text[: text.index("Who gets treated")]
-    assert "Corrected: <corrected>." in first and "Note: <noted>." in text
-    overruled = "Overruled: <accepted>. It was overruled by accept='is_accepted'."
-    assert first.index(overruled) < first.index("What it earns")
-    assert repr(campaign).splitlines()[1] == overruled
-    assert "Follow-up must be equal in all arms" in text and "All 8,000 rows were held out" in first
+def test_findings_are_listed_once_with_the_overruled_first_and_no_row_named(report):
+    rng, n = np.random.default_rng(1), 600
+    frame = pd.DataFrame({"w": rng.integers(2, size=n), "sex": rng.integers(2, size=n)})
+    frame = frame.assign(visits=rng.poisson(3 + 2 * frame["w"]), y=rng.normal(100, 10, n))
+    frame.loc[77, "y"] = 98765
+    study = cd.Study(
+        frame, outcome="y", treatment="w", covariates=["visits"], adjust_for="sex",
+        propensity="randomized", accept="assignment",
+    )  # fmt: skip
+    analysis = cd.analyze(study, Costs.outcomes("more"), learner=cd.TLearner(), compare=[], folds=3)
+    (overruled,) = [finding for finding in study.findings if finding.status == "accepted"]
+    first, rest = report(analysis).split("What counts", 1)
+    assert f"Overruled: {overruled.text}" in first and rest.count(overruled.message) == 1
+    assert repr(analysis).splitlines()[1] == f"Overruled: {overruled.text}"
+    assert "adjusts for “sex”" in rest and "All 600 rows were held out" in rest
+    assert "One extreme value of 'y'" in rest and "98,765" not in rest
+    assert "98,765" in repr(analysis)
+
+
+def test_a_report_on_events_says_that_follow_up_must_be_equal(campaign, report):
+    assert "Follow-up must be equal in all arms" in report(campaign)
 
 
 def test_an_analysis_gives_reasons_for_its_own_rows(drugs):

@@ -57,12 +57,12 @@ def test_awkward_text_stays_text_and_no_row_shows(awkward, awkward_names, report
     assert max(image.count("<use ") for image in page.images) < 40
 
 
-def test_a_serious_finding_comes_before_the_figures_and_a_limit_shapes_the_verdict(report):
+def test_an_overruled_finding_comes_before_the_figures_and_a_limit_shapes_the_verdict(report):
     sim = cd.datasets.simulate("confounded", 3000, n_covariates=5)
-    study = sim.study(propensity="randomized")
+    study = sim.study(propensity="randomized", accept="assignment")
     analysis = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[], budget=6000)
     text = report(analysis).text
-    assert text.index("Warning: The data contradict") < text.index("a budget of 6,000")
+    assert text.index("Overruled: The data contradict") < text.index("a budget of 6,000")
     assert "random list of equal spend" in text
     assert amounts("Target (?:advised )?#", text.split("Choice")[1]) == [500]
 
