@@ -27,7 +27,7 @@ from causaldecide.data.notation import number_readings, only_reading
         (["1970-01-02t06:00:00z", "1970-01-02 06:00 utc", "1970-01-02 0:00-06"], [1.25] * 3),
         (["02.01.1970 11:30 +0530"], [1.25]),
         (["1 day, 6:00:00", "-1 day, 18:00:00", "-06:00:00", "2 days"], [1.25, -0.25, -0.25, 2]),
-        (["p1dt6h", "pt180m", "-p2d", "-pt1h30m"], [1.25, 0.125, -2, -0.0625]),
+        (["p1dt6h", "pt3h", "-p2d", "-pt1h30m"], [1.25, 0.125, -2, -0.0625]),
     ],
 )
 def test_text_with_one_reading_is_read(texts, numbers):

@@ -34,7 +34,7 @@ _MOMENT = (
 )
 # As pandas, Python, databases and ISO 8601 write them. 1:30 could be hours or minutes.
 _CLOCK = r"\d+:\d\d:\d\d(\.\d+)?"
-_DURATION = rf"-?\d+ days?(,? \+?{_CLOCK})?|-?{_CLOCK}|-?p(\d+d|(\d+d)?t(\d+[hm]|[\d.]+s)+)"
+_DURATION = rf"-?\d+ days?(,? \+?{_CLOCK})?|-?{_CLOCK}|-?p(\d+d|(\d+d)?t(\d+[hm]|\d+(\.\d+)?s)+)"
 
 
 def _all_match(text: pd.Series, pattern: str) -> bool:

@@ -7,10 +7,10 @@ import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, group_sums
 from causaldecide.core.types import ColumnName, ColumnNames, Label
+from causaldecide.data.audit.timing import refuse_leak
 from causaldecide.data.covariates import MISSING, Category, Numeric
 from causaldecide.data.frames import column
-from causaldecide.data.roles import as_list
-from causaldecide.evaluation.leaks import refuse_leak
+from causaldecide.data.names import as_list
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.sample import Sample
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
