@@ -3,9 +3,8 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from causaldecide import reporting
@@ -14,10 +13,14 @@ from causaldecide.campaign.realised import realised
 from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import InputError, check_level, check_number, listing
 from causaldecide.core.spelling import argument
-from causaldecide.core.words import Interval, Words, spell
+from causaldecide.core.types import ColumnName, Frame, Label
+from causaldecide.core.words import ENDS, Interval, RowName, Words, capital, spell
+from causaldecide.data.family import Family
+from causaldecide.data.frames import as_frame
 from causaldecide.decision.costs import Costs, check_costs, each_of
 
-_ENDS = ("estimate", "conf_low", "conf_high")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,10 +41,11 @@ class Measurement:
     words: Words
     level: float
     notes: list[str]
+    no_forecast: str
 
     def _whole(self, quantity: str) -> Interval:
         line = self.table[self.table["quantity"] == quantity].iloc[0]
-        return {name: float(line[name]) for name in ("estimate", "std_error", *_ENDS[1:])}
+        return {name: float(line[name]) for name in ("estimate", "std_error", *ENDS[1:])}
 
     @property
     def profit(self) -> Interval:
@@ -62,34 +66,34 @@ class Measurement:
     def summary(self) -> pd.DataFrame:
         """A row for each quantity, with its forecast. With several arms, each one's rows follow."""
         table, whole = self.table.copy(), self.table["arm"].isna()
-        for end, name in zip(_ENDS, ("forecast", "forecast_low", "forecast_high"), strict=True):
-            figures = {quantity: own[end] for quantity, own in self.forecasts.items()}
+        for end, name in zip(ENDS, ("forecast", "forecast_low", "forecast_high"), strict=True):
+            figures = {quantity: forecast[end] for quantity, forecast in self.forecasts.items()}
             table[name] = table["quantity"].map(figures).astype(float).where(whole)
         table.attrs["notes"] = self.notes
         return table.drop(columns="arm") if whole.all() else table
 
-    def plot(self, *, ax: Any = None) -> Any:
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the measured profit beside the forecast, and each arm's. Returns the axes."""
         return reporting.plot_measurement(self.summary(), self.words, ax)
 
     @property
     def headline(self) -> str:
         profit, words = self.profit, self.words
-        found = f"The list's {words.measure}: {words.interval(profit)}."
+        earned = f"The list's {words.measure}: {words.interval(profit)}."
         if profit["conf_low"] > 0:
-            return f"{found} It did better than treating nobody."
+            return f"{earned} It did better than {words.nobody}."
         if profit["conf_high"] < 0:
-            return f"{found} It did worse than treating nobody."
-        return f"{found} The hold-out cannot tell that from treating nobody."
+            return f"{earned} It did worse than {words.nobody}."
+        return f"{earned} The hold-out cannot tell that from {words.nobody}."
 
     def _against_forecast(self) -> str:
         """The two are independent, so their intervals combine as a root sum of squares."""
         if (promised := self.forecast) is None:
-            return f"not known; pass it as {argument('forecast')}"
+            return self.no_forecast
         gap = self.profit["estimate"] - promised["estimate"]
         towards = ("conf_low", "conf_high") if gap > 0 else ("conf_high", "conf_low")
         pairs = zip((self.profit, promised), towards, strict=True)
-        chance = math.hypot(*(own[end] - own["estimate"] for own, end in pairs))
+        chance = math.hypot(*(figure[end] - figure["estimate"] for figure, end in pairs))
         verdict = (
             "is within chance of" if abs(gap) <= chance else "beat" if gap > 0 else "fell short of"
         )
@@ -99,26 +103,25 @@ class Measurement:
         words, first, table = self.words, self.table.iloc[0], self.table
         sign = -1 if words.want == "fewer" else 1
         ends = self.extra_outcomes
-        low, high = sorted(sign * ends[end] for end in _ENDS[1:])
+        low, high = sorted(sign * ends[end] for end in ENDS[1:])
         change = {"estimate": sign * ends["estimate"], "conf_low": low, "conf_high": high}
         facts = {
             "Forecast": self._against_forecast(),
-            words.change[0].upper() + words.change[1:]: spell(change),
+            capital(words.change): spell(change),
             "Compared": f"{words.count(first['treated'])} treated, {first['held_out']:,} held out",
             "Given up by holding out": words.interval(self.holdout_cost),
         }
         if words.money:
             facts["Spent"] = words.amount(self._whole("spend")["estimate"])
-        for line in table[table["arm"].notna() & (table["quantity"] == "profit")].to_dict(
-            "records"
-        ):
+        by_arm = table[table["arm"].notna() & (table["quantity"] == "profit")]
+        for line in by_arm.to_dict("records"):
             facts[f"From {line['arm']!r}"] = (
                 f"{words.interval(line)}, on {words.count(line['treated'])}"
             )
         return facts | {"Intervals": f"{100 * self.level:g}%"}
 
     def lines(self) -> list[str]:
-        facts = [f"  {name}: {own}" for name, own in self._facts().items()]
+        facts = [f"  {name}: {fact}" for name, fact in self._facts().items()]
         return [self.headline, *facts, *(f"Note: {note}" for note in self.notes)]
 
     def _repr_html_(self) -> str:
@@ -130,19 +133,20 @@ class Measurement:
 
 
 def measure(
-    decisions: Any,
-    results: Any,
+    decisions: Frame,
+    results: Frame,
     costs: Costs,
     *,
-    outcome: Any,
-    id: Any = None,
+    outcome: ColumnName,
+    id: ColumnName = None,
+    revenue: ColumnName = None,
     absent: float | None = None,
-    positive: Any = None,
+    positive: Label = None,
     outcome_type: str | None = None,
-    data: Any = None,
+    data: Frame | None = None,
     forecast: Mapping[str, float] | None = None,
     level: float = 0.95,
-    row_name: Any = None,
+    row_name: RowName | None = None,
     outcome_name: str | None = None,
     currency: str | None = None,
 ) -> Measurement:
@@ -159,6 +163,9 @@ def measure(
         The ``outcome`` of each row, in any order.
     id : column name
         Matches the two; by default their index does.
+    revenue : column name
+        Observed money in the results, which takes the place of the assumed benefits. By default it
+        is the column on which the analysis was judged, if the results have it.
     absent : number
         The outcome of rows that the results lack or leave blank: 0 if they list only buyers. By
         default such rows are an error.
@@ -181,30 +188,59 @@ def measure(
     >>> measure(decisions, results, sim.costs, outcome="bought").profit["conf_low"] > 0
     True
     """
+    attrs, observed = getattr(decisions, "attrs", {}), as_frame(results, "results")
+    if revenue is None and attrs.get("revenue") in observed.columns:
+        revenue = attrs["revenue"]
     reading = Reading(
-        outcome=outcome, id=id, absent=absent, positive=positive, outcome_type=outcome_type
-    )
-    rows = read_delivered(decisions, results, check_costs(costs), data, reading)
+        outcome=outcome, id=id, revenue=revenue, absent=absent, positive=positive,
+        outcome_type=outcome_type,
+    )  # fmt: skip
+    rows = read_delivered(decisions, observed, check_costs(costs), data, reading)
     table, notes = realised(rows, check_level(level)), list(rows.notes)
     lines = table.dropna(subset="arm").groupby("arm").size()
     if len(thin := lines.index[lines == 1]):
         notes.append(
             f"Fewer than {FEWEST_UNITS} were held out of {listing(thin)}, too few to measure alone."
         )
-    tables, binary = each_of(costs), bool(np.isin(rows.y, (0, 1)).all())
+    forecasts = _forecasts(attrs, int(rows.treat.sum()), forecast)
+    no_forecast = f"not known; pass it as {argument('forecast')}"
+    if "profit" in forecasts and (note := _unlike(forecasts["profit"], revenue)):
+        del forecasts["profit"]
+        notes.append(note)
+        no_forecast = "not comparable"
+    elif revenue is not None:
+        notes.append(f"Profit is the observed {revenue!r} less the costs.")
+    tables, binary = each_of(costs), Family.of(rows.y).binary
     named = f"“{outcome}”" + " events" * binary if outcome_name is None else outcome_name
-    kind = {"want": tables[0].want, "binary": binary, "net": any(own.c01 for own in tables)}
-    forecasts = _forecasts(getattr(decisions, "attrs", {}), int(rows.treat.sum()), forecast)
-    return Measurement(table, forecasts, Words.of(row_name, named, currency, **kind), level, notes)
+    want, net = tables[0].want if revenue is None else None, any(table.c01 for table in tables)
+    words = Words.of(row_name, named, currency, want=want, binary=binary, net=net)
+    return Measurement(table, forecasts, words, level, notes, no_forecast)
 
 
-def _forecasts(attrs: Mapping[str, Any], treated: int, given: Any) -> dict[str, Interval]:
+def _forecasts(
+    attrs: Mapping[str, Interval], treated: int, given: Mapping[str, float] | None
+) -> dict[str, Interval]:
     """A part of a table keeps the whole's ``attrs``, so those count only for the same list."""
     if given is None:
         same = attrs.get("allocation", {}).get("treated") == treated
         return {
             name: attrs[name] for name in ("profit", "extra_outcomes") if same and name in attrs
         }
-    if not isinstance(given, Mapping) or not set(_ENDS) <= set(given):
-        raise InputError(f"{argument('forecast')} must hold {listing(_ENDS)}.", argument="forecast")
-    return {"profit": {end: check_number("forecast", given[end]) for end in _ENDS}}
+    if not isinstance(given, Mapping) or not set(ENDS) <= set(given):
+        raise InputError(f"{argument('forecast')} must hold {listing(ENDS)}.", argument="forecast")
+    return {"profit": {**given, **{end: check_number("forecast", given[end]) for end in ENDS}}}
+
+
+def _unlike(forecast: Interval, revenue: ColumnName) -> str | None:
+    """Why this forecast cannot be set against the measured profit, if it cannot."""
+    if bool(forecast.get("on_revenue")) == (revenue is not None):
+        return None
+    if revenue is None:
+        return (
+            "This profit is at the assumed benefits, but the forecast was of observed revenue, so "
+            f"it is not shown. Name that column of the results in {argument('revenue')}."
+        )
+    return (
+        f"This profit is the observed {revenue!r} less the costs, but the forecast was at the "
+        f"assumed benefits, so it is not shown. To compare, leave out {argument('revenue')}."
+    )

@@ -11,23 +11,26 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.api.saving import export_model
-from causaldecide.campaign.drift import RESPONSES
+from causaldecide.campaign.changes import RESPONSES
 from causaldecide.campaign.evidence import Evidence, gather_evidence
 from causaldecide.campaign.explain import Explainer, explanation, top_reasons
 from causaldecide.campaign.marginals import Marginal, summarise
-from causaldecide.campaign.scoring import Listing, Reader, Scorer
+from causaldecide.campaign.scoring import Listing, Reader, Request, Scorer
 from causaldecide.core.display import display
-from causaldecide.core.errors import InputError, check_choice, check_count, listing
+from causaldecide.core.errors import InputError, check_choice, check_count, check_number, listing
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Frame, Label, PathLike
 from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
+from causaldecide.decision.lists import Eligible
 from causaldecide.decision.stages import Options
 from causaldecide.evaluation.rules import Rule
 from causaldecide.learners.base import Learner
 
-_OPTIONS = [own.name for own in fields(Options) if own.name != "control"] + ["costs", "drift"]
+_OPTIONS = [option.name for option in fields(Options) if option.name != "control"]
+_OPTIONS += ["costs", "drift", "days_later"]
 # Fitted attributes that serve summaries alone, and hold something of each training row.
 _OF_ROWS = ("study_", "forests_", "held_out_", "results_")
 
@@ -45,6 +48,8 @@ class Model:
         What `decide` does unless told otherwise.
     defaults : dict
         The options of `decide` that were given to `analyze`.
+    revenue : column name or None
+        The observed money on which the analysis was judged, and which it forecasts.
 
     Examples
     --------
@@ -61,10 +66,11 @@ class Model:
     marginals: list[Marginal]
     evidence: Evidence | None = None
     action: str = "target"
-    arm: Any = None
+    arm: Label = None
     defaults: dict[str, Any] = field(default_factory=dict)
     words: Words = field(default_factory=Words)
     studied_costs: Costs | None = None
+    revenue: ColumnName = None
 
     @classmethod
     def of(
@@ -74,7 +80,7 @@ class Model:
         rule: Rule | None,
         *,
         action: str = "target",
-        arm: Any = None,
+        arm: Label = None,
         words: Words | None = None,
         **defaults: Any,
     ) -> "Model":
@@ -83,8 +89,10 @@ class Model:
         judged = study if rule is None else rule.sample.study
         marginals = summarise(study, judged, [] if costs is None else cost_columns(costs))
         evidence = None if rule is None else gather_evidence(learner, rule, marginals)
-        own = _without_rows(learner)
-        return cls(own, costs, marginals, evidence, action, arm, defaults, words or Words(), costs)
+        return cls(
+            _without_rows(learner), costs, marginals, evidence, action, arm, defaults,
+            words or Words(), costs, None if rule is None else rule.sample.observed_benefit,
+        )  # fmt: skip
 
     def with_costs(self, costs: Costs) -> "Model":
         """The same model under other costs. The advice was for the old ones, so this targets."""
@@ -92,20 +100,19 @@ class Model:
             return self
         return replace(self, costs=costs, action="target", arm=None)
 
-    def columns(self, **options: Any) -> list[Any]:
+    def columns(self, **options: Any) -> list[ColumnName]:
         """The columns that `decide` reads under these options."""
-        model, given, _ = self._read(None, options)
-        eligible = (
-            given.eligible.values() if isinstance(given.eligible, Mapping) else [given.eligible]
-        )
-        named = [own for own in (given.unit, *eligible) if isinstance(own, str)]
-        return list(dict.fromkeys(model._scorer.columns + named))
+        model, request = self._read(None, options)
+        unit, eligible = request.options.unit, request.options.eligible
+        flags = eligible.values() if isinstance(eligible, Mapping) else [eligible]
+        named = [name for name in (unit, *flags) if isinstance(name, str)]
+        return list(dict.fromkeys([*model._scorer.columns, *named]))
 
-    def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:
+    def predict(self, frame: Frame, level: float = 0.95) -> pd.DataFrame:
         """The learner's estimates table."""
         return self.learner.predict(frame, level)
 
-    def decide(self, frame: Any, action: str | None = None, **options: Any) -> pd.DataFrame:
+    def decide(self, frame: Frame, action: str | None = None, **options: Any) -> pd.DataFrame:
         """Check new rows against the study, make their list, and forecast what it will earn.
 
         Parameters
@@ -113,9 +120,12 @@ class Model:
         action : None, "target", "treat_all" or "treat_none"
             By default the advised one or, under new ``costs``, ``"target"``.
         **options
-            Those of `causaldecide.decide`, and two more. ``costs`` takes the place of the model's.
-            ``drift`` says what to do if a column that matters is blank, stuck, recoded or in other
-            units: ``"refuse"``, ``"warn"`` or ``"ignore"``. Such a file never gets a forecast.
+            Those of `causaldecide.decide`, and three more. ``costs`` takes the place of the
+            model's. ``days_later`` is how long after the study the file was drawn: dates among the
+            covariates are moved back by it. ``drift`` says what to do if a column that matters is
+            blank, stuck, recoded, swapped, in other units or of later dates: ``"refuse"``, or give
+            the list without a forecast and ``"warn"`` or ``"ignore"``. ``"accept"`` vouches that
+            the rows are a true segment, which gets a forecast if the study had such values.
 
         Returns
         -------
@@ -126,9 +136,9 @@ class Model:
             column that differs from the study. Summing ``ecp`` overstates what a list earns.
         """
         rows = as_frame(frame, "frame")
-        found = self.decide_in_parts(lambda: [rows], action, **options)
-        ((_, decisions),) = found
-        decisions.attrs = found.attrs
+        parts = self.decide_in_parts(lambda: [rows], action, **options)
+        ((_, decisions),) = parts
+        decisions.attrs = parts.attrs
         return decisions
 
     def decide_in_parts(self, read: Reader, action: str | None = None, **options: Any) -> Listing:
@@ -137,10 +147,10 @@ class Model:
         ``read()`` gives the file as consecutive frames, and is called three times. Going through
         the result gives each frame with its decisions, after which its ``attrs`` are complete.
         """
-        model, given, drift = self._read(action, options)
-        return Listing(model._scorer, read, given, drift)
+        model, request = self._read(action, options)
+        return Listing(model._scorer, read, request)
 
-    def explain(self, frame: Any, **options: Any) -> pd.DataFrame:
+    def explain(self, frame: Frame, **options: Any) -> pd.DataFrame:
         """What each covariate, and each column of per-row costs, adds to a row's ``ecp``.
 
         With the last column, ``base``, a row adds up to the ``ecp`` that `decide` gives under the
@@ -148,11 +158,10 @@ class Model:
         They explain the model, and do not say what would happen if a covariate were changed.
         """
         rows = as_frame(frame, "frame")
-        decisions = self.decide(rows, **options)
-        return self._explain(rows, decisions, options)
+        return self._explain(rows, self.decide(rows, **options), options)
 
     def reasons(
-        self, frame: Any, top: int = 3, decisions: pd.DataFrame | None = None, **options: Any
+        self, frame: Frame, top: int = 3, decisions: pd.DataFrame | None = None, **options: Any
     ) -> pd.DataFrame:
         """Each row's ``top`` largest contributions in words, as ``reason_1`` and so on.
 
@@ -162,21 +171,31 @@ class Model:
         decisions = self.decide(rows, **options) if decisions is None else decisions
         return top_reasons(self._explain(rows, decisions, options), rows, count, self.words)
 
-    def export(self, path: Any) -> Path:
-        """Write one small file for `causaldecide.load`, which then needs no R."""
-        return export_model(self, path)
+    def export(self, path: PathLike, *, allow_study_values: bool = False) -> Path:
+        """Write one small file for `causaldecide.load`, which then needs no R.
+
+        A model that holds values of single rows of the study is refused, unless
+        ``allow_study_values``. Eligibility that was given row by row is not kept: new files then
+        need a column ``eligible``, or ``eligible_<arm>``.
+        """
+        defaults = {
+            name: _as_columns(value, name) if name == "eligible" else value
+            for name, value in self.defaults.items()
+        }
+        return export_model(replace(self, defaults=defaults), path, allow_study_values)
 
     def _explain(
         self, rows: pd.DataFrame, decisions: pd.DataFrame, options: dict[str, Any]
     ) -> pd.DataFrame:
-        model, given, _ = self._read(None, options)
+        model, request = self._read(None, options)
         arm = np.zeros(len(rows), dtype=np.intp)
-        if len(offers := model._scorer.offers) > 1:
-            arm = pd.Index(offers).get_indexer(decisions["best_arm"])
-        return explanation(model._explainer, rows, arm, decisions["ecp"].to_numpy(), given.unit)
+        if "best_arm" in decisions:
+            arm = pd.Index(model._scorer.offers).get_indexer(decisions["best_arm"])
+        rows, ecp = model._scorer.backdated(rows, request.days_later), decisions["ecp"].to_numpy()
+        return explanation(model._explainer, rows, arm, ecp, request.options.unit)
 
-    def _read(self, action: str | None, options: dict[str, Any]) -> tuple["Model", Options, str]:
-        """The model under any new costs, the options with its defaults, and ``drift``."""
+    def _read(self, action: str | None, options: dict[str, Any]) -> tuple["Model", Request]:
+        """The model under any new costs, and the options with its defaults."""
         if unknown := [name for name in options if name not in _OPTIONS]:
             raise InputError(
                 f"There is no option {listing(unknown)}. The options are {listing(_OPTIONS, 20)}.",
@@ -185,9 +204,12 @@ class Model:
         given = dict(options)
         model = self if (costs := given.pop("costs", None)) is None else self.with_costs(costs)
         drift = check_choice("drift", given.pop("drift", "refuse"), RESPONSES)
+        if (days_later := given.pop("days_later", None)) is not None:
+            days_later = check_number("days_later", days_later)
         given["action"] = action or given.get("action") or model.action
         given["arm"] = model.arm if given.get("arm") is None else given["arm"]
-        return model, Options(**model.defaults | given, control=self.learner.labels_[0]), drift
+        of_list = Options(**model.defaults | given, control=self.learner.labels_[0])
+        return model, Request(of_list, drift, days_later)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -196,7 +218,14 @@ class Model:
                 f"The analysis had no costs, which a list needs. Pass {argument('costs')}.",
                 argument="costs",
             )
-        return Scorer(self.learner, self.marginals, self.evidence, self.studied_costs, self.costs)
+        return Scorer(
+            self.learner,
+            self.marginals,
+            self.evidence,
+            self.studied_costs,
+            self.costs,
+            self.revenue,
+        )
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -210,25 +239,32 @@ class Model:
             "Covariates": listing(self.learner.encoder_.names, 20) or "none",
             "Arms": f"{listing(labels[1:], 20)} against {labels[0]!r}",
             "Action": "none, as there are no costs" if self.costs is None else self.action + arm,
-        } | {name.title(): str(own) for name, own in self.defaults.items() if own is not None}
+        } | {name.title(): str(value) for name, value in self.defaults.items() if value is not None}
 
     def _repr_html_(self) -> str:
         return display("Model", self._facts())
 
     def __repr__(self) -> str:
-        return "\n".join(["Model", *(f"{name}: {own}" for name, own in self._facts().items())])
+        return "\n".join(["Model", *(f"{name}: {fact}" for name, fact in self._facts().items())])
+
+
+def _as_columns(eligible: Eligible, name: str) -> Eligible:
+    """With the name of a column in place of any flags of the study's own rows."""
+    if isinstance(eligible, Mapping):
+        return {arm: _as_columns(flags, f"{name}_{arm}") for arm, flags in eligible.items()}
+    return name if np.ndim(eligible) else eligible
 
 
 def _without_rows(learner: Learner) -> Learner:
     """A copy that knows the whole study again by its fingerprint, but no single row."""
-    other = copy.copy(learner)
+    bare = copy.copy(learner)
     for name in _OF_ROWS:
-        other.__dict__.pop(name, None)
-    if record := getattr(other, "training_", None):
-        other.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
-    for name, own in vars(other).items():
+        vars(bare).pop(name, None)
+    if record := getattr(bare, "training_", None):
+        bare.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
+    for name, attribute in vars(bare).items():
         if name == "pairs_":
-            setattr(other, name, [_without_rows(pair) for pair in own])
-        elif isinstance(own, Learner):
-            setattr(other, name, _without_rows(own))
-    return other
+            setattr(bare, name, [_without_rows(pair) for pair in attribute])
+        elif isinstance(attribute, Learner):
+            setattr(bare, name, _without_rows(attribute))
+    return bare

@@ -1,6 +1,6 @@
 """`plan`: how large a trial or a hold-out should be."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,8 +9,11 @@ from causaldecide.campaign.plan import Contrast, Design, Sizing, size_trial
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, check_count, check_level, check_number, listing
 from causaldecide.core.spelling import argument, kind_of
-from causaldecide.core.words import Words
+from causaldecide.core.words import RowName, Words
 from causaldecide.decision.costs import CostBenefit, compile_payoff
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Plan(Sizing):
@@ -27,7 +30,7 @@ class Plan(Sizing):
     def lines(self) -> list[str]:
         return [self.headline, *self.details]
 
-    def plot(self, kind: str | None = None, *, ax: Any = None) -> Any:
+    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the ``"gain"`` or the ``"power"`` against the size, and return the axes."""
         return reporting.plot_plan(self, kind, ax)
 
@@ -54,7 +57,7 @@ def plan(
     fixed_cost: float = 0.0,
     power: float = 0.8,
     level: float = 0.95,
-    row_name: Any = None,
+    row_name: RowName | None = None,
     outcome_name: str | None = None,
     currency: str | None = None,
 ) -> Plan:
@@ -126,18 +129,18 @@ def plan(
     return Plan(**vars(size_trial(design, check_power(power), priced, words)))
 
 
-def check_power(power: Any) -> float:
+def check_power(power: float) -> float:
     return check_number("power", power, 0.1, 0.999)
 
 
-def _positive(name: str, value: Any) -> float:
+def _positive(name: str, value: float) -> float:
     if check_number(name, value, 0) == 0:
         fix = " Say how large the effect might be." * (name == "effect_sd")
         raise InputError(f"{argument(name)} must be above 0.{fix}", argument=name)
     return float(value)
 
 
-def _check_costs(costs: Any) -> CostBenefit:
+def _check_costs(costs: object) -> CostBenefit:
     if not isinstance(costs, CostBenefit):
         raise InputError(
             f"A plan compares one treatment with the control, so {argument('costs')} must be one "
@@ -153,7 +156,7 @@ def _check_costs(costs: Any) -> CostBenefit:
     return costs
 
 
-def _means(base_rate: float, effect: float, sd: Any) -> tuple[float, float]:
+def _means(base_rate: float, effect: float, sd: float | None) -> tuple[float, float]:
     """With treatment and without."""
     treated = base_rate + effect
     if sd is not None:
@@ -167,7 +170,7 @@ def _means(base_rate: float, effect: float, sd: Any) -> tuple[float, float]:
     return treated, base_rate
 
 
-def _later_rows(holdout: Any, later: Any, population: int | None) -> int | None:
+def _later_rows(holdout: bool, later: int | None, population: int | None) -> int | None:
     if not isinstance(holdout, bool):
         raise InputError(
             f"{argument('holdout')} says whether to size a hold-out; found {kind_of(holdout)}. "

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,15 @@ from causaldecide.campaign.matching import match, with_saved_index
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, check_choice, check_number, listing
 from causaldecide.core.spelling import argument, call
+from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.data import columns
-from causaldecide.data.family import FAMILIES
+from causaldecide.data.family import FAMILIES, Family
+from causaldecide.data.formulas import unguarded
 from causaldecide.data.frames import align, as_frame, column, is_polars
 from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
 from causaldecide.decision.payoff import Payoff
 
+# With fewer, Student's critical value is over 3 and a variance is little more than a guess.
 FEWEST_UNITS = 5
 _ANSWERS = {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0}
 
@@ -26,15 +28,17 @@ class Delivered:
     """The randomised rows. ``arm`` is the one that a row got or, if held out, would have got.
 
     It counts from 0 in ``labels``, which is None for a single, unnamed arm. ``chance`` is that of
-    being treated, and rows of one ``unit`` were drawn together.
+    being treated, and rows of one ``unit`` were drawn together. ``side`` has the outcomes that
+    the payoff values beside ``y``.
     """
 
     treat: Bools
     chance: Floats
     arm: Ints
-    labels: list[Any] | None
+    labels: list[Label] | None
     unit: Ints
     y: Floats
+    side: dict[ColumnName, Floats]
     payoff: Payoff
     notes: list[str]
 
@@ -43,15 +47,16 @@ class Delivered:
 class Reading:
     """How to read the results. `causaldecide.measure` describes the fields."""
 
-    outcome: Any
-    id: Any
+    outcome: ColumnName
+    id: ColumnName
+    revenue: ColumnName
     absent: float | None
-    positive: Any
+    positive: Label
     outcome_type: str | None
 
 
 def read_delivered(
-    decisions: Any, results: Any, costs: Costs, data: Any, reading: Reading
+    decisions: Frame, results: Frame, costs: Costs, data: Frame | None, reading: Reading
 ) -> Delivered:
     listed = with_saved_index(as_frame(decisions, "decisions"))
     observed = with_saved_index(as_frame(results, "results"))
@@ -67,23 +72,28 @@ def read_delivered(
         unit = rows.groupby(["rank", "unit_ecp"], dropna=False).ngroup().to_numpy()
     first = np.unique(unit, return_index=True)[1]
     _check_draw(treat[drawn][first], chance[drawn][first])
-    found = match(listed, observed, reading.id, drawn, reading.absent is not None)
-    y = _outcomes(column(observed, reading.outcome, "outcome"), found, reading)
+    places, notes = match(listed, observed, reading.id, drawn, reading.absent is not None)
+    outcomes = column(observed, reading.outcome, "outcome")
+    y = _outcomes(outcomes, places, reading.positive, reading.absent)
     _check_kind(y, rows, reading)
 
     arm, labels = _arms(rows, costs)
-    payoff = compile_payoff(
-        costs, labels, _cost_data(rows, observed, found, costs, reading.outcome)
-    )
+    priced = _cost_data(rows, observed, places, costs, reading.outcome)
+    payoff, side = compile_payoff(costs, labels, priced), {}
     if shared:
         payoff = payoff.sharing_contact(unit)
-    notes = []
+    if (money := reading.revenue) is not None:
+        payoff, amounts = payoff.observing(money), column(observed, money, "revenue")
+        # What ``absent`` says of an outcome other than 0 says nothing of money.
+        side[money] = _outcomes(amounts, places, None, 0 if reading.absent == 0 else None)
     if certain := np.count_nonzero(treat & ~drawn):
         notes.append(f"{certain:,} treated rows were not drawn at random, and are left out.")
-    return Delivered(treat[drawn], chance[drawn], arm, labels, unit, y, payoff, notes)
+    return Delivered(treat[drawn], chance[drawn], arm, labels, unit, y, side, payoff, notes)
 
 
-def _with_data(listed: pd.DataFrame, data: Any, wanted: list[Any], by_position: bool) -> Any:
+def _with_data(
+    listed: pd.DataFrame, data: Frame, wanted: list[ColumnName], by_position: bool
+) -> pd.DataFrame:
     rows = as_frame(data)
     if by_position and len(rows) == len(listed):
         rows = rows.set_axis(listed.index)
@@ -147,29 +157,29 @@ def _as_numbers(values: pd.Series) -> Floats:
     return columns.read_numbers(values)
 
 
-def _outcomes(values: pd.Series, found: Ints, reading: Reading) -> Floats:
-    own, y = values.iloc[found[found >= 0]], np.full(len(found), np.nan)
-    if reading.positive is None:
-        y[found >= 0] = _as_numbers(own)
+def _outcomes(values: pd.Series, places: Ints, positive: Label, absent: float | None) -> Floats:
+    matched, y = values.iloc[places[places >= 0]], np.full(len(places), np.nan)
+    if positive is None:
+        y[places >= 0] = _as_numbers(matched)
     else:
-        codes, spellings = columns.read_labels(own, columns.BLANKS - {"none"})
-        if (key := columns.label(reading.positive)) not in spellings or len(spellings) > 2:
+        codes, spellings = columns.read_labels(matched, columns.BLANKS - {"none"})
+        if (key := columns.label(positive)) not in spellings or len(spellings) > 2:
             raise InputError(
-                f"{argument('positive', reading.positive)} must be one of two values of "
+                f"{argument('positive', positive)} must be one of two values of "
                 f"{values.name!r}, which holds {listing(spellings.values())}.",
                 column=values.name,
                 argument="positive",
             )
-        y[found >= 0] = np.where(codes < 0, np.nan, codes == list(spellings).index(key))
+        y[places >= 0] = np.where(codes < 0, np.nan, codes == list(spellings).index(key))
     if (blank := np.isnan(y)).any():
-        if reading.absent is None:
+        if absent is None:
             raise InputError(
                 f"The outcome {values.name!r} is blank in {blank.sum():,} of the {len(y):,} "
                 f"randomised rows. If a blank means none, pass {argument('absent', 0)}.",
                 column=values.name,
                 argument="absent",
             )
-        y[blank] = check_number("absent", reading.absent)
+        y[blank] = check_number("absent", absent)
     return y
 
 
@@ -182,10 +192,7 @@ def _check_kind(y: Floats, rows: pd.DataFrame, reading: Reading) -> None:
             column=reading.outcome,
         )
     kind = reading.outcome_type or ("binary" if "p11" in rows.columns else "amount")
-    if (
-        FAMILIES[check_choice("outcome_type", kind, FAMILIES)].bounded
-        and not np.isin(y, (0, 1)).all()
-    ):
+    if FAMILIES[check_choice("outcome_type", kind, FAMILIES)].binary and not Family.of(y).binary:
         raise InputError(
             f"The list was made for a binary outcome, but {reading.outcome!r} holds "
             f"{listing(np.unique(y), 4)}. Name the value that counts in {argument('positive')} or, "
@@ -195,9 +202,9 @@ def _check_kind(y: Floats, rows: pd.DataFrame, reading: Reading) -> None:
         )
 
 
-def _arms(rows: pd.DataFrame, costs: Costs) -> tuple[Ints, list[Any] | None]:
+def _arms(rows: pd.DataFrame, costs: Costs) -> tuple[Ints, list[Label] | None]:
     if "best_arm" in rows.columns:
-        arm, spellings = columns.read_labels(rows["best_arm"])
+        arm, spellings = columns.read_labels(unguarded(rows["best_arm"]))
         columns.require_complete(arm < 0, "best_arm", "decisions'")
         return arm, list(spellings.values())
     if isinstance(costs, Mapping) and len(costs) > 1:
@@ -210,7 +217,7 @@ def _arms(rows: pd.DataFrame, costs: Costs) -> tuple[Ints, list[Any] | None]:
 
 
 def _cost_data(
-    rows: pd.DataFrame, observed: pd.DataFrame, found: Ints, costs: Costs, outcome: Any
+    rows: pd.DataFrame, observed: pd.DataFrame, places: Ints, costs: Costs, outcome: ColumnName
 ) -> pd.DataFrame:
     """Each column that the costs name, from the decisions or else from the results."""
     read = {}
@@ -224,8 +231,8 @@ def _cost_data(
             )
         if name in rows.columns:
             read[name] = column(rows, name, "cost").array
-        elif name in observed.columns and (found >= 0).all():
-            read[name] = column(observed, name, "cost").array[found]
+        elif name in observed.columns and (places >= 0).all():
+            read[name] = column(observed, name, "cost").array[places]
         else:
             raise InputError(
                 f"The costs need the column {name!r} for every randomised row. Pass the rows that "

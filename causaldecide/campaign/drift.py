@@ -1,211 +1,320 @@
-"""Comparing a new file with the study, to tell a broken column from a segment or from drift."""
+"""Telling a broken column of a new file from a segment of the study's population, or from drift.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+Three questions are asked of each column, and an answer counts if the decisions depend on it.
+
+1. Does it hold values that the study did not have? That is a fault.
+2. Is it the study's column in other units, or another of its columns? That is a fault too.
+3. Has it moved further than any filter accounts for? Then the list stands, but gets no forecast.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
-from causaldecide.campaign.marginals import Labels, Marginal, Numbers, magnitude
+from causaldecide.campaign.changes import (
+    FEWEST_TO_REFUSE,
+    LATER,
+    Change,
+    blank_shares,
+    largest_move,
+    spell_date,
+    spell_number,
+    spell_range,
+    spell_span,
+)
+from causaldecide.campaign.comparison import FEWEST_VALUES, Comparison, is_even
+from causaldecide.campaign.marginals import BINS, Labels, Marginal, Numbers
 from causaldecide.campaign.thinning import lots
-from causaldecide.core.arrays import Floats
-from causaldecide.core.errors import InputError, listing, warn
-from causaldecide.core.spelling import argument
+from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.errors import listing
+from causaldecide.core.types import ColumnName
+from causaldecide.core.words import percent
 
-RESPONSES = ("refuse", "warn", "ignore")
+# Enough to measure a distance to within 0.03, and a tenth of them to within 0.1.
 SAMPLED_ROWS = 5000
+# Enough to measure a share of changed decisions to within about one point.
 _PROBED_ROWS = 500
-# Fewer rows than this could be anybody, so they are never refused.
-_FEWEST_TO_REFUSE = 10
+# With fewer rows, chance alone moves a distribution by a third.
 _FEWEST_TO_COMPARE = 30
 # A column this often blank in the study may well be so in the whole of a segment.
 _OFTEN_BLANK = 0.15
-_LARGELY, _PARTLY = 1 / 3, 0.05
+# A change that does no harm is mentioned from this share of the rows up.
+_NOTABLE = 0.1
+# Strange values in this share of the rows put the whole column in doubt.
+_LARGELY = 1 / 3
+# Drift up to this distance needs no explaining. A shift by one standard deviation makes 0.38.
+_ORDINARY_DRIFT = 0.42
+# Prices and habits may double or treble. Beyond that, a factor is taken for a change of units.
+_LEAST_FACTOR = 4
+# Weeks, months and years for days, and units for cents or thousandths.
+_UNIT_FACTORS = np.array([7, 30, 100, 365, 1000])
 
 
 @dataclass(frozen=True)
-class Change:
-    """How one column differs, with what the study and the file hold, in words.
+class _Suspicion:
+    """A `Change` that counts if it matters. It is about these ``rows``, or else all."""
 
-    A ``fault`` is unlike any segment of the study. It ``matters`` if it changes the decisions.
-    """
-
-    column: str
     change: str
     study: str
     file: str
-    fault: bool = False
-    matters: bool = False
+    fault: bool = True
+    rows: Bools | None = None
 
-    def __str__(self) -> str:
-        return f"{self.column!r} is {self.change}: {self.file} here, and {self.study} in the study."
+    @property
+    def share(self) -> float:
+        return 1.0 if self.rows is None else float(self.rows.mean())
 
 
-def find_changes(
-    marginals: Sequence[Marginal],
-    columns: Floats,
-    rows: pd.DataFrame,
-    profit: Callable[[pd.DataFrame], Floats],
-    costly: Sequence[str],
-) -> list[Change]:
+@dataclass(frozen=True)
+class Check:
     """``columns`` are the ``rows`` as numbers, and ``profit`` gives any rows' ``ecp`` by arm.
 
-    The ``costly`` columns always matter. Copies of one row count as that row.
+    The ``costly`` columns always matter, and ``dates`` are those that the file has as dates. A file
+    that the user has ``vouched`` for is asked only the first question.
     """
-    found = []
-    copies = len(rows) > 1 and (np.nan_to_num(columns) == np.nan_to_num(columns[:, :1])).all()
-    copies &= len(marginals) > 2
-    for own, values in zip(marginals, columns[:, :1] if copies else columns, strict=True):
-        if fault := _fault(own, values, rows):
-            matters = own.name in costly or _matters(own, rows, profit)
-            found.append(Change(str(own.name), *fault, fault=True, matters=matters))
-        elif len(values) >= _FEWEST_TO_COMPARE and (moved := _movement(own, values)):
-            found.append(Change(str(own.name), *moved))
-    return found
 
+    marginals: Sequence[Marginal]
+    columns: Floats
+    rows: pd.DataFrame
+    profit: Callable[[pd.DataFrame], Floats]
+    costly: Collection[ColumnName] = ()
+    dates: Collection[ColumnName] = ()
+    vouched: bool = False
 
-def respond(changes: Sequence[Change], count: int, response: str) -> None:
-    """Refuse, or warn of, the faults in a file of ``count`` rows."""
-    faults = [own for own in changes if own.fault]
-    grave = [own for own in faults if own.matters]
-    if grave and response == "refuse" and count >= _FEWEST_TO_REFUSE:
-        raise InputError(
-            f"These rows are not like the study's. {_sentences(grave)} The decisions depend on "
-            f"{'it' if len(grave) == 1 else 'them'}. Check the units and the coding or, if the "
-            f"rows are right, pass {argument('drift', 'warn')}.",
-            column=grave[0].column,
-            argument="drift",
+    def changes(self) -> list[Change]:
+        return [change for change in map(self._change, self._comparisons) if change]
+
+    @cached_property
+    def _comparisons(self) -> list[Comparison]:
+        """Copies of one row count as that row."""
+        filled = np.nan_to_num(self.columns)
+        copies = len(self.marginals) > 2 and (filled == filled[:, :1]).all()
+        pairs = zip(self.marginals, self.columns[:, :1] if copies else self.columns, strict=True)
+        return [Comparison(*pair) for pair in pairs if len(pair[0].values)]
+
+    def _change(self, column: Comparison) -> Change | None:
+        name, harmless = column.study.name, None
+        # The gravest first: faults before doubts, and those of the whole column before the rest.
+        for suspicion in sorted(self._suspicions(column), key=lambda s: (not s.fault, -s.share)):
+            wording = suspicion.change, suspicion.study, suspicion.file
+            change = Change(str(name), *wording, suspicion.fault)
+            widespread = suspicion.share >= _NOTABLE
+            if (widespread and name in self.costly) or self._matters(column, suspicion):
+                return replace(change, matters=True)
+            if suspicion.fault and widespread:
+                return change
+            if suspicion.fault:
+                harmless = replace(change, fault=False)
+        if harmless or len(column.values) < _FEWEST_TO_COMPARE:
+            return harmless
+        notable = column.distance > max(_NOTABLE, column.chance)
+        return Change(str(name), *largest_move(column)) if notable else None
+
+    def _suspicions(self, column: Comparison) -> Iterator[_Suspicion]:
+        study = column.study
+        dated = study.name in self.dates or _counts_time(study)
+        if dated and isinstance(study, Numbers):
+            yield from _later(column, study, study.name in self.dates)
+        yield from _blanks(column)
+        yield from _unseen_values(column)
+        if len(column.values) < FEWEST_TO_REFUSE:
+            return
+        if isinstance(study, Numbers) and len(column.present):
+            yield from self._pile(column, study)
+        if self.vouched or len(column.values) < _FEWEST_TO_COMPARE or not column.moved:
+            return
+        yield from self._other_units(column)
+        yield from self._other_column(column)
+        # Dates move together as time passes, so for them no drift is ordinary.
+        ordinary = 0 if dated else _ORDINARY_DRIFT
+        if not (
+            column.distance < ordinary + self._room(column)
+            or column.is_slice(ordinary / 2)
+            or self._is_cut_by_ecp(column, ordinary / 2)
+        ):
+            yield _Suspicion("unlike any segment of the study", *largest_move(column)[1:], False)
+
+    def _room(self, *columns: Comparison) -> float:
+        """How far the moves of the other columns could have carried these with them.
+
+        A filter on other columns moves one by no more than it moves them together. The sum is
+        doubled for filters on a score, in which the column itself has a part.
+        """
+        return 2 * sum(
+            other.distance
+            for other in self._comparisons
+            if all(other is not column for column in columns)
+            and other.moved
+            and other.outside.mean() < _LARGELY
+            and (other.is_slice() or not _is_large(other.factor))
         )
-    if response == "ignore":
+
+    def _pile(self, column: Comparison, study: Numbers) -> Iterator[_Suspicion]:
+        """Many rows share one value, as they do a code for missing, and the study's did not."""
+        values, shares = column.distinct
+        value, share = values[shares.argmax()], shares.max()
+        cell = int(np.searchsorted(study.edges, value))
+        before = study.cell_shares[cell]
+        known = np.isclose(study.usual, value, rtol=1e-6, atol=0).any()
+        known |= study.coarse and value.is_integer() and study.low <= value <= study.high
+        if share > 0.5 and not known:
+            fault = True
+        elif len(values) == 1:
+            # A segment may share any value that the study had, but seldom a rare 0.
+            if not (fault := value == 0 and before < 2 / BINS and not study.coarse):
+                return
+        elif column.is_study_plus(cell) and share > before + 0.15:
+            if known and (self.vouched or share - before < self._room(column)):
+                return
+            fault = not known or share > 5 * before
+        else:
+            return
+        after = f"{spell_number(value)} in {share:.0%} of rows"
+        rows = column.values == value
+        yield _Suspicion("stuck at one value", spell_range(study), after, bool(fault), rows)
+
+    def _other_units(self, column: Comparison) -> Iterator[_Suspicion]:
+        factor, study = column.factor, column.study
+        if factor is None or not _is_large(factor) or not isinstance(study, Numbers):
+            return
+        # Any thin slice of an even spread looks like the whole of it in other units, and so may a
+        # cut by a score. Then only a customary unit is cause for doubt.
+        sliced, room = column.is_slice(), self._room(column)
+        even = not column.changed_grain and (
+            is_even(study.centres, study.cell_shares[:-1] * study.rows)
+            or is_even(*np.unique(column.present, return_counts=True))
+            or (room > 0 and self._is_cut_by_ecp(column, 0))
+        )
+        if (even and not _ends_at_unit(column, study)) or (factor < 1 and sliced):
+            return
+        # No segment is so thin a slice of the study, or differs so much by way of other columns.
+        vast = not 1 / BINS < factor < BINS
+        certain = vast or column.changed_grain or not (sliced or even or room)
+        size = f"{factor:.0f} times smaller" if factor > 1 else f"{1 / factor:.0f} times larger"
+        ranges = spell_range(study), spell_span(column.present)
+        yield _Suspicion(f"on another scale, about {size}", *ranges, fault=certain)
+
+    def _other_column(self, column: Comparison) -> Iterator[_Suspicion]:
+        """Two columns that have each other's values are a fault, and one that has is a doubt."""
+        figures = largest_move(column)[1:]
+        # A small slice resembles many things.
+        telling = column.chance < 0.1 or not column.is_slice()
+        for other in self._comparisons:
+            if other is column or not column.resembles(other.study):
+                continue
+            varied, alone = len(other.study.values) >= FEWEST_VALUES, not self._room(column, other)
+            if other.moved and other.resembles(column.study) and (varied or alone):
+                yield _Suspicion(f"swapped with {other.study.name!r}", *figures)
+            elif varied and alone and telling:
+                yield _Suspicion(f"like the study's {other.study.name!r}", *figures, False)
+        study = column.study
+        if isinstance(study, Numbers) and len(study.centres) >= FEWEST_VALUES and telling:
+            known = {marginal.name for marginal in self.marginals}
+            for name, values in self.rows.select_dtypes("number", "timedelta").items():
+                unused = Comparison(study, values.to_numpy(float, na_value=np.nan))
+                if name not in known and not unused.moved and not self._room(column):
+                    yield _Suspicion(f"unlike the study's, which {name!r} is like", *figures, False)
+
+    def _is_cut_by_ecp(self, column: Comparison, tolerance: float) -> bool:
+        """Whether the study's values give the file's, if put in these rows and cut by ``ecp``."""
+        unfiltered = self._redrawn(column.study, self._probe(SAMPLED_ROWS))
+        ecp, before = (self.profit(rows).max(axis=0) for rows in (self.rows, unfiltered))
+        kept = unfiltered[column.study.name][(before >= ecp.min()) & (before <= ecp.max())]
+        reference = column.study.read(kept, frozenset())
+        return len(kept) >= _FEWEST_TO_COMPARE and column.is_like(reference, tolerance)
+
+    def _probe(self, count: int, among: Bools | None = None) -> pd.DataFrame:
+        rows = self.rows if among is None else self.rows[among]
+        return rows.iloc[np.linspace(0, len(rows), count, endpoint=False).astype(int)]
+
+    def _redrawn(self, study: Marginal, rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.copy()
+        rows[study.name] = study.at(lots(1, len(rows)))
+        return rows
+
+    def _matters(self, column: Comparison, suspicion: _Suspicion) -> bool:
+        """Whether values like the study's, in the suspect rows, would change 3% of all
+        decisions, or move ``ecp`` by a tenth of its spread."""
+        probe, share = self._probe(_PROBED_ROWS, suspicion.rows), suspicion.share
+        given, mended = self.profit(probe), self.profit(self._redrawn(column.study, probe))
+        choices = [np.vstack([0 * ecp[0], ecp]).argmax(axis=0) for ecp in (given, mended)]
+        spread = max(mended.std(axis=1).max(), np.abs(mended).mean() / 10)
+        changed, moved = np.mean(choices[0] != choices[1]), np.sqrt(np.mean((given - mended) ** 2))
+        return bool(share * changed > 0.03 or share * moved > 0.1 * spread)
+
+
+def _too_many(count: int, among: int, expected: float) -> bool:
+    """More than chance gives once in ten thousand times, or else a large part."""
+    return count > 0 and (count >= _LARGELY * among or bdtrc(count - 1, among, expected) < 1e-4)
+
+
+def _blanks(column: Comparison) -> Iterator[_Suspicion]:
+    """Where the study had some blanks, a segment may have many more."""
+    usual, blank, count = column.study.blank, np.isnan(column.values), len(column.values)
+    if usual > (_OFTEN_BLANK if count >= FEWEST_TO_REFUSE else 0):
         return
-    if empty := [own for own in changes if own.change == "blank" and not own.fault]:
-        warn(f"{_sentences(empty)} These are taken to be a segment like the study's blank rows.")
-    if faults:
-        effect = "The decisions may be wrong." if grave else "The decisions hardly depend on that."
-        warn(f"{_sentences(faults)} {effect}")
+    if column.blank > 0.4 + usual if usual else _too_many(blank.sum(), count, 0.01):
+        yield _Suspicion("blank", *blank_shares(column), rows=blank)
 
 
-def _sentences(changes: Sequence[Change]) -> str:
-    more = [own.column for own in changes[3:]]
-    return " ".join(map(str, changes[:3])) + (f" So too {listing(more)}." if more else "")
+def _unseen_values(column: Comparison) -> Iterator[_Suspicion]:
+    """Up to a dozen of the study's own rows were beyond what its marginal keeps."""
+    study, outside = column.study, column.outside
+    if not outside.any():
+        return
+    if isinstance(study, Labels):
+        expected = min((study.rare + 0.01) / column.span, 1)
+        if outside.mean() > 1.5 * study.rare and _too_many(outside.sum(), len(outside), expected):
+            after = f"{outside.mean():.0%} with other labels"
+            yield _Suspicion("recoded", listing(study.values, 4), after, rows=outside)
+        return
+    # Zeros stay zeros in any unit, so they do not count as being inside.
+    counted = outside | (np.nan_to_num(column.values) != 0)
+    expected = min(12 / (study.rows * column.span * counted.mean()), 1)
+    if _too_many(outside.sum(), counted.sum(), expected):
+        largely = outside.sum() >= _LARGELY * counted.sum()
+        after = f"{spell_span(column.values[outside])} in {percent(outside.mean())} of rows"
+        rows = None if largely else outside
+        yield _Suspicion("outside the study's range", spell_range(study), after, rows=rows)
 
 
-Finding = tuple[str, str, str] | None
+def _counts_time(study: Marginal) -> bool:
+    """Years, days or seconds since some epoch, and dates such as 20240131, lie far from 0."""
+    return isinstance(study, Numbers) and study.values[0] > max(1900, 2 * np.ptp(study.values))
 
 
-def _fault(own: Marginal, values: Floats, rows: pd.DataFrame) -> Finding:
-    present = values[~np.isnan(values)]
-    blank = 1 - len(present) / len(values)
-    usual_gap = own.blank > (_OFTEN_BLANK if len(values) >= _FEWEST_TO_REFUSE else 0)
-    if blank > 0.4 + own.blank and not usual_gap:
-        return "blank", f"{own.blank:.0%} blank", f"{blank:.0%} blank"
-    if len(present) == 0 or len(own.values) == 0:
-        return None
-    if isinstance(own, Labels):
-        return (
-            _recoded(own, present, rows[own.name].iloc[np.flatnonzero(values < 0)])
-            if present.min() < 0
-            else None
-        )
-    varied = np.ptp(present) > 0 and (_out_of_range(own, present) or _rescaled(own, present))
-    return varied or _stuck(own, present) or _out_of_range(own, present)
+def _later(column: Comparison, study: Numbers, as_dates: bool) -> Iterator[_Suspicion]:
+    """Whether the file's latest rows run on past the study's.
+
+    The end is put three quarters of a cell beyond the centre of the last. Of the rows past the
+    centre before, about a tenth pass that if the tail is normal or exponential, and none if it
+    stops short, as dates do. The rest of the allowance is for the error in so few rows' centres.
+    """
+    if len(study.centres) < 2:
+        return
+    before_last, last = study.centres[-2:]
+    end, values = last + 0.75 * (last - before_last), column.present
+    recent, later = np.count_nonzero(values > before_last), np.count_nonzero(values > end)
+    cell = study.cell_shares[-2]
+    allowed = 0.2 + 0.5 / np.sqrt(study.rows * cell)
+    expected = min(allowed * min(cell, 1 / BINS) / column.span, 1)
+    if later > allowed * recent and _too_many(later, len(values), expected):
+        spell = spell_date if as_dates else spell_number
+        change = LATER if as_dates else "later than the study's, if it counts time"
+        yield _Suspicion(change, f"up to about {spell(last)}", f"up to {spell(values[-1])}")
 
 
-def _recoded(own: Labels, codes: Floats, unseen: pd.Series) -> Finding:
-    """Many new labels, or a new one where a common one has gone."""
-    share = len(unseen) / len(codes)
-    gone = np.setdiff1d(np.flatnonzero(own.shares * len(codes) > 10), codes)
-    renamed = share > _PARTLY and own.shares[gone.astype(int)].sum() > share / 2
-    if share < _LARGELY and not renamed:
-        return None
-    new = listing(unseen.value_counts().loc[lambda count: count > 0].index, 3)
-    return "recoded", listing(own.values, 4), f"{share:.0%} with new labels ({new})"
+def _is_large(factor: float | None) -> bool:
+    return factor is not None and not 1 / _LEAST_FACTOR < factor < _LEAST_FACTOR
 
 
-def _stuck(own: Numbers, values: Floats) -> Finding:
-    """One value in most rows, which hardly any row of the study had."""
-    if len(values) < _FEWEST_TO_REFUSE:
-        return None
-    value = np.partition(values, len(values) // 2)[len(values) // 2]
-    share = np.mean(values == value)
-    known = np.isclose(own.usual, value, rtol=1e-6, atol=0).any()
-    known |= own.coarse and value.is_integer() and own.low <= value <= own.high
-    if share <= 0.5 or known:
-        return None
-    return "stuck at one value", _range(own), f"{_number(value)} in {share:.0%} of rows"
-
-
-def _outside(own: Numbers, values: Floats) -> float:
-    """Zeros stay zeros in any unit, so they do not count as being inside."""
-    outside = (values < own.low) | (values > own.high)
-    return int(outside.sum()) / max(int((outside | (values != 0)).sum()), 1)
-
-
-def _out_of_range(own: Numbers, values: Floats) -> Finding:
-    if _outside(own, values) < _LARGELY:
-        return None
-    return "outside the study's range", _range(own), _span(values)
-
-
-def _rescaled(own: Numbers, values: Floats) -> Finding:
-    """The whole distribution has moved by a large factor. A segment from a tail is narrower."""
-    if np.count_nonzero(values) < _FEWEST_TO_COMPARE or len(own.magnitude) == 0:
-        return None
-    sizes = magnitude(values)
-    if abs(sizes[1] - own.magnitude[1]) < 1.5 or np.ptp(sizes) < 0.7 * np.ptp(own.magnitude):
-        return None
-    return "on another scale", _range(own), _span(values)
-
-
-def _movement(own: Marginal, values: Floats) -> Finding:
-    """A difference that is neither small nor chance."""
-    present = values[~np.isnan(values)]
-    blank, chance = 1 - len(present) / len(values), 4 / np.sqrt(max(len(present), 1))
-    if abs(blank - own.blank) > max(0.1, 2 / np.sqrt(len(values))):
-        return "blank" if blank > 0.9 else "blanks", f"{own.blank:.0%} blank", f"{blank:.0%} blank"
-    if len(present) == 0 or len(own.values) == 0:
-        return None
-    if isinstance(own, Labels):
-        shares = np.bincount(present.astype(int) + 1, minlength=len(own.values) + 1) / len(present)
-        if shares[0] > 0.01:
-            return "new labels", "0% new", f"{shares[0]:.0%} new"
-        k = np.lexsort((shares[1:], np.abs(shares[1:] - own.shares).round(9)))[-1]
-        if abs(shares[k + 1] - own.shares[k]) < max(0.1, chance / 2):
-            return None
-        name = repr(own.values[k])
-        return "mix", f"{own.shares[k]:.0%} {name}", f"{shares[k + 1]:.0%} {name}"
-    if (outside := _outside(own, present)) > _PARTLY:
-        return "range", _range(own), f"{outside:.0%} beyond that range"
-    present = present.clip(own.low, own.high)
-    if abs(present.mean() - own.mean) > max(0.2, chance) * own.deviation + 1e-6 * abs(own.mean):
-        return "mean", _number(own.mean), _number(present.mean())
-    if len(own.values) > 2 and abs(np.log(present.std() / own.deviation + 1e-9)) > max(
-        0.5, 2 * chance
-    ):
-        return "spread", f"SD {_number(own.deviation)}", f"SD {_number(present.std())}"
-    return None
-
-
-def _matters(own: Marginal, rows: pd.DataFrame, profit: Callable[[pd.DataFrame], Floats]) -> bool:
-    """Whether the decisions change when the column is given values like the study's."""
-    probe = rows.iloc[np.linspace(0, len(rows), _PROBED_ROWS, endpoint=False).astype(int)]
-    repaired = probe.copy()
-    repaired[own.name] = own.at(lots(1, len(probe)))
-    given, usual = profit(probe), profit(repaired)
-    choices = [np.vstack([0 * ecp[0], ecp]).argmax(axis=0) for ecp in (given, usual)]
-    moved = np.sqrt(np.mean((given - usual) ** 2))
-    spread = max(usual.std(axis=1).max(), np.abs(usual).mean() / 10)
-    return bool(np.mean(choices[0] != choices[1]) > 0.03 or moved > 0.1 * spread)
-
-
-def _range(own: Numbers) -> str:
-    return f"mostly {_span(own.quantiles([0.05, 0.95]), 0)}"
-
-
-def _span(values: Floats, tail: float = 0.05) -> str:
-    ends = dict.fromkeys(map(_number, np.quantile(values, [tail, 1 - tail])))
-    return "mostly " * (bool(tail) and len(ends) > 1) + " to ".join(ends)
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+def _ends_at_unit(column: Comparison, study: Numbers) -> bool:
+    """Whether an even spread ends just where the study's would in a customary unit."""
+    top = study.centres[-1] + (study.centres[-1] - study.centres[-2]) / 2
+    highest = column.present[-1]
+    slack = 1 if highest.is_integer() else 0.02 * highest
+    return bool((np.abs(top / _UNIT_FACTORS - highest) <= slack).any())

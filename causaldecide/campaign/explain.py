@@ -6,16 +6,16 @@ explain the model: a large one does not say that changing the column would chang
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.campaign.marginals import Marginal, Numbers
-from causaldecide.campaign.scoring import Scorer, quietly
+from causaldecide.campaign.scoring import Scorer
 from causaldecide.campaign.shapley import Walks, even_places
-from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, listing
+from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.errors import InputError, listing, quietly
+from causaldecide.core.types import ColumnName
 from causaldecide.core.words import Words
 from causaldecide.data.columns import read_numbers
 from causaldecide.decision.costs import cost_columns
@@ -23,6 +23,7 @@ from causaldecide.decision.payoff import Line
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.forest.anchored import AnchoredForests
 
+# Powers of two, as Sobol's sequence needs. docs/production.md gives the error that they leave.
 _POINTS = 16
 _CENTRING_ROWS = 128
 
@@ -35,7 +36,7 @@ class Explainer:
 
     @cached_property
     def players(self) -> list[Marginal]:
-        known = {own.name: own for own in self.scorer.marginals}
+        known = {marginal.name: marginal for marginal in self.scorer.marginals}
         if new := [name for name in self.scorer.columns if name not in known]:
             raise InputError(
                 f"The costs name {listing(new)}, which the analysis did not use, so there is "
@@ -55,7 +56,9 @@ class Explainer:
 
     def _synthetic(self, count: int, seed: int) -> Floats:
         places = even_places(count, len(self.players), seed)
-        drawn = {own.name: own.at(at) for own, at in zip(self.players, places, strict=True)}
+        drawn = {
+            player.name: player.at(at) for player, at in zip(self.players, places, strict=True)
+        }
         return self._features(pd.DataFrame(drawn))
 
     def _profit(self, features: Floats) -> Floats:
@@ -102,22 +105,22 @@ class Explainer:
         """
         x, costly = np.split(features, [features.shape[1] - len(self._costly)], axis=1)
         count = len(self.players) - len(self._costly)
-        usual = [own.mean for own in self.players[count:] if isinstance(own, Numbers)]
+        usual = [player.mean for player in self.players[count:] if isinstance(player, Numbers)]
 
-        def value(given: Any) -> Line:
+        def value(given: bool | Bools) -> Line:
             frame = pd.DataFrame(
                 np.atleast_2d(np.where(given, costly, usual)), columns=self._costly
             )
             return self.scorer.payoff(frame).value
 
         base, parts = anchor.contributions(x)
-        typical, own = value(False).take(slice(0, 1)), value(True)
+        typical, actual = value(False).take(slice(0, 1)), value(True)
         halfway = base[:, None] + parts.sum(axis=1) / 2
-        found = [parts[:, :count] * (own.per_outcome + typical.per_outcome)[:, None] / 2]
+        by_player = [parts[:, :count] * (actual.per_outcome + typical.per_outcome)[:, None] / 2]
         for alone in np.eye(len(usual), dtype=bool):
             change = value(alone) - typical
-            found.append((change.fixed + change.per_outcome * halfway)[:, None])
-        worth, start = np.hstack(found), typical.fixed[:, 0] + typical.per_outcome[:, 0] * base
+            by_player.append((change.fixed + change.per_outcome * halfway)[:, None])
+        worth, start = np.hstack(by_player), typical.fixed[:, 0] + typical.per_outcome[:, 0] * base
         return start[1:] - start[0], worth[1:] - worth[0]
 
     def contributions(self, rows: pd.DataFrame, arm: Ints) -> tuple[Floats, Floats]:
@@ -133,7 +136,7 @@ class Explainer:
 
 
 def explanation(
-    explainer: Explainer, rows: pd.DataFrame, arm: Ints, ecp: Floats, unit: Any
+    explainer: Explainer, rows: pd.DataFrame, arm: Ints, ecp: Floats, unit: ColumnName
 ) -> pd.DataFrame:
     """What ``ecp`` gains from sharing a unit's cost of contact goes to the ``unit`` column."""
     base, parts = explainer.contributions(rows, arm)
@@ -161,7 +164,7 @@ def top_reasons(table: pd.DataFrame, rows: pd.DataFrame, top: int, words: Words)
     return pd.DataFrame(text, rows.index, [f"reason_{k + 1}" for k in range(top)])
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     if pd.isna(value):
         return "blank"
     if isinstance(value, float):

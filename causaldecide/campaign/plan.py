@@ -4,15 +4,17 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.words import Words, percent
+from causaldecide.inference.cumulants import Values
 
+# More than there are people.
 _LARGEST = 10**10
 # Curves change fastest at small sizes.
 _STEPS = np.linspace(0, 1, 150) ** 3
@@ -53,14 +55,14 @@ class Contrast:
 
     difference: float
     worth: tuple[float, float]
-    means: tuple[Any, Any]
+    means: tuple[Values, Values]
     sd: float | None
 
-    def variance(self, *rows: Any) -> Any:
-        each = [mean * (1 - mean) if self.sd is None else self.sd**2 for mean in self.means]
-        return sum(w * w * v / n for w, v, n in zip(self.worth, each, rows, strict=True))
+    def variance(self, *rows: Values) -> Values:
+        noise = [mean * (1 - mean) if self.sd is None else self.sd**2 for mean in self.means]
+        return sum(w * w * v / n for w, v, n in zip(self.worth, noise, rows, strict=True))
 
-    def power(self, treated: Any, control: Any, level: float) -> Any:
+    def power(self, treated: Values, control: Values, level: float) -> Values:
         """Of a two-sided score test, counting only a result on the right side.
 
         Such a test takes its variance from the nearest means that make the difference 0.
@@ -98,36 +100,37 @@ class Design:
     def holdout(self) -> bool:
         return self.later is not None
 
-    def arms(self, n: Any) -> tuple[Any, Any]:
+    def arms(self, n: Values) -> tuple[Values, Values]:
         """The treated and the control rows."""
-        if self.holdout:
+        if self.holdout and self.population is not None:
             return self.population - n, n
         return n * self.treated_share, n * (1 - self.treated_share)
 
-    def _effective(self, n: Any) -> list[Any]:
-        return [own / self.design_effect for own in self.arms(n)]
+    def _effective(self, n: Values) -> list[Values]:
+        return [rows / self.design_effect for rows in self.arms(n)]
 
-    def power(self, n: Any) -> Any:
+    def power(self, n: Values) -> Values:
         """The chance of a significant effect."""
         treated, control = self._effective(n)
         return self.effect.power(treated, control, self.level)
 
-    def chance_settled(self, n: Any) -> Any:
+    def chance_settled(self, n: Values) -> Values:
         """The chance that the interval for profit lies wholly on the right side of 0."""
         treated, control = self._effective(n)
         return self.profit.power(treated, control, self.level)
 
-    def gain(self, n: Any) -> Any:
+    def gain(self, n: Values) -> Values:
         """Expected profit of testing and then choosing, less that of choosing without a test."""
         mean, prior = self.profit.difference, self.profit_sd**2
         # The standard deviation of what will be believed once the result is in.
         sd = prior / np.sqrt(prior + self.profit.variance(*self._effective(n)))
         gap = abs(mean) / sd
         learnt = sd * (np.exp(-gap * gap / 2) / math.sqrt(2 * math.pi) - gap * ndtr(-gap))
-        if self.holdout:
+        if self.later is not None:
             earned = self.later * learnt - n * mean
         else:
-            earned = (self.population - n) * learnt + n * (self.treated_share * mean - max(mean, 0))
+            rest = (self.population or 0) - n
+            earned = rest * learnt + n * (self.treated_share * mean - max(mean, 0))
         return earned - self.cost_per_row * n - self.fixed_cost
 
     @property
@@ -140,24 +143,24 @@ class Design:
         )
         return int(np.clip(self.population * control / (treated + control), 2, self.population - 2))
 
-    def table(self, sizes: Any, priced: bool) -> pd.DataFrame:
+    def table(self, sizes: ArrayLike, priced: bool) -> pd.DataFrame:
         n = np.asarray(sizes, dtype=np.float64)
         treated, control = self.arms(n)
         rows, control = (treated + control).round(), control.round()
-        found = pd.DataFrame({"rows": rows, "treated": rows - control, "control": control})
-        found = found.astype(np.int64).assign(power=self.power(n))
+        table = pd.DataFrame({"rows": rows, "treated": rows - control, "control": control})
+        table = table.astype(np.int64).assign(power=self.power(n))
         if priced:
-            found["chance_settled"] = self.chance_settled(n)
+            table["chance_settled"] = self.chance_settled(n)
         if self.population is not None:
-            found["gain"] = np.where(n <= self.population, self.gain(n), np.nan)
-        return found
+            table["gain"] = np.where(n <= self.population, self.gain(n), np.nan)
+        return table
 
 
 def sizes_up_to(most: float, points: int) -> Floats:
     return np.unique(np.geomspace(2, max(most, 2), points).round())
 
 
-def _smallest_with(chance: Callable[[int], Any], wanted: float, most: int) -> int | None:
+def _smallest_with(chance: Callable[[int], Values], wanted: float, most: int) -> int | None:
     size = 2 + bisect_left(range(2, most + 1), True, key=lambda n: bool(chance(n) >= wanted))
     return size if size <= most else None
 
@@ -185,8 +188,8 @@ def size_trial(design: Design, power: float, priced: bool, words: Words) -> Sizi
     table.insert(0, "goal", list(met))
     leading = "profit" if priced and "profit" in goals else "power"
     texts = {goal: _sentence(design, goal, size, power, words) for goal, size in goals.items()}
-    reach = min(2 * max(met.values(), default=most), (design.population or _LARGEST) - 2)
-    curve = design.table(np.unique((2 + (reach - 2) * _STEPS).round()), priced)
+    largest = min(2 * max(met.values(), default=most), (design.population or _LARGEST) - 2)
+    curve = design.table(np.unique((2 + (largest - 2) * _STEPS).round()), priced)
     sized = "control" if design.holdout else "rows"
     return Sizing(
         texts.pop(leading), [*texts.values()], goals[leading] or 0, table, curve, sized, words
@@ -204,13 +207,14 @@ def _sentence(design: Design, goal: str, size: int | None, power: float, words: 
         if goal == "profit":
             return f"No {kind} is expected to be worthwhile."
         return f"No {kind} {'from this campaign' if design.holdout else 'of any size'} has {aim}."
-    treated, control = (round(own) for own in design.arms(size))
+    treated, control = (round(float(rows)) for rows in design.arms(size))
     text = f"For {aim}, test on {words.count(size)}, of whom {size - control:,} are treated."
     if design.holdout:
         text = f"For {aim}, keep back {control:,} of the {words.count(treated + control)}."
     if goal == "profit":
+        gain = float(design.gain(size))
         return (
-            f"{text} Against having no {kind}, expect to gain {words.worth(design.gain(size))}. "
-            f"Its chance to detect the effect is {percent(design.power(size))}."
+            f"{text} Against having no {kind}, expect to gain {words.worth(gain)}. "
+            f"Its chance to detect the effect is {percent(float(design.power(size)))}."
         )
     return text + " That is more than there are." * (size > (design.population or size))

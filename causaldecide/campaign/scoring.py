@@ -1,8 +1,6 @@
 """Deciding for a file, whole or in parts, with its drift check and its forecast."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -10,13 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.campaign import drift
+from causaldecide.campaign.changes import Change, objection, respond
+from causaldecide.campaign.drift import SAMPLED_ROWS, Check
 from causaldecide.campaign.evidence import Evidence
 from causaldecide.campaign.forecast import Forecast
 from causaldecide.campaign.marginals import Marginal, Numbers, read_columns
 from causaldecide.campaign.thinning import lots
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, StatisticalWarning
+from causaldecide.core.errors import InputError, listing, quietly, warn
+from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Frame, Label
+from causaldecide.core.words import Interval
+from causaldecide.data.columns import read_dates
+from causaldecide.data.covariates import Numeric
 from causaldecide.data.frames import as_frame, column
 from causaldecide.decision import stages
 from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
@@ -28,35 +32,53 @@ from causaldecide.decision.stages import Options, Part, Settled
 from causaldecide.inference.intervals import INTERVAL_COLUMNS
 from causaldecide.learners.base import Learner
 
-Reader = Callable[[], Iterable[Any]]
+Reader = Callable[[], Iterable[Frame]]
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """A model as it is to be used: under ``costs``, which may not be the ``studied`` ones."""
+    """A model as it is to be used: under ``costs``, which may not be the ``studied`` ones.
+
+    ``revenue`` names the observed money on which the study was judged, if any.
+    """
 
     learner: Learner
     marginals: Sequence[Marginal]
     evidence: Evidence | None
     studied: Costs | None
     costs: Costs
+    revenue: ColumnName
 
     @property
     def missing(self) -> frozenset[str]:
         return self.learner.encoder_.missing
 
     @property
-    def offers(self) -> list[Any]:
+    def offers(self) -> list[Label]:
         return self.learner.labels_[1:]
 
     @cached_property
-    def columns(self) -> list[Any]:
+    def columns(self) -> list[ColumnName]:
         """The covariates, and then the other columns that the costs name."""
         return list(dict.fromkeys([*self.learner.encoder_.names, *cost_columns(self.costs)]))
 
+    def dates(self, rows: pd.DataFrame) -> dict[ColumnName, Floats]:
+        """The numeric covariates that these rows hold as dates, in days."""
+        numeric = [c.name for c in self.learner.encoder_.covariates if isinstance(c, Numeric)]
+        days = {name: read_dates(column(rows, name, "covariate"), self.missing) for name in numeric}
+        return {name: values for name, values in days.items() if values is not None}
+
+    def backdated(self, rows: pd.DataFrame, days_later: float | None) -> pd.DataFrame:
+        """The rows with their dates as long before the study as they are before the file."""
+        if days_later:
+            rows = rows.copy(deep=False)
+            for name, days in self.dates(rows).items():
+                rows[name] = days - days_later
+        return rows
+
     def estimates(self, rows: pd.DataFrame, level: float = 0.95) -> Estimates:
-        family, found = self.learner.family_, self.learner._columns(rows, level)
-        means = Means(found["ite"], found[family.treated], *map(found.get, error_columns(family)))
+        family, table = self.learner.family_, self.learner._columns(rows, level)
+        means = Means(table["ite"], table[family.treated], *map(table.get, error_columns(family)))
         return Estimates(means, family, self.offers, rows)
 
     def payoff(self, rows: pd.DataFrame) -> Payoff:
@@ -68,20 +90,29 @@ class Scorer:
 
     def read(self, rows: pd.DataFrame) -> Floats:
         """As `read_columns`. One that only the study's costs name is taken at its mean."""
-        found = np.empty((len(self.marginals), len(rows)))
-        for own, values in zip(self.marginals, found, strict=True):
-            if isinstance(own, Numbers) and own.name not in self.columns:
-                values[:] = own.mean
+        columns = np.empty((len(self.marginals), len(rows)))
+        for marginal, values in zip(self.marginals, columns, strict=True):
+            if isinstance(marginal, Numbers) and marginal.name not in self.columns:
+                values[:] = marginal.mean
             else:
-                values[:] = read_columns([own], rows, self.missing)[0]
-        return found
+                values[:] = read_columns([marginal], rows, self.missing)[0]
+        return columns
 
     def studied_payoff(self, columns: Floats) -> Payoff:
         """The payoff under the study's costs, of columns from `read`."""
         costs = self.studied or self.costs
         named, pairs = cost_columns(costs), zip(self.marginals, columns, strict=True)
-        data = {own.name: own.decode(values) for own, values in pairs if own.name in named}
+        data = {m.name: m.decode(values) for m, values in pairs if m.name in named}
         return compile_payoff(costs, self.offers, pd.DataFrame(data) if data else None)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options of `Model.decide`: those of any list, and two about the file."""
+
+    options: Options
+    drift: str
+    days_later: float | None
 
 
 class Listing:
@@ -94,41 +125,35 @@ class Listing:
         Those of the decisions table. The totals are there once all parts have been given.
     """
 
-    def __init__(self, scorer: Scorer, read: Reader, options: Options, on_drift: str) -> None:
-        self._scorer, self._read, self._options = scorer, read, options
+    def __init__(self, scorer: Scorer, read: Reader, request: Request) -> None:
+        self._scorer, self._read, self._options = scorer, read, request.options
+        self._days_later = request.days_later
         self._only: Part | None = None
         self._payoff: Payoff | None = None
         self._sizes: list[int] = []
         sample, units = self._survey()
+        dates, sample = list(scorer.dates(sample)), scorer.backdated(sample, self._days_later)
         self._sampled = scorer.read(sample)
-        self._changes: list[drift.Change] = []
-        if len(sample):
-            used = [j for j, own in enumerate(scorer.marginals) if own.name in scorer.columns]
-            self._changes = drift.find_changes(
-                [scorer.marginals[j] for j in used],
-                self._sampled[used],
-                sample,
-                scorer.profit,
-                cost_columns(scorer.costs),
-            )
-            drift.respond(self._changes, len(sample), on_drift)
+        self._changes = self._check(sample, dates, request.drift) if len(sample) else []
         self._settled = self._settle(units)
         self.attrs: dict[str, Any] = {
-            "action": options.action,
-            "drift": [asdict(own) for own in self._changes],
+            "action": self._options.action,
+            "drift": [asdict(change) for change in self._changes],
         }
+        if scorer.revenue is not None:
+            self.attrs["revenue"] = scorer.revenue
 
     def _survey(self) -> tuple[pd.DataFrame, Ints | None]:
         """A sample of the rows, and all rows' units, with whose payoff their parts must agree."""
         scorer, unit = self._scorer, self._options.unit
         sample, drawn, narrow = None, np.empty(0), []
-        for given in self._read():
-            rows = as_frame(given, "frame")
+        for frame in self._read():
+            rows = as_frame(frame, "frame")
             sample, drawn = _lowest_lots(sample, drawn, rows, sum(self._sizes))
             self._sizes.append(len(rows))
             if unit is not None:
                 roles = dict.fromkeys(cost_columns(scorer.costs), "cost") | {unit: "unit"}
-                narrow.append(pd.concat([column(rows, *own) for own in roles.items()], axis=1))
+                narrow.append(pd.concat([column(rows, *role) for role in roles.items()], axis=1))
         if sample is None:
             raise InputError("There are no parts to decide for. Give at least one frame.")
         for name in cost_columns(scorer.costs):
@@ -140,20 +165,44 @@ class Listing:
         )
         return sample, units
 
+    def _check(self, sample: pd.DataFrame, dates: list[ColumnName], response: str) -> list[Change]:
+        scorer = self._scorer
+        if self._days_later and not dates:
+            raise InputError(
+                f"{argument('days_later')} moves dates, but no covariate of this file holds any. "
+                "Leave it out, or write the dates as dates, such as 2024-01-31.",
+                argument="days_later",
+            )
+        used = [j for j, marginal in enumerate(scorer.marginals) if marginal.name in scorer.columns]
+        changes = Check(
+            [scorer.marginals[j] for j in used], self._sampled[used], sample, scorer.profit,
+            cost_columns(scorer.costs), dates, vouched=response == "accept",
+        ).changes()  # fmt: skip
+        respond(changes, len(sample), response)
+        # Nothing in the same customers' unchanged dates shows that time has passed.
+        if dates and self._days_later is None and response != "ignore" and not objection(changes):
+            warn(
+                f"The dates in {listing(dates)} end no later than the study's, so this file is "
+                "taken to be of the same time. Say how many days after the study it was drawn in "
+                f"{argument('days_later')}, or confirm with {argument('days_later', 0)}."
+            )
+        return changes
+
     def _parts(self, again: bool) -> Iterator[Part]:
         if self._only is not None:
             yield self._only
             return
         scorer, start, total = self._scorer, 0, sum(self._sizes)
-        for given in self._read():
-            rows = as_frame(given, "frame")
+        for frame in self._read():
+            rows = as_frame(frame, "frame")
             span = slice(start, start := start + len(rows))
             if start > total:
                 break
             with quietly(again):
-                found = scorer.estimates(rows, self._options.level)
+                backdated = scorer.backdated(rows, self._days_later)
+                estimates = scorer.estimates(backdated, self._options.level)
             payoff = scorer.payoff(rows) if self._payoff is None else self._payoff.take(span)
-            part = Part(found, payoff, rows, span.start)
+            part = Part(estimates, payoff, rows, span.start)
             self._only = part if len(self._sizes) == 1 else None
             yield part
         if start != total:
@@ -164,22 +213,22 @@ class Listing:
 
     def _settle(self, units: Ints | None) -> Settled:
         numbers: dict[str, Floats] = {}
-        shape, file = (len(self._scorer.offers), sum(self._sizes)), 0
+        shape, fingerprint = (len(self._scorer.offers), sum(self._sizes)), 0
         for part in self._parts(again=False):
-            found, share = stages.score(part, self._options)
-            file += share
-            numbers = numbers or {name: np.empty(shape) for name in found}
-            for name, own in found.items():
-                numbers[name][:, part.span] = own
-        return stages.settle(numbers, file, units, self._scorer.offers, self._options)
+            of_part, share = stages.score(part, self._options)
+            fingerprint += share
+            numbers = numbers or {name: np.empty(shape) for name in of_part}
+            for name, values in of_part.items():
+                numbers[name][:, part.span] = values
+        return stages.settle(numbers, fingerprint, units, self._scorer.offers, self._options)
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         scorer, options, whole = self._scorer, self._options, self._settled
         treated = np.bincount(whole.shown[whole.columns["treat"]], minlength=len(scorer.offers))
         forecast, spent = None, np.zeros(2)
         if scorer.evidence is not None and treated.any():
-            broken = {own.column for own in self._changes if own.fault}
-            unread = [j for j, own in enumerate(scorer.marginals) if str(own.name) in broken]
+            broken = {change.column for change in self._changes if change.fault}
+            unread = [j for j, m in enumerate(scorer.marginals) if str(m.name) in broken]
             forecast = Forecast(scorer.evidence, treated, unread)
         for part in self._parts(again=True):
             settled = whole.take(part.span)
@@ -192,35 +241,36 @@ class Listing:
         self.attrs |= {"allocation": totals} | self._forecast(forecast, bool(treated.any()))
 
     def _tally(self, forecast: Forecast, part: Part, settled: Settled) -> None:
-        arm, treat = settled.shown, settled.columns["treat"]
+        scorer, arm, treat = self._scorer, settled.shown, settled.columns["treat"]
         rows = forecast.sampled(arm, treat, lots(part.start, len(treat)))
         if self._sampled.shape[1] == sum(self._sizes):
             columns = self._sampled[:, part.start + rows]
         else:
-            columns = self._scorer.read(part.rows.iloc[rows])
-        forecast.add(part, arm, treat, rows, columns, self._scorer.studied_payoff(columns))
+            columns = scorer.read(scorer.backdated(part.rows.iloc[rows], self._days_later))
+        forecast.add(part, arm, treat, rows, columns, scorer.studied_payoff(columns))
 
-    def _forecast(self, forecast: Forecast | None, anyone: bool) -> dict[str, Any]:
+    def _forecast(self, forecast: Forecast | None, anyone: bool) -> dict[str, Interval | str]:
         if not anyone:
             return {k: dict.fromkeys(INTERVAL_COLUMNS, 0.0) for k in ("profit", "extra_outcomes")}
         if forecast is None:
             return {"no_forecast": "The analysis had no costs, so no list was judged in it."}
-        if grave := [own for own in self._changes if own.matters]:
-            return {"no_forecast": f"The study had no rows like these. {grave[0]}"}
-        if obstacle := forecast.obstacle():
-            return {"no_forecast": obstacle}
-        return forecast.intervals(self._options.level)
+        if reason := objection(self._changes) or forecast.obstacle():
+            return {"no_forecast": reason}
+        intervals = forecast.intervals(self._options.level)
+        if forecast.revenue:
+            # Marked in the forecast itself, which may reach `measure` apart from its list.
+            intervals["profit"]["on_revenue"] = True
+        return {**intervals}
 
 
 def _lowest_lots(
     sample: pd.DataFrame | None, drawn: Floats, rows: pd.DataFrame, start: int
 ) -> tuple[pd.DataFrame, Floats]:
     """The sample so far and its lots, after one more part."""
-    own = lots(start, len(rows))
-    drawn = np.r_[drawn, own]
+    drawn = np.r_[drawn, lots(start, len(rows))]
     kept = np.ones(len(drawn), dtype=bool)
-    if len(drawn) > drift.SAMPLED_ROWS:
-        kept = drawn < np.partition(drawn, drift.SAMPLED_ROWS)[drift.SAMPLED_ROWS]
+    if len(drawn) > SAMPLED_ROWS:
+        kept = drawn < np.partition(drawn, SAMPLED_ROWS)[SAMPLED_ROWS]
     if sample is None:
         return rows if kept.all() else rows[kept], drawn[kept]
     return pd.concat([sample[kept[: len(sample)]], rows[kept[len(sample) :]]]), drawn[kept]
@@ -228,18 +278,9 @@ def _lowest_lots(
 
 def _estimates(part: Part, settled: Settled) -> dict[str, Floats]:
     """Of the arm that each row's line is about."""
-    family, means = part.found.family, part.found.means
+    family, means = part.estimates.family, part.estimates.means
     return {
         "ite": stages.of_arm(means.effect, settled.shown),
         family.treated: stages.of_arm(means.treated, settled.shown),
         family.control: np.clip(means.control, family.low, family.high),
     }
-
-
-@contextmanager
-def quietly(quiet: bool = True) -> Iterator[None]:
-    """For rows whose gaps and new labels are reported when they are scored."""
-    with warnings.catch_warnings():
-        if quiet:
-            warnings.simplefilter("ignore", StatisticalWarning)
-        yield

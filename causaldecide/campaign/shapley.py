@@ -14,6 +14,7 @@ from scipy.stats import qmc
 from causaldecide.core.arrays import Floats, Ints, batches
 
 Function = Callable[[Floats], Floats]
+# Eight megabytes of mixed rows at a time.
 _BATCH_CELLS = 1_000_000
 
 
@@ -44,15 +45,17 @@ class Walks:
         turns, start = self._turns(), function(self.background)
         steps = np.arange(1, self.players)[:, None]
         changed = turns[:, :, None, self.player] < steps
-        found = np.empty((len(start), len(x), self.players))
+        shapley = np.empty((len(start), len(x), self.players))
         for rows in batches(len(x), max(_BATCH_CELLS // max(changed.size, x.shape[1]), 1)):
-            own = x[rows]
-            path = np.empty((len(start), len(own), *turns.shape[:2], self.players + 1))
-            path[..., 0], path[..., -1] = start[:, None, :, None], function(own)[:, :, None, None]
+            batch = x[rows]
+            path = np.empty((len(start), len(batch), *turns.shape[:2], self.players + 1))
+            path[..., 0], path[..., -1] = start[:, None, :, None], function(batch)[:, :, None, None]
             if changed.size:
-                mixed = np.where(changed, own[:, None, None, None], self.background[:, None, None])
+                mixed = np.where(
+                    changed, batch[:, None, None, None], self.background[:, None, None]
+                )
                 between = path[..., 1:-1]
                 between[:] = function(mixed.reshape(-1, x.shape[1])).reshape(between.shape)
             moves = np.take_along_axis(np.diff(path), turns[None, None], axis=-1)
-            found[:, rows] = moves.mean(axis=(2, 3))
-        return found
+            shapley[:, rows] = moves.mean(axis=(2, 3))
+        return shapley

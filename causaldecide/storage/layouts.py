@@ -50,7 +50,7 @@ _MODELS: dict[str, Layout] = {
     "model": [
         "learner:record marginals:[column]number-marginal|label-marginal words:words",
         lambda r, n: {"Arm": len(r.learner.labels_), "Column": n["column"]},
-        f"costs:{_COSTS} studied_costs:{_COSTS} evidence:none|evidence",
+        f"costs:{_COSTS} studied_costs:{_COSTS} evidence:none|evidence revenue:label",
         "action:'target'|'treat_all'|'treat_none' arm:label defaults:{}label|{}label",
         lambda r, _: (
             [marginal.name for marginal in r.marginals[: len(r.learner.encoder_.covariates)]]
@@ -74,12 +74,12 @@ _MODELS: dict[str, Layout] = {
     ],
     "number-marginal": [
         "name:label blank:float values:float(point) shares:float(point) low:real high:real",
-        "usual:float(usual) coarse:bool magnitude:float(quartile)",
-        lambda r, n: is_distribution(r.blank, r.shares) and n["quartile"] in (0, 3),
+        "usual:float(usual) coarse:bool magnitude:float(quartile) rows:int whole:none|float",
+        lambda r, n: is_distribution(r.blank, r.shares) and n["quartile"] in (0, 3) and r.rows > 0,
     ],
     "label-marginal": [
-        "name:label blank:float values:[label]label shares:float(label)",
-        lambda r, _: is_distribution(r.blank, r.shares),
+        "name:label blank:float values:[label]label shares:float(label) rows:int rare:float",
+        lambda r, _: is_distribution(r.blank, r.shares) and r.rows > 0 and 0 <= r.rare <= 1,
     ],
 }
 

@@ -7,14 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.campaign.drift import find_changes
-from causaldecide.campaign.marginals import Numbers
+from causaldecide.campaign.drift import Check
+from causaldecide.campaign.marginals import Labels, Numbers
 
 BROKEN = [
     ("history", lambda v: v * 100, "outside the study's range"),
     ("history", lambda v: v / 100, "outside the study's range|another scale"),
     ("history", lambda v: v * np.nan, "blank"),
-    ("history", lambda v: v * 0, "stuck"),
+    ("history", lambda v: v * 0, "stuck|outside"),
+    ("history", lambda v: v / 7, "another scale, about 7 times smaller"),
+    ("history", lambda v: v * 7, "another scale, about 7 times larger"),
+    ("history", lambda v: v.mask(v.index % 10 < 3, -999), "outside"),
+    ("history", lambda v: v.mask(v.index % 20 < 1, 99_999), "outside"),
+    ("history", lambda v: v.mask(v.index % 10 < 3, v.median()), "stuck"),
+    ("history", lambda v: v.mask(v.index % 10 < 3), "blank"),
     ("recency", lambda v: v * 0 + 6.5, "stuck"),
     ("recency", lambda v: v * 30, "outside"),
     ("region", lambda v: v.str[0], "recoded"),
@@ -34,12 +40,12 @@ def test_a_broken_column_is_refused_by_name(model, new, name, damage, said):
 def test_the_refusal_can_be_overridden_but_gives_no_forecast(model, new):
     cents = new.assign(history=100 * new.history)
     with pytest.warns(cd.StatisticalWarning, match="'history' is outside"):
-        found = model.decide(cents, drift="warn")
-    assert found.treat.any()
-    assert "profit" not in found.attrs
-    assert "'history'" in found.attrs["no_forecast"]
+        decisions = model.decide(cents, drift="warn")
+    assert decisions.treat.any()
+    assert "profit" not in decisions.attrs
+    assert "'history'" in decisions.attrs["no_forecast"]
     ignored = model.decide(cents, drift="ignore")
-    assert ignored.treat.equals(found.treat)
+    assert ignored.treat.equals(decisions.treat)
     assert "profit" not in ignored.attrs
 
 
@@ -56,9 +62,9 @@ def test_the_refusal_can_be_overridden_but_gives_no_forecast(model, new):
     ],
 )
 def test_segments_pass(model, new, query):
-    found = model.decide(new.query(query), "treat_all")
-    assert "profit" in found.attrs
-    assert not any(change["fault"] for change in found.attrs["drift"])
+    decisions = model.decide(new.query(query), "treat_all")
+    assert "profit" in decisions.attrs
+    assert not any(change["fault"] for change in decisions.attrs["drift"])
 
 
 @pytest.mark.filterwarnings("error")
@@ -82,18 +88,162 @@ def test_a_column_that_the_model_does_not_use_changes_nothing(analyse_shop, shop
     costs, tree = cd.CostBenefit.campaign(value=100, contact=5), cd.CausalTree()
     model = analyse_shop(shop(6000, 0), costs, learner=tree).model
     with pytest.warns(cd.StatisticalWarning, match="'noise' is outside.*hardly depend"):
-        found = model.decide(new.assign(noise=new.noise + 100), "target")
+        decisions = model.decide(new.assign(noise=new.noise + 100), "target")
     clean = model.decide(new, "target")
-    assert found.treat.equals(clean.treat)
+    assert decisions.treat.equals(clean.treat)
     expected = clean.attrs["profit"]
-    assert found.attrs["profit"] == pytest.approx(expected, abs=expected["std_error"] / 5)
+    assert decisions.attrs["profit"] == pytest.approx(expected, abs=expected["std_error"] / 5)
 
 
 def test_a_column_that_was_often_blank_may_be_so_in_a_segment(analyse_shop, shop):
-    frame = shop(3000, 0).assign(history=lambda own: own.history.where(own.recency > 3))
+    frame = shop(3000, 0).assign(history=lambda rows: rows.history.where(rows.recency > 3))
     model = analyse_shop(frame, cd.CostBenefit.campaign(value=100, contact=5)).model
-    with pytest.warns(cd.StatisticalWarning, match="'history' is blank.*a segment"):
+    with pytest.warns(cd.StatisticalWarning, match="'history' is all blank.*a segment"):
         assert "profit" in model.decide(frame[frame.recency <= 3]).attrs
+
+
+TODAY = pd.Timestamp("2024-03-01")
+
+
+def draw_guests(n, seed):
+    """A mail pays only for the third who came most recently."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "days": rng.integers(0, 366, n),
+            "age": rng.integers(18, 81, n),
+            "spend": rng.lognormal(4, 1, n),
+            "mail": rng.integers(2, size=n),
+        }
+    )
+    frame["true"] = (120 - frame.days) / 100 + 0.1 * np.log(frame.spend / 55)
+    frame["last"] = TODAY - pd.to_timedelta(frame.days, "D")
+    return frame.assign(y=frame.mail * (1 + frame.true) + rng.normal(size=n))
+
+
+def fit_guests(frame, recency):
+    covariates = [recency, "age", "spend"]
+    study = cd.Study(frame, outcome="y", treatment="mail", covariates=covariates, propensity=0.5)
+    costs = cd.CostBenefit.campaign(value=1, contact=1)
+    return cd.analyze(study, costs, learner=cd.TLearner(), compare=[]).model
+
+
+def assert_covered(decisions, frame):
+    forecast, true = decisions.attrs["profit"], frame.true[decisions.treat].sum()
+    assert abs(forecast["estimate"] - true) < 3 * forecast["std_error"] < true
+
+
+@pytest.fixture(scope="module")
+def guests():
+    return fit_guests(draw_guests(4000, 0), "days"), draw_guests(3000, 1)
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda f: {"days": f.days / 7}, "about 7 times smaller"),
+        (lambda f: {"days": f.days.mask(f.index % 10 < 3, 0)}, "0 in 30% of rows"),
+        (lambda f: {"days": f.days.mask(f.index % 10 < 3, -1)}, "-1 in 30% of rows"),
+        (lambda f: {"days": f.age, "age": f.days}, "swapped with 'age'"),
+    ],
+)
+def test_damage_within_the_studys_range_is_refused(guests, damage, said):
+    model, frame = guests
+    with pytest.raises(cd.InputError, match=f"'days' is .*{said}"):
+        model.decide(frame.assign(**damage(frame)))
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda f: {"days": f.days // 7}, "7 times smaller"),
+        (lambda f: {"days": f.age}, "like the study's 'age'"),
+        (lambda f: {"days": f.days // 4, "tenure": f.days}, "'tenure' is like"),
+        (lambda f: {"days": (f.days**4 / 365**3).round()}, "unlike any segment"),
+    ],
+)
+def test_what_may_be_a_segment_gets_no_forecast_until_it_is_vouched_for(guests, damage, said):
+    model, frame = guests
+    doubtful = frame.assign(**damage(frame))
+    with pytest.warns(cd.StatisticalWarning, match=f"no forecast.*{said}.*drift='accept'"):
+        decisions = model.decide(doubtful)
+    assert "profit" not in decisions.attrs
+    assert "profit" in model.decide(doubtful, drift="accept").attrs
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "query",
+    ["days < 30", "days <= 90", "days < 40 or days > 300", "days == 7", "true > 0.85", "age > 70"],
+)
+def test_segments_that_change_the_share_treated_keep_a_true_forecast(guests, query):
+    model, _ = guests
+    segment = draw_guests(20_000, 2).query(query)
+    assert_covered(model.decide(segment), segment)
+
+
+WRITTEN = {
+    "dates": lambda dates: dates,
+    "text": lambda dates: dates.dt.strftime("%d %b %Y"),
+    "days since 1970": lambda dates: (dates - pd.Timestamp(0)).dt.days,
+    "digits": lambda dates: dates.dt.strftime("%Y%m%d").astype(int),
+    "years": lambda dates: dates.dt.year,
+}
+
+
+@pytest.mark.parametrize("written", WRITTEN)
+def test_later_dates_stop_however_they_are_written(guests, written):
+    def as_of(frame, days):
+        return frame.assign(last=WRITTEN[written](frame["last"] + pd.Timedelta(days=days)))
+
+    study, (_, frame) = as_of(draw_guests(4000, 0), 0), guests
+    model = fit_guests(study, "last")
+    assert "profit" in model.decide(study).attrs
+    assert "profit" in model.decide(as_of(frame, 0)).attrs
+    for days in (500,) if written == "years" else (21, 150):
+        with pytest.raises(cd.InputError, match=r"'last' is later.*before treatment"):
+            model.decide(as_of(frame, days))
+
+
+def test_days_later_gives_the_list_that_the_file_would_have_had(guests, tmp_path):
+    model, frame = (
+        cd.load(fit_guests(draw_guests(4000, 0), "last").export(tmp_path / "m")),
+        guests[1],
+    )
+    with pytest.warns(cd.StatisticalWarning, match="taken to be of the same time.*days_later="):
+        expected = model.decide(frame)
+    later = frame.assign(last=frame["last"] + pd.Timedelta(days=150))
+    decisions = model.decide(later, days_later=150)
+    pd.testing.assert_frame_equal(decisions, expected)
+    assert decisions.attrs == expected.attrs
+    assert_covered(decisions, frame)
+    explained = model.explain(later.head(), days_later=150)
+    pd.testing.assert_frame_equal(explained, model.explain(frame.head()))
+    with pytest.raises(cd.InputError, match="'last' is later"):
+        model.decide(later, days_later=90)
+    with pytest.raises(cd.InputError, match="no covariate of this file holds any"):
+        guests[0].decide(frame, days_later=150)
+
+
+def test_marginals_keep_nothing_of_fewer_than_five_rows(rng):
+    incomes = np.sort(rng.lognormal(10, 1, 500))
+    richer = np.r_[incomes[:4] / 2, incomes[4:-4], 3 * incomes[-4:]]
+    first, second = (vars(Numbers.of("income", values)) for values in (incomes, richer))
+    np.testing.assert_equal(first, second)
+    assert not np.isin(incomes, [*first["values"], first["low"], first["high"]]).any()
+    assert len(Numbers.of("income", np.r_[incomes[:4], [np.nan] * 99]).values) == 0
+    labels = Labels.of(pd.Series(["a"] * 11 + ["b"] * 5 + ["1 High St"] * 4), frozenset())
+    assert (labels.values, labels.rare) == (["a", "b"], 0.2)
+
+
+def test_labels_too_rare_to_keep_are_not_taken_for_new_ones(analyse_shop, shop):
+    def with_villages(frame):
+        village = "village " + (frame.index % 600).astype(str)
+        return frame.assign(region=frame.region.where(frame.index % 7 > 1, village))
+
+    costs = cd.CostBenefit.campaign(value=100, contact=5)
+    model = analyse_shop(with_villages(shop(3000, 0)), costs).model
+    assert model.decide(with_villages(shop(3000, 1))).attrs["drift"] == []
 
 
 SHAPES = {
@@ -111,9 +261,10 @@ def test_no_band_of_a_column_is_a_fault_and_every_hundredfold_is(shape, seed, st
     rng = np.random.default_rng(seed)
     study, values = Numbers.of("v", SHAPES[shape](rng, 3000)), np.sort(SHAPES[shape](rng, 2000))
 
-    def faulty(own):
-        changes = find_changes([study], own[None], pd.DataFrame({"v": own}), None, ["v"])
-        return any(change.fault for change in changes)
+    def faulty(file):
+        rows = pd.DataFrame({"v": file})
+        check = Check([study], file[None], rows, lambda rows: rows.to_numpy().T, ["v"])
+        return any(change.fault for change in check.changes())
 
     assert not faulty(values[int(2000 * start) : int(2000 * (start + width))])
     assert faulty(values * 100)
@@ -125,7 +276,7 @@ def test_hillstroms_segments_pass_and_its_cents_do_not(hillstrom, hillstrom_fram
     model = cd.analyze(hillstrom, costs, learner=cd.TLearner(), compare=[]).model
     for name in ("recency", "history_segment", "zip_code", "channel", "mens", "newbie"):
         for _, segment in frame.groupby(name):
-            assert not any(own["fault"] for own in model.decide(segment).attrs["drift"])
+            assert not any(change["matters"] for change in model.decide(segment).attrs["drift"])
     for factor in (100, 0.01):
         with pytest.raises(cd.InputError, match="'history'"):
             model.decide(frame.assign(history=factor * frame.history))

@@ -1,6 +1,7 @@
 """`Model.decide`: the same list as `decide`, whole or in parts, from a model without rows."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,10 +29,10 @@ def in_parts(model, frame, size, **options):
 @pytest.mark.parametrize("options", OPTIONS)
 def test_the_list_is_that_of_decide(model, new, options):
     plain = cd.decide(model.predict(new), model.costs, data=new, **options)
-    found = model.decide(new, **options)
-    pd.testing.assert_frame_equal(found[plain.columns], plain)
-    assert found.attrs["allocation"] == pytest.approx(plain.attrs["allocation"], nan_ok=True)
-    np.testing.assert_array_equal(found[["ite", "p11", "p10"]], model.predict(new).iloc[:, :3])
+    decisions = model.decide(new, **options)
+    pd.testing.assert_frame_equal(decisions[plain.columns], plain)
+    assert decisions.attrs["allocation"] == pytest.approx(plain.attrs["allocation"], nan_ok=True)
+    np.testing.assert_array_equal(decisions[["ite", "p11", "p10"]], model.predict(new).iloc[:, :3])
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -62,14 +63,14 @@ def test_a_file_that_changes_between_readings_is_refused(model, new):
 def test_several_arms_show_the_estimates_of_the_best_arm(offers):
     sim, model = offers
     rows = sim.data.head(500)
-    found, long = model.decide(rows, "target", budget=500), model.predict(rows)
+    decisions, long = model.decide(rows, "target", budget=500), model.predict(rows)
     lines = long.set_index("arm", append=True).loc[
-        list(zip(rows.index, found.best_arm, strict=True))
+        list(zip(rows.index, decisions.best_arm, strict=True))
     ]
-    np.testing.assert_allclose(found[["ite", "p11", "p10"]], lines[["ite", "p11", "p10"]])
-    assert set(found.arm[~found.treat]) == {sim.control}
+    np.testing.assert_allclose(decisions[["ite", "p11", "p10"]], lines[["ite", "p11", "p10"]])
+    assert set(decisions.arm[~decisions.treat]) == {sim.control}
     joined, _ = in_parts(model, rows, 99, action="target", budget=500)
-    pd.testing.assert_frame_equal(joined, found)
+    pd.testing.assert_frame_equal(joined, decisions)
 
 
 def test_the_list_follows_the_action_and_the_limits(analyse_shop, shop, new):
@@ -89,8 +90,8 @@ def test_the_list_follows_the_action_and_the_limits(analyse_shop, shop, new):
 def test_the_model_does_not_grow_with_the_study(analyse_shop, shop, shop_analysis):
     small = analyse_shop(shop(3000, 3), shop_analysis.costs).model
     sizes = [
-        len(pickle.dumps(vars(own) | {"_scorer": 0, "_explainer": 0}))
-        for own in (small, shop_analysis.model)
+        len(pickle.dumps(vars(fitted) | {"_scorer": 0, "_explainer": 0}))
+        for fitted in (small, shop_analysis.model)
     ]
     assert sizes[1] < sizes[0] + 9000  # less than a byte for each further row
 
@@ -112,13 +113,33 @@ def test_columns_and_mistakes(model, new):
         model.decide(new.drop(columns="noise"))
 
 
+def test_new_files_need_no_column_that_was_only_adjusted_for(shop, new):
+    roles = {"covariates": ["history", "region"], "adjust_for": ["recency"]}
+    study = cd.Study(shop(3000, 4), outcome="buy", treatment="mail", **roles)
+    costs = cd.CostBenefit.campaign(value=100, contact=5)
+    model = cd.analyze(study, costs, learner=cd.TLearner(), compare=[]).model
+    decisions = model.decide(new[model.columns()], "target")
+    assert model.columns() == ["history", "region"]
+    assert decisions.attrs == model.decide(new.assign(recency=-999), "target").attrs
+    explained = model.explain(new[model.columns()].head())
+    np.testing.assert_allclose(explained.sum(axis=1), decisions.ecp.head())
+
+
+def test_an_export_keeps_no_rows_eligibility(model, new, tmp_path):
+    flagged = replace(model, defaults={"eligible": new.recency > 6})
+    loaded = cd.load(flagged.export(tmp_path / "model.cdm"))
+    with pytest.raises(cd.InputError, match="'eligible' is not in the data"):
+        loaded.decide(new)
+    assert loaded.decide(new.assign(eligible=new.recency > 6)).equals(flagged.decide(new))
+
+
 def test_a_study_without_covariates_or_costs(shop, new):
     study = cd.Study(shop(2000, 4), outcome="buy", treatment="mail", covariates=[])
     costs, quick = cd.CostBenefit.campaign(value=100, contact=1), {"learner": cd.TLearner()}
     analysis = cd.analyze(study, costs, **quick, compare=[])
-    found, judged = analysis.decide(new, "treat_all"), analysis.verdict.everyone
-    assert found.attrs["profit"]["estimate"] == pytest.approx(3000 * judged["estimate"])
-    np.testing.assert_allclose(analysis.explain(new).base, found.ecp)
+    decisions, judged = analysis.decide(new, "treat_all"), analysis.verdict.everyone
+    assert decisions.attrs["profit"]["estimate"] == pytest.approx(3000 * judged["estimate"])
+    np.testing.assert_allclose(analysis.explain(new).base, decisions.ecp)
     unpriced = cd.analyze(study, **quick, compare=[]).model
     with pytest.raises(cd.InputError, match="no costs"):
         unpriced.decide(new)

@@ -6,7 +6,7 @@ KINDS = [
     Kind(
         "number-marginal",
         "campaign.marginals.Numbers",
-        "name blank values shares low high usual coarse magnitude",
+        "name blank values shares low high usual coarse magnitude rows whole",
     ),
-    Kind("label-marginal", "campaign.marginals.Labels", "name blank values shares"),
+    Kind("label-marginal", "campaign.marginals.Labels", "name blank values shares rows rare"),
 ]
