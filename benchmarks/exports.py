@@ -19,7 +19,15 @@ import pandas as pd
 
 import causaldecide as cd
 from benchmarks.tables import markdown
-from tests.storage.exports import NAMES, edited, outcome, small_learner, unzipped, zipped
+from tests.storage.exports import (
+    NAMES,
+    edited,
+    outcome,
+    small_learner,
+    unzipped,
+    with_forests,
+    zipped,
+)
 
 
 def analyses() -> Iterator[tuple[str, cd.Analysis, pd.DataFrame]]:
@@ -35,14 +43,8 @@ def analyses() -> Iterator[tuple[str, cd.Analysis, pd.DataFrame]]:
     chosen = {name: small_learner(name) for name in NAMES}
     for name, learner in (chosen | {"grf": cd.CausalForest(preset="grf", num_trees=30)}).items():
         yield name, cd.analyze(study, costs, learner=learner, compare=[], test=test), test
-
-    # An effect inside a ball, which the default learner needs its forests for.
-    rng, names = np.random.default_rng(0), list("abcde")
-    x, treated = rng.uniform(-1, 1, (9000, 5)), rng.integers(2, size=9000)
-    y = 5 * treated * ((x[:, :4] ** 2).sum(axis=1) < 0.9) + 4 * (x[:, :3].sum(axis=1) > 0)
-    frame = pd.DataFrame(x, columns=names).assign(w=treated, y=y + rng.normal(size=9000))
-    study = cd.Study(frame[:8000], outcome="y", treatment="w", covariates=names, propensity=0.5)
-    yield "with forests", cd.analyze(study, costs, compare=[], test=frame[8000:]), frame
+    analysis = with_forests()
+    yield "with forests", analysis, analysis.test.data
 
 
 def main(count: int = 300, seed: int = 0) -> None:
@@ -51,7 +53,7 @@ def main(count: int = 300, seed: int = 0) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "edited.cdm"
         for name, analysis, rows in analyses():
-            members = unzipped(analysis.model.export(path, allow_study_values=name == "grf"))
+            members = unzipped(analysis.export(path, allow_study_values=name == "grf"))
             for _ in range(count):
                 changed, edit = edited(members, rng)
                 # A hang ends the run, as a crash does.

@@ -223,7 +223,7 @@ def _effect_learner(effect: str, *more: str) -> Layout:
 
 
 _META = "dr-learner modified-covariate r-learner residual-learner transformed-outcome"
-_LINEAR = _learner("regressions_:arm-regressions model_:none models_:none")
+_LINEAR = _learner("regressions_:arm-regressions")
 _BAYES = _learner("chance_:chance share_:float chains_:[]str", are_sound_chains)
 _NETWORK = _learner("basis_:basis offset_:float scale_:float blocks_:{}[]float(net,?,?)")
 _LEARNERS: dict[str, Layout] = dict.fromkeys(_META.split(), _effect_learner("effect-model")) | {

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import causaldecide as cd
-from tests.storage.exports import small_learner
+from tests.storage.exports import small_learner, with_forests
 
 _EXTRAS = {
     "BART": "stochtree",
@@ -54,8 +54,11 @@ def exported(customers, tmp_path_factory):
     def export(name):
         if name in _EXTRAS and "CI" not in os.environ:
             pytest.importorskip(_EXTRAS[name])
-        options = {"learner": small_learner(name), "compare": [], "test": customers[900:]}
-        analysis = cd.analyze(study, costs, budget=200, **options)
+        if name == "forests":
+            analysis = with_forests()
+        else:
+            options = {"learner": small_learner(name), "compare": [], "test": customers[900:]}
+            analysis = cd.analyze(study, costs, budget=200, **options)
         return analysis, analysis.export(folder / f"{name}.cdm")
 
     return export

@@ -6,6 +6,7 @@ import json
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
+import pandas as pd
 
 import causaldecide as cd
 from causaldecide import learners
@@ -25,6 +26,17 @@ _SMALL = {
 
 def small_learner(name):
     return getattr(cd, name)(**_SMALL.get(name, {}))
+
+
+def with_forests():
+    """An effect inside a ball, for which the default learner needs its forests."""
+    rng, names = np.random.default_rng(0), list("abcde")
+    x, treated = rng.uniform(-1, 1, (5300, 5)), rng.integers(2, size=5300)
+    y = 5 * treated * ((x[:, :4] ** 2).sum(axis=1) < 0.9) + 4 * (x[:, :3].sum(axis=1) > 0)
+    frame = pd.DataFrame(x, columns=names).assign(w=treated, y=y + rng.normal(size=5300))
+    study = cd.Study(frame[:5000], outcome="y", treatment="w", covariates=names, propensity=0.5)
+    costs = cd.CostBenefit.campaign(value=1, contact=1)
+    return cd.analyze(study, costs, compare=[], test=frame[5000:])
 
 
 def unzipped(path):

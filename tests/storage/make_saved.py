@@ -21,6 +21,7 @@ def main():
         frame = sim.data.round(1)
         frame["x4"] = frame["x4"].mask(frame["x4"] > 1.5)
         frame["x5"] = frame["x5"].round().clip(-1, 1).map({-1: "south", 0: "north", 1: "east"})
+        frame.loc[100:105, "x5"] = list("uvwxyz")
         study = cd.Study(frame, **sim.study().settings())
         analysis = cd.analyze(study, sim.costs, learner=learner, compare=[], budget=1000)
         analysis.save(folder / f"{world}.cdz")

@@ -49,7 +49,7 @@ def declared(tag):
     return {entry.split(":")[0] for line in lines for entry in line.split()}
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "forests"])
 def test_every_array_and_record_has_its_layout(name, exported):
     for tag, fields in records(unzipped(exported(name)[1])):
         holding = {k for k, node in fields.items() if '"npy"' in json.dumps(node)}
@@ -96,7 +96,13 @@ def _set(at, value):
         ("Anchor", "anchor-bins", "share", lambda a: a / 2),
         ("Anchor", "anchor-bins", "first", lambda a: a[None]),
         ("Anchor", "anchor-bins", "width", _set(-1, 4)),
-        ("CausalBoosting", "boosted-trees", "feature", _set(1, 99)),
+        ("Stack", "boosted-trees", "feature", _set(1, 99)),
+        ("forests", "grf-splits", "left", lambda a: a[: len(a) // 2]),
+        ("forests", "grf-splits", "left", _set(-1, 0)),
+        ("forests", "grf-splits", "leaf", _set(-1, 10**6)),
+        ("forests", "grf-splits", "column", _set(0, 50)),
+        ("forests", "grf-splits", "depths", _set(0, 2**32 - 1)),
+        ("forests", "grf-splits", "threshold", _set(-1, 0)),
         ("TLearner", "arm-regressions", "covariance", lambda a: a[1:]),
         ("TLearner", "number-marginal", "shares", lambda a: a[1:]),
     ],
@@ -108,7 +114,7 @@ def test_a_wrong_shape_or_index_is_refused(name, tag, field, edit, exported, ref
 
 
 def test_a_cycle_in_a_tree_is_refused(exported, refuse):
-    members = unzipped(exported("CausalBoosting")[1])
+    members = unzipped(exported("Stack")[1])
     for side in ("left", "right"):
         member = member_of(members, "boosted-trees", side)
         members[member] = npy(_set(1, 1)(read_npy(members[member])))
@@ -138,7 +144,7 @@ def test_nothing_large_is_made_from_a_small_file(exported, refuse):
     refuse(members | {array: npy(np.zeros(10**7))}, "far more than its size")
     refuse(members, "packed by another method", method=ZIP_BZIP2)
 
-    table = members["manifest.json"]["content"]["probe"]["rows"]["table"]
+    table = members["manifest.json"]["content"]["probe"]["dict"][1][0]["table"]
     for column, compression, reason in (
         (pa.nulls(10**8), None, "far more than its size"),
         (pa.array(np.zeros(1000)), "zstd", "not a plain table"),

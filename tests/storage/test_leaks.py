@@ -56,7 +56,7 @@ def telling(values):
     distinct, counts = np.unique(values.dropna(), return_counts=True)
     lone, median = distinct[counts < 5], values.median()
     ends = np.r_[lone[:4], lone[-4:]]
-    of_ends = [ends, np.log(ends), (ends[1:] + ends[:-1]) / 2, ends - values.min()]
+    of_ends = [ends, np.log(abs(ends)), (ends[1:] + ends[:-1]) / 2, ends - values.min()]
     of_ends += [median + k * (ends - median) for k in (30, -30)]
     of_ends += [ends + k * (values.max() - values.min()) for k in (0.1, -0.1)]
     return np.r_[lone, (lone[1:] + lone[:-1]) / 2], np.concatenate(of_ends)
@@ -87,10 +87,17 @@ def test_an_export_holds_nothing_of_single_rows(name, exported):
     members = unzipped(path)
     content = b"".join(data for data in members.values() if isinstance(data, bytes))
     content += json.dumps(members["manifest.json"]).encode()
-    assert b"shared inbox" in content and b"example.org" not in content
+    assert re.findall(b"shared inbox", content)
+    assert re.findall(b"@example", content) == []
     assert analysis.learner.training_.fingerprint.encode() not in content
     assert leaks(path, analysis.study.data, ["income", "age", "spend"]) == set()
     assert leaks(path, analysis.test.data, ["income", "age", "spend", "worth"]) == set()
+
+
+def test_the_default_learners_forests_split_between_rows(exported):
+    analysis, path = exported("forests")
+    assert "grf-splits" in dict(records(unzipped(path)))
+    assert leaks(path, analysis.study.data, "abcdey") == set()
 
 
 def test_a_plain_forest_does_leak_and_so_is_refused(exported, tmp_path):

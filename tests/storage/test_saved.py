@@ -100,6 +100,16 @@ def test_every_option_survives(tmp_path, rng, separate):
         assert_frame_equal(ask(after), ask(before), check_exact=True)
 
 
+def test_a_frame_with_arrow_types_is_saved(tmp_path):
+    region = pd.Categorical(["north", "south", "east"] * 400)
+    SIM.data.assign(x5=region).to_parquet(tmp_path / "rows.parquet")
+    frame = pd.read_parquet(tmp_path / "rows.parquet", dtype_backend="pyarrow")
+    before = analysis_of(cd.TLearner(), cd.Study(frame, **SIM.study().settings()))
+    after = cd.load(saved_as(before, tmp_path / "arrow.cdz"))
+    assert_frame_equal(after.study.data, frame)
+    assert_frame_equal(after.decide(), before.decide(), check_exact=True)
+
+
 def test_a_loaded_learner_still_knows_its_training_rows(logit):
     loaded = cd.load(logit)
     with pytest.raises(cd.InputError, match="in-sample"):
