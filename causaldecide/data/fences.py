@@ -9,7 +9,7 @@ from causaldecide.data.pooling import pooled, pooled_range
 _WILD_GAP = 30
 # Enough rows to tell, quickly, that a long column has no wild values.
 _SAMPLE = 5000
-# `pooled` looks at no more neighbours than this.
+# Enough for `pooled` to form a group, beside the four values that it leaves out at each end.
 _NEIGHBOURS = 20
 
 

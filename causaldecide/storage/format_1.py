@@ -4,6 +4,7 @@ Every record is turned into the tag and fields of format 2, and built from those
 """
 
 import pickle
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,45 +20,8 @@ from causaldecide.storage.codecs import join_frame
 from causaldecide.storage.records import Fields
 from causaldecide.storage.values import Deferred, Node, Reader
 
-_LEARNERS = {
-    "BART": "bart",
-    "BayesianCausalForest": "bayesian-causal-forest",
-    "CausalBoosting": "causal-boosting",
-    "CausalForest": "causal-forest",
-    "CausalMARS": "causal-mars",
-    "CausalTree": "causal-tree",
-    "DRLearner": "dr-learner",
-    "DragonNet": "dragon-net",
-    "EffectProjection": "effect-projection",
-    "ModifiedCovariate": "modified-covariate",
-    "RLearner": "r-learner",
-    "ResidualLearner": "residual-learner",
-    "ResidualNet": "residual-net",
-    "SLearner": "s-learner",
-    "Stack": "stack",
-    "TLearner": "t-learner",
-    "TransformedOutcome": "transformed-outcome",
-    "XLearner": "x-learner",
-}
-# Records whose fields are those of format 2, or take its defaults.
-_UNCHANGED = {
-    "Basis": "basis",
-    "BoostedTrees": "boosted-trees",
-    "Chance": "chance",
-    "CostBenefit": "cost-benefit",
-    "CrossedEffects": "crossed-effects",
-    "EffectModel": "effect-model",
-    "Encoder": "encoder",
-    "Environment": "environment",
-    "FittedEstimator": "fitted-estimator",
-    "LinearEffect": "linear-effect",
-    "Numeric": "numeric",
-    "Design": "design",
-    "Settings": "settings",
-    "Splines": "splines",
-    "TrainingRecord": "training-record",
-    "TreeEffect": "tree-effect",
-}
+# A class's name, cut into words, is its tag: DRLearner is "dr-learner".
+_NEW_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # Where a user's own pickled learner will look for its parts.
 _MOVED = {
     "causaldecide.inputs.encoding": "causaldecide.data.encoding",
@@ -98,10 +62,6 @@ class Format1Reader(Reader):
 
     def record(self, tag: str, stored: Fields) -> Any:
         build = self.records.build
-        if tag in _UNCHANGED:
-            return build(_UNCHANGED[tag], stored)
-        if tag in _LEARNERS:
-            return self._learner(_LEARNERS[tag], stored)
         changed: dict[str, Callable[[Fields], object]] = {
             "Study": self._study,
             "Category": self._category,
@@ -117,7 +77,12 @@ class Format1Reader(Reader):
             "AnchoredRecipe": self._anchored_forests,
             "PlainRecipe": self._plain_forests,
         }
-        return changed[tag](stored)
+        if tag in changed:
+            return changed[tag](stored)
+        tag = _NEW_WORD.sub("-", tag).lower()
+        # Only a learner has both. Any other record has the later fields, or takes their defaults.
+        is_learner = stored.keys() >= {"random_state", "n_jobs"}
+        return self._learner(tag, stored) if is_learner else build(tag, stored)
 
     def _study(self, old: Fields) -> object:
         arm, known = old.pop("w").astype(np.int8), old.pop("known_propensity")
