@@ -7,9 +7,12 @@ from causaldecide.api.fitting import judge_held_out
 from causaldecide.api.model import Model
 from causaldecide.core.errors import warn
 from causaldecide.core.types import PathLike
+from causaldecide.data.study import Study
+from causaldecide.decision.costs import cost_columns
 from causaldecide.evaluation.contest import Contest
 from causaldecide.learners.forest.causal_forest import CausalForest
-from causaldecide.storage import archive
+from causaldecide.nuisance.scores import Scores
+from causaldecide.storage import archive, format_2
 from causaldecide.storage.probe import predicts_as_before
 from causaldecide.storage.records import Fields
 
@@ -68,6 +71,8 @@ def _assemble(parts: Fields) -> Analysis:
     for part in filter(None, (study, test)):
         part.family = part.family.shaped_by(part.y)  # Older files do not hold the shape.
     judged, figures = study if test is None else test, dict(parts["figures"])
+    if settings.revenue is not None:
+        _restore_revenue_means(judged.with_covariates(cost_columns(parts["costs"])), parts)
     evaluation = judge_held_out(
         judged, parts["held_out"], parts["costs"], settings, parts["scores"]
     )
@@ -85,3 +90,12 @@ def _assemble(parts: Fields) -> Analysis:
         figures["verdict"] = replace(figures["verdict"], contest=contest)
     vars(analysis).update(figures)
     return analysis
+
+
+def _restore_revenue_means(study: Study, parts: Fields) -> None:
+    """Put them where `Scores.of_column` looks, so that no model of revenue is fitted again."""
+    name, seed = parts["settings"].revenue, parts["settings"].random_state
+    if (means := parts.get("revenue_means")) is None:
+        expected = Scores.read(study, parts["scores"]).expected
+        means = format_2.revenue_means(study, study.numbers(name, "revenue"), expected, seed)
+    study.remember(("expected column", name, seed), lambda: means)

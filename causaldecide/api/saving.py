@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_destination
 from causaldecide.core.spelling import argument, call
 from causaldecide.core.types import ColumnName, ColumnNames, PathLike
 from causaldecide.data.frames import column
-from causaldecide.data.roles import as_list
+from causaldecide.data.names import as_list
 from causaldecide.decision.costs import cost_columns
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.plain import PlainForests
@@ -79,6 +80,7 @@ def save_analysis(analysis: "Analysis", path: PathLike, keep: ColumnNames | None
         "learner": analysis.learner,
         "held_out": analysis.held_out,
         "scores": evaluation.scores,
+        "revenue_means": _revenue_means(analysis),
         "costs": evaluation.costs,
         "notes": evaluation.notes,
         "settings": analysis.settings,
@@ -87,6 +89,16 @@ def save_analysis(analysis: "Analysis", path: PathLike, keep: ColumnNames | None
         "probe": make_probe(analysis.learner, analysis.model.marginals),
     }
     archive.write(path, archive.ANALYSIS, parts)
+
+
+def _revenue_means(analysis: "Analysis") -> Floats | None:
+    settings, sample = analysis.settings, analysis.evaluation.sample
+    if settings.revenue is None:
+        return None
+    study, every_row = sample.study.with_covariates(cost_columns(sample.costs)), slice(None)
+    return sample.scores.of_column(
+        study, settings.revenue, every_row, settings.random_state
+    ).expected
 
 
 def _columns_to_keep(analysis: "Analysis", keep: ColumnNames | None) -> list[ColumnName]:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-# Exports unpack to at most 15 times their size; a zip bomb, to a thousand. Small ones are harmless.
+# Exports unpack to some 2 to 10 times their size, and zeros to 1,000. A few megabytes do no harm.
 _MOST_RATIO, _HARMLESS = 50, 2**25
 # An empty array takes no room, whatever its other axes. None of ours has a longer one than this.
 _LONGEST_EMPTY = 10_000

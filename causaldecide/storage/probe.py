@@ -5,7 +5,7 @@ import pandas as pd
 
 from causaldecide.bridge import GrfNotFoundError
 from causaldecide.campaign.marginals import Marginal, Numbers
-from causaldecide.campaign.scoring import quietly
+from causaldecide.core.errors import quietly
 from causaldecide.data.covariates import Numeric
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import MissingExtraError

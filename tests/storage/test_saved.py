@@ -68,7 +68,7 @@ def test_the_default_forest_decides_identically_in_a_fresh_process(tmp_path):
 
 
 @pytest.mark.parametrize("separate", [False, True])
-def test_every_option_survives(tmp_path, rng, separate):
+def test_every_option_survives(tmp_path, rng, separate, monkeypatch):
     frame = SIM.data.assign(
         home=[f"h{i // 2}" for i in range(1200)],
         weight=rng.uniform(1, 2, 1200),
@@ -87,7 +87,9 @@ def test_every_option_survives(tmp_path, rng, separate):
         cd.SLearner(), study, costs, test=frame[800:] if separate else None, **options
     )
     before.evaluation.notes.append("A note.")
-    after = cd.load(saved_as(before, tmp_path / "all.cdz", keep="later"))
+    with monkeypatch.context() as patch:
+        patch.setattr("causaldecide.nuisance.cross_fitting.outcome_fit", pytest.fail)
+        after = cd.load(saved_as(before, tmp_path / "all.cdz", keep="later"))
     assert pickles(tmp_path / "all.cdz") == []
     assert repr(after) == repr(before) and repr(after.study) == repr(before.study)
     assert after.environment == before.environment
