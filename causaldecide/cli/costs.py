@@ -38,7 +38,7 @@ class CostOptions:
         if not self:
             return old
         olds = by_arm(old, labels, "costs") if isinstance(old, Mapping) else [old] * len(labels)
-        values = {name: option.each(labels) for name, option in self.given.items()}
+        values = {name: option.per_arm(labels) for name, option in self.given.items()}
         tables = {}
         for i, (arm, before) in enumerate(zip(labels, olds, strict=True)):
             entries = given(**{name: values[name][i] for name in values})

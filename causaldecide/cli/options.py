@@ -11,11 +11,11 @@ import typer
 from causaldecide.cli.values import given
 
 
-def option(metavar: str, text: str) -> Any:
+def option(metavar: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=metavar, help=text, show_default=False)
 
 
-def flag(name: str, text: str) -> Any:
+def flag(name: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(name, help=text)
 
 

@@ -33,7 +33,7 @@ def number_or_name(text: str) -> Amount:
 class ByArm:
     """An option that may be repeated: ``ARM=VALUE`` is for one arm, and a bare value is general.
 
-    >>> ByArm("contact", ["0.1", "Call=fee"]).each(["Mail", "call"])
+    >>> ByArm("contact", ["0.1", "Call=fee"]).per_arm(["Mail", "call"])
     [0.1, 'fee']
     """
 
@@ -52,7 +52,7 @@ class ByArm:
     def columns(self) -> list[str]:
         return [value for value in (self.general, *self.arms.values()) if isinstance(value, str)]
 
-    def each(self, labels: Sequence["Label"]) -> list[Amount | None]:
+    def per_arm(self, labels: Sequence["Label"]) -> list[Amount | None]:
         """Each arm's value, or else the general one, or else None."""
         from causaldecide.data.coding import by_arm
 
@@ -63,7 +63,7 @@ class ByArm:
         """One value for all arms, or a dict for those that have one."""
         if not self.arms:
             return self.general
-        pairs = zip(labels, self.each(labels), strict=True)
+        pairs = zip(labels, self.per_arm(labels), strict=True)
         return {arm: value for arm, value in pairs if value is not None}
 
 

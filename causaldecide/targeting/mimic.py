@@ -4,7 +4,7 @@ Each fold is judged by a tree grown on that fold's held-out estimates, whose mod
 outcomes. So the rules inherit the scheme of `cross_predict`, and no learner is refitted.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +61,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
         warning=None if picks_rows(analysis) else warning,
         words=sample.words,
     )
-    return tree._within(limits, analysis.study) if limits else tree
+    return tree._within(limits, sample.study) if limits else tree
 
 
 def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:
@@ -72,9 +72,7 @@ def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:
         if isinstance(given, Mapping)
         else [given] * len(offers)
     )
-    return [
-        entry if isinstance(entry, Hashable) and entry is not None else True for entry in entries
-    ]
+    return [entry if isinstance(entry, str | int | np.bool_) else True for entry in entries]
 
 
 def banded(analysis: Analysed) -> tuple[list[Bands], Ints]:

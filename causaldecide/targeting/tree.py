@@ -84,9 +84,8 @@ class RuleTree:
     def instructions(self) -> str:
         """How to use the rules, beyond looking each row up."""
         if self.unit is None:
-            return "Take the rules in order, ties at random, until the limit is reached." * (
-                self.limited
-            )
+            in_order = "Take the rules in order, ties at random, until the limit is reached."
+            return in_order if self.limited else ""
         several = ", for each arm" * (len(self.labels) > 2)
         first = " Take the highest first, until the limit is reached." * self.limited
         return f"Add up ecp within each {self.unit!r}{several}, and treat those above 0.{first}"

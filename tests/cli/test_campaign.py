@@ -26,8 +26,8 @@ WORDS = {"row_name": "customers", "currency": "$"}
 
 
 def analyzed(costs=None, frame=FRAME, study=None, **options):
-    own = cd.Study(frame, control=CONTROL, **ROLES | (study or {}))
-    return cd.analyze(own, costs, learner=cd.TLearner(), compare=[], folds=2, **options)
+    declared = cd.Study(frame, control=CONTROL, **ROLES | (study or {}))
+    return cd.analyze(declared, costs, learner=cd.TLearner(), compare=[], folds=2, **options)
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +61,8 @@ def test_analyze_takes_costs_and_limits_by_arm(run, expected):
     assert cd.load("new.cdm").decide(FRAME)["arm"].equals(expected.decide(FRAME)["arm"])
     with duckdb.connect() as database:
         database.from_df(FRAME).create("people")
-        found = database.sql(Path("rules.sql").read_text("utf-8")).df().sort_values("id")
-    assert found["arm"].tolist() == expected.rule_tree(2).apply(FRAME)["arm"].tolist()
+        listed = database.sql(Path("rules.sql").read_text("utf-8")).df().sort_values("id")
+    assert listed["arm"].tolist() == expected.rule_tree(2).apply(FRAME)["arm"].tolist()
 
 
 def test_analyze_without_costs_on_some_arms_with_a_test_file(run):

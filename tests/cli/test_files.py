@@ -94,3 +94,20 @@ def test_zoned_times_and_durations_in_csv_give_what_python_gives(run):
     written = pd.read_parquet("o.parquet")
     np.testing.assert_allclose(written["ecp"], expected.decide(frame, "target")["ecp"])
     assert (written["seen"] == seen).all() and (written["wait"] == frame["wait"]).all()
+
+
+def test_the_audit_sees_unnamed_columns_and_its_ways_forward_work(command, run):
+    rng, n = np.random.default_rng(1), 3000
+    day = rng.integers(28, size=n)
+    arm = np.where(rng.random(n) < np.where(day < 14, 0.1, 0.5), "mail", "none")
+    ramp = pd.DataFrame({"day": day, "x": rng.normal(size=n), "arm": arm})
+    ramp.assign(y=day / 7 + rng.normal(size=n)).to_csv("in.csv", index=False)
+    line = f"analyze in.csv {ANALYZE} --covariates x --save a.cdz"
+    code, _, err = command(line)
+    assert code == 1 and "--adjust-for day" in err and "--accept assignment:day" in err
+    run(f"{line} --accept assignment:day --accept outlier")
+    assert [finding.status for finding in cd.load("a.cdz").study.findings] == ["accepted"]
+    assert cd.load("a.cdz").verdict.everyone["conf_low"] > 0  # The drift, taken for an effect.
+    run(f"{line.replace('--propensity randomized', '')} --adjust-for day")
+    everyone = cd.load("a.cdz").verdict.everyone
+    assert everyone["conf_low"] < -0.5 < everyone["conf_high"]

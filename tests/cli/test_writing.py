@@ -47,9 +47,9 @@ def test_parquets_types_pass_through_whichever_part_has_the_gaps(tmp_path, monke
     if ending == "parquet":
         assert parquet.read_table(path).equals(source)
     else:
-        found = read(path, "id").astype(str).iloc[1]
-        assert (found["id"], found["on"], found["day"][:10]) == (str(long), "True", "2024-01-31")
-        assert float(found["sum"]) == 1.5
+        back = read(path, "id").astype(str).iloc[1]
+        assert (back["id"], back["on"], back["day"][:10]) == (str(long), "True", "2024-01-31")
+        assert float(back["sum"]) == 1.5
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -58,7 +58,7 @@ def offers():
         propensity="randomized",
     )  # fmt: skip
     prices = {"cheap": 1, "dear": 4}
-    costs = {arm: cd.CostBenefit.campaign(value=1, contact=own) for arm, own in prices.items()}
+    costs = {arm: cd.CostBenefit.campaign(value=1, contact=fee) for arm, fee in prices.items()}
     learner = cd.TLearner(DecisionTreeRegressor())
     return lambda costs=costs, **options: cd.analyze(
         study, costs, learner=learner, compare=[], **options

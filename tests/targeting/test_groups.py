@@ -39,13 +39,13 @@ def test_the_profile_is_empty_when_nobody_is_treated(analysis):
 def test_segments_match_means_worked_out_by_hand(analysis, judged):
     table = analysis.segments("region").set_index(["segment", "list"])
     assert set(table.index.get_level_values(0)) == {"region is north", "region is south"}
-    own = judged[judged["region"] == "north"]
-    weights = own["weight"] / own["weight"].sum()
-    for name, gain in (("targeted", own["gain"] * own["treat"]), ("treat_all", own["gain"])):
-        found, mean = table.loc["region is north", name], weights @ gain
-        assert found["rows"] == len(own) and found["estimate"] == pytest.approx(mean, rel=1e-5)
+    north = judged[judged["region"] == "north"]
+    weights = north["weight"] / north["weight"].sum()
+    for name, gain in (("targeted", north["gain"] * north["treat"]), ("treat_all", north["gain"])):
+        line, mean = table.loc["region is north", name], weights @ gain
+        assert line["rows"] == len(north) and line["estimate"] == pytest.approx(mean, rel=1e-5)
         error = np.sqrt(((weights * (gain - mean)) ** 2).sum())
-        assert found["std_error"] == pytest.approx(error, rel=0.02)
+        assert line["std_error"] == pytest.approx(error, rel=0.02)
     south = table.loc["region is south", "treat_all"]
     assert south["conf_low"] < -10 < south["conf_high"]
 
@@ -77,15 +77,15 @@ def test_each_arm_has_its_profile_and_its_line_in_a_segment(offers):
     vip = analysis.profile().query("covariate == 'vip'").set_index("arm")
     assert vip["treated"].to_dict() == pytest.approx({"dear": 1, "cheap": 0})
     table = analysis.segments("vip").query("segment == 'vip = 1'")
-    found = dict(zip(table["arm"], table["estimate"], strict=True))
-    assert found == pytest.approx({None: 6, "cheap": 2, "dear": 6}, abs=0.2)
+    profits = dict(zip(table["arm"], table["estimate"], strict=True))
+    assert profits == pytest.approx({None: 6, "cheap": 2, "dear": 6}, abs=0.2)
 
 
 def test_without_costs_segments_are_effects_and_nobody_is_profiled(offers):
     analysis = offers(costs=None)
-    found = analysis.segments("vip").set_index(["segment", "arm"])["estimate"].to_dict()
+    effects = analysis.segments("vip").set_index(["segment", "arm"])["estimate"].to_dict()
     expected = {(0, "cheap"): 1.5, (0, "dear"): 0, (1, "cheap"): 3, (1, "dear"): 10}
-    assert found == pytest.approx(
+    assert effects == pytest.approx(
         {(f"vip = {vip}", arm): effect for (vip, arm), effect in expected.items()}, abs=0.2
     )
     for call in (analysis.profile, analysis.rule_tree):

@@ -17,8 +17,8 @@ def meets(row, condition):
     value = row[name]
     if value != value:
         return "missing" in condition
-    if found := re.fullmatch(r"\w+ is (not )?(.*)", condition):
-        return (value in found[2].split(" or ") or found[2] == "known") != bool(found[1])
+    if levels := re.fullmatch(r"\w+ is (not )?(.*)", condition):
+        return (value in levels[2].split(" or ") or levels[2] == "known") != bool(levels[1])
     for old, new in ((" = ", " == "), ("≤", "<="), ("≥", ">="), (",", ""), ("(or missing)", "")):
         condition = condition.replace(old, new)
     return eval(condition, row.copy())
@@ -44,11 +44,11 @@ def test_the_tree_earns_most_of_what_can_be_earned_and_its_interval_says_so(shop
     tree, worth = analysis.rule_tree(), 100 * shop["effect"] - 10
     earned = (worth * tree.apply(shop)["treat"]).mean()
     assert earned > 0.8 * worth.clip(lower=0).mean()
-    own, full, difference = tree.profit.to_dict("records")
-    assert own["conf_low"] < earned < own["conf_high"]
+    rules, full, difference = tree.profit.to_dict("records")
+    assert rules["conf_low"] < earned < rules["conf_high"]
     assert full["estimate"] == pytest.approx(analysis.verdict.profit["estimate"])
-    assert difference["estimate"] == pytest.approx(own["estimate"] - full["estimate"])
-    assert difference["std_error"] < own["std_error"]
+    assert difference["estimate"] == pytest.approx(rules["estimate"] - full["estimate"])
+    assert difference["std_error"] < rules["std_error"]
     assert "Ms Rare" not in repr(tree)
 
 
@@ -58,21 +58,21 @@ def test_no_rule_depends_on_the_outcomes_of_its_own_fold(shop, analyse, limits):
 
     def means(frame):
         analysis = analyse(frame, folds=folds, **limits)
-        found = trees.held_out_rule(analysis, *trees.banded(analysis), 3).means
-        return np.vstack([found.effect, found.treated])
+        scores = trees.held_out_rule(analysis, *trees.banded(analysis), 3).means
+        return np.vstack([scores.effect, scores.treated])
 
-    own = folds == 2
-    before, after = means(shop), means(shop.assign(y=np.where(own, 1 - shop.y, shop.y)))
-    np.testing.assert_array_equal(before[:, own], after[:, own])
-    assert (before[1, ~own] != after[1, ~own]).all()
+    fold = folds == 2
+    before, after = means(shop), means(shop.assign(y=np.where(fold, 1 - shop.y, shop.y)))
+    np.testing.assert_array_equal(before[:, fold], after[:, fold])
+    assert (before[1, ~fold] != after[1, ~fold]).all()
 
 
 def test_a_learner_that_memorises_noise_shows_no_gain(shop, analyse, rng):
     noise = shop.assign(y=rng.integers(2, size=len(shop))).head(1500)
     learner = cd.TLearner(RandomForestClassifier(5))
     free = cd.CostBenefit(b11=100, b10=100)
-    found = analyse(noise, costs=free, learner=learner).rule_tree(6).profit.iloc[0]
-    assert found["conf_low"] < 0 < found["conf_high"]
+    profit = analyse(noise, costs=free, learner=learner).rule_tree(6).profit.iloc[0]
+    assert profit["conf_low"] < 0 < profit["conf_high"]
 
 
 def test_limits_and_units_apply_to_the_tree_too(shop, analyse):
@@ -107,8 +107,8 @@ def test_rules_name_the_arm_and_a_tight_budget_moves_them_to_the_cheap_one(offer
     assert applied["treat"].tolist() == [True, True, False]
     assert "Give “dear” to vip = 1" in repr(free)
     # Half are VIPs, and a quarter young but not VIPs: they earn 6 and 2.
-    own = free.profit.iloc[0]
-    assert own["conf_low"] < 0.5 * 6 + 0.25 * 2 < own["conf_high"]
+    profit = free.profit.iloc[0]
+    assert profit["conf_low"] < 0.5 * 6 + 0.25 * 2 < profit["conf_high"]
     tight = offers(budget=0.4 * 3000).rule_tree().rules
     assert set(tight["arm"][tight["reached"] > 0]) == {"cheap"}
 
