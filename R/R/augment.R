@@ -31,7 +31,7 @@ augment.causaldecide_analysis <- function(x, data = x$study$data, newdata = NULL
   added <- one_line_each(stats::predict(x, rows, level))
   decides <- !inherits(x, "causaldecide_learner") && !is.null(x$costs)
   if (decides || ...length() > 0) {
-    decisions <- decide(x, rows, level = level, ...)
+    decisions <- decide(x, if (!missing(data) || !is.null(newdata)) rows, level = level, ...)
     added[names(decisions)] <- as.list(decisions)
   }
   rows[paste0(".", names(added))] <- added

@@ -61,6 +61,8 @@ plan.causaldecide_analysis <- function(analysis, population, cost_per_row = 0, f
 #' @param data The rows that the list was made for, if the decisions lack `id` or any per-row costs.
 #' @param forecast `attr(decisions, "profit")`, for decisions that have lost it, as they do in a
 #'   file, in [merge()] and in [cbind()].
+#' @param revenue The results' column of observed money, in place of the assumed benefits. By
+#'   default the one on which the analysis was judged, if the results have it.
 #' @param level The intervals' level.
 #' @inheritParams study
 #' @inheritParams analyze
@@ -77,7 +79,7 @@ plan.causaldecide_analysis <- function(analysis, population, cost_per_row = 0, f
 #' @export
 measure <- function(decisions, results, costs, outcome, id = NULL, absent = NULL, positive = NULL,
                     outcome_type = NULL, data = NULL, forecast = NULL, level = 0.95,
-                    row_name = NULL, outcome_name = NULL, currency = NULL, ...) {
+                    row_name = NULL, outcome_name = NULL, currency = NULL, revenue = NULL, ...) {
   arguments <- given_arguments()
   frames <- Filter(is.data.frame, arguments[c("decisions", "results", "data")])
   if (is.null(id) && is.data.frame(decisions) && is.data.frame(results)) {

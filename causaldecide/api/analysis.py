@@ -141,19 +141,19 @@ class Analysis:
         """
         if options.get("costs") is None:
             targeting.require_costs(self, "A list")
-        return self.model.decide(self._rows(frame), action, **options)
+        return self.model.decide(self._rows(frame), action, **_dated(frame, options))
 
     def explain(self, frame: Frame | None = None, **options: Any) -> pd.DataFrame:
         """Each covariate's part in each row's expected profit. See `Model.explain`."""
-        return self.model.explain(self._rows(frame), **options)
+        return self.model.explain(self._rows(frame), **_dated(frame, options))
 
     def reasons(self, frame: Frame | None = None, top: int = 3, **options: Any) -> pd.DataFrame:
         """Each row's ``top`` largest parts of `explain`, in words. See `Model.reasons`."""
-        return self.model.reasons(self._rows(frame), top, **options)
+        return self.model.reasons(self._rows(frame), top, **_dated(frame, options))
 
-    def export(self, path: PathLike) -> Path:
-        """Write `model` as one small file for `causaldecide.load`. It holds no rows."""
-        return self.model.export(path)
+    def export(self, path: PathLike, *, allow_study_values: bool = False) -> Path:
+        """Write `model` as one small file for `causaldecide.load`. See `Model.export`."""
+        return self.model.export(path, allow_study_values=allow_study_values)
 
     def _rows(self, frame: Frame | None) -> Frame:
         return self.study.data if frame is None else frame
@@ -281,3 +281,8 @@ class Analysis:
 
     def __repr__(self) -> str:
         return reporting.analysis_text(self)
+
+
+def _dated(frame: Frame | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The study's own rows are of its own time."""
+    return {"days_later": 0} | options if frame is None else options

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.bridge.forest import Forest
-from causaldecide.campaign.drift import Change
+from causaldecide.campaign.changes import Change
 from causaldecide.data.study import Study
 from causaldecide.r_host.spelling import snake_case
 
