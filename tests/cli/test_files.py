@@ -94,6 +94,23 @@ def test_zoned_times_and_durations_in_csv_give_what_python_gives(run):
     written = pd.read_parquet("o.parquet")
     np.testing.assert_allclose(written["ecp"], expected.decide(frame, "target")["ecp"])
     assert (written["seen"] == seen).all() and (written["wait"] == frame["wait"]).all()
+    frame.assign(seen=seen + pd.Timedelta(days=400)).to_csv("later.csv", index=False)
+    run("decide model.cdm later.csv --out o.csv --action target --days-later 400")
+    np.testing.assert_allclose(pd.read_csv("o.csv")["ecp"], written["ecp"])
+
+
+def test_measure_reads_the_revenue_that_the_analysis_was_judged_on(run):
+    frame = FRAME.assign(paid=(3 * FRAME["y"]).round(2))
+    frame.to_csv("in.csv", index=False)
+    run(f"analyze in.csv {ANALYZE} --covariates kids,town --revenue paid")
+    run("decide model.cdm in.csv --out o.csv --keep id --action target --holdout 0.3")
+    frame[["id", "y", "paid"]].to_csv("results.csv", index=False, sep=";", decimal=",")
+    out = run("measure o.csv results.csv --outcome y --id id")
+    assert "not comparable" not in out and "observed 'paid'" in out
+    frame[["id", "y", "paid"]].rename(columns={"paid": "till"}).to_parquet("results.parquet")
+    assert "not comparable" in run("measure o.csv results.parquet --outcome y --id id")
+    named = run("measure o.csv results.parquet --outcome y --id id --revenue till")
+    assert named == out.replace("'paid'", "'till'")
 
 
 def test_the_audit_sees_unnamed_columns_and_its_ways_forward_work(command, run):

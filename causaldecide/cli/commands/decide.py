@@ -29,7 +29,10 @@ def decide(
     cautious: Annotated[bool, flag("--cautious", "Treat only where it clearly pays.")] = False,
     holdout: Annotated[float, option("SHARE", "Keep back this share, for measure.")] = 0.0,
     seed: options.Seed = 0,
-    drift: Annotated[str, option("WORD", "For a changed file: refuse, warn or ignore.")] = "refuse",
+    drift: Annotated[
+        str, option("WORD", "For a changed file: refuse, warn, ignore or accept.")
+    ] = "refuse",
+    days_later: Annotated[float | None, option("NUMBER", "Days from the study to FILE.")] = None,
     costs: options.Group,
     keep: Annotated[Text, option("A,B", "FILE's columns to pass on. Default: all.")] = None,
     reasons: Annotated[int, option("COUNT", "Add each row's top reasons, in words.")] = 0,
@@ -59,7 +62,7 @@ def decide(
     choices = given(
         action=action, arm=arm, budget=budget, capacity=read_capacity(capacity), drift=drift,
         eligible=ByArm("eligible", eligible).as_argument(arms), cautious=cautious, holdout=holdout,
-        random_state=seed,
+        random_state=seed, days_later=days_later,
     )  # fmt: skip
     kept = None if keep is None else split_names(keep)
     scored = ScoredFile(fitted, file, Layout(**layout), kept, choices)

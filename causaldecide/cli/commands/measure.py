@@ -20,6 +20,7 @@ def measure(
     outcome: Annotated[str, option("COLUMN", "The outcome, in RESULTS.")],
     id: Annotated[str, option("COLUMN", "Names each row, in both files.")],
     absent: Annotated[float | None, option("NUMBER", "The outcome of rows not listed.")] = None,
+    revenue: Annotated[options.Text, option("COLUMN", "Observed money, in RESULTS.")] = None,
     positive: options.Positive = None,
     outcome_type: options.OutcomeType = None,
     forecast: Annotated[Path | None, option("FILE", "decide's totals. Default: LIST.json.")] = None,
@@ -60,14 +61,17 @@ def measure(
     # The list's own numbers are as decide wrote them, and any per-row costs as the user did.
     listed = NumberReader(separator=";").convert(listed, ["treat_probability"])
     listed = NumberReader(layout.get("decimal"), ",").convert(listed, cost_columns(in_force))
-    numeric = [
-        None if positive else outcome,
-        *(n for n in cost_columns(in_force) if n not in listed),
-    ]
-    levels = dict.fromkeys(numeric, ANSWERS) | ({outcome: {label(positive)}} if positive else {})
-    observed = Table(results, Layout(**layout), [id, outcome], numeric, studied=levels).whole()
+    priced = [name for name in cost_columns(in_force) if name not in listed]
+    numeric = [None if positive else outcome, revenue, *priced]
+    judged_on = saved.attrs.get("revenue")
+    levels = dict.fromkeys([*numeric, judged_on], ANSWERS)
+    levels |= {outcome: frozenset([label(positive)])} if positive else {}
+    table = Table(results, Layout(**layout), [id, outcome], numeric, studied=levels)
+    if judged_on:  # The results need not have it, so it takes no part in finding the header.
+        table.numeric.add(judged_on)
     measured = cd.measure(
-        listed, observed, in_force, outcome=outcome, id=id, absent=absent, positive=positive,
-        outcome_type=outcome_type, **saved.words | read_words(words),
+        listed, table.whole(), in_force, outcome=outcome, id=id, absent=absent, positive=positive,
+        outcome_type=outcome_type, revenue=revenue,
+        **saved.words | read_words(words),
     )  # fmt: skip
     print(measured)
