@@ -47,6 +47,11 @@ def test_a_ramp_stops_and_adjusting_for_it_removes_the_bias(design):
     assert effect["conf_low"] < 0 < effect["conf_high"]
 
 
+def test_a_ramp_along_the_index_stops():
+    with pytest.raises(cd.InputError, match="depends on 'index'.*making the index a column"):
+        analyze(build(misleading.ramped_by_the_index))
+
+
 def test_new_files_need_no_column_that_was_adjusted_for():
     study = build(misleading.ramped_by_date, adjust_for="when", covariates=[*misleading.X, "when"])
     estimates = cd.TLearner().fit(study).predict(study.data[misleading.X])

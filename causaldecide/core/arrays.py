@@ -1,15 +1,16 @@
 """Array type names, and the few numeric helpers that several layers share."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def z_value(level: float) -> float:
@@ -22,7 +23,7 @@ def batches(n: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
 
 
-def take_rows(by_arm: Any, rows: Any) -> Any:
+def take_rows(by_arm: NDArray[Scalar], rows: Ints | Bools | slice) -> NDArray[Scalar]:
     """``by_arm[:, rows]``, which NumPy would be slow to make and would lay out row by row."""
     if isinstance(rows, slice):
         return by_arm[:, rows]
@@ -35,7 +36,7 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def group_sums(groups: Ints, values: Any, count: int = 0) -> Floats:
+def group_sums(groups: Ints, values: ArrayLike | None, count: int = 0) -> Floats:
     """Sum ``values`` within groups numbered from 0."""
     return np.asarray(np.bincount(groups, values, count), dtype=np.float64)
 

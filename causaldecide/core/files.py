@@ -6,19 +6,20 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of
+from causaldecide.core.types import PathLike
 
 
-def as_path(path: Any) -> Path:
+def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must be a file name; found {kind_of(path)}.", argument="path")
     return Path(path).expanduser()
 
 
-def check_source(path: Any) -> Path:
+def check_source(path: PathLike) -> Path:
     source = as_path(path)
     if not source.is_file():
         problem = "is not a file" if source.exists() else "does not exist"
@@ -26,7 +27,7 @@ def check_source(path: Any) -> Path:
     return source
 
 
-def check_destination(path: Any) -> Path:
+def check_destination(path: PathLike) -> Path:
     """The file that ``path`` leads to, if one can be written there."""
     target = as_path(path).resolve()
     if target.exists() and not target.is_file():
@@ -38,7 +39,7 @@ def check_destination(path: Any) -> Path:
     return target
 
 
-def check_outputs(inputs: Iterable[Any], outputs: Iterable[Any]) -> None:
+def check_outputs(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike | None]) -> None:
     """Before any work, so that none is lost. None stands for a file that was not asked for."""
     taken = [as_path(path).resolve() for path in filter(None, inputs)]
     for path in filter(None, outputs):
@@ -54,7 +55,7 @@ def check_outputs(inputs: Iterable[Any], outputs: Iterable[Any]) -> None:
 
 
 @contextmanager
-def replacing(path: Any) -> Iterator[BinaryIO]:
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A new file that takes the place of ``path`` only once it is complete."""
     target = check_destination(path)
     partial = target.with_name(f".{secrets.token_hex(8)}.partial")

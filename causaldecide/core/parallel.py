@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -15,6 +15,7 @@ from tqdm import tqdm
 from causaldecide.core.errors import InputError, check_count, warn
 
 T = TypeVar("T")
+# In seconds. A quicker job needs no bar.
 PROGRESS_DELAY = 3
 _showing_progress = ContextVar("showing_progress", default=False)
 
@@ -82,6 +83,6 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> AbstractContextManager[Any]:
+def one_thread() -> AbstractContextManager[object]:
     """Limit BLAS and OpenMP: small fits are faster so, and sums do not depend on the cores."""
     return _thread_pools().limit(limits=1)

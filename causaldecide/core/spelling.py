@@ -7,22 +7,23 @@ their own `Spelling` in force with `spelt_as`.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+
+import numpy as np
 
 
 class Spelling:
     """Python's."""
 
-    def argument(self, name: str, *value: Any) -> str:
+    def argument(self, name: str, *value: object) -> str:
         return f"{name}={self.literal(value[0]) if value else ''}"
 
-    def literal(self, value: Any) -> str:
-        return repr(value.item() if getattr(value, "ndim", None) == 0 else value)
+    def literal(self, value: object) -> str:
+        return repr(value.item() if isinstance(value, np.generic) else value)
 
     def call(self, name: str, arguments: str) -> str:
         return f"{name}({arguments})"
 
-    def kind_of(self, value: Any) -> str:
+    def kind_of(self, value: object) -> str:
         return type(value).__name__
 
 
@@ -42,7 +43,7 @@ def spelt_as(spelling: Spelling) -> Iterator[None]:
         _in_force.reset(token)
 
 
-def argument(name: str, *value: Any) -> str:
+def argument(name: str, *value: object) -> str:
     """An argument, with its value if one is given.
 
     >>> argument("treated"), argument("missing", [-999])
@@ -51,12 +52,12 @@ def argument(name: str, *value: Any) -> str:
     return _spelling().argument(name, *value)
 
 
-def literal(value: Any) -> str:
+def literal(value: object) -> str:
     """A value, such as ``True``, ``None`` or a list."""
     return _spelling().literal(value)
 
 
-def call(name: str, /, *positional: str, **named: Any) -> str:
+def call(name: str, /, *positional: str, **named: object) -> str:
     """A call of a public name. ``positional`` are the names of the reader's variables.
 
     >>> call("CostBenefit.campaign", value=100), call("cross_predict", "learner", "study")
@@ -66,6 +67,6 @@ def call(name: str, /, *positional: str, **named: Any) -> str:
     return _spelling().call(name, ", ".join(parts))
 
 
-def kind_of(value: Any) -> str:
+def kind_of(value: object) -> str:
     """What a wrong value is, for "found ..."."""
     return _spelling().kind_of(value)

@@ -1,6 +1,6 @@
 """Which arm each row was in, and what its outcome was."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,17 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, check_choice, listing
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import ColumnName, Label
 from causaldecide.data import columns
 from causaldecide.data.columns import BLANKS, FLAGS, label, read_labels, require_complete
 from causaldecide.data.family import AMOUNT, BINARY, FAMILIES, Family
+from causaldecide.data.names import as_list
 
-MAX_LABELS = 100
-MAX_ARMS = 20
+# More labels than this are ids or doses. More arms than this leave each too few rows in any trial.
+MAX_LABELS, MAX_ARMS = 100, 20
+# Up to this many numbers may be a binary outcome with codes for "missing" and "refused".
 _MOST_AMBIGUOUS = 5
+# Intervals take fourth powers, and some sums are in single precision.
 _LARGEST_AMOUNT = 1e30
 # Pairs of labels with one reading: the first is 1, and the second 0.
 _YES_NO = [("1", "0"), ("yes", "no"), ("y", "n")]
@@ -32,7 +36,7 @@ class Arms:
     """A code per row into ``names``. ``compared`` has the study's arms' codes, control first."""
 
     codes: Ints
-    names: list[Any]
+    names: list[Label]
     compared: list[int]
 
     @property
@@ -43,7 +47,7 @@ class Arms:
         return places[self.codes]
 
 
-def _read(values: pd.Series, missing: Collection[str]) -> tuple[Ints, list[str], list[Any]]:
+def _read(values: pd.Series, missing: Collection[str]) -> tuple[Ints, list[str], list[Label]]:
     """Like `read_labels`, but a column of flags has the two keys "0" and "1" however spelt."""
     codes, spellings = read_labels(values, missing)
     if not set(spellings) <= FLAGS.keys() | BLANKS - {"none"}:
@@ -52,7 +56,7 @@ def _read(values: pd.Series, missing: Collection[str]) -> tuple[Ints, list[str],
     return flags[codes], ["0", "1"], [0, 1]
 
 
-def _find(value: Any, keys: list[str], names: list[Any], option: str, name: Any) -> int:
+def _find(value: Label, keys: list[str], names: list[Label], option: str, name: ColumnName) -> int:
     key = label(value)
     if keys == ["0", "1"] and key in FLAGS:
         return int(FLAGS[key])
@@ -70,7 +74,9 @@ def _evident_one(keys: list[str], pairs: list[tuple[str, str]]) -> int | None:
     return next((keys.index(pair[0]) for pair in pairs if set(pair) == set(keys)), None)
 
 
-def code_arms(values: pd.Series, treated: Any, control: Any, missing: Collection[str]) -> Arms:
+def code_arms(
+    values: pd.Series, treated: Label | Sequence[Label], control: Label, missing: Collection[str]
+) -> Arms:
     codes, keys, names = _read(values, missing)
     name = values.name
     require_complete(codes < 0, name, "treatment")
@@ -89,13 +95,19 @@ def code_arms(values: pd.Series, treated: Any, control: Any, missing: Collection
     return Arms(codes, names, _compared(treated, control, keys, names, name))
 
 
-def _compared(treated: Any, control: Any, keys: list[str], names: list[Any], name: Any) -> Any:
-    given = [] if treated is None else treated if pd.api.types.is_list_like(treated) else [treated]
-    offers = list(dict.fromkeys(_find(one, keys, names, "treated", name) for one in given))
+def _compared(
+    treated: Label | Sequence[Label],
+    control: Label,
+    keys: list[str],
+    names: list[Label],
+    name: ColumnName,
+) -> list[int]:
+    given = as_list(treated)
+    offers = list(dict.fromkeys(_find(offer, keys, names, "treated", name) for offer in given))
     if control is not None:
         base = _find(control, keys, names, "control", name)
-    elif not offers and (one := _evident_one(keys, _TREATED_CONTROL)) is not None:
-        base = 1 - one
+    elif not offers and (treated_code := _evident_one(keys, _TREATED_CONTROL)) is not None:
+        base = 1 - treated_code
     elif len(rest := set(range(len(keys))).difference(offers)) == 1:
         base = rest.pop()
     else:
@@ -117,7 +129,7 @@ def _in_order(key: str) -> tuple[float, str]:
     return float(key) if columns.PLAIN_NUMBER.fullmatch(key) else np.inf, key
 
 
-def _unnamed_arms(names: list[Any], name: Any, has_offers: bool) -> InputError:
+def _unnamed_arms(names: list[Label], name: ColumnName, has_offers: bool) -> InputError:
     if len(names) == 2 and not has_offers:
         problem = f"holds {listing(names)}, not 0/1. Name the arms with {argument('treated')}."
     else:
@@ -133,23 +145,29 @@ def _unnamed_arms(names: list[Any], name: Any, has_offers: bool) -> InputError:
     return InputError(f"The treatment column {name!r} {problem}", column=name)
 
 
-def by_arm(given: Any, labels: Iterable[Any], option: str, complete: bool = True) -> list[Any]:
+def by_arm(
+    given: Mapping[Any, Any], labels: Iterable[Label], option: str, complete: bool = True
+) -> list[Any]:
     """A dict's values in the order of ``labels``. Unless ``complete``, an absent one is None."""
     labels, keyed = list(labels), {label(key): value for key, value in given.items()}
     if len(keyed) < len(given):
         raise InputError(f"{option} names an arm twice: {listing(given, 21)}.", argument=option)
-    absent = [own for own in labels if label(own) not in keyed]
+    absent = [arm for arm in labels if label(arm) not in keyed]
     unknown = [key for key in given if label(key) not in map(label, labels)]
     if absent if complete else unknown:
         problem = f"lacks {listing(absent)}" if complete else f"names {listing(unknown)}"
         raise InputError(
             f"{option} {problem}; the arms are {listing(labels, 21)}.", argument=option
         )
-    return [keyed.get(label(own)) for own in labels]
+    return [keyed.get(label(arm)) for arm in labels]
 
 
 def code_outcome(
-    values: pd.Series, positive: Any, outcome_type: Any, missing: Collection[str], used: Bools
+    values: pd.Series,
+    positive: Label,
+    outcome_type: str | None,
+    missing: Collection[str],
+    used: Bools,
 ) -> tuple[Floats, Family]:
     """Each row's outcome, and its family. Rows outside ``used`` may be invalid, and then NaN."""
     if outcome_type is None:
@@ -185,13 +203,13 @@ def _evident_type(values: pd.Series, missing: Collection[str]) -> str:
     return "binary"
 
 
-def _counted(codes: Ints, spellings: dict[str, Any]) -> str:
+def _counted(codes: Ints, spellings: dict[str, Label]) -> str:
     keys, counts = list(spellings), np.bincount(codes[codes >= 0], minlength=len(spellings))
     order = sorted(range(len(keys)), key=lambda i: (keys[i] not in FLAGS, -counts[i]))
     return ", ".join(f"{spellings[keys[i]]!r} in {counts[i]:,} rows" for i in order[:5])
 
 
-def _constant(name: Any, value: Any, count: int) -> InputError:
+def _constant(name: ColumnName, value: Label, count: int) -> InputError:
     return InputError(
         f"The outcome column {name!r} is constant ({listing([value])}) in all {count:,} rows. "
         "An effect needs rows whose outcomes differ.",
@@ -201,10 +219,10 @@ def _constant(name: Any, value: Any, count: int) -> InputError:
 
 def _read_amounts(values: pd.Series, missing: Collection[str], used: Bools) -> Floats:
     y = np.array(pd.to_numeric(values, errors="coerce"), dtype=np.float64)
-    y[used] = own = columns.read_complete_numbers(values[used], "outcome", missing)
-    if np.ptp(own) == 0:
-        raise _constant(values.name, own[0], len(own))
-    if (largest := np.abs(own).max()) > _LARGEST_AMOUNT:
+    y[used] = amounts = columns.read_complete_numbers(values[used], "outcome", missing)
+    if np.ptp(amounts) == 0:
+        raise _constant(values.name, amounts[0], len(amounts))
+    if (largest := np.abs(amounts).max()) > _LARGEST_AMOUNT:
         raise InputError(
             f"The outcome column {values.name!r} reaches {largest:.3g}; the limit is "
             f"{_LARGEST_AMOUNT:.0e}. Correct those rows, or change the unit.",
@@ -213,25 +231,27 @@ def _read_amounts(values: pd.Series, missing: Collection[str], used: Bools) -> F
     return y
 
 
-def _code_binary(values: pd.Series, positive: Any, missing: Collection[str], used: Bools) -> Floats:
+def _code_binary(
+    values: pd.Series, positive: Label, missing: Collection[str], used: Bools
+) -> Floats:
     name = values.name
     codes, keys, names = _read(values[used], missing)
     require_complete(codes < 0, name, "outcome")
     if len(keys) > 2:
-        found = _counted(codes, dict(zip(keys, names, strict=True)))
+        counted = _counted(codes, dict(zip(keys, names, strict=True)))
         raise InputError(
-            f"The outcome column {name!r} must be binary; found {len(keys):,} values ({found}). "
+            f"The outcome column {name!r} must be binary; found {len(keys):,} values ({counted}). "
             "Recode it to two values.",
             column=name,
         )
     if codes.min() == codes.max():
         raise _constant(name, names[codes[0]], len(codes))
-    one = (
+    event = (
         _evident_one(keys, _YES_NO)
         if positive is None
         else _find(positive, keys, names, "positive", name)
     )
-    if one is None:
+    if event is None:
         raise InputError(
             f"The outcome column {name!r} holds {listing(names)}, not 0/1. "
             f"Name the value that counts as 1 with {argument('positive')}.",
@@ -239,9 +259,9 @@ def _code_binary(values: pd.Series, positive: Any, missing: Collection[str], use
             argument="positive",
         )
     if used.all():
-        return (codes == one).astype(np.float64)
+        return (codes == event).astype(np.float64)
     rows, spellings = read_labels(values, missing)
-    known = {keys[one]: 1.0, keys[1 - one]: 0.0}
+    known = {keys[event]: 1.0, keys[1 - event]: 0.0}
     if keys == ["0", "1"]:
         known |= {"false": known["0"], "true": known["1"]}
     return np.array([known.get(key, np.nan) for key in spellings] + [np.nan])[rows]
@@ -258,7 +278,7 @@ def count_arms(arms: Arms, y: Floats, family: Family) -> pd.DataFrame:
         "role": ["treated"] * (len(arms.compared) - 1) + ["control"] + ["excluded"] * len(others),
         "rows": np.bincount(arms.codes, minlength=count)[order],
     }
-    if family.bounded:
+    if family.binary:
         table |= {"events": totals.astype(np.int64), "rate": mean}
     else:
         table |= {

@@ -1,13 +1,12 @@
 """Splitting a study into folds."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from causaldecide.core.arrays import Bools, Ints, group_sums
 from causaldecide.core.errors import InputError, check_choice, check_count
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.family import MAX_STRATA
 from causaldecide.data.study import Study
 
@@ -20,7 +19,7 @@ def fold_count(study: Study, most: int = 5) -> int:
     return min(most, study.n_clusters)
 
 
-def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
+def make_folds(study: Study, folds: Folds | None, random_state: RandomState) -> Ints:
     """Number each row's fold from 0. ``folds`` is a count, per-row labels or their column.
 
     None means `fold_count`. Each arm is spread over as many folds as it can be.
@@ -35,21 +34,20 @@ def make_folds(study: Study, folds: Any, random_state: Any) -> Ints:
         units = "rows" if study.clusters is None else clusters_named(study)
         raise InputError(f"{count} folds need more than the study's {study.n_clusters} {units}.")
     rng = np.random.default_rng(derive_seeds(random_state, 1))
-    w: Any = study.arm
-    y = study.y
+    arm, y = study.arm.astype(np.float64), study.y
     if study.clusters is not None:
         sizes = np.bincount(study.clusters)
-        w, y = (group_sums(study.clusters, v) / sizes for v in (w, y))
-    strata = np.round(w).astype(np.int16) * MAX_STRATA + study.family.fold_strata(y)
+        arm, y = (group_sums(study.clusters, v) / sizes for v in (arm, y))
+    strata = np.round(arm).astype(np.int16) * MAX_STRATA + study.family.fold_strata(y)
     # Dealing a shuffled deck, sorted by stratum, spreads every stratum evenly.
-    shuffled = rng.permutation(len(w))
+    shuffled = rng.permutation(len(arm))
     order = shuffled[np.argsort(strata[shuffled].astype(np.uint8), kind="stable")]
-    fold = np.empty(len(w), dtype=np.int8)
-    fold[order] = np.resize(rng.permutation(count), len(w))
+    fold = np.empty(len(arm), dtype=np.int8)
+    fold[order] = np.resize(rng.permutation(count), len(arm))
     return fold if study.clusters is None else fold[study.clusters]
 
 
-def _given_folds(study: Study, labels: Any) -> Ints:
+def _given_folds(study: Study, labels: Folds) -> Ints:
     fold, distinct = pd.factorize(study.align(labels, "folds"), sort=True)
     if (fold < 0).any() or not 2 <= len(distinct) <= MAX_FOLDS:
         raise InputError(
@@ -69,7 +67,7 @@ def clusters_named(study: Study) -> str:
     return "sets of related rows" if study.cluster is None else f"clusters of {study.cluster!r}"
 
 
-def count_split(groups: Ints, labels: Any) -> int:
+def count_split(groups: Ints, labels: np.ndarray) -> int:
     """How many groups hold more than one label."""
     some = np.empty(groups.max() + 1, dtype=labels.dtype)
     some[groups] = labels

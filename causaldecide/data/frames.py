@@ -2,19 +2,22 @@
 
 from collections.abc import Hashable
 from difflib import get_close_matches
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import kind_of
+from causaldecide.core.types import ColumnName, Frame
+
+Table = TypeVar("Table", pd.DataFrame, pd.Series)
 
 
-def is_polars(data: Any) -> bool:
+def is_polars(data: object) -> bool:
     return type(data).__module__.startswith("polars")
 
 
-def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
+def as_frame(data: Frame, name: str = "data") -> pd.DataFrame:
     """Return a pandas frame for a pandas or Polars one."""
     if is_polars(data) and hasattr(data, "columns") and hasattr(data, "to_pandas"):
         # Arrow-backed integers keep long ids exact when some are null.
@@ -24,7 +27,7 @@ def as_frame(data: Any, name: str = "data") -> pd.DataFrame:
     return data
 
 
-def column(frame: pd.DataFrame, name: Any, role: str) -> pd.Series:
+def column(frame: pd.DataFrame, name: ColumnName, role: str) -> pd.Series:
     """Return one column, or say which names come close."""
     if not isinstance(name, Hashable):
         raise InputError(f"The {role} must be given as a column name; found {kind_of(name)}.")
@@ -37,15 +40,15 @@ def column(frame: pd.DataFrame, name: Any, role: str) -> pd.Series:
             f"The columns are {listing(frame.columns, 20)}.",
             column=name,
         )
-    found = frame[name]
-    if isinstance(found, pd.DataFrame):
+    values = frame[name]
+    if isinstance(values, pd.DataFrame):
         raise InputError(
-            f"The data have {found.shape[1]} columns named {name!r}. Keep one.", column=name
+            f"The data have {values.shape[1]} columns named {name!r}. Keep one.", column=name
         )
-    return found
+    return values
 
 
-def align(table: Any, index: pd.Index, name: str) -> Any:
+def align(table: Table, index: pd.Index, name: str) -> Table:
     """Return the rows of a pandas frame or series that carry the labels of ``index``.
 
     Identical indexes match by position, duplicates included. Otherwise labels must be unique on

@@ -12,10 +12,10 @@ that row: 0 if it was not there, else a digit for its arm and outcome.
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import bdtrc
 
 from causaldecide.core.arrays import Ints
@@ -28,7 +28,9 @@ from causaldecide.data.study import Study
 COLUMNS = ("origin", "row_key")
 
 
-def mark(kind: str, encoder: Encoder, hashes: Hashes, training: str = "", seen: Any = 0) -> Any:
+def mark(
+    kind: str, encoder: Encoder, hashes: Hashes, training: str = "", seen: Ints | int = 0
+) -> dict[str, ArrayLike]:
     """The two columns."""
     origin = ":".join(filter(None, [kind, _names_hash(encoder), training]))
     return {
@@ -53,14 +55,14 @@ class TrainingRecord:
         cells = np.tile(_cells(study), 2)[first[counts == 1]]
         return cls(_fingerprint(study), distinct[counts == 1], cells)
 
-    def mark(self, encoder: Encoder, frame: pd.DataFrame) -> Any:
+    def mark(self, encoder: Encoder, frame: pd.DataFrame) -> dict[str, ArrayLike]:
         hashes = encoder.hash_rows(frame)
         seen = np.zeros(len(frame), dtype=np.int8)
         for keys in (hashes, _labelled(hashes, frame.index)):
             at = np.searchsorted(self.keys, keys)
-            found = np.flatnonzero(at < len(self.keys))
-            found = found[self.keys[at[found]] == keys[found]]
-            seen[found] = self.cells[at[found]]
+            known = np.flatnonzero(at < len(self.keys))
+            known = found[self.keys[at[known]] == keys[known]]
+            seen[known] = self.cells[at[known]]
         return mark("fitted", encoder, hashes, self.fingerprint, seen)
 
 
@@ -126,9 +128,7 @@ def _recognised(study: Study, seen: Ints) -> bool:
 
 def _cells(study: Study) -> Ints:
     """A digit from 1 to 6 for each row's arm and outcome. An amount gives one bit of its hash."""
-    bit = (
-        study.y if study.family.bounded else pd.util.hash_array(study.y.astype(np.float32) + 0) % 2
-    )
+    bit = study.y if study.family.binary else pd.util.hash_array(study.y.astype(np.float32) + 0) % 2
     return (1 + 2 * (study.arm % 3) + bit).astype(np.int8)
 
 

@@ -283,7 +283,7 @@ class Study(Observations):
 
 
 def check_study(study: object, answered: bool = True) -> Study:
-    """The door of every call that takes a study, which must have no open question if ``answered``."""
+    """The door of every call that takes a study. With ``answered``, an open finding stops it."""
     if not isinstance(study, Study):
         raise InputError(
             f"Expected a Study; found {kind_of(study)}. Wrap the frame first, as in "

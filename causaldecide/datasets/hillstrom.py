@@ -3,12 +3,12 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import PathLike
 
 URL = (
     "http://www.minethatdata.com/"
@@ -47,7 +47,7 @@ def fetch_hillstrom(
         return _read(path)
     import pooch
 
-    def download(address: str, target: str, owner: Any) -> None:
+    def download(address: str, target: str, owner: object) -> None:
         # pooch moves the file into the cache only if this returns, so a bad one is never kept.
         pooch.HTTPDownloader(timeout=30)(address, target, owner)
         _read(target, address)
@@ -64,7 +64,7 @@ def fetch_hillstrom(
     return _read(cached)
 
 
-def _read(path: Any, source: Any = None) -> pd.DataFrame:
+def _read(path: PathLike, source: PathLike | None = None) -> pd.DataFrame:
     problem = f"{source or path} is not Hillstrom's file"
     try:
         frame = pd.read_csv(path)

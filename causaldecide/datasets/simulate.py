@@ -9,6 +9,7 @@ import pandas as pd
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import check_choice, check_count
 from causaldecide.core.seeds import as_seed
+from causaldecide.core.types import Label
 from causaldecide.data.family import AMOUNT, BINARY
 from causaldecide.data.study import Study
 from causaldecide.datasets.arm_worlds import ARM_WORLDS, ArmWorld
@@ -37,7 +38,7 @@ class Simulation:
     truth: pd.DataFrame
     costs: Costs
     covariates: list[str]
-    control: Any = None
+    control: Label = None
 
     def study(self, **options: Any) -> Study:
         """Return the rows as a `Study`; ``options`` are its keyword arguments."""
@@ -117,7 +118,7 @@ def _two_arms(world: World, x: Floats, names: list[str], rng: np.random.Generato
     n = x.shape[1]
     p11, p10, propensity = world.surface(x)
     columns = {}
-    shock: Any
+    shock: Floats
     if world.cluster_size > 1:
         count = max(n // world.cluster_size, 2)
         columns["cluster"] = cluster = rng.integers(count, size=n)

@@ -19,10 +19,12 @@ def main(
     """Reproduce Tables 1 to 4 and Figures 1 to 5 of Olaya and others (2021)."""
     try:
         out.mkdir(parents=True, exist_ok=True)
-        found = reproduce(hillstrom=hillstrom, criteo=criteo, rows=rows, random_state=random_state)
+        reproduction = reproduce(
+            hillstrom=hillstrom, criteo=criteo, rows=rows, random_state=random_state
+        )
     except (InputError, OSError) as error:
         raise SystemExit(f"Error: {error}") from None
-    print(f"{found}\n\nTables and figures are in {found.write(out)}")
+    print(f"{reproduction}\n\nTables and figures are in {reproduction.write(out)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The paper's data sets, models and scenarios, and its published figures."""
 
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from causaldecide import datasets
 from causaldecide.core.arrays import z_value
 from causaldecide.core.errors import InputError
+from causaldecide.core.types import PathLike
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import CostBenefit
 from causaldecide.learners import CausalForest, SLearner, TLearner
@@ -72,10 +72,12 @@ def learner(name: str) -> Learner:
     return TLearner(model) if method == "T" else SLearner(model, interactions=False)
 
 
-def studies(hillstrom: Any, criteo: Any, rows: int | None, seed: int) -> dict[str, Study]:
+def studies(
+    hillstrom: PathLike | None, criteo: PathLike | None, rows: int | None, seed: int
+) -> dict[str, Study]:
     """Each at the paper's size, or at ``rows``."""
     size = {name: rows or int(count) for name, count in PUBLISHED_DATA["rows"].items()}
-    found = {
+    by_name = {
         "Synthetic": datasets.simulate_madelon(size["Synthetic"], random_state=seed).study(),
         BANK: datasets.simulate("bank", size[BANK], random_state=seed).study(),
     }
@@ -85,14 +87,14 @@ def studies(hillstrom: Any, criteo: Any, rows: int | None, seed: int) -> dict[st
             frame = pd.read_csv(criteo, usecols=[*features, "exposure", "visit"])
         except (OSError, ValueError) as error:
             raise InputError(f"{criteo} is not Criteo's uplift file: {error}") from error
-        found["Criteo"] = _sampled(frame, "exposure", features, size["Criteo"], seed)
+        by_name["Criteo"] = _sampled(frame, "exposure", features, size["Criteo"], seed)
     if hillstrom is not None:
         frame = datasets.fetch_hillstrom(hillstrom).query("segment != 'Mens E-Mail'")
         frame = frame.assign(mailed=frame["segment"] == "Womens E-Mail")
         before = ["recency", "history", "mens", "womens", "zip_code", "newbie", "channel"]
-        found["Hillstrom"] = _sampled(frame, "mailed", before, size["Hillstrom"], seed)
-        found[LEAKY] = found["Hillstrom"].with_covariates(["conversion", "spend"])
-    return found
+        by_name["Hillstrom"] = _sampled(frame, "mailed", before, size["Hillstrom"], seed)
+        by_name[LEAKY] = by_name["Hillstrom"].with_covariates(["conversion", "spend"])
+    return by_name
 
 
 def _sampled(frame: pd.DataFrame, arm: str, covariates: list[str], rows: int, seed: int) -> Study:

@@ -1,11 +1,11 @@
 """Running the paper's experiment."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from causaldecide.api.evaluate import evaluate
 from causaldecide.core import parallel
 from causaldecide.core.errors import check_choice, check_count
+from causaldecide.core.types import PathLike
 from causaldecide.learners.held_out import cross_predict_each
 from causaldecide.nuisance.scores import outcome_scores
 from causaldecide.paper import design
@@ -14,8 +14,8 @@ from causaldecide.paper.results import Reproduction
 
 def reproduce(
     *,
-    hillstrom: Any = None,
-    criteo: Any = None,
+    hillstrom: PathLike | None = None,
+    criteo: PathLike | None = None,
     rows: int | None = None,
     models: Sequence[str] = design.MODELS,
     random_state: int = 0,

@@ -11,6 +11,7 @@ import pandas as pd
 
 from causaldecide.api.evaluation import Evaluation
 from causaldecide.core.errors import check_count
+from causaldecide.core.types import PathLike
 from causaldecide.core.words import spell
 from causaldecide.data.study import Study
 from causaldecide.paper import design
@@ -34,9 +35,9 @@ class Reproduction:
 
     def _gather(self, table: Callable[[Evaluation], pd.DataFrame]) -> pd.DataFrame:
         parts = {key: table(result) for key, result in self.evaluations.items()}
-        found = pd.concat(parts, names=["data", "scenario", "method", None])
-        found.attrs = {}
-        return found.reset_index([0, 1, 2]).reset_index(drop=True)
+        lines = pd.concat(parts, names=["data", "scenario", "method", None])
+        lines.attrs = {}
+        return lines.reset_index([0, 1, 2]).reset_index(drop=True)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -52,12 +53,14 @@ class Reproduction:
         """
         pairs = self._gather(Evaluation.compare)
         pairs["learner"] = pairs["first"].str.removesuffix(":ecp")
-        own = (pairs["second"] == pairs["learner"] + ":ite") & pairs["metric"].isin(["ap", "mp"])
+        same_learner = (pairs["second"] == pairs["learner"] + ":ite") & pairs["metric"].isin(
+            ["ap", "mp"]
+        )
         by_ranker = design.published().pivot(
             index=[*KEYS, "metric"], columns="ranker", values="published"
         )
         gaps = (by_ranker["ecp"] - by_ranker["ite"]).round(2).rename("published").reset_index()
-        table = pairs[own].merge(gaps)
+        table = pairs[same_learner].merge(gaps)
         end = table["conf_low"].where(table["published"] > 0, table["conf_high"])
         table["noise"] = (table["estimate"] - end).abs()
         # The published rankings used the leaked columns, which make their differences noisier.
@@ -71,11 +74,13 @@ class Reproduction:
         """The paper's Table 1 (data), 2 (Qini), 3 (AP) or 4 (MP, and its share), for reading."""
         if check_count("number", number, 1, 4) == 1:
             return self._data_table()
-        found = self.estimates.query("method == 'paper'").set_index([*KEYS, "ranker"])
-        own = found[found["metric"] == _METRICS[int(number)]]
-        cells = pd.DataFrame({"ours": _spelt(own), "paper": own["published"].map("{:g}".format)})
+        lines = self.estimates.query("method == 'paper'").set_index([*KEYS, "ranker"])
+        metric = lines[lines["metric"] == _METRICS[int(number)]]
+        cells = pd.DataFrame(
+            {"ours": _spelt(metric), "paper": metric["published"].map("{:g}".format)}
+        )
         if number == 4:
-            shares = found[found["metric"] == "mp_share"]
+            shares = lines[lines["metric"] == "mp_share"]
             cells["ours"] += shares["estimate"].map(" at {:.0%}".format)
             cells["paper"] += shares["published"].map(" at {:.0%}".format)
         columns = {
@@ -87,8 +92,8 @@ class Reproduction:
 
     def ranker_table(self) -> pd.DataFrame:
         """`differences` in AP, for reading."""
-        found = self.differences.query("metric == 'ap'").set_index(KEYS)
-        plain, adjusted = (found[found["method"] == method] for method in ("paper", "dr"))
+        lines = self.differences.query("metric == 'ap'").set_index(KEYS)
+        plain, adjusted = (lines[lines["method"] == method] for method in ("paper", "dr"))
         columns = {
             "paper": plain["published"],
             "beyond noise": plain["beyond_noise"].map({True: "yes", False: "no"}),
@@ -115,7 +120,7 @@ class Reproduction:
 
         return draw(self.evaluations, check_count("number", number, 1, 5))
 
-    def write(self, folder: Any) -> Path:
+    def write(self, folder: PathLike) -> Path:
         """Write the tables as CSV files and the figures as PNG files. Returns the folder."""
         folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)

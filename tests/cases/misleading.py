@@ -66,6 +66,16 @@ def ramped_by_week(rng):
     return frame.assign(when=day // 7 + 1), {"covariates": X}
 
 
+def ramped_by_month(rng):
+    frame, day = _over_days(rng, lambda day: np.array([0.13, 0.22, 0.36, 0.44])[day // 7])
+    return frame.assign(when=[f"2024-0{1 + k}" for k in day // 7]), {"covariates": X}
+
+
+def ramped_by_the_index(rng):
+    frame, day = _over_days(rng, _ramp)
+    return frame.set_axis(_dates(day)), {"covariates": X}
+
+
 def ramped_gradually(rng):
     frame, day = _over_days(rng, lambda day: 0.1 + day / 60, lambda day: 0.1 + day / 120)
     return frame.assign(when=_dates(day)), {"covariates": X}
@@ -192,7 +202,7 @@ def tiny_arm(rng):
 
 RAMPS = [
     ramped_by_date, ramped_by_timestamp_as_text, ramped_by_row_id, ramped_by_phase, ramped_by_week,
-    ramped_gradually, ramped_with_traffic, unused_sites,
+    ramped_by_month, ramped_gradually, ramped_with_traffic, unused_sites,
 ]  # fmt: skip
 LATE_ARMS = [arm_added_in_a_phase, arm_added_on_a_date, arm_added_late_as_declared]
 REPEATS = [joined_to_orders, joined_with_the_id_as_index, joined_without_an_id, stores_not_named]
@@ -201,7 +211,8 @@ CAMPAIGNS = [
     campaign_without_its_columns,
 ]  # fmt: skip
 MISLEADING = [
-    *RAMPS, rolled_out_to_all, *LATE_ARMS, *REPEATS, *CAMPAIGNS, covariate_after_treatment, tiny_arm,
+    *RAMPS, ramped_by_the_index, rolled_out_to_all, *LATE_ARMS, *REPEATS, *CAMPAIGNS,
+    covariate_after_treatment, tiny_arm,
 ]  # fmt: skip
 
 

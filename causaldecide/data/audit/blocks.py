@@ -179,13 +179,13 @@ def _arms_on_offer(study: Observations, name: ColumnName, groups: Ints) -> Bools
         study
     ):
         message = (
-            f"There is no overlap within the groups of {name!r}: {(counts == 0).any(axis=0).sum():,} "
-            f"of its {len(sizes):,} groups lack an arm, so the effect cannot be told from the "
-            "groups' own levels."
+            f"There is no overlap within the groups of {name!r}: "
+            f"{(counts == 0).any(axis=0).sum():,} of its {len(sizes):,} groups lack an arm, so the "
+            "effect cannot be told from the groups' own levels."
         )
         remedy = (
-            f"If whole groups were assigned, name it as {argument('cluster', name)}. Otherwise keep "
-            "only the groups that could have had every arm, or leave the column out if it was "
+            f"If whole groups were assigned, name it as {argument('cluster', name)}. Otherwise "
+            "keep only the groups that could have had every arm, or leave the column out if it was "
             "recorded after treatment."
         )
         study.record(Finding("overlap", name, message, remedy))

@@ -21,10 +21,10 @@ def note_outlier(study: Observations) -> None:
     if study.family.binary or share < _LARGEST_SHARE or np.count_nonzero(study.y) < _FEWEST_VALUES:
         return
     message = (
-        f"Row {listing([study.index[row]])} has {study.outcome!r} of {study.y[row]:,.10g}, where the "
-        f"next largest is {np.abs(np.delete(study.y, row)).max():,.6g}, and alone makes {share:.0%} "
-        "of the outcome's variance. The default models do not let it choose the list, but held-out "
-        "profit counts it in full, so the intervals are wide."
+        f"Row {listing([study.index[row]])} has {study.outcome!r} of {study.y[row]:,.10g}, where "
+        f"the next largest is {np.abs(np.delete(study.y, row)).max():,.6g}, and alone makes "
+        f"{share:.0%} of the outcome's variance. The default models do not let it choose the list, "
+        "but held-out profit counts it in full, so the intervals are wide."
     )
     remedy = "Correct it if it is an error."
     finding = study.record(Finding("outlier", study.outcome, message, remedy, "noted"))

@@ -25,7 +25,7 @@ _MOST_ROWS, _MOST_COLUMNS = 5000, 30
 
 
 def question_overlap(study: Observations, comparison: Comparison) -> None:
-    """Chances that were declared row by row are believed, and a contradiction is asked elsewhere."""
+    """Chances that were declared row by row are taken as they are."""
     known, sample = study.known_propensities, comparison.sample
     if not comparison.confounded or (study.chances_are_given and np.shape(known)[1] > 1):
         return
@@ -39,8 +39,8 @@ def question_overlap(study: Observations, comparison: Comparison) -> None:
         rates = [sample.in_arm[arm, rows].mean() for rows in (region, possible & ~region)]
         message = (
             f"There is no overlap: {region.mean():.0%} of the rows had next to no chance of being "
-            f"{study.arm_names[arm]} ({rates[0]:.1%} of them were, and {rates[1]:.0%} of the rest), "
-            f"so their effect cannot be estimated. {column!r} does most to set them apart."
+            f"{study.arm_names[arm]} ({rates[0]:.1%} of them were, and {rates[1]:.0%} of the "
+            f"rest), so their effect cannot be estimated. {column!r} does most to set them apart."
         )
         remedy = f"Leave out any covariate recorded after treatment. {campaign_advice()}"
         if study.n_arms > 2 and arm > 0:

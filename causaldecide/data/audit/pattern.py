@@ -30,6 +30,8 @@ OFF_LIST_RATE = 0.05
 _CUT_DEVIANCE = 20
 # Enough to show a step anywhere along a column, and few enough to keep a test's power.
 _BINS = 32
+# Weeks or months of one trial hold about as many rows each. The levels of a result seldom do.
+_EQUAL_SIZES = 1.25
 # Shares that people choose for an arm.
 _ROUND_SHARES = np.r_[0.01, 0.02, 0.05, np.arange(11) / 10, 1 / 4, 1 / 3, 2 / 3, 3 / 4, 0.95]
 # With fewer rows, any share lies within three standard errors of a round one.
@@ -155,7 +157,9 @@ class Pattern:
             return True
         if not self.ordered:
             in_runs = np.count_nonzero(np.diff(self.codes)) == self.codes.max()
-            return in_runs or self._has_chosen_shares()
+            sizes = np.bincount(self.codes)
+            equal_periods = len(sizes) > 2 and sizes.max() < _EQUAL_SIZES * sizes.min()
+            return in_runs or equal_periods or self._has_chosen_shares()
         if self.groups.max() == 0:
             return False
         if self._arms_trade_places():
@@ -201,7 +205,7 @@ class Pattern:
         return bool(((z.max(axis=0) > errors) & (z.min(axis=0) < -errors)).any())
 
     def _fills_its_range(self) -> bool:
-        """Whether these are days or periods with rows from first to last. A result has thin tails."""
+        """Whether these are periods with rows from first to last. A result has thin tails."""
         if not self.dates and not (self.repeats and (self.values % 1 == 0).all()):
             return False
         counts = np.histogram(self.values, min(int(self.codes.max()) + 1, 12))[0]

@@ -22,8 +22,8 @@ _SHORTEST_RUN, _FEWEST_BESIDE = 5, 20
 # Where the arm depends on the covariates, a line leaves some of that for any related column to pick
 # up. Take-up goes with the arm far more closely than this.
 _OBSERVATIONAL_CORRELATION = 0.3
-# Few controls take up an offer that they were not made, so most share one value of its cost.
-_CONTROLS_AT_ONE_VALUE = 0.7
+# A cost that is paid on take-up is at its least in all who did not, as in many of the controls.
+_CONTROLS_AT_THE_LEAST = 0.3
 
 
 def question_covariates(study: Observations, comparison: Comparison) -> None:
@@ -59,8 +59,8 @@ def _question_declared_chances(study: Observations, comparison: Comparison) -> N
         remedy = (
             "If it was recorded after treatment, leave it out of the covariates: adjusting for it "
             "would hide the effect. If it came first and the arms were drawn within its groups or "
-            f"periods, name it in {argument('strata')} or {argument('adjust_for')}. If the arms were "
-            f"not drawn at random, leave {argument('propensity')} unset."
+            f"periods, name it in {argument('strata')} or {argument('adjust_for')}. If the arms "
+            f"were not drawn at random, leave {argument('propensity')} unset."
         )
         study.record(Finding("assignment", column, message, remedy))
     elif study.chances_are_given:
@@ -100,8 +100,8 @@ def refuse_leak(
         return _stop(study, column, f"{what} {clue}.")
     if column in study.adjusted.covariates or not (clue := _differs_by_arm(comparison, values)):
         return None
-    of_controls = pd.Series(values[comparison.sample.arm == 0]).value_counts(normalize=True)
-    if study.propensity is not None or of_controls.max() > _CONTROLS_AT_ONE_VALUE:
+    at_the_least = np.mean(values[comparison.sample.arm == 0] == np.nanmin(values))
+    if study.propensity is not None or at_the_least > _CONTROLS_AT_THE_LEAST:
         return _stop(study, column, f"{what} {clue}.")
     if column is not None:
         remedy = "It is allowed for as a cause of treatment. If it is a result of it, replace it."
@@ -111,10 +111,10 @@ def refuse_leak(
 def _stop(study: Observations, column: ColumnName, clue: str) -> None:
     remedy = (
         "Use values that were known beforehand, and name any that bore on who was treated in "
-        f"{argument('adjust_for')}. To judge on money that was observed afterwards, pass that column "
-        f"as {argument('revenue')}. A cost that is paid on take-up needs {argument('received')}, "
-        "which this version lacks: give it as one number, its average over the treated rows less "
-        "that over the control."
+        f"{argument('adjust_for')}. To judge on money that was observed afterwards, pass that "
+        f"column as {argument('revenue')}. A cost that is paid on take-up needs "
+        f"{argument('received')}, which this version lacks: give it as one number, its average "
+        "over the treated rows less that over the control."
     )
     finding = Finding(
         "leak", column, f"{clue} It seems to have been recorded after treatment.", remedy
@@ -137,8 +137,8 @@ def _differs_by_arm(comparison: Comparison, values: Floats) -> str | None:
     arm = 1 + int(np.abs(correlations[1:]).argmax())
     means = [values[known & (sample.arm == a)].mean() for a in (arm, 0)]
     return (
-        f"gives away the treatment: it averages {means[0]:,.4g} in the {sample.arm_names[arm]} rows "
-        f"and {means[1]:,.4g} in the control, which the covariates do not explain"
+        f"gives away the treatment: it averages {means[0]:,.4g} in the {sample.arm_names[arm]} "
+        f"rows and {means[1]:,.4g} in the control, which the covariates do not explain"
     )
 
 

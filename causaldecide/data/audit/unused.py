@@ -29,15 +29,22 @@ def campaign_advice() -> str:
     )
 
 
+def _unused(sample: Observations) -> dict[ColumnName, pd.Series]:
+    """The columns without a role, and any level of the index that has a name or holds dates."""
+    levels = map(sample.index.get_level_values, range(sample.index.nlevels))
+    named = [level for level in levels if level.name is not None or level.dtype.kind == "M"]
+    unused = {level.name or "index": level.to_series() for level in named}
+    unused = {name: values for name, values in unused.items() if name not in sample.data}
+    return unused | {name: sample.data[name] for name in sample.unused_columns()}
+
+
 def _patterns(comparison: Comparison) -> list[tuple[ColumnName, Pattern]]:
     """The unused columns that say more of the arm than the analysis knows, strongest first."""
     sample = comparison.sample
 
     def scan() -> Iterator[tuple[float, ColumnName, Pattern]]:
-        for name in sample.unused_columns():
-            pattern = Pattern.of(
-                sample.data[name], sample.encoder.missing, sample.arm, sample.n_arms
-            )
+        for name, values in _unused(sample).items():
+            pattern = Pattern.of(values, sample.encoder.missing, sample.arm, sample.n_arms)
             if pattern is not None:
                 residuals = sample.in_arm - comparison.allowed
                 p_value = least_p_value(pattern.bins, residuals)
@@ -53,12 +60,12 @@ def _patterns(comparison: Comparison) -> list[tuple[ColumnName, Pattern]]:
 def columns_that_limit_arms(study: Observations, comparison: Comparison) -> list[ColumnName]:
     """A column within which rows must be compared, as an arm was on offer in some of it only."""
     for name, pattern in [] if study.chances_are_given else _patterns(comparison):
-        if pattern.limits_arms:
+        if pattern.limits_arms and name in study.data:
             absent = ((pattern.counts == 0) & (pattern.expected >= PLAINLY_ABSENT)).any(axis=1)
             message = (
-                f"No row had {listing(np.array(study.labels, dtype=object)[absent])} at some values "
-                f"of {name!r}, as when an arm is added late. Rows are compared within {name!r}, "
-                "and an arm only with rows that could have had it."
+                f"No row had {listing(np.array(study.labels, dtype=object)[absent])} at some "
+                f"values of {name!r}, as when an arm is added late. Rows are compared within "
+                f"{name!r}, and an arm only with rows that could have had it."
             )
             remedy = f"To say so yourself, pass {argument('adjust_for', name)}."
             finding = study.record(Finding("blocks", name, message, remedy, "corrected"))
@@ -121,7 +128,7 @@ def _where(sample: Observations, name: ColumnName, pattern: Pattern, group: int)
     ends = [rows[pattern.values[rows].argmin()], rows[pattern.values[rows].argmax()]]
     low, high = (
         f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
-        for value in sample.data[name].iloc[ends].tolist()
+        for value in _unused(sample)[name].iloc[ends].tolist()
     )
     return f"where it is {low}" + f" to {high}" * (pattern.ordered and low != high)
 
@@ -130,10 +137,10 @@ def _campaign(sample: Observations, name: ColumnName, pattern: Pattern, off_list
     counts, largest = pattern.counts, int((pattern.counts[0] * off_list).argmax())
     rates = [counts[1:, side].sum() / counts[:, side].sum() for side in (off_list, ~off_list)]
     message = (
-        f"Column {name!r} marks {counts[:, off_list].sum() / len(sample):.0%} of the rows as having "
-        f"had next to no chance of treatment, as a campaign's list does: {rates[0]:.1%} were treated "
-        f"{_where(sample, name, pattern, largest)}, and {rates[1]:.0%} elsewhere. Those rows are no "
-        "fair control for the others."
+        f"Column {name!r} marks {counts[:, off_list].sum() / len(sample):.0%} of the rows as "
+        f"having had next to no chance of treatment, as a campaign's list does: {rates[0]:.1%} "
+        f"were treated {_where(sample, name, pattern, largest)}, and {rates[1]:.0%} elsewhere. "
+        "Those rows are no fair control for the others."
     )
     return Finding("campaign", name, message, campaign_advice())
 
@@ -146,14 +153,17 @@ def _uneven(
     arm = 1 + int(np.ptp(shares[1:, large], axis=1).argmax())
     low, high = large[shares[arm, large].argmin()], large[shares[arm, large].argmax()]
     message = (
-        f"The arm depends on {name!r}, which the analysis does not allow for: {shares[arm, low]:.0%} "
-        f"of rows were in the {study.arm_names[arm]} arm {_where(sample, name, pattern, low)}, and "
-        f"{shares[arm, high]:.0%} {_where(sample, name, pattern, high)}. The outcome differs along "
-        "it too, so the effect would be biased."
+        f"The arm depends on {name!r}, which the analysis does not allow for: "
+        f"{shares[arm, low]:.0%} of rows were in the {study.arm_names[arm]} arm "
+        f"{_where(sample, name, pattern, low)}, and {shares[arm, high]:.0%} "
+        f"{_where(sample, name, pattern, high)}. The outcome differs along it too, so the effect "
+        "would be biased."
     )
     chances = f", and {argument('propensity', 'randomized')}" * study.chances_are_given
+    in_index = " after making the index a column" * (name not in study.data)
     remedy = (
         f"If it was fixed before treatment, as a period or a site is, pass "
-        f"{argument('adjust_for', name)}{chances}. If it is a result of treatment, drop the column."
+        f"{argument('adjust_for', name)}{chances}{in_index}. If it is a result of treatment, drop "
+        "the column."
     )
     return Finding("assignment", name, message, remedy)

@@ -1,7 +1,6 @@
 """Checks of held-out estimates: calibration by group, and a test for heterogeneity."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ def _eligible(rule: Rule, arm: int) -> Bools:
     return np.ones(len(sample), dtype=bool) if sample.eligible is None else sample.eligible[arm]
 
 
-def _names(rule: Rule, arm: int) -> dict[str, Any]:
+def _names(rule: Rule, arm: int) -> dict[str, object]:
     offers = rule.sample.offers
     return {"learner": rule.learner} | ({"arm": offers[arm]} if len(offers) > 1 else {})
 
@@ -65,11 +64,11 @@ def heterogeneity(rule: Rule) -> pd.DataFrame:
             filled = np.where(eligible, gain.per_row, average * sample.sampling.weights)
             gain = replace(gain, weighted=filled)
         ranking = Ranking.of(effect, sample.sampling.weights, rule.fold)
-        found = sample.sampling.interval(ranking.area(gain, over_random=True))
+        qini = sample.sampling.interval(ranking.area(gain, over_random=True))
         p_value = 1.0
-        if found["std_error"] > 1e-15:
-            p_value = float(ndtr(-found["estimate"] / found["std_error"]))
-        lines.append(_names(rule, arm) | found | {"p_value": p_value})
+        if qini["std_error"] > 1e-15:
+            p_value = float(ndtr(-qini["estimate"] / qini["std_error"]))
+        lines.append(_names(rule, arm) | qini | {"p_value": p_value})
     return pd.DataFrame(lines)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from causaldecide.core.arrays import Floats
 from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import warn
+from causaldecide.core.types import RandomState
 from causaldecide.core.words import Words
 from causaldecide.data.family import BINARY
 from causaldecide.data.study import Study
@@ -70,7 +71,7 @@ class Diagnostics:
         return "\n".join(["Diagnostics", *(lines or ["No check found a problem."])])
 
 
-def diagnose(study: Study, evaluation: Any = None, *, random_state: Any = 0) -> Diagnostics:
+def diagnose(study: Study, evaluation: Any = None, *, random_state: RandomState = 0) -> Diagnostics:
     """Check a study, and the learners of an `Evaluation` of it if one is given."""
     chances = _chances(study, evaluation, random_state)
     treated = chances[1:].sum(axis=0)
@@ -101,7 +102,7 @@ def diagnose(study: Study, evaluation: Any = None, *, random_state: Any = 0) -> 
     return Diagnostics(pd.DataFrame(remarks, columns=findings.Remark._fields), **tables)
 
 
-def _chances(study: Study, evaluation: Any, random_state: Any) -> Floats:
+def _chances(study: Study, evaluation: Any, random_state: RandomState) -> Floats:
     if evaluation is None or evaluation.scores is None:
         return cross_fitting.propensities(study, random_state=random_state)
     scored = evaluation.sample.study
