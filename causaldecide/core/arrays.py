@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 Floats = NDArray[np.float64]
@@ -27,7 +28,6 @@ def take_rows(by_arm: NDArray[Scalar], rows: Ints | Bools | slice) -> NDArray[Sc
     """``by_arm[:, rows]``, which NumPy would be slow to make and would lay out row by row."""
     if isinstance(rows, slice):
         return by_arm[:, rows]
-    rows = np.asarray(rows)
     return by_arm.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1)
 
 
@@ -36,7 +36,7 @@ def effective_size(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def group_sums(groups: Ints, values: ArrayLike | None, count: int = 0) -> Floats:
+def group_sums(groups: Ints, values: np.ndarray | pd.Series | None, count: int = 0) -> Floats:
     """Sum ``values`` within groups numbered from 0."""
     return np.asarray(np.bincount(groups, values, count), dtype=np.float64)
 

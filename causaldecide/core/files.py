@@ -41,8 +41,8 @@ def check_destination(path: PathLike) -> Path:
 
 def check_outputs(inputs: Iterable[PathLike | None], outputs: Iterable[PathLike | None]) -> None:
     """Before any work, so that none is lost. None stands for a file that was not asked for."""
-    taken = [as_path(path).resolve() for path in filter(None, inputs)]
-    for path in filter(None, outputs):
+    taken = [as_path(path).resolve() for path in inputs if path]
+    for path in [path for path in outputs if path]:
         target = check_destination(path)
         # samefile also sees through a file system that ignores case.
         if any(

@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 class PolarsFrame(Protocol):
     """What we use of a Polars frame, so that Polars need not be installed."""
 
-    def to_pandas(self) -> pd.DataFrame: ...
+    def to_pandas(self, **options: bool) -> pd.DataFrame: ...
 
 
 Frame: TypeAlias = pd.DataFrame | PolarsFrame

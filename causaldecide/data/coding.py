@@ -20,7 +20,7 @@ from causaldecide.data.names import as_list
 MAX_LABELS, MAX_ARMS = 100, 20
 # Up to this many numbers may be a binary outcome with codes for "missing" and "refused".
 _MOST_AMBIGUOUS = 5
-# Intervals take fourth powers, and some sums are in single precision.
+# Some sums are in single precision, which ends at 3e38.
 _LARGEST_AMOUNT = 1e30
 # Pairs of labels with one reading: the first is 1, and the second 0.
 _YES_NO = [("1", "0"), ("yes", "no"), ("y", "n")]

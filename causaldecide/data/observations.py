@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -200,11 +201,11 @@ class Observations:
         if not self.adjusting:
             return self
         emptied = {"adjust_for": (), "adjusting": ()}
-        return self.remember("adjusted", lambda: self._extended(self.adjusting)._with(**emptied))
+        return self.remember("adjusted", partial(self._extended, self.adjusting, **emptied))
 
-    def _extended(self, more: Sequence[Numeric | Category]) -> Self:
+    def _extended(self, more: Sequence[Numeric | Category], **changes: object) -> Self:
         encoder = replace(self.encoder, covariates=[*self.encoder.covariates, *more])
-        return self._with(covariates=encoder.names, encoder=encoder)
+        return self._with(covariates=encoder.names, encoder=encoder, **changes)
 
     def rows_of_pair(self, arm: int) -> Bools:
         """The rows of one treated arm, and the control rows that could have had it."""

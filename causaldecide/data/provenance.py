@@ -61,7 +61,7 @@ class TrainingRecord:
         for keys in (hashes, _labelled(hashes, frame.index)):
             at = np.searchsorted(self.keys, keys)
             known = np.flatnonzero(at < len(self.keys))
-            known = found[self.keys[at[known]] == keys[known]]
+            known = known[self.keys[at[known]] == keys[known]]
             seen[known] = self.cells[at[known]]
         return mark("fitted", encoder, hashes, self.fingerprint, seen)
 

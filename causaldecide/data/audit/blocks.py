@@ -62,8 +62,8 @@ def find_blocks(study: Observations, also: list[ColumnName]) -> tuple[Blocks | N
     if study.propensity is None or not strata:
         for name in _acting_as_blocks(study, whole):
             if name not in [*strata, *groupings] and _corrects(study, name):
-                is_cluster = study.clusters is not None and name == study.cluster
-                groupings[name] = study.clusters if is_cluster else _label_groups(study, name)
+                clusters = study.clusters if name == study.cluster else None
+                groupings[name] = _label_groups(study, name) if clusters is None else clusters
     if not groupings:
         return None, None
     offered = np.ones((study.n_arms - 1, len(study)), dtype=bool)
@@ -96,7 +96,7 @@ def _periods(study: Observations, name: ColumnName) -> Ints | None:
     if pattern is None:
         return None
     bins = pd.factorize(pattern.bins[rows])[0]
-    if least_p_value(bins, 1.0 * study.in_arm[:, rows]) > 1e-3 and not (
+    if least_p_value(bins, study.in_arm[:, rows].astype(float)) > 1e-3 and not (
         rows.all() and pattern.is_code
     ):
         return None

@@ -71,7 +71,7 @@ class Comparison:
         def make() -> Comparison:
             rows = sample_rows(study, assigned_rows(study))
             sample = study.subset(rows)
-            if study.chances_are_given:
+            if study.chances_are_given and sample.known_propensities is not None:
                 chances = sample.known_propensities
             elif study.blocks is not None:
                 chances = study.block_shares[:, rows]
@@ -79,7 +79,7 @@ class Comparison:
                 chances = np.average(sample.in_arm, 1, sample.unit_weights, keepdims=True)
             return cls(sample, rows, np.broadcast_to(chances, sample.in_arm.shape))
 
-        return study.remember(cls, make)
+        return study.remember("comparison", make)
 
     @cached_property
     def encoder(self) -> Encoder:

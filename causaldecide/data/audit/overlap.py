@@ -26,8 +26,8 @@ _MOST_ROWS, _MOST_COLUMNS = 5000, 30
 
 def question_overlap(study: Observations, comparison: Comparison) -> None:
     """Chances that were declared row by row are taken as they are."""
-    known, sample = study.known_propensities, comparison.sample
-    if not comparison.confounded or (study.chances_are_given and np.shape(known)[1] > 1):
+    sample, by_row = comparison.sample, np.ptp(comparison.designed, axis=1).any()
+    if not comparison.confounded or (study.chances_are_given and by_row):
         return
     chances = _held_out_chances(comparison)
     for arm in reversed(range(sample.n_arms)):
@@ -80,7 +80,7 @@ def _held_out_chances(comparison: Comparison) -> Floats:
     chances = np.zeros(sample.in_arm.shape)
     for held_out in (place % 2 == 0, place % 2 == 1):
         training = ~held_out & (place < 2 * _MOST_ROWS)
-        scores = comparison.regression(1.0 * sample.in_arm, training)
+        scores = comparison.regression(sample.in_arm.astype(float), training)
         features = np.column_stack([x[:, strongest], *scores[sample.n_arms == 2 :]])
         bits = _CUT_DEVIANCE / (2 * np.log(2) * training.sum())
         tree = DecisionTreeClassifier(

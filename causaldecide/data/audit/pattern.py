@@ -159,7 +159,7 @@ class Pattern:
             in_runs = np.count_nonzero(np.diff(self.codes)) == self.codes.max()
             sizes = np.bincount(self.codes)
             equal_periods = len(sizes) > 2 and sizes.max() < _EQUAL_SIZES * sizes.min()
-            return in_runs or equal_periods or self._has_chosen_shares()
+            return bool(in_runs or equal_periods or self._has_chosen_shares())
         if self.groups.max() == 0:
             return False
         if self._arms_trade_places():
@@ -173,7 +173,7 @@ class Pattern:
         sizes, treated = self.counts.sum(axis=0), self.counts[1:].sum(axis=0)
         even = 1 - 1 / self.n_arms
 
-        def near(count: Floats, size: Floats, share: Floats | float) -> Bools:
+        def near(count: Floats | float, size: Floats | float, share: Floats | float) -> Bools:
             return np.abs(count - size * share) <= 3 * np.sqrt(size * share * (1 - share))
 
         if sizes.min() < max(_ROWS_TO_SHOW_A_SHARE, sizes.sum() / 10) or near(

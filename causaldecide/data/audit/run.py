@@ -1,5 +1,6 @@
 """The audit's questions, in the order in which each needs the answers to those before it."""
 
+from causaldecide.core.types import ColumnName
 from causaldecide.data.assignment import read_propensities
 from causaldecide.data.audit import blocks, outliers, overlap, timing, units, unused
 from causaldecide.data.audit.comparison import Comparison
@@ -21,8 +22,8 @@ def audit(study: Observations) -> None:
     outliers.note_outlier(study)
 
 
-def _with_blocks(study: Observations, also: list[object]) -> Comparison:
-    for stale in ("block_shares", Comparison):
+def _with_blocks(study: Observations, also: list[ColumnName]) -> Comparison:
+    for stale in ("block_shares", "comparison"):
         study._cache.pop(stale, None)
     study.blocks, study.offered = blocks.find_blocks(study, also)
     study.known_propensities = read_propensities(study)

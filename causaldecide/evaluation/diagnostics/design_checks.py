@@ -120,7 +120,7 @@ def histogram_by_arm(
     margin = 0.005 * (1 if family.binary else np.abs(values).max() or 1)
     ends = max(values.min() - margin, family.low), min(values.max() + margin, family.high)
     edges = np.linspace(*ends, _BINS + 1)
-    table = {"low": edges[:-1], "high": edges[1:]}
+    table: dict[Label, Floats] = {"low": edges[:-1], "high": edges[1:]}
     for name, arm in shown_arms(study).items():
         in_arm = weights * (arms == arm)
         heading = f"arm {name}" if name in ("low", "high", "learner") else name

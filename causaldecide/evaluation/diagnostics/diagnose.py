@@ -61,7 +61,9 @@ class Diagnostics:
 
     def _repr_html_(self) -> str:
         words = dict(zip(_SEVERITIES, ("Warning", "Caution", "Note"), strict=True))
-        alerts = [Alert(words[row.severity], row.message) for row in self.findings.itertuples()]
+        alerts: list[Alert | str] = [
+            Alert(words[row.severity], row.message) for row in self.findings.itertuples()
+        ]
         return display("Diagnostics", *(alerts or ["No check found a problem."]), self.overlap)
 
     def __repr__(self) -> str:
