@@ -1,161 +1,141 @@
 """The verdict against known truth: what its action loses, and whether its figures hold.
 
-    python -m benchmarks.verdict run --learner logit --rows 2000 --rounds 40
-    python -m benchmarks.verdict run --learner forest --rows 20000 --rounds 4
-    python -m benchmarks.verdict run --arms --rows 10000 --rounds 50
+    python -m benchmarks.verdict run --shard 1/2 & python -m benchmarks.verdict run --shard 2/2
     python -m benchmarks.verdict table
 
-A round is one study in each uniform world, in four of the named worlds and in five random ones.
-Fits are kept in ``benchmarks/output/``, so a study can be stopped and taken up again. The priors
-were chosen on rounds below 200.
+A round is 40 studies of 2,000 rows and 10 of 20,000, half with two arms and half with four. Each
+study adds a line to a file in ``benchmarks/output/verdict/``, so a run can be stopped and taken up
+again. Delete that folder when the code changes. Studies numbered below 1,000 set the constants.
 """
 
 import argparse
+import json
+import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 import causaldecide as cd
 from benchmarks.tables import OUTPUT, markdown
-from benchmarks.verdict_worlds import (
-    ARMS_AND_AMOUNTS,
-    NAMES,
-    UNIFORM,
-    VARIED,
-    true_profits,
-    world_of,
-)
+from benchmarks.verdict_worlds import Trial, study_of
+from causaldecide.core.arrays import Floats
+from causaldecide.core.words import Interval
+from causaldecide.datasets import Simulation
+from causaldecide.decision.costs import compile_payoff
+from causaldecide.decision.estimates import Estimates
 
-LEARNERS = {"logit": cd.TLearner, "forest": cd.CausalForest}
-POPULATION = 30_000
-# Sequential folds, whose width is the yardstick, are fitted in every so many rounds.
-SEQUENTIAL_EVERY = 4
-
-
-def studies(first: int, rounds: int, arms: bool) -> Iterator[tuple[str, int, bool]]:
-    """Each one's world and seed, and whether to fit sequential folds too."""
-    named = list(VARIED)
-    for k in range(first, first + rounds):
-        found = [(name, k) for name in UNIFORM]
-        found += [(named[(4 * k + j) % len(named)], k) for j in range(4)]
-        found += [("random", 1000 + 5 * k + j) for j in range(5)]
-        found = [(name, k) for name in ARMS_AND_AMOUNTS] if arms else found
-        yield from ((*own, k % SEQUENTIAL_EVERY == 0) for own in found)
+LEARNERS = {
+    "default": partial(cd.CausalForest, n_jobs=1),
+    "anchor": partial(cd.Anchor, n_jobs=1),
+    "logit": cd.TLearner,
+}
+FIRST, POPULATION = 1000, 10_000
+# For each number of arms: the rows of a study, and how many such studies a round has.
+PER_ROUND = {2000: 20, 20_000: 5}
 
 
-def simulated(name: str, rows: int, seed: int) -> tuple[Any, cd.Study]:
-    own_seed = 10_000 * seed + 100 * NAMES.index(name) + rows % 97
-    sim = cd.datasets.simulate(world_of(name, seed), rows, random_state=own_seed)
-    randomized = name in ARMS_AND_AMOUNTS or np.ptp(sim.truth["propensity"]) == 0
-    return sim, sim.study(propensity="randomized" if randomized else None)
+def trials(rounds: int) -> Iterator[Trial]:
+    for k, (rows, count), arms in product(range(rounds), PER_ROUND.items(), (2, 4)):
+        yield from (Trial(rows, arms, FIRST + k * count + j) for j in range(count))
 
 
-def fit(path: Path, learner: str, name: str, rows: int, seed: int, sequential: bool) -> None:
-    warnings.simplefilter("ignore", cd.StatisticalWarning)
-    sim, study = simulated(name, rows, seed)
-    analysis = cd.analyze(study, sim.costs, learner=LEARNERS[learner](), compare=[])
-    new = simulated(name, POPULATION, seed)[0]
-    true = true_profits(new, analysis.predict(new.data))
-    kept = {"study": (name, rows, seed), "learner": learner, "true": true}
-    kept |= {"held_out": analysis.held_out, "scores": analysis.evaluation.scores}
-    if sequential:
-        earlier = cd.cross_predict(LEARNERS[learner](), study)
-        result = cd.evaluate(study, earlier, sim.costs, scores=kept["scores"])
-        kept["sequential"] = result.verdict().profit
-    joblib.dump(kept, path)
+def true_profits(new: Simulation, estimates: pd.DataFrame) -> tuple[Floats, float]:
+    """Of targeting, each arm for all and nobody, in the order of `Verdict.choices`; and the
+    oracle's."""
+    truth, predicted = map(Estimates.read, (new.truth, estimates))
+    payoff = compile_payoff(new.costs, truth.labels)
+    gain, score = (np.pad(payoff.ecp(of.means), ((1, 0), (0, 0))) for of in (truth, predicted))
+    targeted = np.take_along_axis(gain, score.argmax(axis=0)[None], axis=0).mean()
+    return np.r_[targeted, gain[1:].mean(axis=1), 0.0], float(gain.max(axis=0).mean())
 
 
-def judged(path: Path) -> dict[str, Any]:
-    kept = joblib.load(path)
-    (name, rows, _), true = kept["study"], kept["true"]
-    sim, study = simulated(*kept["study"])
-    verdict = cd.evaluate(study, kept["held_out"], sim.costs, scores=kept["scores"]).verdict()
-    profit, choices = verdict.profit, verdict.choices
-    earned = np.r_[true["target"], true["treat_all"], 0.0]
-    chosen = (choices["action"] == verdict.action) & choices["arm"].isin([verdict.arm])
-    best, taken = earned.max(), earned[chosen].item()
-    earlier = kept.get("sequential", dict.fromkeys(profit, np.nan))
-    # The error in the profit of treating everyone has mean 0, and takes noise out of the bias.
-    luck = (choices["estimate"] - earned).iloc[1:-1].mean() / 2
-    return {
-        "learner": kept["learner"],
-        "rows": rows,
-        "world": name,
-        "worlds": _kind(name),
-        "oracle": true["oracle"],
-        "action loses": true["oracle"] - taken,
-        "targeting loses": true["oracle"] - true["target"],
-        "covered": profit["conf_low"] - 1e-9 <= true["target"] <= profit["conf_high"] + 1e-9,
-        "bias": profit["estimate"] - true["target"] - luck,
-        "width": (profit["conf_high"] - profit["conf_low"]) + 0 * earlier["estimate"],
-        "sequential width": earlier["conf_high"] - earlier["conf_low"],
-        "chance_best": verdict.chance_best,
-        "was best": taken >= best - 1e-3 * true["oracle"] - 1e-9,
-        "expected_loss": verdict.expected_loss,
-        "true loss": best - taken,
-        "undecided": verdict.recommendation == "undecided",
+def judged(trial: Trial, learner: str) -> dict[str, object]:
+    started, simulation, new = time.process_time(), trial.simulate(), trial.simulate(POPULATION)
+    analysis = cd.analyze(
+        study_of(simulation), simulation.costs, learner=LEARNERS[learner](), compare=[]
+    )
+    verdict, (profits, oracle) = analysis.verdict, true_profits(new, analysis.predict(new.data))
+    taken, rounding = profits[verdict.place], 1e-9
+
+    def covers(interval: Interval, truth: float) -> bool:
+        return bool(interval["conf_low"] - rounding <= truth <= interval["conf_high"] + rounding)
+
+    return asdict(trial) | {
+        "kind": trial.kind,
+        "world": trial.name,
+        "targets": verdict.action == "target",
+        "stated chance": verdict.chance_best,
+        "was best": bool(taken >= profits.max() - 1e-3 * oracle - rounding),
+        # Worlds differ in their units of profit, so losses are added up in those of the noise.
+        "action loses": (oracle - taken) / analysis.evaluation.sample.profit_sd,
+        "targeting loses": (oracle - profits[0]) / analysis.evaluation.sample.profit_sd,
+        "covers: action": covers(verdict.action_profit, taken),
+        "covers: targeting": covers(verdict.profit, profits[0]),
+        "covers: advantage": covers(verdict.advantage, profits[0] - profits[1:-1].max()),
+        "seconds": time.process_time() - started,
     }
 
 
-def _kind(name: str) -> str:
-    if name in UNIFORM:
-        return "uniform, near break-even" if name == "just above" else "uniform, clear"
-    return name if name in ("random", *ARMS_AND_AMOUNTS) else "named"
+def finished(folder: Path) -> pd.DataFrame:
+    lines = [line for path in folder.glob("*.jsonl") for line in path.read_text().splitlines()]
+    return pd.DataFrame(map(json.loads, lines))
 
 
-def summarised(found: pd.DataFrame, *by: str) -> pd.DataFrame:
-    groups = found.groupby(["learner", "rows", *by])
-    table = groups.mean(numeric_only=True)
+def run(folder: Path, learner: str, rounds: int, shard: str) -> None:
+    warnings.simplefilter("ignore", cd.StatisticalWarning)
+    part, parts = map(int, shard.split("/"))
+    done = {Trial(s["rows"], s["arms"], s["number"]) for s in finished(folder).to_dict("records")}
+    for trial in list(trials(rounds))[part - 1 :: parts]:
+        if trial not in done:
+            line = json.dumps(judged(trial, learner))
+            with (folder / f"{part}.jsonl").open("a") as file:
+                print(line, file=file)
+
+
+def summarised(studies: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    groups = studies.groupby(by)
+    means = groups.mean(numeric_only=True)
+    table = means.filter(regex="targets|chance|best|covers")
     table.insert(0, "studies", groups.size())
-    table["bias error"] = groups["bias"].sem()
-    table["width"] /= table.pop("sequential width")
-    table["loss ratio"] = table["action loses"] / table["targeting loses"]
-    return table.round(3)
+    table.insert(4, "loss over targeting's", means["action loses"] / means["targeting loses"])
+    return table
 
 
-def report(folder: Path) -> str:
-    warnings.simplefilter("ignore", cd.StatisticalWarning)
-    found = pd.DataFrame(map(judged, sorted(folder.glob("*.fit"))))
-    random = found[found["worlds"] == "random"]
-    bands = pd.cut(random["chance_best"], [0, 0.6, 0.9, 1]).rename("band")
-    calibration = random.groupby(["learner", bands], observed=True)[["chance_best", "was best"]]
+def report(studies: pd.DataFrame) -> str:
+    studies = studies.sort_values(["stated chance", "rows", "arms", "number"])
+    studies["fifth"] = pd.qcut(np.arange(len(studies)), 5, labels=False) + 1
+    studies["band"] = pd.cut(studies["stated chance"], np.arange(6) / 5, include_lowest=True)
+    studies["band"] = studies["band"].astype(str)
     tables = {
-        "All worlds of two arms and a binary outcome": summarised(
-            found[~found["world"].isin(ARMS_AND_AMOUNTS)]
-        ),
-        "By kind of world": summarised(found, "worlds"),
-        "Calibration in random worlds": calibration.mean().assign(studies=calibration.size()),
-        "By world": summarised(found, "world"),
+        "By kind of world": summarised(studies, ["kind"]),
+        "By kind, rows and arms": summarised(studies, ["kind", "rows", "arms"]),
+        "By fifth of the studies, in order of the stated chance": summarised(studies, ["fifth"]),
+        "By fifth of the stated chance's range": summarised(studies, ["band"]),
     }
-    return "\n\n".join(f"## {k}\n\n{markdown(own)}" for k, own in tables.items())
+    parts = [f"## {title}\n\n{markdown(table, '{:.2f}')}" for title, table in tables.items()]
+    return "\n\n".join([*parts, f"CPU time: {studies['seconds'].sum() / 60:.0f} minutes"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=["run", "table"])
-    parser.add_argument("--learner", choices=list(LEARNERS), default="logit")
-    parser.add_argument("--rows", type=int, default=2000)
+    parser.add_argument("job", choices=["run", "table"])
+    parser.add_argument("--learner", choices=list(LEARNERS), default="default")
     parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--first", type=int, default=200)
-    parser.add_argument("--arms", action="store_true", help="worlds of several arms and amounts")
-    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--shard", default="1/1", help="this process's part, and how many")
     parser.add_argument("--folder", type=Path, default=OUTPUT / "verdict")
     options = parser.parse_args()
-    folder, learner, rows = options.folder, options.learner, options.rows
+    folder = options.folder / options.learner
     folder.mkdir(parents=True, exist_ok=True)
-    if options.action == "table":
-        (folder / "tables.md").write_text(text := report(folder))
-        return print(text)
-    joblib.Parallel(options.jobs)(
-        joblib.delayed(fit)(path, learner, name, rows, seed, sequential)
-        for name, seed, sequential in studies(options.first, options.rounds, options.arms)
-        if not (path := folder / f"{learner}-{rows}-{name}-{seed}.fit").exists()
-    )
+    if options.job == "run":
+        run(folder, options.learner, options.rounds, options.shard)
+    else:
+        print(report(finished(folder)))
 
 
 if __name__ == "__main__":

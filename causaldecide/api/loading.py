@@ -1,7 +1,5 @@
 """`load`: an analysis or an exported model, from a file of any format."""
 
-from dataclasses import replace
-
 from causaldecide.api.analysis import Analysis
 from causaldecide.api.fitting import judge_held_out
 from causaldecide.api.model import Model
@@ -9,7 +7,6 @@ from causaldecide.core.errors import warn
 from causaldecide.core.types import PathLike
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import cost_columns
-from causaldecide.evaluation.contest import Contest
 from causaldecide.learners.forest.causal_forest import CausalForest
 from causaldecide.nuisance.scores import Scores
 from causaldecide.storage import archive, format_2
@@ -86,8 +83,8 @@ def _assemble(parts: Fields) -> Analysis:
         study, test, learner, parts["held_out"], evaluation, settings, parts["environment"]
     )
     if "verdict" in figures:
-        contest = Contest(evaluation.rule(), evaluation.limits(**analysis.limits))
-        figures["verdict"] = replace(figures["verdict"], contest=contest)
+        limits = evaluation.limits(**analysis.limits)
+        figures["verdict"] = figures["verdict"].restored(evaluation.rule(), limits)
     vars(analysis).update(figures)
     return analysis
 

@@ -44,7 +44,7 @@ def repeated_splits(
 
 def _lists(verdict: Verdict) -> Floats:
     """The targeting rule's held-out list for the study's rows, with NaN where it has none."""
-    sample = verdict.contest.rule.sample
+    sample = verdict.comparison.rule.sample
     policy = np.full((len(sample.offers), len(sample.study)), np.nan)
     policy[:, sample.rows] = verdict.policy
     return policy

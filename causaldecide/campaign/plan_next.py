@@ -7,19 +7,19 @@ today's lists; that it would also improve the model is not counted.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causaldecide.campaign.plan import Sizing, sizes_up_to
-from causaldecide.core.arrays import Floats, z_value
+from causaldecide.core.arrays import Bools, Floats, z_value
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.words import Words, percent
-from causaldecide.evaluation.belief import covariance, square_root
-from causaldecide.evaluation.contest import Contest
+from causaldecide.evaluation.comparison import Comparison
+from causaldecide.evaluation.posterior import covariance, square_root
 from causaldecide.evaluation.verdict import Verdict
 
+# Sizes tried. Up to a million rows, neighbours then differ by about a quarter.
 _POINTS = 60
 # A gain below this share of what certainty would add is within the simulation's own error.
 _SLIGHT = 0.02
@@ -29,77 +29,94 @@ _FEWEST_PER_ARM = 25
 
 @dataclass(frozen=True)
 class _Trial:
-    contest: Contest
+    comparison: Comparison
 
     @cached_property
     def _now(self) -> tuple[Floats, Floats]:
         """The choices' held-out profits, and their covariance."""
-        profits = [own.profit for own in self.contest.choices]
-        errors = covariance(self.contest.rule.sample.sampling, profits)
+        profits = [choice.profit for choice in self.comparison.choices]
+        errors = covariance(self.comparison.rule.sample.sampling, profits)
         return np.array([own.estimate for own in profits]), errors
 
     @cached_property
     def _noise(self) -> tuple[Floats, Floats]:
         """The covariance of a trial of one row, which judges the deployed lists, and two opposite
         draws from it for each of the posterior's."""
-        sample = self.contest.rule.sample
-        fixed = [sample.profit.statistic(own.deployed) for own in self.contest.choices]
+        sample = self.comparison.rule.sample
+        fixed = [sample.profit.statistic(choice.deployed) for choice in self.comparison.choices]
         errors = len(sample) * covariance(sample.sampling, fixed)
         rng = np.random.default_rng(derive_seeds(sample.sampling.random_state, 8)[7])
-        draws = rng.standard_normal(self.contest.belief.draws.shape) @ square_root(errors)
+        draws = rng.standard_normal(self.comparison.draws.shape) @ square_root(errors)
         return errors, np.vstack([draws, -draws])
 
     @property
     def forgone(self) -> float:
         """What a row gives up by being assigned at random, and not as the action would."""
-        contest, sample = self.contest, self.contest.rule.sample
-        shares, mean = np.bincount(sample.scores.arm)[1:] / len(sample), contest.belief.mean
-        return max(float(mean[contest.best] - shares @ mean[contest.everyone]), 0.0)
+        comparison, sample = self.comparison, self.comparison.rule.sample
+        shares, mean = np.bincount(sample.scores.arm)[1:] / len(sample), comparison.expected
+        return max(float(mean[comparison.best] - shares @ mean[comparison.everyone]), 0.0)
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """Each choice's true profit, by draw, over that of the one now expected to earn most.
+
+        What a near tie forgoes needs no trial, so it is no part of a trial's worth."""
+        comparison = self.comparison
+        leader = max(comparison.running, key=lambda k: comparison.expected[k])
+        return comparison.draws - comparison.draws[:, [leader]]
+
+    @property
+    def worth_of_certainty(self) -> float:
+        """The expected value of perfect information, per row."""
+        return float(self._gains[:, self.comparison.running].max(axis=1).mean())
 
     def outlook(self, rows: float) -> tuple[float, float]:
         """What the better choice adds per row, and the chance that the matter is then settled."""
-        contest, (errors, noise) = self.contest, self._noise
-        truth, running = np.tile(contest.belief.draws, (2, 1)), contest.running
-        result, prior = truth + noise / np.sqrt(rows), np.cov(truth.T)
+        comparison, (errors, noise) = self.comparison, self._noise
+        truth, running = np.tile(comparison.draws, (2, 1)), np.array(comparison.running)
+        seen, prior = truth + noise / np.sqrt(rows), np.cov(truth.T)
         pull = np.linalg.pinv(prior + errors / rows, 1e-10, hermitian=True) @ prior
-        believed = contest.belief.mean + (result - truth.mean(axis=0)) @ pull
+        believed = comparison.expected + (seen - truth.mean(axis=0)) @ pull
         chosen = running[believed[:, running].argmax(axis=1)]
-        settled = self._settled(result, rows)
-        learnt = (truth[np.arange(len(truth)), chosen] - truth[:, contest.best]).mean()
+        settled = self._settled(seen, rows)
+        learnt = np.tile(self._gains, (2, 1))[np.arange(len(truth)), chosen].mean()
         chance = sum((settled[k] & (chosen == k)).mean() for k in running)
         return max(float(learnt), 0.0), float(chance)
 
-    def _settled(self, result: Floats, rows: float) -> dict[int, Any]:
+    def _settled(self, seen: Floats, rows: float) -> dict[int, bool | Bools]:
         """For each choice, whether the two studies' pooled intervals would bear it out."""
-        contest, (estimates, errors) = self.contest, self._now
-        level, kept = contest.rule.sample.sampling.level, 1 / (1 + rows / len(contest.rule.sample))
-        pooled = kept * estimates + (1 - kept) * result
+        comparison, (estimates, errors) = self.comparison, self._now
+        level, kept = (
+            comparison.rule.sample.sampling.level,
+            1 / (1 + rows / len(comparison.rule.sample)),
+        )
+        pooled = kept * estimates + (1 - kept) * seen
 
-        def beats(k: int, other: int, among: int) -> Any:
+        def beats(k: int, other: int, among: int) -> Bools:
             variance = kept * (errors[k, k] + errors[other, other] - 2 * errors[k, other])
             bar = z_value(1 - (1 - level) / among) * np.sqrt(max(variance, 0))
             return pooled[:, k] - pooled[:, other] > bar
 
-        return {k: contest.settles(k, beats) for k in contest.running}
+        return {k: comparison.settles(k, beats) for k in comparison.running}
 
 
 def size_next_trial(
     verdict: Verdict, population: int, cost_per_row: float, fixed_cost: float, power: float
 ) -> Sizing:
     """See `Analysis.plan`."""
-    trial, words = _Trial(verdict.contest), verdict.words
-    fewest = min(_FEWEST_PER_ARM * verdict.contest.rule.sample.study.n_arms, population)
+    trial, words = _Trial(verdict.comparison), verdict.words
+    fewest = min(_FEWEST_PER_ARM * verdict.comparison.rule.sample.study.n_arms, population)
     rows = np.unique(np.clip(_two_digits(sizes_up_to(population, _POINTS)), fewest, population))
     learnt, chance = np.transpose([trial.outlook(n) for n in rows])
     cost = rows * (trial.forgone + cost_per_row) + fixed_cost
     curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
     curve["gain"] = (population - rows) * learnt - cost
-    worth_having = _SLIGHT * population * verdict.expected_loss
-    goals = {"profit": curve[curve["gain"] > worth_having].nlargest(1, "gain")}
+    certainty = population * trial.worth_of_certainty
+    goals = {"profit": curve[curve["gain"] > _SLIGHT * certainty].nlargest(1, "gain")}
     if verdict.recommendation == "undecided":
         goals["power"] = curve[curve["chance_settled"] >= power].head(1)
     table = pd.concat(goals, names=["goal"]).reset_index("goal").reset_index(drop=True)
-    headline, *details = _advice(goals, population, verdict, power, words)
+    headline, *details = _advice(goals, population, certainty, power, words)
     size = int(goals["profit"]["rows"].sum())
     return Sizing(headline, details, size, table, curve, "rows", words)
 
@@ -110,7 +127,7 @@ def _two_digits(sizes: Floats) -> Floats:
 
 
 def _advice(
-    goals: dict[str, pd.DataFrame], population: int, verdict: Verdict, power: float, words: Words
+    goals: dict[str, pd.DataFrame], population: int, certainty: float, power: float, words: Words
 ) -> list[str]:
     everyone = words.count(population)
     lines = [f"For {everyone}, another trial is not worthwhile: act on this one."]
@@ -127,8 +144,9 @@ def _advice(
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
         takes = needed[0] if needed else f"more than the {everyone}"
         lines.append(f"A chance of {percent(power)} to settle it would take {takes}.")
-    most = f"would gain only {words.worth(population * verdict.expected_loss)}"
-    most = most if verdict.expected_loss else "would gain next to nothing"
+    most = (
+        f"would gain only {words.worth(certainty)}" if certainty else "would gain next to nothing"
+    )
     return [
         *lines,
         f"Against acting now, even certainty about which of today's choices is best {most}. That "

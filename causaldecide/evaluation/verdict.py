@@ -1,17 +1,19 @@
 """What to do, how sure that is, and the held-out figures behind it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
+from causaldecide.core.arrays import Floats
 from causaldecide.core.display import display
-from causaldecide.core.words import Interval, Words, arm_name, capital, percent
-from causaldecide.core.words import spell as spell
-from causaldecide.decision.decide import ACTIONS
+from causaldecide.core.types import Label
+from causaldecide.core.words import Interval, Words, arm_name, capital, percent, spell
 from causaldecide.decision.limits import Limits
+from causaldecide.decision.stages import ACTIONS
 from causaldecide.evaluation.arms import allowing_for, largest, over_best
-from causaldecide.evaluation.contest import TARGET, Contest
+from causaldecide.evaluation.choices import Choice
+from causaldecide.evaluation.comparison import TARGET, Comparison
 from causaldecide.evaluation.rules import Rule
 
 
@@ -22,16 +24,21 @@ class Verdict:
     Attributes
     ----------
     action : "target", "treat_all" or "treat_none"
-        The choice with the highest expected profit. Under a limit, ``"treat_all"`` treats as many
-        as fit, best first.
+        The simple choice of highest expected profit, unless targeting is likelier than not to beat
+        it or its expected gain is material. Under a limit, ``"treat_all"`` treats as many as fit,
+        best first.
     arm, best_arm : label
         The arm of ``"treat_all"``. For another action ``arm`` is None, and ``best_arm`` is the one
         to give if everyone must have the same.
     recommendation : str
         ``action`` where the held-out intervals settle it, and else ``"undecided"``.
     chance_best : float
-        That no other choice truly earns more. Under a limit every list follows the model's order,
-        so this does not say that the order is good; ``advantage`` does.
+        That no other choice truly earns more or, if ``against_random``, that the list beats both a
+        random one of equal spend and treating nobody.
+    against_random : bool
+        Whether a limit cuts the action's list short.
+    near_tie : bool
+        Whether targeting was passed over although it is expected to earn a little more.
     expected_loss, loss_if_wrong : float
         How far the action falls short of the best choice: on average, and when it is not the best.
     action_share, action_profit
@@ -51,12 +58,13 @@ class Verdict:
         The share that may have ``best_arm``.
     choices : DataFrame
         A row per action and arm: its ``share``, ``expected_profit``, ``chance_best`` and
-        ``expected_loss``, then its held-out profit with an interval.
+        ``expected_loss``, then its held-out profit with an interval, and whether it is ``advised``
+        or at least ``contending``. If ``against_random``, a last row is the random list.
     """
 
     action: str
-    arm: Any
-    best_arm: Any
+    arm: Label
+    best_arm: Label
     recommendation: str
     chance_best: float
     expected_loss: float
@@ -71,44 +79,77 @@ class Verdict:
     everyone: Interval
     constrained: bool
     level: float
-    arm_shares: dict[Any, float]
+    arm_shares: dict[Label, float]
     eligible_share: float
     words: Words = field(repr=False)
     choices: pd.DataFrame = field(repr=False, compare=False)
-    contest: Contest = field(repr=False, compare=False)
+    comparison: Comparison = field(repr=False, compare=False)
+    against_random: bool = False
+    near_tie: bool = False
+
+    def restored(self, rule: Rule, limits: Limits) -> "Verdict":
+        """A saved verdict with its lists again, and with any columns that its file predates."""
+        table = self.choices
+        if "advised" not in table:
+            same_arm = table["arm"].isin([self.arm]) | (self.action != "treat_all")
+            advised = (table["action"] == self.action) & same_arm
+            contending = advised | (table["chance_best"] > 0)
+            table = table.assign(advised=advised, contending=contending)
+        return replace(self, choices=table, comparison=Comparison(rule, limits))
 
     @property
-    def policy(self) -> Any:
+    def contest(self) -> Comparison:  # TEMPORARY
+        return self.comparison
+
+    @property
+    def place(self) -> int:
+        """The action's, among the choices."""
+        return int(self.choices["advised"].to_numpy().argmax())
+
+    @property
+    def advised(self) -> Choice:
+        """The action's lists: as held out, and as deployed."""
+        return self.comparison.choices[self.place]
+
+    @property
+    def targeting(self) -> Choice:
+        """The targeting rule's lists, whatever the action."""
+        return self.comparison.choices[TARGET]
+
+    @property
+    def policy(self) -> Floats:
         """The targeting rule's held-out list, with axes (treated arm, judged row)."""
-        return self.contest.choices[TARGET].held_out
+        return self.targeting.held_out
 
     @property
-    def action_policy(self) -> Any:
+    def action_policy(self) -> Floats:
         """The same for the action."""
-        return self.contest.choices[self.contest.best].held_out
+        return self.advised.held_out
 
     @property
-    def exposure(self) -> Any:
+    def exposure(self) -> Floats:
         """How much the targeting rule treats each judged row, with whichever arm."""
         return self.policy.sum(axis=0)
 
     @property
     def headline(self) -> str:
         """The action, and what the data show of it."""
-        return f"{self._instruction}: {self._grounds}."
+        return f"{self.instruction}: {self.grounds}."
 
     @property
     def risk(self) -> str:
         """The chance that the action is best, and the loss if it is not."""
-        words = self.words
-        best = "the best choice"
-        if self.constrained:
-            best += " among the model's lists and treating nobody"
-        chance = f"The chance that this is {best} is {percent(min(self.chance_best, 0.999))}."
+        words, claim, otherwise = self.words, "this is the best choice", "is not"
+        if self.against_random:
+            claim = f"the model's list beats both {self.rival} and {words.nobody}"
+            otherwise = "does not"
+        chance = (
+            f"The chance that {claim} is {percent(float(np.clip(self.chance_best, 0.001, 0.999)))}."
+        )
         if self.chance_best >= 0.995:
             return chance
         loss = words.worth(self.loss_if_wrong * words.per)
-        return f"{chance} If it is not, expect it to fall short by {loss} {words.per_rows}."
+        return f"{chance} If it {otherwise}, expect it to fall short by {loss} {words.per_rows}."
 
     @property
     def _several(self) -> bool:
@@ -119,63 +160,71 @@ class Verdict:
         return "everyone" if self.eligible_share > 1 - 1e-9 else "everyone eligible"
 
     @property
+    def _everyone(self) -> str:
+        if self._several:
+            return f"the best single treatment for {self._all}"
+        return self.words.everyone(whom=self._all)
+
+    @property
     def rival(self) -> str:
         """What ``untargeted`` is, in words."""
         if self.constrained:
             return "a random list of equal " + ("spend" if self.words.money else "size")
-        return ("the best single treatment for " if self._several else "treating ") + self._all
+        return self._everyone
 
     @property
-    def _instruction(self) -> str:
-        if self.action == "treat_none":
-            return "Treat nobody"
-        share = _share_of(self.action_share, self.words.rows)
-        if self.action == "target" and self.action_share > 1 - 1e-9 and self._several:
-            return "Target everyone, each with the treatment that the model picks"
-        if self.action == "target":
-            return f"Target {share}"
-        whom = self._all
-        if self.action_share < self.eligible_share - 1e-9:
-            whom = f"as many as the limit allows ({share})"
-        return f"Give {arm_name(self.arm)} to {whom}" if self._several else f"Treat {whom}"
+    def instruction(self) -> str:
+        """The action, with counts for as many rows as were judged on."""
+        if self.action == "treat_all" and self.action_share > self.eligible_share - 1e-9:
+            return self.words.give(self._all, self.arm if self._several else None)
+        sample = self.comparison.rule.sample
+        among = round(len(sample.study) * sample.places.sum())
+        counts = {arm: among * share for arm, share in self.arm_shares.items()}
+        return self.words.instruction(counts, among, units=sample.units is not None)
 
     @property
-    def _grounds(self) -> str:
-        rival, settled = self.rival, self.recommendation != "undecided"
+    def grounds(self) -> str:
+        """What the data show of the action, to follow `instruction`."""
+        rival, nobody, settled = self.rival, self.words.nobody, self.recommendation != "undecided"
         if self.action == "target" and settled:
-            return f"it beats {rival}, and treating nobody"
+            return f"it beats {rival}, and {nobody}"
         if self.action == "treat_none" and settled:
-            return f"treating {self._all} does worse, and {self._of_targeting}"
+            return f"{self._everyone} does worse, and {self._of_targeting}"
         if settled:
-            return f"it beats treating nobody, and {self._of_targeting}"
+            return f"it beats {nobody}, and {self._of_targeting}"
         if self.action == "target" and self.profit["conf_low"] > 0:
-            return f"it beats treating nobody, and is the best bet though not shown to beat {rival}"
+            return f"it beats {nobody}, and is the best bet though not shown to beat {rival}"
+        if self.near_tie:
+            return "the data do not settle it, and targeting is expected to add too little"
+        if self.chance_best < 0.5 and not self.against_random:
+            return "the data do not settle it, but no choice is expected to do better"
         return "it is the best bet, though the data do not settle it"
 
     @property
     def _of_targeting(self) -> str:
         lead = self.profit if self.action == "treat_none" else self.advantage
-        if self.constrained and self.action == "treat_all":
+        if self.action == "treat_all" and self.action_share < self.eligible_share - 1e-9:
             shown = "beats" if lead["conf_low"] > 0 else "is not shown to beat"
             return f"the model's order {shown} a random one"
-        return "targeting " + (
-            "does worse" if lead["conf_high"] < 0 else "is not shown to do better"
-        )
+        shown = "does worse" if lead["conf_high"] < 0 else "is not shown to do better"
+        return f"targeting {shown}"
 
     def figures(self) -> dict[str, str]:
-        """The held-out figures, each named with its baseline."""
-        words, nobody = self.words, "against treating nobody"
-        found = {
-            f"Targeting {percent(self.share)} of {words.rows}, {nobody}": self.profit,
-            f"{capital(self.rival)}, {nobody}": self.untargeted,
-            f"Targeting, against {self.rival}": self.advantage,
-        }
-        if self.action == "treat_none":
-            # Beating a choice that is itself a loss is no reason to act.
-            found.popitem()
+        """The held-out figures, each named with its baseline. An empty list has none."""
+        words, nobody = self.words, f"against {self.words.nobody}"
+        figures = {}
         if self.action == "treat_all" and (self.constrained or self._several):
-            found = {f"This choice, {nobody}": self.action_profit} | found
-        return {name: words.interval(own, words.per) for name, own in found.items()}
+            figures[f"This choice, {nobody}"] = self.action_profit
+        if self.share > 0:
+            figures[f"Targeting {percent(self.share)} of {words.rows}, {nobody}"] = self.profit
+        if self.share > 0 and self.constrained:
+            figures[f"{capital(self.rival)}, {nobody}"] = self.untargeted
+        else:
+            figures[f"{capital(self._everyone)}, {nobody}"] = self.everyone
+        # Beating a choice that is itself a loss is no reason to act.
+        if self.share > 0 and self.action != "treat_none":
+            figures[f"Targeting, against {self.rival}"] = self.advantage
+        return {name: words.interval(interval, words.per) for name, interval in figures.items()}
 
     def _details(self) -> list[str]:
         """Who gets which arm and, where outcomes are counted, what treatment does for them."""
@@ -185,7 +234,7 @@ class Verdict:
             lines.append(f"Share of {words.rows} by treatment: {given}.")
         if not words.money and self.action_effect is not None:
             effect = f"{spell(self.action_effect, words.per)} {words.per_rows} treated"
-            lines.append(f"{capital(words.change)}, against treating nobody: {effect}.")
+            lines.append(f"{capital(words.change)}, against {words.nobody}: {effect}.")
             if words.binary:
                 lines.append(f"Number needed to treat: {words.number_needed(self.action_effect)}.")
         return lines
@@ -206,65 +255,73 @@ class Verdict:
         return "\n".join(self.lines())
 
 
-def _share_of(share: float, rows: str) -> str:
-    text = percent(share)
-    return f"all {rows}" if text == "100%" else f"{'about ' * text[0].isdigit()}{text} of {rows}"
-
-
 def judge(rule: Rule, limits: Limits) -> Verdict:
-    contest, sample = Contest(rule, limits), rule.sample
-    sampling, best, table = sample.sampling, contest.best, _choices_table(contest)
-    choice, loss = contest.choices[best], contest.losses[:, best]
-    rivals, everyone = (
-        [contest.choices[k].profit for k in own] for own in (contest.rivals, contest.everyone)
-    )
-    picked_from = len(everyone) if choice.action == "treat_all" else 1
+    comparison, sample = Comparison(rule, limits), rule.sample
+    sampling, best, odds = sample.sampling, comparison.best, comparison.odds
+    advised, targeting = comparison.choices[best], comparison.choices[TARGET]
+    rivals = [comparison.choices[k].profit for k in comparison.rivals]
+    everyone = [comparison.choices[k] for k in comparison.everyone]
+    picked_from = len(everyone) if advised.action == "treat_all" else 1
+    chance, loss = float(odds.chances[0]), float(odds.losses[:, 0].mean())
     return Verdict(
-        action=choice.action,
-        arm=table["arm"][best],
-        best_arm=sample.offers[contest.best_arm],
-        recommendation=contest.recommendation,
-        chance_best=float(table["chance_best"][best]),
-        expected_loss=float(loss.mean()),
-        loss_if_wrong=float(loss[loss > 0].mean()) if loss.any() else 0.0,
-        action_share=float(table["share"][best]),
-        action_profit=contest.interval(best, among=picked_from),
-        action_effect=_effect_on_treated(contest, picked_from),
-        share=float(table["share"][TARGET]),
-        profit=contest.interval(TARGET),
+        action=advised.action,
+        arm=None if advised.arm is None else sample.offers[advised.arm],
+        best_arm=sample.offers[comparison.best_arm],
+        recommendation=comparison.recommendation,
+        chance_best=chance,
+        expected_loss=loss,
+        loss_if_wrong=loss / (1 - chance) if chance < 1 else 0.0,
+        action_share=sample.share(advised.deployed),
+        action_profit=comparison.interval(best, among=picked_from),
+        action_effect=_effect_on_treated(advised, rule, picked_from),
+        share=sample.share(targeting.deployed),
+        profit=comparison.interval(TARGET),
         untargeted=largest(sampling, rivals),
-        advantage=over_best(sampling, contest.choices[TARGET].profit, rivals),
-        everyone=largest(sampling, everyone),
+        advantage=over_best(sampling, targeting.profit, rivals),
+        everyone=largest(sampling, [choice.profit for choice in everyone]),
         constrained=bool(limits),
         level=sampling.level,
-        arm_shares=dict(zip(sample.offers, map(sample.share, choice.deployed), strict=True)),
-        eligible_share=sample.share(contest.choices[contest.everyone[contest.best_arm]].deployed),
+        arm_shares=dict(zip(sample.offers, map(sample.share, advised.deployed), strict=True)),
+        eligible_share=sample.share(everyone[comparison.best_arm].deployed),
         words=sample.words,
-        choices=table,
-        contest=contest,
+        choices=_choices_table(comparison),
+        comparison=comparison,
+        against_random=odds.random is not None,
+        near_tie=comparison.near_tie,
     )
 
 
-def _choices_table(contest: Contest) -> pd.DataFrame:
-    sample, places = contest.rule.sample, contest.places(*ACTIONS)
-    choices = [contest.choices[k] for k in places]
-    arms = [None if own.arm is None else sample.offers[own.arm] for own in choices]
-    columns = {
-        "action": [own.action for own in choices],
-        "arm": pd.Series(arms, dtype=object),
-        "share": [sample.share(own.deployed) for own in choices],
-        "expected_profit": contest.belief.mean[places],
-        "chance_best": contest.chances[places],
-        "expected_loss": contest.losses.mean(axis=0)[places],
-    }
-    return pd.DataFrame(columns).join(pd.DataFrame(map(contest.interval, places)))
+def _choices_table(comparison: Comparison) -> pd.DataFrame:
+    """A choice that does not contend has no chance and no loss."""
+    sample, odds, places = comparison.rule.sample, comparison.odds, comparison.places(*ACTIONS)
+    choices, intervals = comparison.choices[: len(places)], list(map(comparison.interval, places))
+    contending = [comparison.best, *odds.rivals]
+    if odds.random is not None:
+        contending.append(len(choices))
+        choices.append(odds.random)
+        intervals.append(sample.sampling.interval(odds.random.profit))
+    arms = [None if choice.arm is None else sample.offers[choice.arm] for choice in choices]
+    table = pd.DataFrame(
+        {
+            "action": [choice.action for choice in choices],
+            "arm": pd.Series(arms, dtype=object),
+            "share": [sample.share(choice.deployed) for choice in choices],
+            "expected_profit": comparison.posterior.profits([c.deployed for c in choices])[0],
+        }
+    ).assign(
+        chance_best=pd.Series(odds.chances, contending),
+        expected_loss=pd.Series(odds.losses.mean(axis=0), contending),
+    )
+    return table.join(pd.DataFrame(intervals)).assign(
+        advised=table.index == comparison.best, contending=table.index.isin(contending)
+    )
 
 
-def _effect_on_treated(contest: Contest, picked_from: int) -> Interval | None:
-    choice, sample = contest.choices[contest.best], contest.rule.sample
-    treated = sample.sampling.mean(choice.held_out.sum(axis=0))
+def _effect_on_treated(choice: Choice, rule: Rule, picked_from: int) -> Interval | None:
+    sampling, gain = rule.sample.sampling, rule.sample.wanted_outcomes
+    treated = sampling.mean(choice.held_out.sum(axis=0))
     if treated.estimate <= 0:
         return None
-    gain, listed = sample.wanted_outcomes, choice.limited
+    listed = choice.limited
     total = gain.statistic(choice.held_out) if listed is None else listed.measure(gain)
-    return allowing_for(sample.sampling, picked_from).interval(total.over(treated))
+    return allowing_for(sampling, picked_from).interval(total.over(treated))

@@ -112,7 +112,7 @@ def undecided():
 
 def test_another_trial_matches_simulated_trials(undecided, rng):
     verdict, curve = undecided.verdict, undecided.plan(10**6).curve
-    truth, seen = rng.choice(verdict.contest.belief.draws[:, 1], 20_000), verdict.everyone
+    truth, seen = rng.choice(verdict.comparison.draws[:, 1], 20_000), verdict.everyone
     rate = undecided.study.y[undecided.study.arm == 0].mean()
     effect = truth + undecided.costs.c01
     for row in curve[curve["rows"].between(2000, 100_000)].iloc[::6].itertuples():

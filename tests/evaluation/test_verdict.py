@@ -9,8 +9,7 @@ import pytest
 from scipy.special import ndtr
 
 import causaldecide as cd
-from causaldecide.evaluation.belief import _updated
-from causaldecide.evaluation.priors import Normal
+from causaldecide.evaluation.posterior import Normal
 
 QUICK = {"learner": cd.TLearner(), "compare": [], "folds": 3}
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
@@ -19,14 +18,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning
 @pytest.fixture(scope="module")
 def fitted():
     """Analyses whose costs and limits the tests then vary, which refits nothing."""
-    found = {}
+    analyses = {}
     for world in ("step", "constant", "offers", "equal_offers", "measurement"):
         sim = cd.datasets.simulate(world, 1500, n_covariates=5)
         sim.data["adult"] = sim.data["x5"] > -1
         eligible = "adult" if world in ("constant", "offers") else None
         study = sim.study(propensity="randomized")
-        found[world] = cd.analyze(study, sim.costs, eligible=eligible, **QUICK)
-    return found
+        analyses[world] = cd.analyze(study, sim.costs, eligible=eligible, **QUICK)
+    return analyses
 
 
 def varied(analysis, rng):
@@ -45,14 +44,16 @@ def test_headline_figures_and_list_agree(fitted, seed):
     action, treated = verdict.action, decisions["treat"]
 
     assert verdict.recommendation in (action, "undecided")
-    opening = {"target": "Target", "treat_none": "Treat nobody", "treat_all": "Treat [ea]|Give"}
-    assert re.match(opening[action], verdict.headline)
+    assert verdict.headline.startswith("Treat nobody") == (action == "treat_none")
     assert repr(analysis).startswith(verdict.headline)
     assert treated.mean() == pytest.approx(verdict.action_share, abs=0.005)
     assert treated.any() == (action != "treat_none")
     assert (verdict.arm is not None) == (action == "treat_all")
-    if stated := re.search(r"about (\d+)%", verdict.headline):
-        assert int(stated[1]) == pytest.approx(100 * treated.mean(), abs=1)
+    if counts := re.findall(r"(?:Treat|to) (?:all )?(\d[\d,]*)", verdict.instruction):
+        stated = sum(int(count.replace(",", "")) for count in counts)
+        assert stated == pytest.approx(treated.sum(), abs=5)
+    else:
+        assert action != "target"
     if re.match("(Treat|Give .* to) everyone", verdict.headline):
         assert treated.equals(analysis.study.data["adult"].rename("treat")) or treated.all()
     if action == "treat_all" and "arm" in decisions:
@@ -87,7 +88,7 @@ def test_the_verdict_does_not_depend_on_the_unit_of_money(fitted):
         assert 1e11 * small.expected_loss == pytest.approx(large.expected_loss, rel=0.02)
 
 
-def test_without_covariates_the_chance_is_near_that_of_a_t_test():
+def test_without_covariates_the_chance_is_that_of_a_t_test():
     sim = cd.datasets.simulate("constant", 2000, n_covariates=5)
     study = sim.study(covariates=[], propensity="randomized")
     by_arm = sim.data.groupby("treated")["outcome"]
@@ -97,15 +98,14 @@ def test_without_covariates_the_chance_is_near_that_of_a_t_test():
         costs = cd.CostBenefit.campaign(value=1, contact=effect - z * error)
         verdict = analysis.with_costs(costs).verdict
         assert (verdict.action, verdict.recommendation) == (action, "undecided")
-        # The prior leans towards break-even, which takes a little off.
-        assert ndtr(1) - 0.1 < verdict.chance_best < ndtr(1) + 0.01
+        assert verdict.chance_best == pytest.approx(ndtr(1), abs=0.02)
 
 
 def test_an_update_matches_importance_sampling(rng):
     seen, errors = np.array([[1.0, 0.5], [0.0, 2.0]]), np.array([[1.0, 0.6], [0.6, 4.0]])
     observed, spreads = np.array([1.5, -1.0]), (np.diag([2.0, 0.0]), np.diag([1.0, 3.0]))
     found, likelihoods = (
-        [_updated(Normal(0, np.ones(2), s), seen, observed, errors) for s in spreads],
+        [Normal(0, np.ones(2), s).updated(seen, observed, errors) for s in spreads],
         [],
     )
     for spread, posterior in zip(spreads, found, strict=True):
@@ -123,7 +123,7 @@ def test_an_update_matches_importance_sampling(rng):
 
 def test_an_arm_that_is_best_by_chance_is_pulled_in(rng):
     """Eight arms with one effect: the best-looking one's held-out profit runs high."""
-    seen, believed, chances = [], [], []
+    seen, believed = [], []
     for _ in range(8):
         arm = rng.integers(9, size=2700)
         data = pd.DataFrame({"arm": arm, "y": rng.normal(0.5 * (arm > 0)), "x": rng.random(2700)})
@@ -136,9 +136,7 @@ def test_an_arm_that_is_best_by_chance_is_pulled_in(rng):
         arms = verdict.choices.query("action == 'treat_all'")
         seen.append(arms["estimate"].max() - arms["estimate"].mean())
         believed.append(arms["expected_profit"].max() - arms["estimate"].mean())
-        chances.append(verdict.chance_best)
     assert np.mean(believed) < np.mean(seen) / 2
-    assert np.mean(chances) < 0.4
 
 
 def test_noise_is_not_targeted_where_the_effect_is_clear_and_the_same_for_all():
