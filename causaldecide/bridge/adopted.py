@@ -1,5 +1,6 @@
 """A causal forest that the user fitted with grf, and what it was fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ class AdoptedForest:
 
     forest: Forest
     features: list[str]
-    labels: list[Label]
+    labels: Sequence[Label]
     settings: GrfArguments
     x: Floats
     y: Floats

@@ -58,7 +58,7 @@ def test_the_grf_preset_equals_direct_calls(r, rng, plain):
 
 @pytest.mark.parametrize("world", ["offers", "measurement", "offers_spend"])
 def test_the_grf_preset_equals_direct_calls_for_arms_and_amounts(r, world):
-    sim, new = simulate(world), simulate(world, 50, random_state=1).data
+    sim, new = simulate(world, random_state=3), simulate(world, 50, random_state=1).data
     study = sim.study(propensity=None)
     forest = cd.CausalForest(preset="grf", num_trees=100, random_state=3).fit(study)
     seeds = list(forest.seeds_.values())

@@ -93,7 +93,7 @@ def _on_values(means: Floats, share: Reals) -> list[Shape]:
         return [(0.1, (unit - unit @ share)[None])]
     u = _scaled(unit[None], share)[0]
     curves = _scaled(np.array([u, u**2, u**3]), share)
-    shapes = [(0.15, u.clip(-2, 2)[None]), (np.array([0.07, 0.06, 0.02]), curves)]
+    shapes: list[Shape] = [(0.15, u.clip(-2, 2)[None]), (np.array([0.07, 0.06, 0.02]), curves)]
     knots = np.unique(u[np.searchsorted(share.cumsum(), np.linspace(0.001, 0.999, 11))])[:, None]
     if len(knots) > 1:
         hinges = np.vstack([u - knots[:-1], knots[1:] - u]).clip(0)

@@ -17,7 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
 }
-compiled = partial(compiling.compiled, **_OPTIONS)
+compiled: Any = partial(compiling.compiled, **_OPTIONS)
 # For what only compiled code calls. It compiles faster without an entry from Python.
 helper = register_jitable(**_OPTIONS)
 # Added to a term's variance before scaling, so that a term for a few rows is not stretched. It is

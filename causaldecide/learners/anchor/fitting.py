@@ -23,7 +23,7 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
     sampler = Sampler(effort.suited_to(len(rows), len(bins)), threads)
     with parallel.one_thread():
         if size := fit_size(sampler, rows, size_seed):
-            chance = sampler.regress(replace(rows, y=1.0 * (rows.y > 0)), "logit", mean_seed)
+            chance = sampler.regress(replace(rows, y=np.sign(rows.y).clip(0)), "logit", mean_seed)
             model = AnchorModel(bins, chance, *size, *fit_refunds(sampler, rows, refund_seed))
         else:
             model = AnchorModel(bins, sampler.regress(rows, rows.family.link, mean_seed))

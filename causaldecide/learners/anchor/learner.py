@@ -1,5 +1,6 @@
 """The anchor as a learner."""
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
@@ -73,6 +74,6 @@ class Anchor(Learner):
         """
         self._check_fitted()
         fits, names = self.pairs_ if self._in_pairs() else [self], self.encoder_.names
-        squares = sum(fit.model_.importance[0, : len(names)] for fit in fits)
+        squares = np.sum([fit.model_.importance[0, : len(names)] for fit in fits], axis=0)
         shares = pd.Series(squares / squares.sum(), names, name="importance")
         return shares.sort_values(ascending=False, kind="stable")

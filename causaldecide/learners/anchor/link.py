@@ -81,7 +81,7 @@ class Link:
         scale = (1 - margin) / self.slope
         return np.clip(scaled, -scale * self.centre, scale * (self.highest - self.centre))
 
-    def mean(self, scaled: Reals) -> Reals:
+    def mean(self, scaled: Floats) -> Floats:
         """In the outcome's units, and within the bounds."""
         mean = self.centre + self.slope * scaled
         return mean if self.name == "identity" else mean.clip(self.lowest, self.highest)

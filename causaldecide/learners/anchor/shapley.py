@@ -66,7 +66,7 @@ class Predictor:
                 if group not in numbers:
                     numbers[group], table = len(tables), prod(map(fitted.table, group))
                     means.append(float(table @ bins.share[bins.of(j)]))
-                    tables.append(table - means[-1])
+                    tables.append(np.subtract(table, means[-1]))
                     owners.append(int(j))
                 merged.append(numbers[group])
             self.constants.flat[line] += beta * prod(means[f] for f in merged)

@@ -1,8 +1,8 @@
 """A wide interval for an arm whose rows say less about it than the other arms do.
 
 The prior draws such an arm towards the others. That is the best guess, but with a few arms the
-posterior cannot learn how far one may stray. So the arm's draws get an error as large as what its
-rows leave open, beyond what the prior allows.
+posterior cannot learn how far one may stray. So the arm's draws get one more error. Its variance is
+that of the arm's mean, plus the square of how far it was drawn, less what the prior allows.
 """
 
 import numpy as np
@@ -20,11 +20,12 @@ def small_arm_errors(model: AnchorModel, rows: Training, rng: np.random.Generato
         return None
     residual = rows.y - of_arm(model.means(rows.x.located), rows.arm)
     weights = tempered_precision(rows, np.ones(len(rows)), residual)
-    counts, squares = (group_sums(rows.arm, weights * residual**k, rows.n_arms) for k in (0, 2))
+    counts, sums, squares = (group_sums(rows.arm, weights * residual**k) for k in range(3))
     # An arm without a buyer is taken to be as noisy as the rest.
     noise = np.maximum(squares / counts, squares.sum() / counts.sum())
     unit = model.mean.link.slope * (1 if model.size is None else rows.y[rows.y > 0].mean())
-    excess = np.r_[0, noise[1:] / counts[1:] - (ARM_SD * unit) ** 2].clip(0)
+    shrinkage = sums / counts - sums.sum() / counts.sum()
+    excess = np.r_[0, (noise / counts + shrinkage**2)[1:] - (ARM_SD * unit) ** 2].clip(0)
     if not excess.any():
         return None
     errors = rng.standard_normal((rows.n_arms, len(model.mean.forms)))

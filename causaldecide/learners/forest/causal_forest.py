@@ -181,6 +181,7 @@ class CausalForest(Learner):
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
         self.forests_ = {}
         y_hat = None if self.outcome_model is None else _expected(self._scores(study))
+        chances: Floats | None
         if preset == "default":
             # The anchor cannot see blocks, so it gets weights under which they do not confound.
             balanced = study.balanced()

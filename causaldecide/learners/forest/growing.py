@@ -28,7 +28,7 @@ class ForestInputs:
         """Grow the ``"causal_forest"`` or the ``"regression_forest"``. The user's options
         override the ``recipe``'s."""
         study, kind = self.study, role
-        options = {"seed": self.seeds[role]} | recipe | self.options
+        options: GrfArguments = {"seed": self.seeds[role]} | recipe | self.options
         if role == "regression_forest":
             options.pop("stabilize_splits", None)
         else:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from causaldecide.bridge import Forest
+from causaldecide.bridge import Forest, GrfArguments
 from causaldecide.bridge.adopted import AdoptedForest
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Bools, Floats
@@ -165,7 +165,7 @@ def _one_fold(adopted: AdoptedForest, train: Bools, test: Bools) -> Means:
         None if adopted.chances is None else adopted.chances[:, train],
     )
     treatment = treatment_arguments(adopted.arm[train], chances, n_arms)
-    regrown = replace(adopted, forest=_grow(adopted, causal_kind(n_arms), train, **treatment))
+    regrown = replace(adopted, forest=_grow(adopted, causal_kind(n_arms), train, treatment))
     return _means(regrown, adopted.x[test], False, train)
 
 
@@ -177,7 +177,7 @@ def _means(
         parallel.thread_count(None),
         train & (adopted.arm == level_arm(len(adopted.labels))),
     )
-    level = _grow(adopted, "regression_forest", rows)
+    level = _grow(adopted, "regression_forest", rows, {})
 
     def predict_level() -> Predictions:
         if x is not None:
@@ -194,7 +194,7 @@ def _means(
     return plain_means(effect, predict_level(), shares, Family.of(adopted.y).binary, variance)
 
 
-def _grow(adopted: AdoptedForest, kind: str, rows: Bools, **arguments: object) -> Forest:
+def _grow(adopted: AdoptedForest, kind: str, rows: Bools, treatment: GrfArguments) -> Forest:
     settings = dict(adopted.settings)
     if kind == "regression_forest":
         settings["seed"] = derive_seeds(settings["seed"], 1)[0]
@@ -208,7 +208,7 @@ def _grow(adopted: AdoptedForest, kind: str, rows: Bools, **arguments: object) -
         compute_oob_predictions=False,
         num_threads=parallel.thread_count(None),
         **settings,
-        **arguments,
+        **treatment,
     )
 
 

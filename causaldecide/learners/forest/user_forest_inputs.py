@@ -44,7 +44,7 @@ def forest_matrix(
             f"The data lack {listing(absent)} of the forest's columns.{unnamed} Add the columns of "
             "X to the data, coded as they were for the forest."
         )
-    x = np.column_stack(columns)
+    x = np.array(columns).T
     outside = (x < np.fmin.reduce(adopted.x)) | (x > np.fmax.reduce(adopted.x))
     if len(x) >= 20 and (far := outside.mean(axis=0) > 0.5).any():
         raise InputError(
