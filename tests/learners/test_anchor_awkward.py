@@ -69,6 +69,7 @@ def test_a_measurement_that_is_seldom_negative_may_have_a_negative_mean(rng):
     assert np.abs(estimate - truth)[(truth > -0.6) & (truth < -0.1)].mean() < 0.15
 
 
+@pytest.mark.filterwarnings("ignore:Row 0 has")
 @pytest.mark.parametrize("share_buying", [0.25, 1])
 def test_a_giant_order_leaves_the_list_but_counts_in_the_average(rng, share_buying):
     x, arm = rng.normal(size=(2, 3000)), rng.integers(3, size=3000)

@@ -23,6 +23,8 @@ def small_arm_errors(model: AnchorModel, rows: Training, rng: np.random.Generato
     counts, sums, squares = (group_sums(rows.arm, weights * residual**k) for k in range(3))
     # An arm without a buyer is taken to be as noisy as the rest.
     noise = np.maximum(squares / counts, squares.sum() / counts.sum())
+    # Two more events, as in Agresti and Coull's interval.
+    noise += 2 * rows.family.binary / counts
     unit = model.mean.link.slope * (1 if model.size is None else rows.y[rows.y > 0].mean())
     shrinkage = sums / counts - sums.sum() / counts.sum()
     excess = np.r_[0, (noise / counts + shrinkage**2)[1:] - (ARM_SD * unit) ** 2].clip(0)
