@@ -122,7 +122,7 @@ _FORESTS: dict[str, Layout] = {
         lambda r, _: (r.size is None) == (r.smearing is None),
     ],
     "anchor-bins": [
-        "first:int(covariate)<Feature width:int(covariate)<Feature+1 upper:real(bin)",
+        "first:int(covariate) width:int(covariate)<Feature+1 upper:real(bin)",
         "share:float(bin) start:int(covariate+1)<bin+1",
         are_sound_bins,
     ],

@@ -39,13 +39,14 @@ def are_sound_splits(splits: Record, sizes: Sizes) -> bool:
 
 
 def are_sound_bins(bins: Record, sizes: Sizes) -> bool:
-    """Covariates tile the columns, no row can fall past a last bin, and shares sum to 1."""
+    """Covariates follow each other, no row can fall past a last bin, and shares sum to 1."""
     width, start = bins.width.astype(int), bins.start.astype(int)
     counts = np.diff(start)
     return bool(
-        np.array_equal(np.r_[bins.first, sizes["Feature"]], np.r_[0, width.cumsum()])
+        np.array_equal(bins.first, width.cumsum() - width)
+        and width.sum() <= sizes["Feature"]
         and (start[0], start[-1]) == (0, sizes["bin"])
-        and np.all((width > 0) & (width < counts) & (counts <= _MOST_BINS))
+        and np.all((width < counts) & (counts <= _MOST_BINS))
         and np.all(bins.upper[start[1:] - 1][width == 1] == np.inf)
         and np.all(bins.share >= 0)
         and np.allclose(np.add.reduceat(bins.share, start[:-1]), 1, rtol=0, atol=1e-4)

@@ -61,3 +61,18 @@ def test_a_users_estimator_is_refused_by_name(tmp_path):
     ):
         analysis.export(tmp_path / "m.cdm")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("learner", [cd.Anchor(), cd.DRLearner()])
+def test_columns_that_tell_nothing_pass_the_checks_of_an_export(learner, customers, tmp_path):
+    odd = {"blank": None, "same": 3.0, "one_level": "a", "all_rare": customers.index // 4}
+    frame = customers.assign(**odd)
+    study = cd.Study(
+        frame[:600], outcome="spend", treatment="arm", control="control", covariates=["age", *odd],
+        categorical=["all_rare"], propensity="randomized", accept="units",
+    )  # fmt: skip
+    analysis = cd.analyze(study, learner=learner, compare=[], test=frame[600:])
+    loaded = cd.load(analysis.export(tmp_path / "m.cdm"))
+    assert_frame_equal(
+        loaded.predict(frame), analysis.predict(frame).drop(columns=["origin", "row_key"])
+    )
