@@ -52,6 +52,20 @@ def test_a_ramp_along_the_index_stops():
         analyze(build(misleading.ramped_by_the_index))
 
 
+def test_any_column_may_lie_unused(make_study, rng):
+    frame, _ = misleading.ramped_with_traffic(rng)
+    odd = {
+        "lists": [[1]] * 3000,
+        "blank": None,
+        "infinite": np.inf,
+        "text": frame["x1"].astype(str),
+    }
+    odd |= {"wait": pd.to_timedelta(frame["x2"], "D"), "kind": pd.Categorical(frame.index % 3)}
+    study = make_study(frame.astype({"when": str}).assign(**odd), misleading.X)
+    assert "where it is 0 to 13" in study.findings[0].message
+    assert names(study, "open") == ["assignment:when"]
+
+
 def test_new_files_need_no_column_that_was_adjusted_for():
     study = build(misleading.ramped_by_date, adjust_for="when", covariates=[*misleading.X, "when"])
     estimates = cd.TLearner().fit(study).predict(study.data[misleading.X])

@@ -88,7 +88,6 @@ def test_a_constant_column_is_refused(frame, make_study, column):
         ([*map(str, range(29)), "unknown"], "'unknown'"),
         ([f"C{i}" for i in range(300)], "looks like an id"),
         (["01/05/2024", "02/01/2024"], "dates"),
-        (pd.to_timedelta([1, 2], "D"), "dates"),
     ],
 )
 def test_text_that_is_no_category_is_explained(frame, make_study, values, cause):

@@ -20,6 +20,9 @@ class Spelling:
     def literal(self, value: object) -> str:
         return repr(value.item() if isinstance(value, np.generic) else value)
 
+    def row(self, label: object) -> str:
+        return self.literal(label)
+
     def call(self, name: str, arguments: str) -> str:
         return f"{name}({arguments})"
 
@@ -55,6 +58,11 @@ def argument(name: str, *value: object) -> str:
 def literal(value: object) -> str:
     """A value, such as ``True``, ``None`` or a list."""
     return _spelling().literal(value)
+
+
+def row(label: object) -> str:
+    """A row, by its label in the frame's index."""
+    return _spelling().row(label)
 
 
 def call(name: str, /, *positional: str, **named: object) -> str:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from causaldecide.core.errors import listing, warn
+from causaldecide.core import spelling
+from causaldecide.core.errors import warn
 from causaldecide.data.finding import Finding
 from causaldecide.data.observations import Observations
 
@@ -21,8 +22,8 @@ def note_outlier(study: Observations) -> None:
     if study.family.binary or share < _LARGEST_SHARE or np.count_nonzero(study.y) < _FEWEST_VALUES:
         return
     message = (
-        f"Row {listing([study.index[row]])} has {study.outcome!r} of {study.y[row]:,.10g}, where "
-        f"the next largest is {np.abs(np.delete(study.y, row)).max():,.6g}, and alone makes "
+        f"Row {spelling.row(study.index[row])} has {study.outcome!r} of {study.y[row]:,.10g}, "
+        f"where the next largest is {np.abs(np.delete(study.y, row)).max():,.6g}, and alone makes "
         f"{share:.0%} of the outcome's variance. The default models do not let it choose the list, "
         "but held-out profit counts it in full, so the intervals are wide."
     )

@@ -60,8 +60,7 @@ class Pattern:
         with blanks, as the date of a purchase has. A stray blank takes the commonest value."""
         numbers = columns.read_dates(column, missing)
         dates = numbers is not None
-        if numbers is None and column.dtype.kind in "biuf":
-            numbers = np.nan_to_num(column.to_numpy(np.float64, na_value=np.nan), nan=np.nan)
+        numbers = numbers if dates else _numbers(column)
         values = _label_codes(column, missing) if numbers is None else numbers
         blank = np.isnan(values)
         if blank.mean() > 0.02:
@@ -244,6 +243,15 @@ class Pattern:
         share = np.bincount(outcomes)[by_group.first()] / len(y)
         p_values = share ** group_sums(self.groups, None)
         return bool(((by_group.nunique() == 1) & (p_values < LEVEL / len(share))).any())
+
+
+def _numbers(column: pd.Series) -> Floats | None:
+    """Also of digits that are stored as text. An infinite value counts as a blank."""
+    try:
+        numbers = pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _label_codes(column: pd.Series, missing: Collection[str]) -> Floats:

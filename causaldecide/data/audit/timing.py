@@ -177,7 +177,8 @@ def _certain_run(levels: Floats, sizes: Floats, events: Floats, rare_only: bool)
         if not 0 < certain < len(levels):
             continue
         run = rows[certain - 1]
-        beside = min(int(np.searchsorted(rows, run + max(run, _FEWEST_BESIDE))), len(rows) - 1)
+        # Only the nearest rows count, or a steep slope would pass for a jump.
+        beside = min(int(np.searchsorted(rows, run + max(run / 5, _FEWEST_BESIDE))), len(rows) - 1)
         others, alike = rows[beside] - run, hits[beside] - run
         # Fisher's exact test: the chance that the run is all events, given both groups' totals.
         log_p = betaln(others + 1, run) - betaln(alike + 1, run)
