@@ -12,6 +12,8 @@ _OPTIONS = {name for command in COMMANDS for name in inspect.signature(command).
 # The audit points to it where a cost is paid on take-up.
 _OPTIONS.add("received")
 _COMMANDS = [command.__name__ for command in COMMANDS]
+# These split their value at commas, so a name that has one is quoted.
+_LISTS = {"covariates", "strata", "categorical", "adjust_for", "accept", "keep"}
 _RENAMED = {"random_state": "seed"}
 
 
@@ -31,7 +33,7 @@ class AsOptions(Spelling):
         option = f"--{parameter.replace('_', '-')}"
         if not value or value[0] is True:
             return option
-        given = value[0]
+        given = [value[0]] if name in _LISTS and isinstance(value[0], str) else value[0]
         if given is None or given is False:
             return f"no {option}"
         if isinstance(given, Mapping):

@@ -61,7 +61,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
         warning=None if picks_rows(analysis) else warning,
         words=sample.words,
     )
-    return tree._within(limits, sample.study) if limits else tree
+    return tree.within(limits, sample.study) if limits else tree
 
 
 def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:

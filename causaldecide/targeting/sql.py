@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, SupportsFloat
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -11,16 +11,14 @@ from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import literal
 from causaldecide.core.types import ColumnName, Label
 from causaldecide.data.columns import PLAIN_NUMBER
+from causaldecide.targeting.assignment import Assignment
 from causaldecide.targeting.bands import Bands, Levels, Ranges
-
-if TYPE_CHECKING:
-    from causaldecide.targeting.tree import RuleTree
 
 _RULE = 'numbered."rule"'
 _AWKWARD = re.compile(r"([\\\x00-\x1f\x7f])")
 
 
-def statement(tree: "RuleTree", table: str | Sequence[str]) -> str:
+def statement(tree: Assignment, table: str | Sequence[str]) -> str:
     """See `RuleTree.to_sql`."""
     flags = [name for name in tree.eligible if not isinstance(name, bool | np.bool_)]
     outer = [*flags, *([] if tree.unit is None else [tree.unit])]
@@ -83,7 +81,7 @@ def _eligible(given: ColumnName | bool) -> str:
     return f"{flag} IN ('1', '1.0', 'true', 'yes', 'y')"
 
 
-def _arm_of_row(tree: "RuleTree") -> str:
+def _arm_of_row(tree: Assignment) -> str:
     """The rule's arm, for the share of its eligible rows that the limits allow."""
     arms = []
     for number, leaf in enumerate(tree.leaves, 1):
@@ -100,7 +98,7 @@ def _arm_of_row(tree: "RuleTree") -> str:
     return _case(_RULE, arms, 1)
 
 
-def _arm_of_unit(tree: "RuleTree") -> str:
+def _arm_of_unit(tree: Assignment) -> str:
     """The arm with the largest total ``ecp`` in the row's unit; NULL if the unit is missing."""
     key, totals, whens = f"TRIM(CAST(numbered.{_name(tree.unit)} AS VARCHAR))", [], []
     for a, eligible in enumerate(tree.eligible):

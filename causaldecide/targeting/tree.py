@@ -1,31 +1,24 @@
 """`RuleTree`: a few rules to use by hand or in a database."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Ints
 from causaldecide.core.display import Alert, display
-from causaldecide.core.types import ColumnName, Frame, Label
+from causaldecide.core.types import Frame
 from causaldecide.core.words import Words, capital, percent
-from causaldecide.data.columns import read_groups
-from causaldecide.data.frames import as_frame, column
-from causaldecide.data.study import Study
-from causaldecide.decision.allocation import allocate
-from causaldecide.decision.limits import Limits
-from causaldecide.decision.lists import read_eligible
-from causaldecide.decision.rankers import unit_totals
+from causaldecide.data.frames import as_frame
 from causaldecide.targeting import sql
-from causaldecide.targeting.bands import Bands
-from causaldecide.targeting.cutoffs import Cutoff, draw_tickets, find_cutoffs
-from causaldecide.targeting.leaves import Leaf, leaf_of, turns_of
+from causaldecide.targeting.assignment import Assignment
+from causaldecide.targeting.leaves import Leaf
 
 
-@dataclass(frozen=True, repr=False)
-class RuleTree:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RuleTree(Assignment):
     """Rules that cover every row once, in the order in which to treat them.
 
     Attributes
@@ -44,18 +37,9 @@ class RuleTree:
         Says so if the analysis advises treating everyone, or nobody.
     """
 
-    bands: list[Bands]
-    leaves: list[Leaf]
-    labels: list[Label]
     profit: pd.DataFrame
-    unit: ColumnName
-    eligible: list[ColumnName | bool]
-    missing: frozenset[str]
     warning: str | None
     words: Words
-    reached: Floats | None = None
-    spend: Floats | None = None
-    cutoffs: list[Cutoff] | None = None
 
     @property
     def limited(self) -> bool:
@@ -90,11 +74,6 @@ class RuleTree:
         first = " Take the highest first, until the limit is reached." * self.limited
         return f"Add up ecp within each {self.unit!r}{several}, and treat those above 0.{first}"
 
-    @property
-    def used(self) -> list[int]:
-        """The places in ``bands`` of the covariates that some rule tests."""
-        return sorted({j for leaf in self.leaves for j in leaf.allowed})
-
     def apply(self, frame: Frame) -> pd.DataFrame:
         """Each row's ``rule``, that rule's ``ecp``, and whether to ``treat`` it.
 
@@ -107,61 +86,6 @@ class RuleTree:
         arm = self._arms_of_rows(rows, at) if self.unit is None else self._arms_of_units(rows, at)
         ecp = np.array([leaf.worth for leaf in self.leaves])[at]
         return pd.DataFrame({"rule": at + 1, "ecp": ecp, **self._decisions(arm)}, rows.index)
-
-    def _leaf_of(self, rows: pd.DataFrame) -> Ints:
-        codes = np.zeros((len(self.bands), len(rows)), dtype=np.int8)
-        for j in self.used:
-            values = column(rows, self.bands[j].covariate.name, "covariate")
-            codes[j] = self.bands[j].read(values, self.missing)
-        return leaf_of(self.leaves, codes)
-
-    def _may_have(self, rows: pd.DataFrame) -> Bools:
-        """With axes (arm, row), the control first."""
-        entries: dict[Label, ColumnName] = dict(enumerate([True, *self.eligible]))
-        return np.asarray(read_eligible(entries, rows, list(entries)))
-
-    def _arms_of_rows(self, rows: pd.DataFrame, at: Ints) -> Ints:
-        arm = np.array([leaf.arm for leaf in self.leaves])[at]
-        arm *= self._may_have(rows)[arm, np.arange(len(arm))]
-        if self.reached is None:
-            return arm
-        turn, share = pd.Series(arm > 0).groupby(at).cumsum().to_numpy(), self.reached[at]
-        return arm * (np.floor(turn * share) > np.floor((turn - 1) * share))
-
-    def _unit_totals(self, rows: pd.DataFrame, at: Ints) -> Floats:
-        """The ``ecp`` of each row's unit, with axes (arm, row), the control first."""
-        units = read_groups(column(rows, self.unit, "unit"), "unit", self.missing)
-        ecp = np.array([np.r_[0, leaf.ecp] for leaf in self.leaves])[at].T
-        return unit_totals(np.where(self._may_have(rows), ecp, -np.inf), units)[:, units]
-
-    def _arms_of_units(self, rows: pd.DataFrame, at: Ints) -> Ints:
-        totals = self._unit_totals(rows, at)
-        arm = totals.argmax(axis=0)
-        if self.cutoffs is not None:
-            tickets = draw_tickets(rows[self.unit])
-            for number, cutoff in enumerate(self.cutoffs, 1):
-                arm[(arm == number) & ~cutoff.admits(totals[number], tickets)] = 0
-        return arm
-
-    def _within(self, limits: Limits, study: Study) -> "RuleTree":
-        """The same rules, cut off where ``limits`` per row run out on the study's rows."""
-        rows, weights, count = study.data, study.unit_weights / len(study), len(self.leaves)
-        at, spend = self._leaf_of(rows), np.array([leaf.spend for leaf in self.leaves]).T
-        if self.unit is None:
-            size = group_sums(at, weights * (self._arms_of_rows(rows, at) > 0), count)
-            turns = turns_of(self.leaves)
-            policy = allocate(turns, limits.resources(spend), size, True).policy
-            reached, spent = policy.sum(axis=0), (policy * spend).sum(axis=0) * size
-            return replace(self, reached=reached.round(9), spend=spent)
-        units = study.groups(self.unit, "unit")
-        places = weights / np.bincount(units)[units]
-        resources = limits.resources(unit_totals(spend[:, at], units)[:, units], 1, places.sum())
-        totals, tickets = self._unit_totals(rows, at), draw_tickets(rows[self.unit])
-        tree = replace(self, cutoffs=find_cutoffs(totals, tickets, resources, places))
-        arm = tree._arms_of_units(rows, at)
-        per_row = (1.0, arm > 0, (arm > 0) * spend[arm - 1, at])
-        size, treated, spent = (group_sums(at, weights * values, count) for values in per_row)
-        return replace(tree, reached=(treated / size).round(9), spend=spent)
 
     def to_sql(self, table: str | Sequence[str] = "rows") -> str:
         """A SELECT statement that gives the columns of `apply`, and then those of the table.

@@ -72,6 +72,7 @@ def test_messages_name_options():
         assert call("decide", "frame", holdout=0.1) == "decide --holdout 0.1"
         assert call("Anchor") == "--learner Anchor"
         assert argument("adjust_for", ["week"]) == "--adjust-for week"
+        assert argument("accept", "assignment:a, b") == """--accept '"assignment:a, b"'"""
         assert argument("received") == "--received"
         assert argument("n_jobs", 2) == "n_jobs=2"
 
