@@ -9,7 +9,6 @@ from causaldecide.data.study import Study
 from causaldecide.decision.costs import cost_columns
 from causaldecide.decision.limits import Capacity, Limits
 from causaldecide.decision.lists import Eligible
-from causaldecide.evaluation.contest import TARGET
 from causaldecide.evaluation.policies import Limited
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.sample import Sample
@@ -84,11 +83,7 @@ def picks_rows(analysis: Analysed) -> bool:
 
 def targeting_of(analysis: Analysed) -> Limited:
     """The held-out list of the action if that `picks_rows`, and else that of targeting."""
-    verdict, choices = analysis.verdict, analysis.verdict.contest.choices
-    choice = choices[TARGET]
-    if verdict.action == "treat_all" and picks_rows(analysis):
-        arm = analysis.evaluation.sample.offers.index(verdict.best_arm)
-        choice = {(c.action, c.arm): c for c in choices}["treat_all", arm]
+    choice = analysis.verdict.advised if picks_rows(analysis) else analysis.verdict.targeting
     assert choice.limited is not None
     return choice.limited
 

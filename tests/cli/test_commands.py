@@ -41,7 +41,7 @@ def run(command, expected):
 def test_analyze_then_decide_gives_what_python_gives(run, tmp_path, expected):
     code, out, _ = run(f"{ANALYZE} --budget 6000 --save new.cdz --report new.html")
     assert code == 0 and repr(expected) in out
-    assert "Target about 25% of rows" in (tmp_path / "new.html").read_text("utf-8")
+    assert "500 of the 2,000 rows" in (tmp_path / "new.html").read_text("utf-8")
     code, out, err = run("decide new.cdz in.csv --out out.csv")
     assert code == 0 and "Treat 500 of 2,000 rows" in out and "'rank_input'" in err
     written = pd.read_csv("out.csv", dtype={"id": str, "zip": str}, keep_default_na=False)

@@ -156,7 +156,9 @@ def test_the_sql_stops_where_the_rules_say_that_the_limit_runs_out(shop, analyse
 def test_the_sql_keeps_to_limits_by_arm(trial, unit):
     frame = trial[:3000].assign(phone=lambda t: np.where(t.index % 7 > 0, "Yes", "no"))
     capacity, eligible = {"total": 400, ARMS[1]: 100}, {ARMS[2]: "phone"}
-    tree = grown(frame, [NUMBER, "age"], 3, unit=unit, capacity=capacity, eligible=eligible)
+    tree = grown(
+        frame, [NUMBER, "age"], 3, folds=2, unit=unit, capacity=capacity, eligible=eligible
+    )
     listed = run(tree, frame)
     counts = listed.groupby("arm")[unit or "position"].nunique()
     assert 98 <= counts[ARMS[1]] <= 100 and 397 <= counts[ARMS[1]] + counts[ARMS[2]] <= 400
