@@ -151,7 +151,8 @@ class Comparison:
         if isinstance(self.study, Labels) and isinstance(other, Labels):
             codes = np.array([*(other.codes.get(key, -1) for key in self.study.codes), -1])
             values = np.where(np.isnan(values), np.nan, codes[np.nan_to_num(values).astype(int)])
-        return self._mends(Comparison(other, values).distance)
+        beside = Comparison(other, values)
+        return self._mends(beside.distance + beside.outside.mean())
 
     def is_like(self, reference: Floats, tolerance: float) -> bool:
         """Whether the file is within chance, or ``tolerance``, of these other values."""

@@ -120,7 +120,8 @@ class Check:
         if dated and isinstance(study, Numbers):
             yield from _later(column, study, study.name in self.dates)
         yield from _blanks(column)
-        yield from _unseen_values(column)
+        if column.outside.any():
+            yield from self._unseen_values(column)
         if len(column.values) < FEWEST_TO_REFUSE:
             return
         if isinstance(study, Numbers) and len(column.present):
@@ -152,6 +153,25 @@ class Check:
             and other.outside.mean() < _LARGELY
             and (other.is_slice() or not _is_large(other.factor))
         )
+
+    def _unseen_values(self, column: Comparison) -> Iterator[_Suspicion]:
+        """Up to a dozen rows of the study lay beyond its range, and some had rare labels. All of
+        those may be in the narrow segment that the file is."""
+        study, outside, share = column.study, column.outside, column.outside.mean()
+        rare = study.rare if isinstance(study, Labels) else 0
+        span = min(comparison.span for comparison in self._comparisons)
+        expected = min((rare + 12 / study.rows) / span, rare + _NOTABLE, 1)
+        if share < 1.5 * rare or not _too_many(outside.sum(), len(outside), expected):
+            return
+        if isinstance(study, Labels):
+            after = f"{percent(share)} with other labels"
+            yield _Suspicion("recoded", listing(study.values, 4), after, rows=outside)
+            return
+        after = f"{spell_span(column.values[outside])} in {percent(share)} of rows"
+        # Zeros stay zeros in any unit, so they do not count as being inside.
+        largely = outside.sum() >= _LARGELY * np.count_nonzero(column.present)
+        rows = None if largely else outside
+        yield _Suspicion("outside the study's range", spell_range(study), after, rows=rows)
 
     def _pile(self, column: Comparison, study: Numbers) -> Iterator[_Suspicion]:
         """Many rows share one value, as they do a code for missing, and the study's did not."""
@@ -206,10 +226,11 @@ class Check:
         for other in self._comparisons:
             if other is column or not column.resembles(other.study):
                 continue
-            varied, alone = len(other.study.values) >= FEWEST_VALUES, not self._room(column, other)
-            if other.moved and other.resembles(column.study) and (varied or alone):
+            varied = len(other.study.values) >= FEWEST_VALUES
+            swapped = other.moved and other.resembles(column.study)
+            if swapped and (varied or not self._room(column, other)):
                 yield _Suspicion(f"swapped with {other.study.name!r}", *figures)
-            elif varied and alone and telling:
+            elif varied and telling and not self._room(column):
                 yield _Suspicion(f"like the study's {other.study.name!r}", *figures, False)
         study = column.study
         if isinstance(study, Numbers) and len(study.centres) >= FEWEST_VALUES and telling:
@@ -259,27 +280,6 @@ def _blanks(column: Comparison) -> Iterator[_Suspicion]:
         return
     if column.blank > 0.4 + usual if usual else _too_many(blank.sum(), count, 0.01):
         yield _Suspicion("blank", *blank_shares(column), rows=blank)
-
-
-def _unseen_values(column: Comparison) -> Iterator[_Suspicion]:
-    """Up to a dozen of the study's own rows were beyond what its marginal keeps."""
-    study, outside = column.study, column.outside
-    if not outside.any():
-        return
-    if isinstance(study, Labels):
-        expected = min((study.rare + 0.01) / column.span, 1)
-        if outside.mean() > 1.5 * study.rare and _too_many(outside.sum(), len(outside), expected):
-            after = f"{outside.mean():.0%} with other labels"
-            yield _Suspicion("recoded", listing(study.values, 4), after, rows=outside)
-        return
-    # Zeros stay zeros in any unit, so they do not count as being inside.
-    counted = outside | (np.nan_to_num(column.values) != 0)
-    expected = min(12 / (study.rows * column.span * counted.mean()), 1)
-    if _too_many(outside.sum(), counted.sum(), expected):
-        largely = outside.sum() >= _LARGELY * counted.sum()
-        after = f"{spell_span(column.values[outside])} in {percent(outside.mean())} of rows"
-        rows = None if largely else outside
-        yield _Suspicion("outside the study's range", spell_range(study), after, rows=rows)
 
 
 def _counts_time(study: Marginal) -> bool:
