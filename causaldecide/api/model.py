@@ -14,8 +14,8 @@ from causaldecide.api.saving import export_model
 from causaldecide.campaign.changes import RESPONSES
 from causaldecide.campaign.evidence import Evidence, gather_evidence
 from causaldecide.campaign.explain import Explainer, explanation, top_reasons
-from causaldecide.campaign.marginals import Marginal, summarise
-from causaldecide.campaign.scoring import Listing, Reader, Request, Scorer
+from causaldecide.campaign.marginals import Marginal, Numbers, summarise
+from causaldecide.campaign.scoring import Listing, Reader, Request, Scorer, summarise_effects
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, check_choice, check_count, check_number, listing
 from causaldecide.core.spelling import argument
@@ -71,6 +71,7 @@ class Model:
     words: Words = field(default_factory=Words)
     studied_costs: Costs | None = None
     revenue: ColumnName = None
+    effects: Numbers | None = None
 
     @classmethod
     def of(
@@ -92,6 +93,7 @@ class Model:
         return cls(
             _without_rows(learner), costs, marginals, evidence, action, arm, defaults,
             words or Words(), costs, None if rule is None else rule.sample.observed_benefit,
+            None if rule is None else summarise_effects(learner, study.data),
         )  # fmt: skip
 
     def with_costs(self, costs: Costs) -> "Model":
@@ -219,13 +221,9 @@ class Model:
                 argument="costs",
             )
         return Scorer(
-            self.learner,
-            self.marginals,
-            self.evidence,
-            self.studied_costs,
-            self.costs,
-            self.revenue,
-        )
+            self.learner, self.marginals, self.evidence, self.studied_costs, self.costs,
+            self.revenue, self.effects,
+        )  # fmt: skip
 
     @cached_property
     def _explainer(self) -> Explainer:

@@ -67,7 +67,7 @@ def objection(changes: Sequence[Change]) -> str | None:
     if not mattering:
         return None
     return (
-        f"{_sentences(mattering)} Check the column or, if these rows are a true segment, pass "
+        f"{_sentences(mattering)} Check the file or, if these rows are a true segment, pass "
         f"{argument('drift', 'accept')}."
     )
 

@@ -5,6 +5,8 @@ Three questions are asked of each column, and an answer counts if the decisions 
 1. Does it hold values that the study did not have? That is a fault.
 2. Is it the study's column in other units, or another of its columns? That is a fault too.
 3. Has it moved further than any filter accounts for? Then the list stands, but gets no forecast.
+
+The third is also asked of the estimated effects, which show what one column at a time cannot.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -88,6 +90,20 @@ class Check:
     def changes(self) -> list[Change]:
         return [change for change in map(self._change, self._comparisons) if change]
 
+    def change_in_effects(self, effects: Comparison) -> list[Change]:
+        """Columns that each look right may have lost their relation to one another.
+
+        A flexible model's estimates for its own rows are the more spread out, so half of ordinary
+        drift is allowed on top of chance.
+        """
+        allowed = _ORDINARY_DRIFT / 2 + effects.chance + self._room()
+        if self.vouched or effects.distance < allowed:
+            return []
+        if effects.is_slice(_ORDINARY_DRIFT / 2) and effects.outside.mean() < _LARGELY:
+            return []
+        change = "unlike the study's while no column is, as when two similar columns are swapped"
+        return [Change(str(effects.study.name), change, *largest_move(effects)[1:], matters=True)]
+
     @cached_property
     def _comparisons(self) -> list[Comparison]:
         """Copies of one row count as that row."""
@@ -126,7 +142,10 @@ class Check:
             return
         if isinstance(study, Numbers) and len(column.present):
             yield from self._pile(column, study)
-        if self.vouched or len(column.values) < _FEWEST_TO_COMPARE or not column.moved:
+        if self.vouched or len(column.values) < _FEWEST_TO_COMPARE:
+            return
+        yield from self._copied(column)
+        if not column.moved:
             return
         yield from self._other_units(column)
         yield from self._other_column(column)
@@ -196,6 +215,17 @@ class Check:
         after = f"{spell_number(value)} in {share:.0%} of rows"
         rows = column.values == value
         yield _Suspicion("stuck at one value", spell_range(study), after, bool(fault), rows)
+
+    def _copied(self, column: Comparison) -> Iterator[_Suspicion]:
+        study = column.study
+        for other in self._comparisons if isinstance(study, Numbers) else ():
+            if (
+                column.present[-1:].tolist() == other.present[-1:].tolist()
+                and not np.array_equal(study.values, other.study.values)
+                and np.array_equal(column.values, other.values, equal_nan=True)
+                and len(column.distinct[0]) >= FEWEST_VALUES
+            ):
+                yield _Suspicion(f"a copy of {other.study.name!r}", "not", "in every row", False)
 
     def _other_units(self, column: Comparison) -> Iterator[_Suspicion]:
         factor, study = column.factor, column.study

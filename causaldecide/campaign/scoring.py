@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.campaign.changes import Change, objection, respond
+from causaldecide.campaign.comparison import Comparison
 from causaldecide.campaign.drift import SAMPLED_ROWS, Check
 from causaldecide.campaign.evidence import Evidence
 from causaldecide.campaign.forecast import Forecast
@@ -39,7 +40,8 @@ Reader = Callable[[], Iterable[Frame]]
 class Scorer:
     """A model as it is to be used: under ``costs``, which may not be the ``studied`` ones.
 
-    ``revenue`` names the observed money on which the study was judged, if any.
+    ``revenue`` names the observed money on which the study was judged, if any. ``effects`` is
+    from `summarise_effects`.
     """
 
     learner: Learner
@@ -48,6 +50,7 @@ class Scorer:
     studied: Costs | None
     costs: Costs
     revenue: ColumnName
+    effects: Numbers | None
 
     @property
     def missing(self) -> frozenset[str]:
@@ -127,15 +130,24 @@ class Listing:
 
     def __init__(self, scorer: Scorer, read: Reader, request: Request) -> None:
         self._scorer, self._read, self._options = scorer, read, request.options
-        self._days_later = request.days_later
+        self._days_later, self._drift = request.days_later, request.drift
         self._only: Part | None = None
         self._payoff: Payoff | None = None
         self._sizes: list[int] = []
         sample, units = self._survey()
         dates, sample = list(scorer.dates(sample)), scorer.backdated(sample, self._days_later)
         self._sampled = scorer.read(sample)
-        self._changes = self._check(sample, dates, request.drift) if len(sample) else []
-        self._settled = self._settle(units)
+        used = [j for j, marginal in enumerate(scorer.marginals) if marginal.name in scorer.columns]
+        check = Check(
+            [scorer.marginals[j] for j in used], self._sampled[used], sample, scorer.profit,
+            cost_columns(scorer.costs), dates, vouched=request.drift == "accept",
+        )  # fmt: skip
+        self._changes = self._check_columns(check) if len(sample) else []
+        self._settled, effects = self._settle(units)
+        if scorer.effects is not None and len(effects) and not objection(self._changes):
+            moved = check.change_in_effects(Comparison(scorer.effects, effects))
+            respond(moved, len(sample), request.drift)
+            self._changes += moved
         self.attrs: dict[str, Any] = {
             "action": self._options.action,
             "drift": [asdict(change) for change in self._changes],
@@ -165,20 +177,16 @@ class Listing:
         )
         return sample, units
 
-    def _check(self, sample: pd.DataFrame, dates: list[ColumnName], response: str) -> list[Change]:
-        scorer = self._scorer
+    def _check_columns(self, check: Check) -> list[Change]:
+        dates, response = check.dates, self._drift
         if self._days_later and not dates:
             raise InputError(
                 f"{argument('days_later')} moves dates, but no covariate of this file holds any. "
                 "Leave it out, or write the dates as dates, such as 2024-01-31.",
                 argument="days_later",
             )
-        used = [j for j, marginal in enumerate(scorer.marginals) if marginal.name in scorer.columns]
-        changes = Check(
-            [scorer.marginals[j] for j in used], self._sampled[used], sample, scorer.profit,
-            cost_columns(scorer.costs), dates, vouched=response == "accept",
-        ).changes()  # fmt: skip
-        respond(changes, len(sample), response)
+        changes = check.changes()
+        respond(changes, len(check.rows), response)
         # Nothing in the same customers' unchanged dates shows that time has passed.
         if dates and self._days_later is None and response != "ignore" and not objection(changes):
             warn(
@@ -211,16 +219,20 @@ class Listing:
                 "It is read three times, and must give the same rows each time."
             )
 
-    def _settle(self, units: Ints | None) -> Settled:
+    def _settle(self, units: Ints | None) -> tuple[Settled, Floats]:
+        """The list, and the mean effect over arms in a sample of the rows."""
         numbers: dict[str, Floats] = {}
-        shape, fingerprint = (len(self._scorer.offers), sum(self._sizes)), 0
+        shape, fingerprint, effects = (len(self._scorer.offers), sum(self._sizes)), 0, []
         for part in self._parts(again=False):
             of_part, share = stages.score(part, self._options)
             fingerprint += share
+            sampled = lots(part.start, len(part.rows)) * shape[1] < SAMPLED_ROWS
+            effects.append(part.estimates.means.effect[:, sampled].mean(axis=0))
             numbers = numbers or {name: np.empty(shape) for name in of_part}
             for name, values in of_part.items():
                 numbers[name][:, part.span] = values
-        return stages.settle(numbers, fingerprint, units, self._scorer.offers, self._options)
+        settled = stages.settle(numbers, fingerprint, units, self._scorer.offers, self._options)
+        return settled, np.concatenate(effects)
 
     def __iter__(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         scorer, options, whole = self._scorer, self._options, self._settled
@@ -261,6 +273,13 @@ class Listing:
             # Marked in the forecast itself, which may reach `measure` apart from its list.
             intervals["profit"]["on_revenue"] = True
         return {**intervals}
+
+
+def summarise_effects(learner: Learner, rows: pd.DataFrame) -> Numbers:
+    """The mean over arms of the effects that a learner gives its study's ``rows``."""
+    with quietly():
+        table = learner._columns(rows[lots(0, len(rows)) * len(rows) < SAMPLED_ROWS], 0.95)
+    return Numbers.of("(estimated effect)", table["ite"].mean(axis=0))
 
 
 def _lowest_lots(

@@ -50,7 +50,8 @@ _MODELS: dict[str, Layout] = {
     "model": [
         "learner:record marginals:[column]number-marginal|label-marginal words:words",
         lambda r, n: {"Arm": len(r.learner.labels_), "Column": n["column"]},
-        f"costs:{_COSTS} studied_costs:{_COSTS} evidence:none|evidence revenue:label",
+        f"costs:{_COSTS} studied_costs:{_COSTS} evidence:none|evidence",
+        "revenue:label effects:none|number-marginal",
         "action:'target'|'treat_all'|'treat_none' arm:label defaults:{}label|{}label",
         lambda r, _: (
             [marginal.name for marginal in r.marginals[: len(r.learner.encoder_.covariates)]]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
 
 import causaldecide as cd
 from causaldecide.campaign.drift import Check
@@ -157,7 +158,8 @@ def test_damage_within_the_studys_range_is_refused(guests, damage, said):
     ("damage", "said"),
     [
         (lambda f: {"days": f.days // 7}, "7 times smaller"),
-        (lambda f: {"days": f.age}, "like the study's 'age'"),
+        (lambda f: {"days": f.age}, "a copy of 'age'"),
+        (lambda f: {"days": f.age.to_numpy()[::-1]}, "like the study's 'age'"),
         (lambda f: {"days": f.days // 4, "tenure": f.days}, "'tenure' is like"),
         (lambda f: {"days": (f.days**4 / 365**3).round()}, "unlike any segment"),
     ],
@@ -180,6 +182,28 @@ def test_segments_that_change_the_share_treated_keep_a_true_forecast(guests, que
     model, _ = guests
     segment = draw_guests(20_000, 2).query(query)
     assert_covered(model.decide(segment), segment)
+
+
+def test_a_swap_that_only_the_share_treated_gives_away():
+    """Two years' spend are alike, but a mail pays only where it has fallen."""
+
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        before, fall = rng.normal(500, 100, 3000), rng.normal(-3, 4, 3000)
+        frame = pd.DataFrame({"before": before, "now": before - fall, "true": fall / 4})
+        mail = rng.integers(2, size=3000)
+        return frame.assign(mail=mail, y=mail * (1 + frame.true) + rng.normal(size=3000))
+
+    roles = {"outcome": "y", "treatment": "mail", "covariates": ["before", "now"]}
+    costs, learner = cd.CostBenefit.campaign(value=1, contact=1), cd.TLearner(LinearRegression())
+    model = cd.analyze(cd.Study(draw(0), **roles), costs, learner=learner, compare=[]).model
+    frame = draw(1)
+    for segment in (frame, frame[frame.true > 0]):
+        assert "profit" in model.decide(segment, "target").attrs
+    with pytest.warns(cd.StatisticalWarning, match="no forecast.*two similar columns are swapped"):
+        swapped = model.decide(frame.assign(before=frame.now, now=frame.before), "target")
+    assert swapped.treat.mean() > 0.7
+    assert "profit" not in swapped.attrs
 
 
 WRITTEN = {

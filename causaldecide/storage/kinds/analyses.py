@@ -6,7 +6,7 @@ KINDS = [
     Kind(
         "model",
         "api.model.Model",
-        "learner costs marginals evidence action arm defaults words studied_costs revenue",
+        "learner costs marginals evidence action arm defaults words studied_costs revenue effects",
     ),
     Kind(
         "settings",
