@@ -199,7 +199,10 @@ def main() -> None:
         for key in keys.split():
             seed += 1
             lines += trials(name, key, seed, *fitted(name, key, seed, cd.Anchor(effort="light")))
-    report(pd.DataFrame(lines))
+    table = pd.DataFrame(lines)
+    report(table)
+    refused = table.sound & table.outcome.isin(["stopped", "no forecast"])
+    print(table[refused | (~table.sound & (table.outcome == "missed"))].to_csv(index=False))
 
 
 if __name__ == "__main__":

@@ -67,8 +67,12 @@ class Scorer:
 
     def dates(self, rows: pd.DataFrame) -> dict[ColumnName, Floats]:
         """The numeric covariates that these rows hold as dates, in days."""
-        numeric = [c.name for c in self.learner.encoder_.covariates if isinstance(c, Numeric)]
-        days = {name: read_dates(column(rows, name, "covariate"), self.missing) for name in numeric}
+        possible = {name for name, dtype in rows.dtypes.items() if dtype.kind in "MOU"}
+        days = {
+            covariate.name: read_dates(column(rows, covariate.name, "covariate"), self.missing)
+            for covariate in self.learner.encoder_.covariates
+            if covariate.name in possible and isinstance(covariate, Numeric)
+        }
         return {name: values for name, values in days.items() if values is not None}
 
     def backdated(self, rows: pd.DataFrame, days_later: float | None) -> pd.DataFrame:
