@@ -66,19 +66,19 @@ def true_values(world: str) -> tuple[dict[str, Any], np.ndarray]:
     best, arms = policy(), np.arange(len(labels))
     spends = PARTS * (best.mean(axis=0) @ contact)
     curve = np.cumsum(true[rows, guess.argmax(axis=1)][np.argsort(-guess.max(axis=1))]) / POPULATION
-    found = {
+    truths = {
         "policy_profit": profit(best),
         "ap": curve.mean(),
         "mp": max(curve.max(), 0),
         "spend curve": np.array([within(budget) for budget in spends]),
         "treat_all": profit(best) - true.mean(axis=0).max(),
     }
-    found |= {"budget": found["spend curve"][1], "band": found["spend curve"]}
+    truths |= {"budget": truths["spend curve"][1], "band": truths["spend curve"]}
     if len(labels) > 1:
-        found["one_arm"] = profit(best) - max(profit(policy(0, arms == a)) for a in arms)
-        found["random"] = profit(best) - best.mean(axis=0) @ true.mean(axis=0)
-        found["adds"] = np.array([profit(best) - profit(policy(0, arms != a)) for a in arms])
-    return found, spends
+        truths["one_arm"] = profit(best) - max(profit(policy(0, arms == a)) for a in arms)
+        truths["random"] = profit(best) - best.mean(axis=0) @ true.mean(axis=0)
+        truths["adds"] = np.array([profit(best) - profit(policy(0, arms != a)) for a in arms])
+    return truths, spends
 
 
 def one_run(world: str, seed: int, truth: dict[str, Any], spends: np.ndarray) -> dict[str, float]:
@@ -87,18 +87,18 @@ def one_run(world: str, seed: int, truth: dict[str, Any], spends: np.ndarray) ->
     result = cd.evaluate(study, imperfect(sim), sim.costs, rankers="ecp")
     summary, compared = result.summary().set_index("metric"), result.compare().set_index("second")
     curve = result.spend_curve(spends)
-    found = {
+    intervals = {
         name: table.loc[name]
         for table in (summary, compared)
         for name in table.index
         if name in truth
     }
-    found |= {"spend curve": curve, "budget": result.policy(budget_per_row=spends[1]).iloc[1]}
+    intervals |= {"spend curve": curve, "budget": result.policy(budget_per_row=spends[1]).iloc[1]}
     if "adds" in truth:
-        found["adds"] = result.arms().query("metric == 'adds'")
+        intervals["adds"] = result.arms().query("metric == 'adds'")
     hits = {
         k: np.mean((v["conf_low"] <= truth[k]) & (truth[k] <= v["conf_high"]))
-        for k, v in found.items()
+        for k, v in intervals.items()
     }
     return hits | {
         "band": ((curve["band_low"] <= truth["band"]) & (truth["band"] <= curve["band_high"])).all()

@@ -38,18 +38,18 @@ def run_batch(path: Path, world: str, n: int, first: int, modes: tuple[str, ...]
 
 def report(folder: Path) -> None:
     """Print each metric's coverage over all worlds, and write the cells to a file."""
-    found = pd.concat(map(pd.read_parquet, folder.glob("*.parquet"))).astype({"covered": float})
+    checks = pd.concat(map(pd.read_parquet, folder.glob("*.parquet"))).astype({"covered": float})
     pages = []
-    for (mode, n), own in found.groupby(["mode", "rows"]):
-        cells = own.groupby(["metric", "world"], sort=False)
+    for (mode, n), of_mode in checks.groupby(["mode", "rows"]):
+        cells = of_mode.groupby(["metric", "world"], sort=False)
         mean, runs = cells[["covered", "width"]].mean(), cells.size().min()
         text = mean.apply(lambda c: f"{100 * c['covered']:.1f} ({c['width']:.2g})", axis=1)
         error = 100 * np.sqrt(0.95 * 0.05 / runs)
         title = f"## {mode}, {n:,} rows: {runs} runs a cell, Monte Carlo error {error:.1f}"
         pages += [title, markdown(text.unstack())]
     (target := folder / "tables.md").write_text("\n\n".join(pages))
-    overall = 100 * found.pivot_table("covered", "metric", "mode", sort=False)
-    overall.loc["runs"] = found[found["metric"] == "ap"].groupby("mode").size()
+    overall = 100 * checks.pivot_table("covered", "metric", "mode", sort=False)
+    overall.loc["runs"] = checks[checks["metric"] == "ap"].groupby("mode").size()
     print(markdown(overall, "{:.1f}"), f"\nPercentage covered. By world, with widths: {target}")
 
 
@@ -62,9 +62,9 @@ def bank(runs: int) -> None:
     for seed in range(runs):
         sim = cd.datasets.simulate("bank", 10_000, n_covariates=5, random_state=seed)
         for method in ("paper", "dr"):
-            found = cd.evaluate(sim.study(), sim.truth, sim.costs, method=method).verdict().profit
-            covered = found["conf_low"] <= true <= found["conf_high"]
-            rows.append({"method": method, "estimate": found["estimate"], "covered": covered})
+            profit = cd.evaluate(sim.study(), sim.truth, sim.costs, method=method).verdict().profit
+            covered = profit["conf_low"] <= true <= profit["conf_high"]
+            rows.append({"method": method, "estimate": profit["estimate"], "covered": covered})
     print(markdown(pd.DataFrame(rows).groupby("method").mean().assign(truth=true)))
 
 

@@ -24,8 +24,8 @@ class Recording:
 
     def _fit(self: Any, study: cd.Study) -> None:
         super()._fit(study)  # type: ignore[misc]
-        found = self._estimate(Recording.x, 0.95).within(study.family)
-        Recording.seen.append((found.effect[0], found.treated[0]))
+        means = self._estimate(Recording.x, 0.95).within(study.family)
+        Recording.seen.append((means.effect[0], means.treated[0]))
 
 
 class RecordedT(Recording, cd.TLearner): ...
@@ -55,7 +55,7 @@ def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any
     sim.data["today"] = truth.own_rule(x)
     study = sim.study(propensity=None if world == "confounded" else "randomized")
     fixed = pd.DataFrame(dict(zip(("ite", "p11"), truth.fixed_estimates(chosen, x), strict=True)))
-    found = []
+    checks = []
     for mode in modes:
         rows = truth.population(world, 12 if "forest" in mode else 13)
         tables, models = {"main": fixed}, {"main": [truth.fixed_estimates(chosen, rows.x)]}
@@ -65,8 +65,10 @@ def run(world: str, n: int, seed: int, modes: tuple[str, ...]) -> list[tuple[Any
             refitted = cd.cross_predict(learner, study, scheme=scheme, random_state=seed)
             tables = {"main": refitted, "other": fixed}
             models = {"main": Recording.seen, "other": models["main"]}
-        found += [(mode, *check) for check in _checks(study, sim.costs, tables, models, rows, seed)]
-    return found
+        checks += [
+            (mode, *check) for check in _checks(study, sim.costs, tables, models, rows, seed)
+        ]
+    return checks
 
 
 def _checks(
@@ -87,8 +89,8 @@ def _checks(
     ecp, ite = (averaged(truth.rule_truth, "main", ranker) for ranker in ("ecp", "ite"))
     if policies:
         other = truth.rule_truth(rows, 1.0 * truth.own_rule(rows.x), rows.effect, "ite")
-        own = _ends(interval(rival.statistic("policy_profit")))
-        yield _check("own rule", own, other["policy_profit"])
+        ends = _ends(interval(rival.statistic("policy_profit")))
+        yield _check("own rule", ends, other["policy_profit"])
     else:
         other = truth.rule_truth(rows, models["other"][0][0], models["other"][0][1], "ecp")
     for metric in ("ap", "policy_profit"):

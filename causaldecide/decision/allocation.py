@@ -13,8 +13,6 @@ from causaldecide.decision.prices import priced_policy
 from causaldecide.decision.resources import SPEND, TREATED, Prices, Resources, Size
 from causaldecide.decision.steps import Steps
 
-BUDGET, CAPACITY = 0, 1  # TEMPORARY
-
 
 @dataclass(frozen=True)
 class Allocation:
@@ -38,11 +36,6 @@ def allocate(
     not above 0 is never given. With ``walk``, rows instead get their best arm in order of value
     until a bound is reached, which is the paper's rule (Eq. 34).
     """
-    if hasattr(limits := walk, "resources"):  # TEMPORARY
-        new = allocate(value, named := limits.resources(resources), size)
-        prices = [new.prices.get(name, 0.0) for name in named.names] + [0.0] * len(value)
-        old = np.array(prices[: 2 + len(value)])
-        return replace(new, prices=old, along=named.names.index(new.along))
     if walk:
         return _walk(value, resources, size)
     # Usually one bound binds at most, and then a sort finds its price.

@@ -14,7 +14,6 @@ from causaldecide.decision import stages
 from causaldecide.decision.costs import Costs, check_costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import Estimates
 from causaldecide.decision.payoff import Payoff
-from causaldecide.decision.stages import ACTIONS as ACTIONS  # TEMPORARY
 from causaldecide.decision.stages import Options
 
 

@@ -13,6 +13,7 @@ from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.data import provenance
+from causaldecide.data.audit.timing import refuse_leak
 from causaldecide.data.coding import by_arm
 from causaldecide.data.columns import label, read_complete_numbers, read_labels, read_numbers
 from causaldecide.data.family import Family
@@ -26,7 +27,6 @@ from causaldecide.decision.means import Means
 from causaldecide.decision.refits import JACKKNIFE, final_columns
 from causaldecide.decision.resources import policy_of
 from causaldecide.evaluation.instability import Instability
-from causaldecide.evaluation.leaks import refuse_leak
 from causaldecide.evaluation.rules import OWN_RULE, Rule
 from causaldecide.evaluation.sample import Names, Sample
 from causaldecide.inference.intervals import Sampling
@@ -123,17 +123,18 @@ class Request:
 def check_known_beforehand(study: Study, costs: Costs, eligible: Eligible = None) -> None:
     """Refuse per-row costs or eligibility that cannot be read, or that treatment has shaped."""
     for name in cost_columns(costs):
-        refuse_leak(study, study.numbers(name, "cost"), f"The cost column {name!r}")
+        refuse_leak(study, study.numbers(name, "cost"), f"The cost column {name!r}", column=name)
     compile_payoff(costs, study.labels[1:], study.data, study.encoder.missing)
     given = read_eligible(eligible, study.data, study.labels[1:])
     for arm, flags in enumerate(() if given is None else given):
         # Where the study declares that an arm was not on offer, its absence is no leak.
         rows = slice(None) if study.eligible is None else study.eligible[arm]
-        what = "Eligibility" + f" for {study.labels[arm + 1]!r}" * isinstance(eligible, Mapping)
-        refuse_leak(study, flags[rows].astype(np.float64), what, rows)
-
-
-check_cost_columns = check_known_beforehand  # TEMPORARY
+        what, source = "Eligibility", eligible
+        if isinstance(eligible, Mapping):
+            what += f" for {study.labels[arm + 1]!r}"
+            source = by_arm(eligible, study.labels[1:], "eligible", complete=False)[arm]
+        name = source if isinstance(source, str) else None
+        refuse_leak(study, flags[rows].astype(np.float64), what, rows, name)
 
 
 def make_sample(request: Request) -> Sample:

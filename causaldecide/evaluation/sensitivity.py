@@ -18,8 +18,7 @@ from causaldecide.core.types import RandomState
 from causaldecide.decision.costs import replace_costs
 from causaldecide.decision.limits import Limits
 from causaldecide.evaluation.arms import single_arms
-from causaldecide.evaluation.contest import TARGET, Contest
-from causaldecide.evaluation.policies import Limited
+from causaldecide.evaluation.comparison import TARGET, Comparison
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.gains import Gain
 from causaldecide.nuisance.scores import Scores
@@ -59,20 +58,22 @@ def under_costs(
     rule: Rule, changed: list[dict[str, float]], limits: Limits
 ) -> list[dict[str, Any]]:
     """For each scenario, the rule decided afresh, and today's list kept."""
-    today, rows = Limited.of(rule, limits).policy, []
+    today, rows = Comparison(rule, limits).choices[TARGET].held_out, []
     for changes in changed:
         sample = replace(rule.sample, costs=replace_costs(rule.sample.costs, **changes))
-        contest = Contest(replace(rule, sample=sample), limits)
-        targeted = contest.choices[TARGET]
+        comparison = Comparison(replace(rule, sample=sample), limits)
+        targeted = comparison.choices[TARGET]
         rows.append(
             {
                 **changes,
-                "recommendation": contest.recommendation,
+                "recommendation": comparison.recommendation,
                 "share": sample.share(targeted.deployed),
                 "changed": sample.share(np.abs(targeted.held_out - today).max(axis=0)),
-                **contest.interval(TARGET),
+                **comparison.interval(TARGET),
                 "unchanged_list": float((sample.profit.weighted * today).sum()),
-                "treat_all": max(contest.choices[k].profit.estimate for k in contest.everyone),
+                "treat_all": max(
+                    comparison.choices[k].profit.estimate for k in comparison.everyone
+                ),
             }
         )
     return rows

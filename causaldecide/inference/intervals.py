@@ -171,8 +171,6 @@ class Sampling:
         """The critical value of one interval."""
         return t_quantile(self.degrees, self.level)
 
-    z = property(lambda self: self.critical)  # TEMPORARY
-
     def totals(self, per_row: Floats) -> Floats:
         """By unit."""
         return per_row if self.clusters is None else group_sums(self.clusters, per_row)

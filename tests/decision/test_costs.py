@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import causaldecide as cd
 from causaldecide.decision.boundary import FEASIBLE_SET
+from causaldecide.decision.costs import replace_costs
 
 NAMES = ["b11", "b10", "b01", "b00", "c11", "c10", "c01", "c00"]
 amounts = st.integers(0, 30)
@@ -110,3 +111,27 @@ def test_per_row_entries_add_up():
 def test_bad_entries_are_named(entry):
     with pytest.raises(cd.InputError, match=next(iter(entry))):
         cd.CostBenefit(b10=1, **entry)
+
+
+def test_the_table_shows_each_entry_in_its_cell_and_the_boundary():
+    costs = cd.CostBenefit(b11=120, b10=100, b01=3, b00=0, c11=12, c10=0, c01=13, c00=0)
+    assert costs.to_frame().to_dict("index") == {
+        "outcome 1": {"treated": "benefit 120, cost 12", "not treated": "benefit 100, cost 0"},
+        "outcome 0": {"treated": "benefit 3, cost 13", "not treated": "benefit 0, cost 0"},
+    }
+    page, hopeless = costs._repr_html_(), "No row could be worth treating"
+    assert "ite = 0.1 - 0.18 * p11" in page and hopeless not in page
+    assert hopeless in cd.CostBenefit.campaign(value=1, contact=2)._repr_html_()
+
+
+def test_a_column_may_hold_a_negative_benefit_but_not_a_negative_cost():
+    data = pd.DataFrame({"v": [10.0, -10.0]})
+    assert cd.CostBenefit.campaign(value="v").ecp(0.1, 0.5, data).tolist() == [1, -1]
+    with pytest.raises(cd.InputError, match="negative in 1 rows"):
+        cd.CostBenefit.campaign(value=1, contact="v").ecp(0.1, 0.5, data)
+
+
+def test_an_entry_is_replaced_in_every_arm():
+    one, other = (cd.CostBenefit.campaign(value=9, contact=contact) for contact in (1, 2))
+    assert replace_costs(one, value=5) == cd.CostBenefit.campaign(value=5, contact=1)
+    assert replace_costs({"a": one, "b": other}, contact=2) == {"a": other, "b": other}

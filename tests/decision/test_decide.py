@@ -120,3 +120,10 @@ def test_foreign_estimates_are_checked():
 def test_bad_options_are_named(option):
     with pytest.raises(cd.InputError, match=next(iter(option))):
         cd.decide(table([0.2], 0.5), CAMPAIGN, **option)
+
+
+def test_the_ite_ranker_wants_what_the_untreated_outcome_is_worth():
+    # Treated, outcome 1 costs more than it brings. It is still the wanted one.
+    costs = cd.CostBenefit.campaign(value=10, incentive=15)
+    estimates = pd.DataFrame({"ite": [0.2, -0.2], "p11": 0.5})
+    assert cd.decide(estimates, costs, ranker="ite")["treat"].tolist() == [True, False]

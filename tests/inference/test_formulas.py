@@ -113,3 +113,53 @@ def test_a_small_arm_gets_the_variance_of_all_residuals(rng, small, rows_per_uni
             for k in (2, 3, 4)
         )
         assert (after.third_ratio, after.fourth_ratio) == pytest.approx((k3 / k2, k4 / k2))
+
+
+def test_sums_ratios_and_products_follow_the_delta_method(rng):
+    w = rng.dirichlet(np.full(ROWS, 50))
+    g, known, first, second = rng.uniform(0.5, 2, (4, ROWS))
+
+    def statistics(weights):
+        sampling = Sampling(weights, None, 0.95, 0, 0)
+        gain, mean = Gain(weights * g, sampling), sampling.mean(known)
+        a, b = gain.statistic(first), gain.statistic(second)
+        return [a - b, a.times(3), a.over(mean), a.scaled_by(mean), a.plus_known(mean), mean]
+
+    a, b, m = w @ (g * first), w @ (g * second), w @ known
+    ours = statistics(w)
+    assert [s.estimate for s in ours] == pytest.approx([a - b, 3 * a, a / m, a * m, a + m, m])
+    exposures = [first - second, 3 * first, first / m, first * m, first]
+    np.testing.assert_allclose([s.exposure[0] for s in ours[:5]], exposures)
+    # A row's influence is the derivative in the logarithm of its weight.
+    nudged = w * np.where(np.arange(ROWS) == 7, 1 + 1e-6, 1)
+    moved = [s.estimate for s in statistics(nudged / nudged.sum())]
+    slopes = (np.array(moved) - [s.estimate for s in ours]) / 1e-6
+    assert [s.influence[7] for s in ours] == pytest.approx(slopes, rel=1e-4)
+
+
+def test_bands_and_maxima_follow_from_the_draws(rng):
+    """The curve peaks at a half, and plain resampling gives each quantile."""
+    rows, points = 1000, np.linspace(0.1, 1, 10)
+    w, g = np.full(rows, 1 / rows), np.linspace(0.3, -0.3, rows) + rng.choice([-1, 1], rows)
+    sampling = Sampling(w, None, 0.9, 4000, 0)
+    curve = Curve.of(Ranking.of(-np.arange(rows), w, None), Gain(w * g, sampling), points)
+    resampled = np.sort(rng.integers(rows, size=(2000, rows)), axis=1)
+    errors = np.cumsum(g[resampled], axis=1)[:, 99::100] / rows
+    errors -= errors.mean(axis=0)
+    se = errors.std(axis=0)
+    np.testing.assert_allclose(curve.redrawn().std(axis=1), se, rtol=0.1)
+    np.testing.assert_allclose(curve.redrawn().mean(axis=1), curve.profit, atol=0.002)
+    band = np.quantile(np.abs(errors / se).max(axis=1), 0.9)
+    assert curve.band_critical == pytest.approx(band, rel=0.04)
+
+    best, trailing = curve.profit.argmax(), curve.profit.max() - curve.profit
+    contending = errors - np.maximum(trailing - 2 * (errors - errors[:, [best]]).std(axis=0), 0)
+    low = curve.profit - se * np.quantile((contending / se).max(axis=1), 0.95)
+    high = curve.profit + se * 1.645
+    assert curve.maximum_interval() == pytest.approx((low.max(), high.max()), abs=0.003)
+    lifts = contending.max(axis=1, keepdims=True) - errors
+    room, near = np.quantile(lifts, 0.9, axis=0) - trailing, curve.near_best
+    # Two sets of draws may disagree about a share on the very edge.
+    assert near[room > 0.002].all() and not near[room < -0.002].any() and 1 < near.sum() < 9
+    margin = np.quantile(lifts[:, near], 0.95, axis=0).max()
+    assert curve.maximum_margin(curve) == pytest.approx(margin, rel=0.1)

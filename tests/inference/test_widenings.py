@@ -137,7 +137,8 @@ def test_one_event_does_not_single_out_the_best_share():
     # Contact costs a hundredth of the one sale, which is at the very top.
     gain = Gain(sampling.weights * ((rank == 0) - 0.01), sampling)
     curve = Curve.of(Ranking.of(-1.0 * rank, sampling.weights, None), gain, GRID)
-    assert curve.near_best[30] and not curve.near_best[60]
+    # At the rate seen in the top 100 rows, the next 110 show no sale in a third of samples.
+    assert curve.near_best[42] and not curve.near_best[60]
 
 
 def test_the_best_of_ten_equal_arms_is_not_shown_to_gain(rng):
