@@ -1,13 +1,14 @@
 """A causal forest that the user fitted with grf, and what it was fitted on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causaldecide.bridge.calls import RObject, as_text, call
 from causaldecide.bridge.forest import Forest, GrfArguments
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core import parallel
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import call as spelt
 from causaldecide.core.types import Label
@@ -33,7 +34,7 @@ class AdoptedForest:
     arm: Ints
     chances: Floats | None
     weights: Floats | None = None
-    clusters: Floats | None = None
+    clusters: Floats | Ints | None = None
 
     @classmethod
     def of(cls, given: RObject) -> "AdoptedForest":
@@ -51,6 +52,23 @@ class AdoptedForest:
         forest = Forest(held, int(settings["num_trees"]))
         treatment = {"arm": arm.astype(np.int8), "chances": chances}
         return cls(forest, features, labels or [0, 1], settings, **treatment, **data)
+
+    def take(self, rows: Bools) -> "AdoptedForest":
+        """Some of its rows. The forest itself stays."""
+        parts = {name: getattr(self, name) for name in ("x", "y", "arm", "weights", "clusters")}
+        parts = {name: values[rows] for name, values in parts.items() if values is not None}
+        chances = None if self.chances is None else self.chances[:, rows]
+        return replace(self, **parts, chances=chances)
+
+    def grow(self, kind: str, arguments: GrfArguments) -> Forest:
+        """Another forest on its rows, with its settings but for these ``arguments``."""
+        data = {"X": self.x, "Y": self.y, "sample_weights": self.weights, "clusters": self.clusters}
+        running = {"compute_oob_predictions": False, "num_threads": parallel.thread_count(None)}
+        return Forest.fit(kind, self.names, **self.settings | data | running | arguments)
+
+    @property
+    def n_arms(self) -> int:
+        return len(self.labels)
 
     @property
     def names(self) -> list[str]:

@@ -13,10 +13,8 @@ from causaldecide.learners.anchor.basis import Dictionary
 from causaldecide.learners.anchor.state import NONE, Design, Located, Reals, Terms
 
 # Sums may be reordered, so that they use vector instructions.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
-}
+_FAST = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST}
 compiled: Any = partial(compiling.compiled, **_OPTIONS)
 # For what only compiled code calls. It compiles faster without an entry from Python.
 helper = register_jitable(**_OPTIONS)

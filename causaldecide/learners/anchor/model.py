@@ -38,10 +38,7 @@ class AnchorModel:
 
     def draws(self, x: Floats) -> Floats:
         """Posterior draws of the means, with axes (arm, draw, row)."""
-        return np.concatenate([draws for _, draws in self.batched_draws(x)], axis=2)
-
-    def batched_draws(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        return self.located_draws(self.bins.locate(x))
+        return np.dstack([draws for _, draws in self.located_draws(self.bins.locate(x))])
 
     def located_draws(self, located: Located) -> Iterator[tuple[slice, Floats]]:
         for rows in batches(located.shape[1], self.mean.batch_rows):
@@ -59,7 +56,7 @@ class AnchorModel:
         """Posterior means, standard deviations and covariances for encoded rows."""
         mean = np.empty((self.n_arms, len(x)))
         moments = np.empty((3, self.n_arms - 1, len(x)))
-        for rows, draws in self.batched_draws(x):
+        for rows, draws in self.located_draws(self.bins.locate(x)):
             mean[:, rows] = draws.mean(axis=1)
             draws -= mean[:, None, rows]
             effect, treated = draws[1:] - draws[0], draws[1:]

@@ -38,9 +38,7 @@ def _group_factors(squares: Floats, groupings: list[Ints]) -> Floats:
         ratio = np.minimum(ratio / ratio.mean(), 50)
         excess, noise = ratio - ratio.mean(), ratio.var() + 1e-30
         sums = [group_sums(groups, excess) for groups in groupings]
-        chi_squared = [
-            total**2 @ (1 / n.clip(1)) / noise for total, n in zip(sums, sizes, strict=True)
-        ]
+        chi_squared = [s**2 @ (1 / n.clip(1)) / noise for s, n in zip(sums, sizes, strict=True)]
         gains = chi_squared - 2 * freedom - 2 * np.log(len(groupings)) - np.log(len(squares)) / 2
         if gains[best := int(np.argmax(gains))] <= 0:
             break

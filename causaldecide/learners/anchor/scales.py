@@ -81,9 +81,8 @@ def draw_term_variances(
     parts, scales, freedom = terms.parts(free), terms.part_variance, prior.DEGREES_OF_FREEDOM
     variances = (freedom * scales[parts] + coefficients**2) / rng.chisquare(freedom + 1, len(free))
     shape = prior.TERM_SD_SHAPE + freedom / 2 * np.bincount(parts, minlength=2)
-    rate = prior.TERM_SD_SHAPE / prior.TERM_SD**2 + freedom / 2 * np.bincount(
-        parts, 1 / variances, 2
-    )
+    precisions = np.bincount(parts, 1 / variances, 2)
+    rate = prior.TERM_SD_SHAPE / prior.TERM_SD**2 + freedom / 2 * precisions
     scales[:] = rng.gamma(shape) / rate
     terms.spread[:] = freedom / rng.chisquare(freedom, len(terms.spread))
     terms.spread[free] = variances / scales[parts]

@@ -46,9 +46,8 @@ class Predictor:
         terms, same = np.unique(
             np.column_stack([lines, regression.terms[:, 1:]]), axis=0, return_inverse=True
         )
-        self._expand(
-            terms, np.bincount(same, regression.coefficients / counts[form_of[draw]]), bins
-        )
+        means = np.bincount(same, regression.coefficients / counts[form_of[draw]])
+        self._expand(terms, means, bins)
 
     def _expand(self, terms: Ints, coefficients: Floats, bins: Bins) -> None:
         """Rewrite the terms as constants, and products of centred factors by line and covariate."""

@@ -39,9 +39,8 @@ class Working:
     def learn_variance(self) -> None:
         if self.link.name != "logit":
             mean = self.link.centre + self.link.slope * self.recent[0, 0].astype(float)
-            self.relative_variance = relative_variance(
-                self.rows, mean, self.residual, positive=self.link.name == "log"
-            )
+            positive = self.link.name == "log"
+            self.relative_variance = relative_variance(self.rows, mean, self.residual, positive)
 
     def root_precision(self, form: int) -> Reals:
         link = self.link

@@ -247,9 +247,8 @@ class CausalForest(Learner):
         """A ``table`` of each arm's out-of-bag effects, in its rows and those of the control."""
         study = self._fitted_study()
         if self._in_pairs():
-            return summaries.by_arm(
-                study, lambda arm: self.for_arm(self.labels_[arm])._by_arm(table)
-            )
+            pairs = [self.for_arm(label) for label in self.labels_[1:]]
+            return summaries.by_arm(study, lambda arm: pairs[arm - 1]._by_arm(table))
         whole = self._out_of_bag()
 
         def of_arm(arm: int) -> pd.DataFrame:
@@ -302,9 +301,8 @@ class CausalForest(Learner):
         """
         study = self._fitted_study()
         if self.preset == "grf":
-            shares = summaries.split_importance(
-                [fit.forests_[_ROLES[0]] for fit in self._fits], study
-            )
+            forests = [fit.forests_["causal_forest"] for fit in self._fits]
+            shares = summaries.split_importance(forests, study)
         else:
             shares = summaries.shuffled_importance(lambda x: self._means(x, 0.95).effect, study)
         table = pd.DataFrame({"covariate": self.encoder_.names, "importance": shares})

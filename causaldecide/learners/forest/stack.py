@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Floats, Ints, group_shares
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call, kind_of
 from causaldecide.core.types import RandomState
-from causaldecide.data.folds import make_folds
+from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
@@ -21,7 +21,6 @@ from causaldecide.nuisance.models import checking_rows
 # The forest beats boosting in nearly every benchmark, so the data must show where it does not.
 PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
 _PRIOR_SD = 0.25
-_FOLDS = 5
 
 
 class Stack(Learner):
@@ -78,7 +77,7 @@ class Stack(Learner):
         w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - out_of_bag.chances[1:]
         self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
         self.shares_ = group_shares(study.arm, weights)[1:]
-        fold = make_folds(study, min(_FOLDS, study.n_clusters), forest.seed_ or 0)
+        fold = make_folds(study, fold_count(study), forest.seed_ or 0)
         # One arm's target must not carry the others' average effects.
         left = y_left - self.constant_ @ w_left
         boosted = [_boost(study, left, of_arm, fold) for of_arm in w_left]

@@ -12,7 +12,7 @@ from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.errors import InputError, check_level, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnNames
-from causaldecide.data.roles import as_list
+from causaldecide.data.names import as_list
 from causaldecide.data.study import Study
 from causaldecide.inference.intervals import Sampling
 from causaldecide.learners.anchor.training import of_arm

@@ -10,10 +10,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from causaldecide.bridge import Forest, GrfArguments
 from causaldecide.bridge.adopted import AdoptedForest
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
@@ -21,21 +20,18 @@ from causaldecide.core.types import Frame, RandomState
 from causaldecide.data import provenance
 from causaldecide.data.columns import label
 from causaldecide.data.family import Family
-from causaldecide.data.folds import count_split, make_folds, training_rows
+from causaldecide.data.folds import count_split, fold_count, make_folds, training_rows
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.learners.forest.growing import causal_kind, level_arm, treatment_arguments
-from causaldecide.learners.forest.plain import Predictions, plain_means
+from causaldecide.learners.forest.plain import plain_means
 from causaldecide.learners.forest.user_forest_inputs import (
     are_training_rows,
     forest_matrix,
     shares_rows,
 )
-
-# As in `cross_predict`.
-FOLDS = 5
 
 
 def forest_estimates(
@@ -62,10 +58,8 @@ def forest_estimates(
 
 def _held_out(adopted: AdoptedForest, study: Study, random_state: RandomState) -> pd.DataFrame:
     order = _study_arms(adopted, study)
-    adopted, arm = (
-        replace(adopted, labels=[study.labels[k] for k in order]),
-        np.argsort(order)[study.arm],
-    )
+    adopted = replace(adopted, labels=[study.labels[k] for k in order])
+    arm = np.argsort(order)[study.arm]
     if np.array_equal(arm, adopted.arm) and np.array_equal(study.y, adopted.y):
         if adopted.clusters is not None:
             _check_clusters(study, adopted.clusters)
@@ -82,9 +76,8 @@ def _held_out(adopted: AdoptedForest, study: Study, random_state: RandomState) -
         if adopted.clusters is not None and study.clusters is None:
             raise _cluster_error()
         moved = replace(adopted, x=x, y=study.y, arm=arm, weights=study.row_weights)
-        return _regrown(
-            replace(moved, chances=_chances(adopted, study, order)), study, random_state
-        )
+        moved = replace(moved, chances=_chances(adopted, study, order))
+        return _regrown(moved, study, random_state)
     mark = provenance.mark("fitted", study.encoder, study.row_hashes)
     made = "The grf forest was trained on other rows than the study's, and is judged as is."
     return _table(adopted, _means(adopted, x, variance=False), mark, study.index, made)
@@ -120,7 +113,7 @@ def _recoded(adopted: AdoptedForest, study: Study) -> bool:
     return same and are_training_rows(adopted, study.data)
 
 
-def _check_clusters(study: Study, clusters: Floats) -> None:
+def _check_clusters(study: Study, clusters: Floats | Ints) -> None:
     groups = pd.factorize(clusters)[0]
     if count_split(groups, np.arange(len(study)) if study.clusters is None else study.clusters):
         raise _cluster_error()
@@ -137,16 +130,15 @@ def _cluster_error() -> InputError:
 def _regrown(adopted: AdoptedForest, study: Study, random_state: RandomState) -> pd.DataFrame:
     """Out-of-bag estimates would not do: each row's ranking rests on all the other outcomes, which
     makes intervals too narrow."""
-    fold = make_folds(study, FOLDS, random_state)
+    fold = make_folds(study, fold_count(study), random_state)
     plan = training_rows(fold, "sequential")
-    adopted = replace(
-        adopted, clusters=None if study.clusters is None else study.clusters.astype(float)
-    )
-    jobs = [partial(_one_fold, adopted, rows, fold == k) for k, rows in plan.items()]
+    adopted = replace(adopted, clusters=study.clusters)
+    jobs = [partial(_one_fold, adopted.take(plan[k]), adopted.x[fold == k]) for k in plan]
     effect, treated = np.full((2, study.n_arms - 1, len(study)), np.nan)
     for k, means in zip(plan, parallel.run(jobs, "Regrowing the forest"), strict=True):
         effect[:, fold == k], treated[:, fold == k] = means.effect, means.treated
-    mark = provenance.mark("sequential", study.encoder, study.row_hashes)
+    mark = {"fold": fold.astype(int)}
+    mark |= provenance.mark("sequential", study.encoder, study.row_hashes)
     made = (
         "The grf forest was trained on rows of this study, so what is judged is its recipe: for "
         f"each of {len(plan)} folds, a forest with its settings ({adopted.forest.trees:,} trees) "
@@ -154,62 +146,26 @@ def _regrown(adopted: AdoptedForest, study: Study, random_state: RandomState) ->
     )
     if "min_node_size" not in adopted.settings:
         made += " A multi-arm forest does not record its tunable settings, so those are grf's own."
-    return _table(
-        adopted, Means(effect, treated), {"fold": fold.astype(int)} | mark, study.index, made
-    )
+    return _table(adopted, Means(effect, treated), mark, study.index, made)
 
 
-def _one_fold(adopted: AdoptedForest, train: Bools, test: Bools) -> Means:
-    n_arms, chances = (
-        len(adopted.labels),
-        None if adopted.chances is None else adopted.chances[:, train],
-    )
-    treatment = treatment_arguments(adopted.arm[train], chances, n_arms)
-    regrown = replace(adopted, forest=_grow(adopted, causal_kind(n_arms), train, treatment))
-    return _means(regrown, adopted.x[test], False, train)
+def _one_fold(train: AdoptedForest, x: Floats) -> Means:
+    treatment = treatment_arguments(train.arm, train.chances, train.n_arms)
+    regrown = train.grow(causal_kind(train.n_arms), treatment)
+    return _means(replace(train, forest=regrown), x, variance=False)
 
 
-def _means(
-    adopted: AdoptedForest, x: Floats | None, variance: bool, train: Bools | bool = True
-) -> Means:
+def _means(adopted: AdoptedForest, x: Floats | None, variance: bool) -> Means:
     """For new rows, or out of bag for the forest's own if ``x`` is None."""
-    threads, rows = (
-        parallel.thread_count(None),
-        train & (adopted.arm == level_arm(len(adopted.labels))),
-    )
-    level = _grow(adopted, "regression_forest", rows, {})
-
-    def predict_level() -> Predictions:
-        if x is not None:
-            return level.predict(x, threads, variance)
-        moments = np.empty((2, 1, len(rows)))
-        moments[..., rows] = level.predict(None, threads, variance)
-        moments[..., ~rows] = level.predict(adopted.x[~rows], threads, variance)
-        return moments[0], moments[1]
-
-    effect, shares = (
-        adopted.forest.predict(x, threads, variance),
-        np.bincount(adopted.arm) / len(adopted.arm),
-    )
-    return plain_means(effect, predict_level(), shares, Family.of(adopted.y).binary, variance)
-
-
-def _grow(adopted: AdoptedForest, kind: str, rows: Bools, treatment: GrfArguments) -> Forest:
-    settings = dict(adopted.settings)
-    if kind == "regression_forest":
-        settings["seed"] = derive_seeds(settings["seed"], 1)[0]
-    return Forest.fit(
-        kind,
-        adopted.names,
-        X=adopted.x[rows],
-        Y=adopted.y[rows],
-        sample_weights=None if adopted.weights is None else adopted.weights[rows],
-        clusters=None if adopted.clusters is None else adopted.clusters[rows],
-        compute_oob_predictions=False,
-        num_threads=parallel.thread_count(None),
-        **settings,
-        **treatment,
-    )
+    threads, rows = parallel.thread_count(None), adopted.arm == level_arm(adopted.n_arms)
+    (seed,) = derive_seeds(adopted.settings["seed"], 1)
+    forest = adopted.take(rows).grow("regression_forest", {"seed": seed})
+    level = forest.predict(adopted.x if x is None else x, threads, variance)
+    if x is None:
+        level[0][:, rows], level[1][:, rows] = forest.predict(None, threads, variance)
+    effect = adopted.forest.predict(x, threads, variance)
+    shares = np.bincount(adopted.arm) / len(rows)
+    return plain_means(effect, level, shares, Family.of(adopted.y).binary, variance)
 
 
 def _table(
@@ -217,9 +173,7 @@ def _table(
 ) -> pd.DataFrame:
     family = Family.of(adopted.y)
     table = estimates_table(estimate_columns(means, family, 0.95) | more, index, adopted.labels)
-    name, rows = (
-        (family.treated, "treated") if len(adopted.labels) == 2 else (family.control, "control")
-    )
+    name, rows = (family.treated, "treated") if adopted.n_arms == 2 else (family.control, "control")
     level = f"{name} comes from a regression forest with the same settings on its {rows} rows."
     table.attrs["made"] = [f"{made} {level}"]
     return table
