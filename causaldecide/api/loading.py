@@ -36,10 +36,10 @@ def load(path: PathLike) -> Analysis | Model:
     loaded = parts["model"] if contents.kind == archive.MODEL else _assemble(parts)
     try:
         # Format 1 had a probe only for a pickled estimator.
-        unprobed = contents.kind == archive.ANALYSIS and parts["probe"] is None
+        unprobed = isinstance(loaded, Analysis) and parts["probe"] is None
         unchanged = unprobed or predicts_as_before(loaded.learner, parts["probe"])
-        if contents.kind == archive.MODEL and loaded.costs is not None:
-            loaded.columns()
+        if isinstance(loaded, Model) and loaded.costs is not None:
+            loaded.columns()  # This reads its costs and its options for `decide`.
     except Exception as error:
         # An estimator from another version can fail in any way. Otherwise only some errors are
         # the file's fault, among them those of stochtree's reader.

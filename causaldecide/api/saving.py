@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,12 +19,12 @@ from causaldecide.learners.forest.plain import PlainForests
 from causaldecide.storage import archive
 from causaldecide.storage.probe import make_probe
 
-if TYPE_CHECKING:
-    from causaldecide.api.analysis import Analysis
-    from causaldecide.api.model import Model
+# Their modules import this one.
+Analysis: TypeAlias = Any
+Model: TypeAlias = Any
 
 
-def export_model(model: "Model", path: PathLike, allow_study_values: bool = False) -> Path:
+def export_model(model: Model, path: PathLike, allow_study_values: bool = False) -> Path:
     """See `Model.export`."""
     target = check_destination(path)
     if allow_study_values is not True and (cause := _why_it_holds_study_values(model.learner)):
@@ -58,7 +58,7 @@ def _within(learner: Learner) -> list[Learner]:
     return [learner, *(inner for part in parts for inner in _within(part))]
 
 
-def save_analysis(analysis: "Analysis", path: PathLike, keep: ColumnNames | None) -> None:
+def save_analysis(analysis: Analysis, path: PathLike, keep: ColumnNames | None) -> None:
     """See `Analysis.save`."""
     check_destination(path)
     if archive.is_named_as_model(path):
@@ -91,7 +91,7 @@ def save_analysis(analysis: "Analysis", path: PathLike, keep: ColumnNames | None
     archive.write(path, archive.ANALYSIS, parts)
 
 
-def _revenue_means(analysis: "Analysis") -> Floats | None:
+def _revenue_means(analysis: Analysis) -> Floats | None:
     settings, sample = analysis.settings, analysis.evaluation.sample
     if settings.revenue is None:
         return None
@@ -101,7 +101,7 @@ def _revenue_means(analysis: "Analysis") -> Floats | None:
     ).expected
 
 
-def _columns_to_keep(analysis: "Analysis", keep: ColumnNames | None) -> list[ColumnName]:
+def _columns_to_keep(analysis: Analysis, keep: ColumnNames | None) -> list[ColumnName]:
     """Those that the analysis names, beyond the study's own, and those that the user asks for."""
     settings, asked = analysis.settings, as_list(keep)
     for name in asked:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.types import ColumnName
 from causaldecide.data import columns
@@ -84,11 +85,11 @@ class Encoder:
         """The matrix for forests, which handle NaN themselves."""
         return self.expand(self.read(frame), slice(0, len(frame)))
 
-    def read(self, frame: pd.DataFrame) -> list[Floats | Ints]:
+    def read(self, frame: pd.DataFrame) -> list[NDArray[Any]]:
         """Check every covariate and return it in compact form, for `expand`."""
         return [c.read(column(frame, c.name, "covariate"), self.missing) for c in self.covariates]
 
-    def expand(self, compact: list[Floats | Ints], rows: slice) -> Floats:
+    def expand(self, compact: list[NDArray[Any]], rows: slice) -> Floats:
         x = np.zeros((rows.stop - rows.start, len(self.features)), order="F")
         for (covariate, at), values in zip(self.blocks(), compact, strict=True):
             x[:, at] = covariate.expand(values[rows])

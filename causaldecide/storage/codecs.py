@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from pandas.api.extensions import ExtensionArray
 
 from causaldecide.bridge import Forest
 
-Column = NDArray[Any] | ExtensionArray
+Column: TypeAlias = NDArray[Any] | ExtensionArray
 
 
 @dataclass(frozen=True)

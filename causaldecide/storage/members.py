@@ -71,11 +71,12 @@ def _to_pandas(table: pa.Table) -> pd.DataFrame:
 
     They are known by their type's name, or as objects that are not text, which we never write.
     """
-    metadata, plain, apart = table.schema.pandas_metadata, [], []
+    metadata, apart = table.schema.pandas_metadata, []
     for j, (column, kind) in enumerate(zip(metadata["columns"], table.schema.types, strict=True)):
         name, is_text = column["numpy_type"], kind in (pa.string(), pa.large_string())
-        had_arrow_type = name.endswith("[pyarrow]") or (name == "object" and not is_text)
-        (apart if had_arrow_type else plain).append(j)
+        if name.endswith("[pyarrow]") or (name == "object" and not is_text):
+            apart.append(j)
+    plain = sorted(set(range(table.num_columns)) - set(apart))
     metadata["columns"] = [metadata["columns"][j] for j in plain]
     frame = (
         table.select(plain).replace_schema_metadata({"pandas": json.dumps(metadata)}).to_pandas()

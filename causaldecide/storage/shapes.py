@@ -127,7 +127,7 @@ def _is_a(value: Any, option: str) -> bool:
     if element in _NUMBERS:
         return isinstance(value, _NUMBERS[element]) and not isinstance(value, bool)
     if element in _SCALARS:
-        return isinstance(value, _SCALARS[element])  # type: ignore[arg-type]
+        return isinstance(value, _SCALARS[element])
     return isinstance(value, str) and element == f"'{value}'"
 
 
