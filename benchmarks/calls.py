@@ -1,8 +1,8 @@
-"""Seconds taken by each public call, at sizes ten times apart, beside an earlier commit if asked.
+"""CPU seconds taken by each public call, at sizes ten times apart, beside an earlier commit if asked.
 
-    python -m benchmarks.calls steps --rows 10000 100000 --against d9cad59
-    python -m benchmarks.calls analysis --rows 20000 --against d9cad59
-    python -m benchmarks.calls wide --rows 3000 --against d9cad59
+    python -m benchmarks.calls steps --rows 10000 100000
+    python -m benchmarks.calls analysis --rows 20000 --against HEAD~1
+    python -m benchmarks.calls wide --rows 3000
 
 ``steps`` uses the logit learners, and ``analysis`` the default one. ``wide`` has 1,000 covariates.
 Each version runs in a process of its own, after a small warm-up. A quick call's time is the least
@@ -57,21 +57,21 @@ def steps(n: int, timed: Timed) -> None:
 def analysis(n: int, timed: Timed) -> None:
     sim = cd.datasets.simulate("pocket", n)
     new = cd.datasets.simulate("pocket", 25 * n, random_state=1).data
-    found = timed("analyze", lambda: analysed(sim), once=True)
-    timed("the first decide", lambda: found.decide(new.head(1)), once=True)
-    timed("decide, one row", lambda: found.decide(new.head(1)))
-    timed("decide, 25 times the rows", lambda: found.decide(new), once=True)
-    timed("rule_tree", found.rule_tree, once=True)
+    analyzed = timed("analyze", lambda: analysed(sim), once=True)
+    timed("the first decide", lambda: analyzed.decide(new.head(1)), once=True)
+    timed("decide, one row", lambda: analyzed.decide(new.head(1)))
+    timed("decide, 25 times the rows", lambda: analyzed.decide(new), once=True)
+    timed("rule_tree", analyzed.rule_tree, once=True)
     with tempfile.TemporaryDirectory() as folder:
-        timed("report", lambda: found.report(f"{folder}/report.html"), once=True)
-        timed("save", lambda: found.save(f"{folder}/a.cdz"))
+        timed("report", lambda: analyzed.report(f"{folder}/report.html"), once=True)
+        timed("save", lambda: analyzed.save(f"{folder}/a.cdz"))
         timed("load", lambda: cd.load(f"{folder}/a.cdz"))
-        if hasattr(found, "export"):
-            timed("export", lambda: found.export(f"{folder}/a.cdm"))
+        if hasattr(analyzed, "export"):
+            timed("export", lambda: analyzed.export(f"{folder}/a.cdm"))
             timed("load an export", lambda: cd.load(f"{folder}/a.cdm"))
-            timed("explain", lambda: found.explain(sim.data))
-            timed("plan", lambda: found.plan(population=100 * n))
-            listed = found.decide(sim.data, "target", holdout=0.2)
+            timed("explain", lambda: analyzed.explain(sim.data))
+            timed("plan", lambda: analyzed.plan(population=100 * n))
+            listed = analyzed.decide(sim.data, "target", holdout=0.2)
             timed("measure", lambda: cd.measure(listed, sim.data, sim.costs, outcome="outcome"))
 
 
@@ -81,28 +81,28 @@ def wide(n: int, timed: Timed) -> None:
 
 
 def analysed(sim: Any) -> Any:
-    found = cd.analyze(sim.study(), sim.costs)
-    repr(found)
-    return found
+    analyzed = cd.analyze(sim.study(), sim.costs)
+    repr(analyzed)
+    return analyzed
 
 
 SUITES = {"steps": (steps, 1000), "analysis": (analysis, 1000), "wide": (wide, 300)}
 
 
 def seconds(suite: str, n: int) -> dict[str, float]:
-    found = {}
+    by_call = {}
 
     def timed(name: str, call: Callable[[], Any], once: bool = False) -> Any:
         times: list[float] = []
         while not times or (not once and sum(times) < 0.3 and len(times) < 9):
-            start = time.perf_counter()
+            start = time.process_time()
             result = call()
-            times.append(time.perf_counter() - start)
-        found[name] = min(times)
+            times.append(time.process_time() - start)
+        by_call[name] = min(times)
         return result
 
     SUITES[suite][0](n, timed)
-    return found
+    return by_call
 
 
 def at_commit(commit: str) -> dict[str, dict[str, float]]:
@@ -123,13 +123,13 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", cd.StatisticalWarning)
     seconds(options.suite, SUITES[options.suite][1])
-    found = {f"{n:,} rows": seconds(options.suite, n) for n in options.rows}
+    by_call = {f"{n:,} rows": seconds(options.suite, n) for n in options.rows}
     if options.json:
-        print(json.dumps(found))
+        print(json.dumps(by_call))
         return
     if options.against:
-        found |= {f"{k} at {options.against}": v for k, v in at_commit(options.against).items()}
-    print(markdown(pd.DataFrame(found).rename_axis("seconds"), "{:.3g}"))
+        by_call |= {f"{k} at {options.against}": v for k, v in at_commit(options.against).items()}
+    print(markdown(pd.DataFrame(by_call).rename_axis("seconds"), "{:.3g}"))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pandas as pd
 
 import causaldecide as cd
 
-DATA = Path(os.environ.get("CAUSALDECIDE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("SHARED", Path(__file__).parents[2] / "shared")) / "data"
 
 
 def hillstrom() -> tuple[cd.Study, cd.CostBenefit]:

@@ -104,6 +104,16 @@ def test_an_unsuitable_grf_on_the_library_path_is_refused_with_the_cause(python,
     assert f"version {version}" in python(script, R_LIBS_USER=str(library))
 
 
+def test_without_a_folder_to_write_in_r_is_unavailable_and_the_process_lives(python):
+    script = """
+        import tempfile
+        from causaldecide import bridge
+        tempfile.tempdir, tempfile._candidate_tempdir_list = None, lambda: ["/dev/null"]
+        print(bridge.why_unavailable())
+    """
+    assert "No usable temporary directory" in python(script)
+
+
 def test_the_users_options_and_random_stream_are_left_alone(r, data, capfd):
     r("function() { set.seed(1); options(grf.verbose = TRUE); 0 }")()
     grow(data, seed=None)
