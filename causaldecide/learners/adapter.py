@@ -1,7 +1,7 @@
 """Several arms for a method that knows two: each treated arm is compared with the control."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from causaldecide.core.errors import InputError
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.estimators import Estimator
 
 T = TypeVar("T")
 
@@ -26,7 +27,9 @@ def fit_pairs(fit: Callable[[Study], T], study: Study) -> list[T]:
     return fitted
 
 
-def fit_control(study: Study, model: Any, seed: int | None) -> cross_fitting.Models | None:
+def fit_control(
+    study: Study, model: Estimator | None, seed: int | None
+) -> cross_fitting.Models | None:
     """Outcome models of the whole study, if some rows are not eligible for some arm. That arm's
     pair has never seen such rows, so its control mean for them cannot be trusted."""
     if study.eligible is None:
@@ -40,9 +43,8 @@ def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:
     A treated mean moves with its control mean, and so does its interval.
     """
 
-    def stacked(name: str) -> Any:
-        found = [getattr(pair, name) for pair in pairs]
-        return None if found[0] is None else np.vstack(found)
+    def stacked(name: str) -> Floats:
+        return np.vstack([getattr(pair, name) for pair in pairs])
 
     apart = Means(stacked("effect"), stacked("treated"))
     treated = (apart.control if control is None else control) + apart.effect
@@ -51,5 +53,6 @@ def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:
         + (treated - apart.treated if name.startswith("treated") else 0)
         for name in pairs[0].bounds or {}
     }
-    errors = {name: stacked(name) for name in ("effect_se", "treated_se", "covariance")}
+    names = ("effect_se", "treated_se", "covariance")
+    errors = {name: stacked(name) for name in names if getattr(pairs[0], name) is not None}
     return Means(apart.effect, treated, **errors, bounds=bounds)

@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import joblib
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
@@ -15,7 +16,8 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_level, listing
 from causaldecide.core.seeds import as_seed
-from causaldecide.core.spelling import call, kind_of
+from causaldecide.core.spelling import call
+from causaldecide.core.types import Frame, Label
 from causaldecide.data.columns import label
 from causaldecide.data.frames import as_frame
 from causaldecide.data.provenance import TrainingRecord
@@ -24,10 +26,12 @@ from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.learners.adapter import fit_control, fit_pairs, join_pairs
 from causaldecide.nuisance import balance, cross_fitting
+from causaldecide.nuisance.estimators import described
 
-_BATCH_ROWS = 100_000
-_THREADED_BATCH_ROWS = 20_000
-_BATCH_CELLS = 10_000_000
+# A batch of encoded rows stays under 80 MB. Threads get smaller ones, so that all have work.
+_BATCH_ROWS, _THREADED_BATCH_ROWS, _BATCH_CELLS = 100_000, 20_000, 10_000_000
+# Of the estimates table, each with axes (treated arm, row).
+Columns = dict[str, NDArray]
 
 
 class UnfittedError(InputError, NotFittedError):
@@ -58,6 +62,7 @@ class Learner(BaseEstimator):
 
     handles_arms: ClassVar[bool] = False
     handles_blocks: ClassVar[bool] = False
+    # Rows are trimmed where a chance is a tenth of its arm's share, 5% in an even trial.
     largest_weight: ClassVar[float] = 10.0
     predicts_in_threads: ClassVar[bool] = False
     training_: TrainingRecord
@@ -105,8 +110,8 @@ class Learner(BaseEstimator):
             delattr(self, name)
 
     def _unfitted(self) -> Self:
-        own = clone(self)
-        return own if self.seed_ is None else own.set_params(random_state=self.seed_)
+        fresh = clone(self)
+        return fresh if self.seed_ is None else fresh.set_params(random_state=self.seed_)
 
     def _in_pairs(self) -> bool:
         return hasattr(self, "pairs_")
@@ -118,7 +123,7 @@ class Learner(BaseEstimator):
         control = None if self.control_ is None else self.control_.predict(x)[:, 0].mean(axis=0)
         return join_pairs([pair._estimate(x, level) for pair in self.pairs_], control)
 
-    def for_arm(self, arm: Any) -> Self:
+    def for_arm(self, arm: Label) -> Self:
         """The fitted two-arm learner that compares one treated arm with the control.
 
         Examples
@@ -129,7 +134,7 @@ class Learner(BaseEstimator):
         2
         """
         self._check_fitted()
-        known = [label(own) for own in self.labels_[1:]]
+        known = list(map(label, self.labels_[1:]))
         if label(arm) not in known:
             raise InputError(
                 f"There is no treated arm {arm!r}; the arms are {listing(self.labels_[1:])}.",
@@ -155,7 +160,7 @@ class Learner(BaseEstimator):
         tables = {pair.labels_[1]: table(pair) for pair in self.pairs_}
         return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)
 
-    def predict(self, frame: Any, level: float = 0.95) -> pd.DataFrame:
+    def predict(self, frame: Frame | Study, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates table for a frame (or `Study`) that has the covariates.
 
         The columns are ``ite`` and the means with and without treatment: ``p11`` and ``p10``, or
@@ -170,26 +175,24 @@ class Learner(BaseEstimator):
             columns |= self.training_.mark(self.encoder_, rows)
         return estimates_table(columns, rows.index, self.labels_)
 
-    def _columns(self, rows: pd.DataFrame, level: float) -> dict[str, Any]:
+    def _columns(self, rows: pd.DataFrame, level: float) -> Columns:
         """The table's columns, with axes (treated arm, row)."""
         n, width = len(rows), len(self.encoder_.features)
 
-        def estimate(x: Floats) -> dict[str, Any]:
+        def estimate(x: Floats) -> Columns:
             return estimate_columns(self._means(x, level), self.family_, level)
 
         if n == 0:
-            return {name: own[:, :0] for name, own in estimate(np.zeros((1, width))).items()}
+            return {name: cells[:, :0] for name, cells in estimate(np.zeros((1, width))).items()}
         compact = self.encoder_.read(rows)
         size = _THREADED_BATCH_ROWS if self.predicts_in_threads else _BATCH_ROWS
         parts = list(batches(n, min(size, _BATCH_CELLS // width)))
         if len(parts) == 1:
-            found = estimate(self.encoder_.expand(compact, parts[0]))
-            return {name: np.array(values) for name, values in found.items()}
+            columns = estimate(self.encoder_.expand(compact, parts[0]))
+            return {name: np.array(values) for name, values in columns.items()}
         return self._gather(lambda part: estimate(self.encoder_.expand(compact, part)), parts)
 
-    def _gather(
-        self, estimate: Callable[[slice], dict[str, Any]], parts: list[slice]
-    ) -> dict[str, Any]:
+    def _gather(self, estimate: Callable[[slice], Columns], parts: list[slice]) -> Columns:
         threaded, columns = self.predicts_in_threads, {}
         threads = parallel.thread_count(getattr(self, "n_jobs", None)) if threaded else 1
         run = joblib.Parallel(threads, backend="threading", return_as="generator")
@@ -197,8 +200,8 @@ class Learner(BaseEstimator):
             done = parallel.progress(
                 run(map(joblib.delayed(estimate), parts)), len(parts), "Predicting"
             )
-            for part, found in zip(parts, done, strict=True):
-                for name, values in found.items():
+            for part, batch in zip(parts, done, strict=True):
+                for name, values in batch.items():
                     if name not in columns:
                         columns[name] = np.empty((len(values), parts[-1].stop), values.dtype)
                     columns[name][:, part] = values
@@ -214,12 +217,11 @@ class Learner(BaseEstimator):
         return hasattr(self, "encoder_")
 
 
-def check_learner(learner: Any, argument: str = "learner") -> Learner:
+def check_learner(learner: object, argument: str = "learner") -> Learner:
     if not isinstance(learner, Learner):
-        found = f"the class {learner.__name__}" if isinstance(learner, type) else kind_of(learner)
         raise InputError(
             f"{argument} must be a learner, such as {call('CausalForest')} or "
-            f"{call('TLearner', 'estimator')}; found {found}.",
+            f"{call('TLearner', 'estimator')}; found {described(learner)}.",
             argument=argument,
         )
     return learner

@@ -4,7 +4,8 @@ import importlib
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -14,6 +15,7 @@ from causaldecide.core.errors import InputError
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import literal
 from causaldecide.data.study import Study
+from causaldecide.learners.base import Learner
 from causaldecide.nuisance.basis import Basis
 
 T = TypeVar("T")
@@ -23,13 +25,13 @@ class MissingExtraError(InputError, ImportError):
     """A learner's optional library is not installed."""
 
 
-def start(learner: Any) -> int:
+def start(learner: Learner) -> int:
     """Check ``n_jobs`` and ``random_state``, and return a seed apart from the nuisance fits'."""
     parallel.thread_count(learner.n_jobs)
     return derive_seeds(learner.seed_, 2)[1]
 
 
-def import_extra(module: str, extra: str, learner: Any) -> Any:
+def import_extra(module: str, extra: str, learner: Learner) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
@@ -41,7 +43,7 @@ def import_extra(module: str, extra: str, learner: Any) -> Any:
         ) from None
 
 
-def check_flag(name: str, value: Any) -> bool:
+def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(
             f"{name} must be {literal(True)} or {literal(False)}; found {literal(value)}.",

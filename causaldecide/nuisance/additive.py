@@ -1,14 +1,18 @@
-"""A penalised model of lines and smooth bends, plus the steps and products the data call for."""
+"""A penalised model of lines and smooth bends, plus the steps and products the data call for.
+
+The anchor samples a like model's posterior. This one is a single mode, because scores need ten
+fits and no intervals; docs/learners.md compares the two.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
+from causaldecide.data.family import inverse_link
 from causaldecide.nuisance import search
 from causaldecide.nuisance.basis import BENDS, Basis
-from causaldecide.nuisance.response import Response, inverse_link
+from causaldecide.nuisance.response import Response, Terms
 from causaldecide.nuisance.shrinkage import BEND, LINE, PRODUCT, STEP, fit_shrunk
 
 
@@ -21,14 +25,14 @@ class Additive:
     coefficients: Floats
     link: str = "logit"
 
-    def means(self, terms: Any) -> Floats:
+    def means(self, terms: Terms) -> Floats:
         """With axes (arm, row): the control first, or one line without arms."""
-        own, width = self.coefficients.astype(terms.dtype), terms.shape[1]
-        index = terms @ own[:width] + _extra_terms(terms, self.steps, self.pairs) @ own[width:]
-        return inverse_link(index.T.astype(np.float64), self.link)
+        of_basis, of_extra = np.split(self.coefficients.astype(terms.dtype), [terms.shape[1]])
+        index = terms @ of_basis + _extra_terms(terms, self.steps, self.pairs) @ of_extra
+        return inverse_link(self.link, index.T.astype(np.float64))
 
 
-def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
+def _extra_terms(terms: Terms, steps: Floats, pairs: Ints) -> Terms:
     width = terms.shape[1]
     extra = np.empty((len(terms), len(steps) + len(pairs)), dtype=terms.dtype, order="F")
     for k, (line, threshold, share) in enumerate(steps):
@@ -40,11 +44,11 @@ def _extra_terms(terms: Any, steps: Floats, pairs: Ints) -> Any:
 
 
 def fit_additive(
-    basis: Basis, terms: Any, grids: list[search.Grid], response: Response
+    basis: Basis, terms: Terms, grids: list[search.Grid], response: Response
 ) -> Additive:
     kept, width = search.screen(terms, response), terms.shape[1]
 
-    def fit(steps: Floats, pairs: Ints) -> tuple[Additive, Any, Ints, Response, Floats]:
+    def fit(steps: Floats, pairs: Ints) -> tuple[Additive, Terms, Ints, Response, Floats]:
         design, added = terms if len(kept) == width else terms[:, kept], len(steps) + len(pairs)
         if added:
             design = np.hstack([design, _extra_terms(terms, steps, pairs)])
@@ -53,11 +57,11 @@ def fit_additive(
             [STEP] * len(steps),
             [PRODUCT] * len(pairs),
         ].astype(np.int64)
-        found, noise = fit_shrunk(design, kind, response)
-        coefficients = np.zeros((width + added, len(found)))
-        coefficients[np.r_[kept, width : width + added]] = found.T
-        index = (design @ found.T.astype(design.dtype))[np.arange(len(design)), response.arm]
-        fitted = inverse_link(index, response.link).astype(np.float64)
+        by_arm, noise = fit_shrunk(design, kind, response)
+        coefficients = np.zeros((width + added, len(by_arm)))
+        coefficients[np.r_[kept, width : width + added]] = by_arm.T
+        index = (design @ by_arm.T.astype(design.dtype))[np.arange(len(design)), response.arm]
+        fitted = inverse_link(response.link, index).astype(np.float64)
         scaled = response if noise == 1 else replace(response, weights=response.weights / noise)
         return Additive(steps, pairs, coefficients, response.link), design, kind, scaled, fitted
 

@@ -7,7 +7,9 @@ import numpy as np
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.nuisance.models import DefaultModels, Design
 
-_TAIL = 0.01
+# The tails begin at the outer hundredth. The shape is fitted out to twice their distance from the
+# median, and the mean to twenty times, which few honest amounts pass.
+_TAIL, _FOR_SHAPE, _FOR_MEAN = 0.01, 2, 20
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,6 @@ class AmountModels:
     low: float
     high: float
 
-    def __len__(self) -> int:
-        return len(self.size)
-
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
         size = np.clip(self.center + self.scale * self.size.predict(x, folds), self.low, self.high)
         return size if self.chance is None else size * self.chance.predict(x, folds)
@@ -40,16 +39,16 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
         rows = y != 0
         chance = design.fit(rows.astype(np.float64), fold, by_arm=True)
     sizes, weights = np.sort(y[rows]), design.study.unit_weights[rows]
-    tamed = np.clip(y, *_fences(sizes, 2))
+    tamed = np.clip(y, *_fences(sizes, _FOR_SHAPE))
     mean, scale = np.average(tamed[rows], weights=weights), float(tamed[rows].std()) or 1.0
     size = design.take(rows).fit((tamed - mean) / scale, fold, by_arm=True, link="identity")
-    center = np.average(np.clip(y[rows], *_fences(sizes, 20)), weights=weights)
+    center = np.average(np.clip(y[rows], *_fences(sizes, _FOR_MEAN)), weights=weights)
     return AmountModels(chance, size, float(center), scale, float(sizes[0]), float(sizes[-1]))
 
 
-def _fences(ordered: Floats, reach: float) -> tuple[float, float]:
-    """``reach`` times as far from the median as where each tail begins."""
+def _fences(ordered: Floats, times: float) -> tuple[float, float]:
+    """So many ``times`` as far from the median as where each tail begins."""
     tail = min(max(int(_TAIL * len(ordered)), 3), len(ordered) // 4)
     low, median, high = ordered[[tail, len(ordered) // 2, -1 - tail]]
-    below, above = (own or high - low for own in (median - low, high - median))
-    return median - reach * below, median + reach * above
+    below, above = (side or high - low for side in (median - low, high - median))
+    return median - times * below, median + times * above

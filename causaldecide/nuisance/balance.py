@@ -29,6 +29,7 @@ _NO_WEIGHT = 1e-4
 _UNITS_PER_BIN, _MOST_BINS = 25, 20
 # Chances are taken to follow the covariates if those leave less than this share of their variance.
 _UNEXPLAINED = 0.005
+# Chances carry no noise, so few rows show what they follow.
 _SAMPLE = 5000
 
 
@@ -45,8 +46,10 @@ def for_fitting(
 ) -> Balanced:
     """Extreme amounts are drawn in, and rows weighted where that is needed.
 
-    Plain blocks are left to `Study.balanced`.
+    Plain blocks are left to `Study.balanced`. A study that this returned is returned as it is.
     """
+    if study.remember("is balanced", lambda: False):
+        return Balanced(study, False)
 
     def make() -> Balanced:
         groupings = _groupings(study)
@@ -62,6 +65,7 @@ def for_fitting(
             fitted = _weighted(study, chances, groupings, largest_weight)
         if (y := study.family.drawn_in(study.y)) is not study.y:
             fitted = fitted._with(y=y, family=study.family.shaped_by(y))
+        fitted.remember("is balanced", lambda: True)
         return Balanced(fitted, in_pairs)
 
     return study.remember(("balanced", joblib.hash(propensity_model), seed, largest_weight), make)

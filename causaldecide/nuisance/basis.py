@@ -1,15 +1,19 @@
 """Terms for an additive model: a line for every column, and smooth bends for numeric ones."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
 from causaldecide.data.fences import spread
+from causaldecide.nuisance.response import Terms
 
+# Four cosines can follow a curve that turns three times.
 BENDS = 4
-MAX_BENT_COLUMNS = 40
+# A fit's time grows with the square of its terms. Beyond this, only lines are fitted.
+_MOST_BENT_COLUMNS = 40
+# Enough rows to place every quantile within half a percentile.
 _SAMPLE = 50_000
 
 
@@ -44,7 +48,7 @@ class Basis:
         levels = np.array([len(values) for values, _ in distinct])
         scale = np.where(levels <= 2, (high - low) / 2, spread(sample))
         bent = np.flatnonzero(levels > 2)
-        bent = bent if len(bent) <= MAX_BENT_COLUMNS else bent[:0]
+        bent = bent if len(bent) <= _MOST_BENT_COLUMNS else bent[:0]
         knots, quantiles = [], []
         for i in bent:
             values, counts = distinct[i]
@@ -72,7 +76,7 @@ class Basis:
         start = 1 + len(self.columns) + BENDS * b
         return slice(start, start + BENDS)
 
-    def expand(self, x: Floats, dtype: Any = np.float64) -> Any:
+    def expand(self, x: Floats, dtype: DTypeLike = np.float64) -> Terms:
         terms = np.empty((len(x), self.width), dtype=dtype)
         for rows in batches(len(x), 20_000):
             terms[rows] = self._terms(x[rows][:, self.columns])

@@ -18,8 +18,8 @@ def with_block_levels(study: Study, blocks: Blocks, means: Floats, fold: Ints) -
     """
     residual = study.y - means[study.arm, np.arange(len(study))]
     shift, weights = np.zeros(len(study)), study.unit_weights
-    for groups in blocks.groups:
-        if study.clusters is None:
+    if study.clusters is None:
+        for groups in blocks.groups:
             shift += _from_other_folds(groups, residual - shift, fold)
     for groups in blocks.groups:
         present = np.array([group_sums(groups, study.arm == a) > 0 for a in range(study.n_arms)])

@@ -1,15 +1,17 @@
 """Shallow boosted trees, fitted by scikit-learn and kept as plain arrays."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
 
-_MAX_ROWS = 200_000
-_BINS = 32
+# Limits on time. The trees only mend what a smooth model misses, so coarse cuts serve.
+_MAX_ROWS, _BINS = 200_000, 32
+# Trees are kept if their held-out gain has this z statistic, as noise does one time in fifteen
+# before the choice of where to stop.
+CLEAR_GAIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class BoostedTrees:
                 total[rows] += self._descend(root, columns)
         return total
 
-    def _descend(self, node: Any, columns: Floats) -> Any:
+    def _descend(self, node: int, columns: Floats) -> Floats:
         if self.left[node] == 0:
             return self.value[node]
         left, right = (self._descend(side[node], columns) for side in (self.left, self.right))

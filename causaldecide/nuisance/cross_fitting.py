@@ -6,7 +6,6 @@ trained on other rows can.
 
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
 
 import joblib
 import numpy as np
@@ -16,6 +15,7 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, TooFewRowsError, warn
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
 from causaldecide.data.family import Family
 from causaldecide.data.folds import fold_count, make_folds
@@ -23,7 +23,7 @@ from causaldecide.data.study import Study
 from causaldecide.nuisance import overlap
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
 from causaldecide.nuisance.block_levels import with_block_levels
-from causaldecide.nuisance.estimators import check_estimator, check_outcome_model
+from causaldecide.nuisance.estimators import Estimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import (
     ArmChances,
     DefaultModels,
@@ -48,26 +48,28 @@ class CrossFit:
     fold: Ints
     held_out: Floats
 
-    def predict(self, x: Floats) -> Floats:
-        """The mean over the folds' models for new rows, with axes (arm, row)."""
-        return self.models.predict(x).mean(axis=0)
-
 
 def outcome_fit(
-    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+    study: Study,
+    model: Estimator | None = None,
+    folds: Folds | None = None,
+    random_state: RandomState = 0,
 ) -> CrossFit:
     """Cross-fit the mean outcome under each arm."""
     return _cross_fit(study, "outcome_model", model, folds, random_state)
 
 
 def propensity_fit(
-    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+    study: Study,
+    model: Estimator | None = None,
+    folds: Folds | None = None,
+    random_state: RandomState = 0,
 ) -> CrossFit:
     """Cross-fit the chance of each treated arm, whether or not the study declares it."""
     return _cross_fit(study, "propensity_model", model, folds, random_state)
 
 
-def column_fit(study: Study, y: Floats, family: Family, random_state: Any = 0) -> Floats:
+def column_fit(study: Study, y: Floats, family: Family, random_state: RandomState = 0) -> Floats:
     """Held-out means of another outcome by the default model, with axes (arm, row).
 
     The folds are those of the study's own outcome.
@@ -76,20 +78,18 @@ def column_fit(study: Study, y: Floats, family: Family, random_state: Any = 0) -
     return outcome_fit(study._with(y=y, family=family), None, fold, random_state).held_out
 
 
-def outcome_models(study: Study, model: Any, random_state: Any) -> Models:
+def outcome_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
     """Models of the outcome for new rows, which need not have the ``adjust_for`` columns."""
     if study.adjust_for:
         study = study.remember("unadjusted", lambda: study._with(adjust_for=[]))
     return outcome_fit(study, model, None, random_state).models
 
 
-def propensity(study: Study, model: Any = None, folds: Any = None, random_state: Any = 0) -> Floats:
-    """Each row's chance of being treated at all."""
-    return propensities(study, model, folds, random_state)[1:].sum(axis=0)
-
-
 def propensities(
-    study: Study, model: Any = None, folds: Any = None, random_state: Any = 0
+    study: Study,
+    model: Estimator | None = None,
+    folds: Folds | None = None,
+    random_state: RandomState = 0,
 ) -> Floats:
     """Each row's chance of each arm, with axes (arm, row) and the control first.
 
@@ -113,7 +113,7 @@ def scarce_arms(study: Study, chances: Floats) -> Bools:
     return (chances < overlap_limits(study)[:, None]) & (chances > 0)
 
 
-def require_overlap(study: Study, random_state: Any) -> None:
+def require_overlap(study: Study, random_state: RandomState) -> None:
     """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted.
 
     Chances that were declared row by row are believed. A constant one is checked.
@@ -133,14 +133,18 @@ def require_overlap(study: Study, random_state: Any) -> None:
         warn(message)
 
 
-def _estimated(study: Study, model: Any, folds: Any, random_state: Any) -> Floats:
+def _estimated(
+    study: Study, model: Estimator | None, folds: Folds | None, random_state: RandomState
+) -> Floats:
     treated = propensity_fit(study, model, folds, random_state).held_out
     chances = np.vstack([1 - treated.sum(axis=0), treated])
     overlap.refuse_no_overlap(study, chances)
     return np.maximum(chances, 1e-12)
 
 
-def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: Any) -> CrossFit:
+def _cross_fit(
+    study: Study, role: str, model: Estimator | None, folds: Folds | None, random_state: RandomState
+) -> CrossFit:
     of_outcome = role == "outcome_model"
     if model is not None and of_outcome:
         check_outcome_model(model, study, role)
@@ -158,7 +162,7 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
         with parallel.one_thread() if model is None else nullcontext():
             fit_models = _outcome_models if of_outcome else _propensity_models
             models = fit_models(study.balanced(), model, fold, derive_seeds(seed, 1)[0])
-            held_out = own_fold(models.predict, study.x, fold)
+            held_out = _held_out(models, study.x, fold)
         if of_outcome and study.blocks is not None:
             held_out = with_block_levels(study, study.blocks, held_out, fold)
         return CrossFit(models, fold, held_out)
@@ -166,7 +170,7 @@ def _cross_fit(study: Study, role: str, model: Any, folds: Any, random_state: An
     return study.remember((role, joblib.hash((model, folds)), seed), fit)
 
 
-def _outcome_models(study: Study, model: Any, fold: Ints, seed: int) -> Models:
+def _outcome_models(study: Study, model: Estimator | None, fold: Ints, seed: int) -> Models:
     y = study.family.drawn_in(study.y)
     if model is not None:
         arms = [study.arm == arm for arm in range(study.n_arms)]
@@ -176,7 +180,7 @@ def _outcome_models(study: Study, model: Any, fold: Ints, seed: int) -> Models:
     return fit_amounts(Design.of(study), y, fold)
 
 
-def _propensity_models(study: Study, model: Any, fold: Ints, seed: int) -> Models:
+def _propensity_models(study: Study, model: Estimator | None, fold: Ints, seed: int) -> Models:
     pairs = [(study.arm == 0) | (study.arm == arm) for arm in range(1, study.n_arms)]
     fitted: list[DefaultModels | UserModels]
     if model is None:
@@ -187,19 +191,19 @@ def _propensity_models(study: Study, model: Any, fold: Ints, seed: int) -> Model
     return fitted[0] if len(fitted) == 1 else ArmChances(fitted)
 
 
-def own_fold(predict: Any, x: Floats, fold: Ints) -> Floats:
+def _held_out(models: Models, x: Floats, fold: Ints) -> Floats:
     """Apply to each row the model of its own fold. The result has axes (arm, row)."""
-    parts = [predict(x[fold == k], slice(k, k + 1))[0] for k in range(fold.max() + 1)]
-    found = np.empty((len(parts[0]), len(x)))
-    found[:, np.argsort(fold, kind="stable")] = np.concatenate(parts, axis=1)
-    return found
+    parts = [models.predict(x[fold == k], slice(k, k + 1))[0] for k in range(fold.max() + 1)]
+    means = np.empty((len(parts[0]), len(x)))
+    means[:, np.argsort(fold, kind="stable")] = np.concatenate(parts, axis=1)
+    return means
 
 
 def _require_every_arm(study: Study, fold: Ints) -> None:
     for arm, name in reversed(list(enumerate(study.arm_names))):
-        own = fold[study.arm == arm]
-        if len(own) == 0 or np.ptp(own) == 0:
+        of_arm = fold[study.arm == arm]
+        if len(of_arm) == 0 or np.ptp(of_arm) == 0:
             raise TooFewRowsError(
-                f"The {len(own):,} {name} rows of these {len(study):,} fall in a single fold, so "
+                f"The {len(of_arm):,} {name} rows of these {len(study):,} fall in a single fold, so "
                 "no model can be checked on rows it did not see."
             )

@@ -4,22 +4,23 @@ Each kind has ``predict(x, folds)``, which gives means with axes (fold, arm, row
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches, effective_size, group_sums
 from causaldecide.data.encoding import Encoder
+from causaldecide.data.family import link_slope
 from causaldecide.data.study import Study
 from causaldecide.nuisance.additive import Additive, fit_additive
 from causaldecide.nuisance.basis import Basis
-from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
-from causaldecide.nuisance.estimators import FittedEstimator
-from causaldecide.nuisance.response import Response, unit_variance
+from causaldecide.nuisance.boosting import CLEAR_GAIN, BoostedTrees, fit_boosting
+from causaldecide.nuisance.estimators import Estimator, FittedEstimator
+from causaldecide.nuisance.response import Response, Terms
 from causaldecide.nuisance.search import MAX_TERMS, Grid, make_grids
 
+# With fewer events among the checking rows, a gain could hardly be told from noise.
 _BOOSTING_MIN_EVENTS = 50
-_BOOSTING_MIN_Z = 1.5
+# A limit on time, which grows with the columns.
 _BOOSTING_MAX_COLUMNS = 30
 
 
@@ -31,25 +32,21 @@ class DefaultModels:
     basis: Basis
     additives: list[Additive]
     trees: list[BoostedTrees]
-    independent_rows: float
-
-    def __len__(self) -> int:
-        return len(self.additives)
 
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
         filled, chosen = self.encoder.fill(x), self.additives[folds]
-        found = np.empty((len(chosen), chosen[0].coefficients.shape[1], len(x)))
+        by_fold = np.empty((len(chosen), chosen[0].coefficients.shape[1], len(x)))
         for rows in batches(len(x), 20_000):
             terms = self.basis.expand(filled[rows])
-            found[:, :, rows] = [model.means(terms) for model in chosen]
-        for means, trees in zip(found, self.trees[folds], strict=False):
+            by_fold[:, :, rows] = [model.means(terms) for model in chosen]
+        for means, trees in zip(by_fold, self.trees[folds], strict=False):
             for arm, p in enumerate(means):
                 step = trees.predict(_boosting_inputs(filled, p, arm, len(means)))
                 if chosen[0].link == "logit":
                     p[:] = np.clip(p + p * (1 - p) * step, p / 10, 1 - (1 - p) / 10)
                 else:
                     p += step
-        return found
+        return by_fold
 
 
 @dataclass(frozen=True)
@@ -58,11 +55,8 @@ class UserModels:
 
     fitted: list[list[FittedEstimator]]
 
-    def __len__(self) -> int:
-        return len(self.fitted)
-
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
-        return np.array([[model.mean(x) for model in own] for own in self.fitted[folds]])
+        return np.array([[model.mean(x) for model in arms] for arms in self.fitted[folds]])
 
 
 @dataclass(frozen=True)
@@ -74,9 +68,6 @@ class ArmChances:
 
     pairs: list[DefaultModels | UserModels]
 
-    def __len__(self) -> int:
-        return len(self.pairs[0])
-
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
         chances = np.concatenate([pair.predict(x, folds) for pair in self.pairs], axis=1)
         odds = chances / np.maximum(1 - chances, 1e-9)
@@ -84,7 +75,7 @@ class ArmChances:
 
 
 def fit_user_models(
-    estimator: Any,
+    estimator: Estimator,
     study: Study,
     target: Floats,
     groups: list[Bools],
@@ -110,9 +101,9 @@ class Design:
     study: Study
     basis: Basis
     filled: Floats
-    terms: Any
+    terms: Terms
     grids: list[Grid]
-    rows: Any
+    rows: Bools | slice
 
     @classmethod
     def of(cls, study: Study) -> "Design":
@@ -139,12 +130,11 @@ class Design:
             response = Response(y, weights, arm, arms, link)
             additives.append(fit_additive(self.basis, self.terms, self.grids, response))
             if boost := boost and (k > 0 or _enough_to_boost(response, check)):
-                found, z = self._boost(additives[-1], response, check)
+                boosted, z = self._boost(additives[-1], response, check)
                 # The first fold decides for all, which spares most studies the other fits.
-                if boost := k > 0 or z > _BOOSTING_MIN_Z:
-                    trees.append(found)
-        worth = information_weights(study, self.terms, y, True, self.rows).sum()
-        return DefaultModels(study.encoder, self.basis, additives, trees, float(worth))
+                if boost := k > 0 or z > CLEAR_GAIN:
+                    trees.append(boosted)
+        return DefaultModels(study.encoder, self.basis, additives, trees)
 
     def _boost(
         self, additive: Additive, response: Response, check: Bools
@@ -152,7 +142,7 @@ class Design:
         mean = additive.means(self.terms)[response.arm, np.arange(len(check))]
         if response.link == "logit":
             mean = np.clip(mean, 0.01, 0.99)
-        variance = unit_variance(mean, response.link)
+        variance = link_slope(response.link, mean)
         columns, count = self._worth_boosting(additive), self.filled.shape[1]
         inputs = _boosting_inputs(self.filled[:, columns], mean, response.arm, response.n_arms)
         trees, z = fit_boosting(
@@ -167,7 +157,7 @@ class Design:
         places = np.r_[np.arange(count)[columns], count : count + response.n_arms + 1]
         return replace(trees, feature=places[trees.feature]), z
 
-    def _worth_boosting(self, additive: Additive) -> Any:
+    def _worth_boosting(self, additive: Additive) -> Bools | Ints | slice:
         """Not the levels of large categories, whose rows are too few to split again. In very wide
         data, only the columns that the additive model found to matter most."""
         if self.basis.width <= MAX_TERMS:
@@ -186,14 +176,18 @@ def _enough_to_boost(response: Response, check: Bools) -> bool:
     return bool(min(events) >= _BOOSTING_MIN_EVENTS)
 
 
-def checking_rows(study: Study) -> Any:
+def checking_rows(study: Study) -> Bools:
     """A fixed fifth of the rows, in whole clusters, on which to stop boosting."""
     drawn = np.random.default_rng(0).random(study.n_clusters) < 0.2
     return drawn if study.clusters is None else drawn[study.clusters]
 
 
 def information_weights(
-    study: Study, terms: Any, target: Floats, rows: Any, among: Any = slice(None)
+    study: Study,
+    terms: Terms,
+    target: Floats,
+    rows: Bools | bool,
+    among: Bools | slice = slice(None),
 ) -> Floats:
     """Weights on ``rows``, scaled to the number of independent rows that they are worth.
 
@@ -213,8 +207,9 @@ def information_weights(
     return weights / max(float(np.mean(ratios)), 1.0)
 
 
-def _boosting_inputs(x: Floats, mean: Floats, arm: Any, n_arms: int) -> Floats:
+def _boosting_inputs(x: Floats, mean: Floats, arm: Ints | int, n_arms: int) -> Floats:
     """The additive model's own mean lets a shallow tree mend a many-way interaction."""
-    arm = np.broadcast_to(arm, len(x))
-    each = [arm == a for a in range(1, n_arms)] if n_arms > 2 else []
-    return np.column_stack([x, mean.round(9), arm > 0, *each])
+    arms = np.broadcast_to(arm, len(x))
+    # A single treated arm's column would repeat the first.
+    apart = [arms == a for a in range(1, n_arms)] if n_arms > 2 else []
+    return np.column_stack([x, mean.round(9), arms > 0, *apart])

@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import clone
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier
@@ -16,9 +17,11 @@ from sklearn.pipeline import Pipeline
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 
+Estimator: TypeAlias = BaseEstimator
+
 # Settings that shift a classifier's probabilities, in scikit-learn, XGBoost, LightGBM and CatBoost,
 # each with the value that does not.
-_NEUTRAL: dict[str, Any] = {
+_NEUTRAL: dict[str, int | None] = {
     "class_weight": None,
     "class_weights": None,
     "auto_class_weights": None,
@@ -40,7 +43,7 @@ _OTHER_REGRESSORS = (
 )
 
 
-def parts(value: Any, stop: Any = ()) -> Iterator[Any]:
+def parts(value: object, stop: type | tuple[()] = ()) -> Iterator[Estimator]:
     """An estimator and all those inside it, also among a search's candidates.
 
     Parts of the kinds in ``stop`` are left out with all that they hold, and so are frozen ones,
@@ -56,20 +59,20 @@ def parts(value: Any, stop: Any = ()) -> Iterator[Any]:
             yield from parts(inner, stop)
 
 
-def prepared(estimator: Any) -> tuple[Any, list[str]]:
+def prepared(estimator: Estimator) -> tuple[Estimator, list[str]]:
     """A copy that estimates probabilities, and the reweighting settings that it goes without.
 
     Beneath a ``CalibratedClassifierCV`` those do no harm, and are kept.
     """
-    own, dropped = clone(estimator), []
-    for part in parts(own):
+    copy, dropped = clone(estimator), []
+    for part in parts(copy):
         # These two hide their methods until they have the final step, whose default this is.
         if isinstance(part, StackingClassifier | StackingRegressor):
             default = LogisticRegression() if isinstance(part, StackingClassifier) else RidgeCV()
             part.final_estimator = default if part.final_estimator is None else part.final_estimator
         if isinstance(part, VotingClassifier):
             part.voting = "soft"
-    for part in parts(own, CalibratedClassifierCV):
+    for part in parts(copy, CalibratedClassifierCV):
         _refuse_resampling(part)
         settings = part.get_params(deep=False)
         for name in _NEUTRAL.keys() & settings.keys():
@@ -82,19 +85,19 @@ def prepared(estimator: Any) -> tuple[Any, list[str]]:
                 if name in _NEUTRAL and _shifts(name, values):
                     grid[key] = [_NEUTRAL[name]]
                     dropped.append(name)
-    return own, sorted(set(dropped))
+    return copy, sorted(set(dropped))
 
 
-def _shifts(name: str, value: Any) -> bool:
+def _shifts(name: str, value: object) -> bool:
     return value is not None and not np.array_equal(value, _NEUTRAL[name])
 
 
 def _grids(settings: dict[str, Any]) -> list[dict[str, Any]]:
-    found = settings.get("param_grid") or settings.get("param_distributions") or []
-    return [found] if isinstance(found, dict) else list(found)
+    grids = settings.get("param_grid") or settings.get("param_distributions") or []
+    return [grids] if isinstance(grids, dict) else list(grids)
 
 
-def _refuse_resampling(part: Any) -> None:
+def _refuse_resampling(part: Estimator) -> None:
     if hasattr(part, "fit_resample") or hasattr(part, "sampling_strategy"):
         raise InputError(
             f"{type(part).__name__} resamples the classes, so the estimator's probabilities would "
@@ -103,7 +106,7 @@ def _refuse_resampling(part: Any) -> None:
         )
 
 
-def misses_the_mean(regressor: Any, target: Floats) -> bool:
+def misses_the_mean(regressor: Estimator, target: Floats) -> bool:
     """Whether a fitted regressor aims at something else, such as a median or a mean logarithm."""
     regressor = getattr(regressor, "best_estimator_", regressor)
     if isinstance(regressor, Pipeline):
@@ -127,41 +130,47 @@ def misses_the_mean(regressor: Any, target: Floats) -> bool:
 class WeightedPipeline(Pipeline):
     """A pipeline that hands ``sample_weight`` to its last step, as a search or a stack expects."""
 
-    def fit(self, x: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
+    def fit(
+        self,
+        x: Floats | pd.DataFrame,
+        y: Floats | None = None,
+        sample_weight: Floats | None = None,
+        **options: Any,
+    ) -> Self:
         if sample_weight is not None:
             options[f"{self.steps[-1][0]}__sample_weight"] = sample_weight
         super().fit(x, y, **options)
         return self
 
 
-def without_weights(estimator: Any) -> Any:
+def without_weights(estimator: Estimator) -> Estimator | None:
     """The first part on the way to the predictions that takes no weights, or None."""
     if isinstance(estimator, Pipeline):
         return without_weights(estimator.steps[-1][1])
     arguments = inspect.signature(estimator.fit).parameters.values()
-    if any(own.name == "sample_weight" for own in arguments):
+    if any(argument.name == "sample_weight" for argument in arguments):
         return None
-    if not any(own.kind is own.VAR_KEYWORD for own in arguments):
+    if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         return estimator
     settings = estimator.get_params(deep=False)
     inner = [settings.get(name) for name in ("estimator", "regressor", "final_estimator")]
     inner += [member for _, member in settings.get("estimators", [])]
-    found = (without_weights(member) for member in inner if hasattr(member, "fit"))
-    return next((part for part in found if part is not None), None)
+    lacking = (without_weights(member) for member in inner if hasattr(member, "fit"))
+    return next((part for part in lacking if part is not None), None)
 
 
-def weight_argument(own: Any) -> str:
+def weight_argument(copy: Estimator) -> str:
     """The argument of ``fit`` by which a `prepared` copy takes weights, once this has let every
     pipeline inside it pass them on."""
-    if isinstance(own, Pipeline):
-        name, last = own.steps[-1]
+    if isinstance(copy, Pipeline):
+        name, last = copy.steps[-1]
         return f"{name}__{weight_argument(last)}"
-    if (part := without_weights(own)) is not None:
+    if (part := without_weights(copy)) is not None:
         raise InputError(
             f"This fit needs weights, which {type(part).__name__} does not take. "
             "Choose an estimator whose fit accepts sample_weight."
         )
-    for part in parts(own):
+    for part in parts(copy):
         if type(part) is Pipeline and hasattr(part, "predict"):
             part.__class__ = WeightedPipeline
     return "sample_weight"

@@ -2,21 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit
+from numpy.typing import NDArray
 
 from causaldecide.core.arrays import Floats, Ints, group_shares
 
-
-def inverse_link(index: Any, link: str) -> Any:
-    return expit(index) if link == "logit" else index
-
-
-def unit_variance(mean: Floats, link: str) -> Floats:
-    """The variance of a row of weight 1, which is also the slope of the mean in the index."""
-    return mean * (1 - mean) if link == "logit" else np.ones(len(mean))
+# With axes (row, term). Fits hold them in single precision, which halves their time and memory.
+Terms: TypeAlias = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

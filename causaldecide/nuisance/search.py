@@ -1,23 +1,25 @@
 """Score tests that choose which terms an additive model gets, on its training rows alone."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
 from causaldecide.core.arrays import Floats, Ints, batches, group_sums
+from causaldecide.data.family import link_slope
 from causaldecide.nuisance.basis import Basis
-from causaldecide.nuisance.response import Response, unit_variance
+from causaldecide.nuisance.response import Response, Terms
 
-MAX_TERMS = 400
-MAX_PAIRS = 20
+# Limits on time: each fit inverts a matrix with a line for every term of every arm.
+MAX_TERMS, _MOST_PAIRS = 400, 20
+# A step is placed to within half a percentile, and its bin fits in a byte.
 _BINS = 200
+# Generous, since the penalty shrinks away a false term but nothing restores a lost one.
 _FALSE_DISCOVERIES = 0.3
 
 
-def screen(terms: Any, response: Response) -> Ints:
+def screen(terms: Terms, response: Response) -> Ints:
     """In very wide data, keep the terms that bear on the base rate or on the effect.
 
     They are chosen at a false discovery rate. The best of many terms look strong even if all are
@@ -27,9 +29,9 @@ def screen(terms: Any, response: Response) -> Ints:
         return np.arange(terms.shape[1])
     score, variance = np.zeros((2, response.n_arms, terms.shape[1]))
     for arm, rows in enumerate(response.rows_by_arm):
-        y, weights, own = response.y[rows], response.weights[rows], terms[rows]
+        y, weights, x = response.y[rows], response.weights[rows], terms[rows]
         residual = (weights * (y - weights @ y / max(weights.sum(), 1e-12))).astype(terms.dtype)
-        score[arm], variance[arm] = residual @ own, residual**2 @ own**2
+        score[arm], variance[arm] = residual @ x, residual**2 @ x**2
     contrasts = response.contrasts[:2]
     p_values = chdtrc(1, (contrasts @ score) ** 2 / (contrasts**2 @ variance + 1))
     rates = false_discovery_control(p_values, axis=1).min(axis=0)
@@ -49,7 +51,7 @@ class Grid:
     terms: Floats
 
 
-def make_grids(basis: Basis, terms: Any) -> list[Grid]:
+def make_grids(basis: Basis, terms: Terms) -> list[Grid]:
     grids = []
     for b, i in enumerate(basis.bent):
         line = terms[:, 1 + i]
@@ -75,17 +77,17 @@ def promising_steps(
     sizes = contrasts**2 @ response.shares + 1e-300
     coefficients = (contrasts * response.shares) @ by_arm.T / sizes[:, None]
     residual = response.weights * (response.y - fitted)
-    curvature = response.weights * unit_variance(fitted, response.link)
+    curvature = response.weights * link_slope(response.link, fitted)
     arm, steps = response.arm.astype(np.intp), {}
     for g, grid in enumerate(grids):
         cells, count = grid.bins.astype(np.intp) * arms + arm, len(grid.terms) * arms
         scores = contrasts @ group_sums(cells, residual, count).reshape(-1, arms).T
         information = contrasts**2 @ group_sums(cells, curvature, count).reshape(-1, arms).T
-        for c, own in enumerate(coefficients):
-            if step := _best_step(grid, own[grid.columns], scores[c], information[c] + 1e-9):
+        for c, smooth in enumerate(coefficients[:, grid.columns]):
+            if step := _best_step(grid, smooth, scores[c], information[c] + 1e-9):
                 steps[c, g] = step
-    found = {step[:2]: step for _, step in sorted(steps.items())}
-    return np.array(list(found.values())).reshape(-1, 3)
+    distinct = {step[:2]: step for _, step in sorted(steps.items())}
+    return np.array(list(distinct.values())).reshape(-1, 3)
 
 
 def _best_step(
@@ -108,14 +110,14 @@ def _best_step(
     return grid.line, grid.edges[best], 1 - below[best]
 
 
-def promising_pairs(terms: Any, factors: Ints, response: Response, fitted: Floats) -> Ints:
+def promising_pairs(terms: Terms, factors: Ints, response: Response, fitted: Floats) -> Ints:
     """Pairs of ``factors`` whose product clears a bar that noise rarely does."""
     first, second = np.triu_indices(len(factors), 1)
     residual = response.weights * (response.y - fitted)
-    spread = (response.weights**2 * unit_variance(fitted, response.link) + residual**2) / 2
+    spread = (response.weights**2 * link_slope(response.link, fitted) + residual**2) / 2
     score, variance = np.zeros((2, response.n_arms, len(factors), len(factors)))
-    for arm, own in enumerate(response.rows_by_arm):
-        for rows in (own[batch] for batch in batches(len(own), 8192)):
+    for arm, of_arm in enumerate(response.rows_by_arm):
+        for rows in (of_arm[batch] for batch in batches(len(of_arm), 8192)):
             x = terms[rows][:, factors].astype(np.float64)
             squared = x**2 * np.sqrt(spread[rows, None])
             score[arm] += (x.T * residual[rows]) @ x
@@ -123,6 +125,6 @@ def promising_pairs(terms: Any, factors: Ints, response: Response, fitted: Float
     contrasts = response.contrasts
     by_contrast = contrasts @ score[:, first, second], contrasts**2 @ variance[:, first, second]
     z2 = (by_contrast[0] ** 2 / (by_contrast[1] + 1e-9)).max(axis=0)
-    best = np.argsort(-z2)[:MAX_PAIRS]
+    best = np.argsort(-z2)[:_MOST_PAIRS]
     best = best[z2[best] > 2 * np.log(len(first) * max(len(contrasts) / 2, 1) + 1) + 3]
     return np.column_stack([factors[first[best]], factors[second[best]]])

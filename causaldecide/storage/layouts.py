@@ -170,7 +170,7 @@ _FORESTS: dict[str, Layout] = {
 
 _REGRESSIONS: dict[str, Layout] = {
     "arm-regressions": [
-        f"design:design link:{_LINK} ceiling:real",
+        f"design:design link:{_LINK} ceiling:real floor:float",
         lambda r, n: {"term": len(r.design.names), "all": len(r.design.names) * n["Arm"]},
         "coefficients:float(Arm,term) covariance:real(all,all)",
     ],

@@ -46,7 +46,7 @@ def test_each_arms_mean_is_recovered(world, rng, kind):
     }[kind]
     fit = cross_fitting.outcome_fit(own := study(outcomes))
     assert error(fit.held_out, truth) < most
-    assert error(fit.predict(own.x), truth) < most
+    assert error(fit.models.predict(own.x).mean(axis=0), truth) < most
 
 
 def test_a_few_buyers_and_one_wild_basket_leave_small_means(world):
@@ -114,4 +114,4 @@ def test_wide_data_give_the_signal_and_not_the_noise(make_study, rng):
     frame = pd.DataFrame(x).assign(w=rng.integers(2, size=1500), y=rng.random(1500) < truth)
     study = make_study(frame)
     assert error(cross_fitting.outcome_fit(study).held_out, truth) < 0.35
-    assert cross_fitting.propensity(study).std() < 0.05
+    assert cross_fitting.propensities(study)[1].std() < 0.05

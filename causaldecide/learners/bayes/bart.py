@@ -1,5 +1,6 @@
 """Bayesian additive regression trees, with the treatment among their inputs."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from causaldecide.core.errors import check_count
 from causaldecide.learners.bayes.posterior import BayesianLearner
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BART(BayesianLearner):
     """One BART of the outcome on covariates, propensity and treatment (Hill, 2011).
 
@@ -38,26 +40,7 @@ class BART(BayesianLearner):
 
     _model_name = "BARTModel"
 
-    def __init__(
-        self,
-        *,
-        num_trees: int = 50,
-        num_draws: int = 200,
-        num_burnin: int = 50,
-        thin: int = 2,
-        num_chains: int = 4,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.num_draws = num_draws
-        self.num_burnin = num_burnin
-        self.thin = thin
-        self.num_chains = num_chains
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    num_trees: int = 50
 
     def _forests(self, width: int) -> dict[str, Any]:
         count = check_count("num_trees", self.num_trees, 1, 10_000)

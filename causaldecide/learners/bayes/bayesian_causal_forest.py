@@ -1,5 +1,6 @@
 """The Bayesian causal forest: one forest for the base rate and one for the effect."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from causaldecide.core.errors import check_count
 from causaldecide.learners.bayes.posterior import BayesianLearner
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BayesianCausalForest(BayesianLearner):
     """``probit(p) = base(x, propensity) + (w - share) * effect(x)`` (Hahn et al., 2020).
 
@@ -41,28 +43,8 @@ class BayesianCausalForest(BayesianLearner):
 
     _model_name = "BCFModel"
 
-    def __init__(
-        self,
-        *,
-        num_trees: int = 40,
-        num_effect_trees: int = 25,
-        num_draws: int = 200,
-        num_burnin: int = 50,
-        thin: int = 2,
-        num_chains: int = 4,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.num_effect_trees = num_effect_trees
-        self.num_draws = num_draws
-        self.num_burnin = num_burnin
-        self.thin = thin
-        self.num_chains = num_chains
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    num_trees: int = 40
+    num_effect_trees: int = 25
 
     def _forests(self, width: int) -> dict[str, Any]:
         count = check_count("num_trees", self.num_trees, 1, 10_000)
@@ -83,6 +65,6 @@ class BayesianCausalForest(BayesianLearner):
         return {"X_train": x, "Z_train": w - self.share_, "propensity_train": chance}
 
     def _draws(self, model: Any, x: Floats, chance: Floats) -> list[Floats]:
-        found = model.predict(x, np.zeros(len(x)), chance, terms=["mu", "tau"])
-        base, effect = (found[name].reshape(len(x), -1) for name in ("mu_hat", "tau_hat"))
+        forests = model.predict(x, np.zeros(len(x)), chance, terms=["mu", "tau"])
+        base, effect = (forests[name].reshape(len(x), -1) for name in ("mu_hat", "tau_hat"))
         return [base + (w - self.share_) * effect for w in (1, 0)]

@@ -1,7 +1,8 @@
 """What `BART` and `BayesianCausalForest` share: chains on stochtree, and their summary."""
 
+from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,18 +12,22 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import RandomState
 from causaldecide.data.folds import clusters_named
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, spread, start
 from causaldecide.learners.meta.adjusted import Chance
+from causaldecide.nuisance.estimators import Estimator
 
 # Sweeps that regrow each tree from its root (He and Hahn, 2023). They save most of the burn-in.
 _WARM_SWEEPS = 3
+# stochtree puts at least five rows in a leaf, so fewer cannot be split by arm and once more.
 _FEWEST_ROWS = 20
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BayesianLearner(Learner):
     """A subclass names its stochtree model, samples one chain, and reads both arms from it.
 
@@ -31,14 +36,14 @@ class BayesianLearner(Learner):
 
     # Weights are honoured by dropping rows, and one row in this many is kept.
     largest_weight = 3.0
-    _model_name: str
-    num_draws: int
-    num_burnin: int
-    num_chains: int
-    thin: int
-    propensity_model: Any
-    random_state: Any
-    n_jobs: int | None
+    _model_name: ClassVar[str]
+    num_draws: int = 200
+    num_burnin: int = 50
+    thin: int = 2
+    num_chains: int = 4
+    propensity_model: Estimator | None = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _forests(self, width: int) -> dict[str, Any]:
         """stochtree's arguments for the forests, given the number of covariate columns."""
@@ -71,7 +76,7 @@ class BayesianLearner(Learner):
         }
         general = options.pop("general_params")
         general["keep_every"] = check_count("thin", self.thin, 1, 1000)
-        if study.family.bounded:
+        if study.family.binary:
             probit = stochtree.OutcomeModel(outcome="binary", link="probit")
             general |= {"outcome_model": probit, "sample_sigma2_global": False}
         kind = getattr(stochtree, self._model_name)
@@ -110,15 +115,15 @@ class BayesianLearner(Learner):
         kind = getattr(import_extra("stochtree", "bayes", self), self._model_name)
         models = _parsed(kind, tuple(self.chains_))
         filled, chance = self._inputs(x)
-        found = np.empty((9, len(x)))
+        summary = np.empty((9, len(x)))
         for rows in batches(len(x), 5000):
             draws = [self._draws(model, filled[rows], chance[rows]) for model in models]
             index = np.concatenate(draws, axis=2)
-            treated, control = ndtr(index) if self.family_.bounded else index
-            found[:, rows] = _summarise(treated - control, treated, level)
+            treated, control = ndtr(index) if self.family_.binary else index
+            summary[:, rows] = _summarise(treated - control, treated, level)
         names = ("effect_low", "effect_high", "treated_low", "treated_high")
-        ite, treated, ite_se, treated_se, covariance = found[:5]
-        bounds = dict(zip(names, found[5:], strict=True))
+        ite, treated, ite_se, treated_se, covariance = summary[:5]
+        bounds = dict(zip(names, summary[5:], strict=True))
         return Means(ite, treated, ite_se, treated_se, covariance, bounds)
 
 
@@ -136,7 +141,7 @@ def _thinned(study: Study, seed: int) -> Study:
 
 
 @lru_cache(maxsize=4)
-def _parsed(kind: Any, chains: tuple[str, ...]) -> list[Any]:
+def _parsed(kind: type, chains: tuple[str, ...]) -> list[Any]:
     """Kept, because reading the chains takes far longer than predicting a few rows."""
     models = [kind() for _ in chains]
     for model, chain in zip(models, chains, strict=True):
@@ -144,7 +149,7 @@ def _parsed(kind: Any, chains: tuple[str, ...]) -> list[Any]:
     return models
 
 
-def _chain(kind: Any, options: dict[str, Any], general: dict[str, Any]) -> str:
+def _chain(kind: type, options: dict[str, Any], general: dict[str, Any]) -> str:
     model = kind()
     with parallel.one_thread():
         model.sample(**options, general_params=general)

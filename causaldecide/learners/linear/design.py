@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from causaldecide.core.arrays import Floats, Ints, z_value
+from causaldecide.data.family import inverse_link, link_slope
 from causaldecide.data.fences import spread
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
@@ -39,15 +39,6 @@ class Design:
         return x
 
 
-def mean_and_slope(link: str, index: Floats) -> tuple[Floats, Floats]:
-    """The mean at a linear index, and its derivative. That is also the model's variance, up to a
-    constant."""
-    if link == "identity":
-        return index, np.ones_like(index)
-    mean = expit(index) if link == "logit" else np.exp(index)
-    return mean, mean * (1 - mean) if link == "logit" else mean
-
-
 @dataclass(frozen=True)
 class ArmRegressions:
     """``coefficients`` has axes (arm, term), the control first. ``covariance`` is that of all of
@@ -71,21 +62,19 @@ class ArmRegressions:
             return np.einsum("ij,ij->i", x @ block, x) if block.any() else np.zeros(len(x))
 
         index = np.minimum(self.coefficients @ x.T, self.ceiling)
-        mean, slope = mean_and_slope(self.link, index)
+        slope = link_slope(self.link, mean := inverse_link(self.link, index))
         index_variance = np.maximum([between(a, a) for a in range(arms)], 0)
         variance = slope**2 * index_variance
         with_control = slope[1:] * slope[0] * [between(a, 0) for a in range(1, arms)]
         effect_variance = np.maximum(variance[1:] - 2 * with_control + variance[0], 0)
-        reach = z_value(level) * np.sqrt(index_variance[1:])
-        ends = {"treated_low": index[1:] - reach, "treated_high": index[1:] + reach}
+        margin = z_value(level) * np.sqrt(index_variance[1:])
+        ends = np.minimum([index[1:] - margin, index[1:] + margin], self.ceiling)
+        low, high = self.floor + inverse_link(self.link, ends)
         return Means(
             mean[1:] - mean[0],
             mean[1:] + self.floor,
             np.sqrt(effect_variance),
             np.sqrt(variance[1:]),
             variance[1:] - with_control,
-            {
-                k: self.floor + mean_and_slope(self.link, np.minimum(v, self.ceiling))[0]
-                for k, v in ends.items()
-            },
+            {"treated_low": low, "treated_high": high},
         )

@@ -7,7 +7,7 @@ logit this is the log-F(2, 2) prior of Greenland and Mansournia (2015).
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,12 @@ import pandas as pd
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 
+if TYPE_CHECKING:
+    from statsmodels.base.wrapper import ResultsWrapper
+
+# Below this a plain logit's estimates are biased (Vittinghoff and McCulloch, 2007).
 _EVENTS_PER_COEFFICIENT = 5
+# A step of a covariate that may move the odds 400-fold either way is a sign of separation.
 _LARGEST_SE = 3.0
 
 
@@ -56,7 +61,7 @@ class Outcome:
 
 def fit_regression(
     outcome: Outcome, x: Floats, y: Floats, weights: Floats | None, names: list[str]
-) -> Any:
+) -> "ResultsWrapper":
     """The result has ``penalised``, which says whether the prior's rows were added."""
     x, link = np.asfortranarray(x), outcome.link
     binary = ((x == 0) | (x == 1)).all(axis=0)
@@ -66,32 +71,32 @@ def fit_regression(
     step = np.where(binary | (sd < 1e-7), 1.0, sd)
     scarce = outcome.events(y) < _EVENTS_PER_COEFFICIENT * x.shape[1]
     if not scarce and (np.linalg.eigvalsh((gram / np.outer(step, step))[1:, 1:]) > 1e-3).all():
-        result = _solve(link, x, y, weights, names, 15)
-        if result is not None and (link == "identity" or _steady(result, step)):
-            result.penalised = False
-            return result
+        fitted = _solve(link, x, y, weights, names, 15)
+        if fitted is not None and (link == "identity" or _steady(fitted, step)):
+            fitted.penalised = False
+            return fitted
     # The prior's scale is 1 per step of a covariate, less if together they would swamp the data.
     tightness = max(np.sqrt(((sd / step) ** 2).sum() / 2), 1.0) if scarce else 1.0
     more_x, more_y, more_weights = outcome.prior_rows(x.mean(axis=0), step * tightness)
     if weights is not None or link != "logit":
         weights = np.r_[np.ones(len(y)) if weights is None else weights, more_weights]
-    result = _solve(link, np.vstack([x, more_x]), np.r_[y, more_y], weights, names, 200)
-    if result is None:
+    fitted = _solve(link, np.vstack([x, more_x]), np.r_[y, more_y], weights, names, 200)
+    if fitted is None:
         raise InputError(
             "The regression did not converge even with a penalty. Look for extreme values among "
             "the covariates and outcomes, or use another learner."
         )
-    result.penalised = True
-    return result
+    fitted.penalised = True
+    return fitted
 
 
-def _steady(result: Any, step: Floats) -> bool:
-    return bool((result.bse.to_numpy() * step)[1:].max(initial=0) < _LARGEST_SE)
+def _steady(fitted: "ResultsWrapper", step: Floats) -> bool:
+    return bool((fitted.bse.to_numpy() * step)[1:].max(initial=0) < _LARGEST_SE)
 
 
 def _solve(
     link: str, x: Floats, y: Floats, weights: Floats | None, names: list[str], steps: int
-) -> Any:
+) -> "ResultsWrapper | None":
     from statsmodels.discrete.discrete_model import Logit
     from statsmodels.genmod.families import Binomial, Poisson
     from statsmodels.genmod.generalized_linear_model import GLM
@@ -102,22 +107,22 @@ def _solve(
         try:
             if link == "identity":
                 model = WLS(*data, weights=1.0 if weights is None else weights, hasconst=True)
-                result, converged = model.fit(use_t=False), True
+                fitted, converged = model.fit(use_t=False), True
             elif link == "log":
                 model = GLM(*data, Poisson(), var_weights=weights)
                 # statsmodels starts from the outcomes and stops on their deviance, which refunds
                 # leave undefined.
                 start = np.r_[np.log(np.average(y, weights=weights)), np.zeros(len(names) - 1)]
                 refunds = {"start_params": start, "tol_criterion": "params"} if y.min() < 0 else {}
-                result = model.fit(maxiter=steps, scale="X2", rtol=1e-10, atol=1e-8, **refunds)
-                converged = result.converged
+                fitted = model.fit(maxiter=steps, scale="X2", rtol=1e-10, atol=1e-8, **refunds)
+                converged = fitted.converged
             elif weights is None:
                 model = Logit(*data, check_rank=False, hasconst=True)
-                result = model.fit(disp=False, maxiter=steps, tol=1e-5)
-                converged = result.mle_retvals["converged"]
+                fitted = model.fit(disp=False, maxiter=steps, tol=1e-5)
+                converged = fitted.mle_retvals["converged"]
             else:
-                result = GLM(*data, Binomial(), var_weights=weights).fit(maxiter=steps, tol=1e-10)
-                converged = result.converged
-            return result if converged and np.isfinite(result.bse).all() else None
+                fitted = GLM(*data, Binomial(), var_weights=weights).fit(maxiter=steps, tol=1e-10)
+                converged = fitted.converged
+            return fitted if converged and np.isfinite(fitted.bse).all() else None
         except (np.linalg.LinAlgError, ValueError):
             return None

@@ -1,19 +1,24 @@
 """The regressions of one study, fitted together so that they have one covariance."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import linalg, sparse
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Floats, effective_size, group_sums
+from causaldecide.core.arrays import Bools, Floats, effective_size, group_sums
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument, literal
+from causaldecide.data.family import inverse_link, link_slope
 from causaldecide.data.study import Study
-from causaldecide.learners.linear.design import ArmRegressions, Design, mean_and_slope
+from causaldecide.learners.linear.design import ArmRegressions, Design
 from causaldecide.learners.linear.fitting import Outcome, fit_regression
 
+if TYPE_CHECKING:
+    from statsmodels.base.wrapper import ResultsWrapper
+
+# Two arms of 2,000 columns and a constant. Their covariance then takes 128 MB.
 MAX_COEFFICIENTS = 4002
 
 
@@ -21,12 +26,12 @@ MAX_COEFFICIENTS = 4002
 class Part:
     """The rows of one regression, with its matrix and the names of its columns."""
 
-    rows: Any
+    rows: Bools | slice
     x: Floats
     names: list[str]
 
 
-def choose_link(study: Study, link: Any) -> str:
+def choose_link(study: Study, link: str | None) -> str:
     # The rows of one fold may hold no buyer.
     family = study.family if study.y.max() > 0 else study.family.shaped_by(study.y)
     if link is None:
@@ -38,7 +43,7 @@ def choose_link(study: Study, link: Any) -> str:
             f"{' or '.join(map(literal, allowed))}.",
             argument="link",
         )
-    return str(link)
+    return link
 
 
 def learn_design(study: Study) -> Design:
@@ -52,8 +57,8 @@ def learn_design(study: Study) -> Design:
 
 
 def fit_parts(
-    study: Study, design: Design, link: str, parts: list[Part], to_arms: Any
-) -> tuple[list[Any], ArmRegressions]:
+    study: Study, design: Design, link: str, parts: list[Part], to_arms: Floats | sparse.sparray
+) -> tuple[list["ResultsWrapper"], ArmRegressions]:
     """Return each part's statsmodels results, and the model of every arm.
 
     The matrix ``to_arms`` takes the parts' coefficients to the arms'.
@@ -69,11 +74,11 @@ def fit_parts(
             for p in parts
         ]
         if link == "logit" and not weighted and study.clusters is None:
-            covariance = linalg.block_diag(*[result.cov_params() for result in results])
+            covariance = linalg.block_diag(*[fitted.cov_params() for fitted in results])
         else:
             covariance = _sandwich(study, y, outcome, weights, parts, results)
             _show_in_results(results, covariance)
-    coefficients = to_arms @ np.concatenate([result.params for result in results])
+    coefficients = to_arms @ np.concatenate([fitted.params for fitted in results])
     ceiling = float(np.log(y.max())) if link == "log" else np.inf
     covariance = to_arms @ (to_arms @ covariance).T
     by_arm = coefficients.reshape(study.n_arms, -1)
@@ -92,16 +97,16 @@ def _sandwich(
     outcome: Outcome,
     weights: Floats,
     parts: list[Part],
-    results: list[Any],
+    results: list["ResultsWrapper"],
 ) -> Floats:
     """The robust covariance across all parts, but in no direction smaller than the model's own:
     a sandwich collapses under separation, and where a few large outcomes hold the variance."""
     clusters = np.arange(len(study)) if study.clusters is None else study.clusters
     totals, roots = [], []
-    for part, result in zip(parts, results, strict=True):
-        scores, own = _scores(outcome, part.x, y[part.rows], weights[part.rows], result)
+    for part, fitted in zip(parts, results, strict=True):
+        scores, modelled = _scores(outcome, part.x, y[part.rows], weights[part.rows], fitted)
         at, shape = (clusters[part.rows], np.arange(len(scores))), (study.n_clusters, len(scores))
-        roots.append(np.linalg.cholesky(own))
+        roots.append(np.linalg.cholesky(modelled))
         totals.append(sparse.csr_array((scores, at), shape) @ (part.x @ roots[-1]))
     # Residuals shrink by the share of the clusters that the coefficients use up.
     small_sample = study.n_clusters / max(study.n_clusters - len(results) - 1, 1)
@@ -112,16 +117,17 @@ def _sandwich(
 
 
 def _scores(
-    outcome: Outcome, x: Floats, y: Floats, weights: Floats, result: Any
+    outcome: Outcome, x: Floats, y: Floats, weights: Floats, fitted: "ResultsWrapper"
 ) -> tuple[Floats, Floats]:
     """Each row's residual as it enters the likelihood's slope, and the model's own covariance.
 
     An amount's residuals are those of leaving the row out (HC3).
     """
-    mean, slope = mean_and_slope(outcome.link, x @ result.params.to_numpy())
+    mean = inverse_link(outcome.link, x @ fitted.params.to_numpy())
+    slope = link_slope(outcome.link, mean)
     if outcome.link == "logit":
-        return weights * (y - mean), np.asarray(result.cov_params())
-    inverse = np.asarray(result.normalized_cov_params)
+        return weights * (y - mean), np.asarray(fitted.cov_params())
+    inverse = np.asarray(fitted.normalized_cov_params)
     leverage = weights * slope * np.einsum("ij,ij->i", x @ inverse, x)
     # An arm without buyers shows no variance of its own, so all arms together lend it one row's.
     lent = outcome.dispersion / (np.count_nonzero(y != np.median(y)) or 1)
@@ -130,11 +136,11 @@ def _scores(
     return weights * (y - mean) / np.maximum(1 - leverage, 0.1) / dispersion, dispersion * inverse
 
 
-def _show_in_results(results: list[Any], covariance: Floats) -> None:
+def _show_in_results(results: list["ResultsWrapper"], covariance: Floats) -> None:
     """statsmodels has no public way to hand a result its covariance, so its version is bounded."""
     start = 0
-    for result in results:
-        at = slice(start, start := start + len(result.params))
-        result._results.cov_params_default = covariance[at, at]
-        result._results.cov_type = "sandwich"
-        result._results._cache.clear()
+    for fitted in results:
+        at = slice(start, start := start + len(fitted.params))
+        fitted._results.cov_params_default = covariance[at, at]
+        fitted._results.cov_type = "sandwich"
+        fitted._results._cache.clear()

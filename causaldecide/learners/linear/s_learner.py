@@ -1,18 +1,25 @@
 """The S-learner: one outcome model, with the treatment among its inputs."""
 
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.types import ColumnName, RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
-from causaldecide.nuisance.estimators import FittedEstimator, check_outcome_model, is_linear
+from causaldecide.nuisance.estimators import (
+    Estimator,
+    FittedEstimator,
+    check_outcome_model,
+    is_linear,
+)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SLearner(Learner):
     """Model all rows at once, then predict each under every arm.
 
@@ -28,8 +35,8 @@ class SLearner(Learner):
         By default linear models get them, and others find their own.
     link : None, "logit", "identity" or "log"
         For the default regression. A binary outcome gets a logit. An amount gets least squares
-        ("identity"), or a Poisson regression ("log") if it is never negative and is zero in at
-        least a twentieth of the rows. Errors for amounts allow for unequal variances.
+        ("identity"), or a Poisson regression ("log") if it is like spend: zero in at least 30% of
+        the rows, and otherwise positive but for a few refunds. Errors allow for unequal variances.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 
@@ -49,20 +56,11 @@ class SLearner(Learner):
     handles_arms = True
     predicts_in_threads = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        interactions: bool | None = None,
-        link: str | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.interactions = interactions
-        self.link = link
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    estimator: Estimator | None = field(default=None, kw_only=False)
+    interactions: bool | None = None
+    link: str | None = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _fit(self, study: Study) -> None:
         self.treatment_ = study.treatment
@@ -84,7 +82,7 @@ class SLearner(Learner):
             return self.estimator is None or is_linear(self.estimator)
         return bool(self.interactions)
 
-    def _arm_columns(self) -> list[Any]:
+    def _arm_columns(self) -> list[ColumnName]:
         """The name of each treated arm's 0/1 column."""
         if len(self.labels_) == 2:
             return [self.treatment_]
@@ -96,25 +94,25 @@ class SLearner(Learner):
         k = x.shape[1]
         crossed = k if self._interacts() else 1
         blocks, names = [x], list(design.names)
-        for arm, own in enumerate(self._arm_columns(), 1):
+        for arm, column in enumerate(self._arm_columns(), 1):
             blocks.append(x[:, :crossed] * (study.arm == arm)[:, None])
-            names += [str(own), *(f"{own}:{name}" for name in design.names[1:crossed])]
+            names += [str(column), *(f"{column}:{name}" for name in design.names[1:crossed])]
         shared = np.tile(np.eye(k), (study.n_arms, 1))
         added = np.kron(np.eye(study.n_arms)[:, 1:], np.eye(k, crossed))
         part, to_arms = Part(slice(None), np.hstack(blocks), names), np.hstack([shared, added])
         (self.results_,), self.regressions_ = fit_parts(study, design, link, [part], to_arms)
 
-    def _treatment_columns(self, x: Floats, arms: Any) -> dict[Any, Any]:
+    def _treatment_columns(self, x: Floats, arms: Ints | int) -> dict[ColumnName, Floats]:
         columns, crossed = {}, []
         if self._interacts():
             crossed = list(zip(self.encoder_.filled_features, self.encoder_.fill(x).T, strict=True))
-        for arm, own in enumerate(self._arm_columns(), 1):
-            columns[own] = given = (arms == arm) * 1.0
-            columns |= {f"{own}:{name}": given * values for name, values in crossed}
+        for arm, column in enumerate(self._arm_columns(), 1):
+            columns[column] = given = np.broadcast_to(arms == arm, len(x)) * 1.0
+            columns |= {f"{column}:{name}": given * values for name, values in crossed}
         return columns
 
     def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
             return self.regressions_.estimate(self.encoder_.fill(x), level)
         columns = (self._treatment_columns(x, arm) for arm in range(len(self.labels_)))
-        return Means.of_arms(np.array([self.model_.mean(x, own) for own in columns]))
+        return Means.of_arms(np.array([self.model_.mean(x, extra) for extra in columns]))

@@ -1,19 +1,21 @@
 """The T-learner: one outcome model for each arm."""
 
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.core.types import RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
-from causaldecide.nuisance.estimators import FittedEstimator, check_outcome_model
+from causaldecide.nuisance.estimators import Estimator, FittedEstimator, check_outcome_model
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TLearner(Learner):
     """Model each arm's rows apart, and subtract the control's model.
 
@@ -24,8 +26,8 @@ class TLearner(Learner):
         regression, whose intervals hold only as far as its form is right.
     link : None, "logit", "identity" or "log"
         For the default regression. A binary outcome gets a logit. An amount gets least squares
-        ("identity"), or a Poisson regression ("log") if it is never negative and is zero in at
-        least a twentieth of the rows. Errors for amounts allow for unequal variances.
+        ("identity"), or a Poisson regression ("log") if it is like spend: zero in at least 30% of
+        the rows, and otherwise positive but for a few refunds. Errors allow for unequal variances.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 
@@ -47,18 +49,10 @@ class TLearner(Learner):
     handles_arms = True
     predicts_in_threads = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        link: str | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.link = link
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    estimator: Estimator | None = field(default=None, kw_only=False)
+    link: str | None = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _fit(self, study: Study) -> None:
         arms = [study.arm == arm for arm in range(study.n_arms)]

@@ -1,37 +1,44 @@
 """What learners that adjust for the outcome and the propensity share."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument
+from causaldecide.core.types import RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import start
 from causaldecide.learners.meta.effect_model import EffectModel, fit_effect_model
 from causaldecide.nuisance import cross_fitting
-from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, classifies
+from causaldecide.nuisance.estimators import Estimator, FittedEstimator, check_estimator, classifies
 from causaldecide.nuisance.models import UserModels
 from causaldecide.nuisance.scores import Scores
 
 
+class Effect(Protocol):
+    def predict(self, x: Floats) -> Floats:
+        """The effects of encoded rows."""
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class EffectLearner(Learner):
     """A method that gives only an effect; the treated mean comes from the shared outcome model.
 
-    A subclass writes `_fit_effect`, which returns anything whose ``predict`` takes encoded rows.
+    A subclass writes `_fit_effect`.
     """
 
     predicts_in_threads = True
-    outcome_model: Any
-    propensity_model: Any
-    random_state: Any
-    n_jobs: int | None
+    outcome_model: Estimator | None = None
+    propensity_model: Estimator | None = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         raise NotImplementedError
 
     def _fit(self, study: Study) -> None:
@@ -47,11 +54,8 @@ class EffectLearner(Learner):
     def _estimate(self, x: Floats, level: float) -> Means:
         return Means(self.effect_.predict(x), self.outcome_.predict(x)[:, -1].mean(axis=0))
 
-    def _outcome(self, study: Study) -> cross_fitting.CrossFit:
-        return cross_fitting.outcome_fit(study, self.outcome_model, random_state=self.seed_)
-
     def _chance(self, study: Study) -> Floats:
-        return cross_fitting.propensity(study, self.propensity_model, random_state=self.seed_)
+        return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)[1]
 
     def _scores(self, study: Study) -> Scores:
         options = self.outcome_model, self.propensity_model, None, self.seed_
@@ -64,23 +68,11 @@ def residuals(scores: Scores) -> tuple[Floats, Floats]:
     return scores.y - expected, scores.arm - scores.propensity[1]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MetaLearner(EffectLearner):
     """An `EffectLearner` that hands a regression to any scikit-learn estimator."""
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.outcome_model = outcome_model
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    estimator: Estimator | None = field(default=None, kw_only=False)
 
     def _fit(self, study: Study) -> None:
         if self.estimator is not None:
@@ -100,9 +92,9 @@ class MetaLearner(EffectLearner):
         target: Floats,
         seed: int,
         *,
-        rows: Any = slice(None),
+        rows: Bools | slice = slice(None),
         weights: Floats | None = None,
-        precision: Any = 1.0,
+        precision: Floats | float = 1.0,
     ) -> EffectModel | FittedEstimator:
         """``weights`` are part of the method. ``precision`` depends on the covariates alone, so
         it only lessens noise, and the user's estimator need not take it."""
@@ -126,14 +118,12 @@ class Chance:
     models: cross_fitting.Models | None = None
 
     @classmethod
-    def learn(cls, study: Study, model: Any, random_state: Any) -> "Chance":
+    def learn(cls, study: Study, model: Estimator | None, random_state: int | None) -> "Chance":
         """A propensity column need not exist for new rows, so it is modelled too."""
         if isinstance(study.known_propensity, float):
             return cls(study.known_propensity)
-        cross_fitting.propensity(study, model, random_state=random_state)
-        return cls(
-            np.nan, cross_fitting.propensity_fit(study, model, random_state=random_state).models
-        )
+        cross_fitting.propensities(study, model, random_state=random_state)
+        return cls(np.nan, cross_fitting.propensity_fit(study, model, None, random_state).models)
 
     def predict(self, x: Floats) -> Floats:
         if self.models is None:

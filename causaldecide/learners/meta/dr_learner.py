@@ -1,9 +1,7 @@
 """The DR-learner: a regression on doubly robust scores."""
 
-from typing import Any
-
 from causaldecide.data.study import Study
-from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner
 
 
 class DRLearner(MetaLearner):
@@ -30,7 +28,7 @@ class DRLearner(MetaLearner):
     True
     """
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         scores = self._scores(study)
         e, target = scores.propensity[1], scores.effect()
         return self._regress(study, target, seed, precision=e * (1 - e))

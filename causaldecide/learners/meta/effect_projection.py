@@ -1,7 +1,6 @@
 """Effect projection: one simple model that imitates any learner's effects."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,15 @@ from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call
+from causaldecide.core.types import RandomState
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.fences import spread
 from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.learners.held_out import seeded
-from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner
 from causaldecide.learners.meta.r_learner import RLearner
+from causaldecide.nuisance.estimators import Estimator
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ class EffectProjection(MetaLearner):
     def __init__(
         self,
         learner: Learner | None = None,
-        estimator: Any = None,
+        estimator: Estimator | None = None,
         *,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
+        outcome_model: Estimator | None = None,
+        propensity_model: Estimator | None = None,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -85,7 +86,7 @@ class EffectProjection(MetaLearner):
         )
         self.learner = learner
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         default = RLearner(outcome_model=self.outcome_model, propensity_model=self.propensity_model)
         chosen = default if self.learner is None else check_learner(self.learner)
         teacher = seeded(chosen, self.seed_)

@@ -1,12 +1,13 @@
 """The modified-covariate method: a weighted loss in which main effects cancel."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from causaldecide.data.study import Study
 from causaldecide.learners.common import check_flag
-from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ModifiedCovariate(MetaLearner):
     """Minimise ``(y - t * ite(x) / 2) ** 2 / P(own arm | x)``, ``t = +-1`` (Tian et al., 2014).
 
@@ -34,26 +35,9 @@ class ModifiedCovariate(MetaLearner):
     True
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        augment: bool = True,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            estimator,
-            outcome_model=outcome_model,
-            propensity_model=propensity_model,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-        self.augment = augment
+    augment: bool = True
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         augment, scores = check_flag("augment", self.augment), self._scores(study)
         y, e = study.y - augment * scores.expected.mean(axis=0), scores.propensity[1]
         weights = scores.inverse_weight(1) + scores.inverse_weight(0)

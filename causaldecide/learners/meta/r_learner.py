@@ -1,9 +1,7 @@
 """The R-learner: residual on residual."""
 
-from typing import Any
-
 from causaldecide.data.study import Study
-from causaldecide.learners.meta.adjusted import MetaLearner, residuals
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner, residuals
 
 
 class RLearner(MetaLearner):
@@ -31,6 +29,6 @@ class RLearner(MetaLearner):
     True
     """
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         outcome, treatment = residuals(self._scores(study))
         return self._regress(study, outcome / treatment, seed, weights=treatment**2)

@@ -1,11 +1,9 @@
 """The treatment-residual method: a control model, plus an effect model of what it leaves."""
 
-from typing import Any
-
 from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner
 from causaldecide.nuisance import cross_fitting
 
 
@@ -34,12 +32,12 @@ class ResidualLearner(MetaLearner):
     True
     """
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         return self._regress(
             study, study.y - self._scores(study).expected[0], seed, rows=study.w == 1
         )
 
-    def _kept_models(self, study: Study) -> Any:
+    def _kept_models(self, study: Study) -> cross_fitting.Models:
         return cross_fitting.outcome_models(study, self.outcome_model, self.seed_)
 
     def _estimate(self, x: Floats, level: float) -> Means:

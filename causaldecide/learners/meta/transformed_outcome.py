@@ -1,13 +1,13 @@
 """The transformed-outcome method: a regression on propensity-weighted outcomes."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from causaldecide.core.arrays import Floats
 from causaldecide.data.study import Study
 from causaldecide.learners.common import check_flag
-from causaldecide.learners.meta.adjusted import MetaLearner
+from causaldecide.learners.meta.adjusted import Effect, MetaLearner
 
 
 def transformed_outcome(study: Study, chance: Floats, center: bool = True) -> Floats:
@@ -15,6 +15,7 @@ def transformed_outcome(study: Study, chance: Floats, center: bool = True) -> Fl
     return y * (study.w - chance) / (chance * (1 - chance))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TransformedOutcome(MetaLearner):
     """Regress ``y * (w - e) / (e * (1 - e))`` on the covariates (Athey and Imbens, 2015).
 
@@ -43,26 +44,9 @@ class TransformedOutcome(MetaLearner):
     True
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        center: bool = True,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        super().__init__(
-            estimator,
-            outcome_model=outcome_model,
-            propensity_model=propensity_model,
-            random_state=random_state,
-            n_jobs=n_jobs,
-        )
-        self.center = center
+    center: bool = True
 
-    def _fit_effect(self, study: Study, seed: int) -> Any:
+    def _fit_effect(self, study: Study, seed: int) -> Effect:
         center, e = check_flag("center", self.center), self._chance(study)
         target = transformed_outcome(study, e, center)
         return self._regress(study, target, seed, precision=e * (1 - e))

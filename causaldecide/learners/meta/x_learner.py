@@ -1,14 +1,12 @@
 """The X-learner: each arm's effects, imputed with the other arm's outcome model."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats
+from causaldecide.core.arrays import Bools, Floats
 from causaldecide.data.study import Study
-from causaldecide.learners.meta.adjusted import Chance, MetaLearner
-from causaldecide.learners.meta.effect_model import EffectModel
+from causaldecide.learners.meta.adjusted import Chance, Effect, MetaLearner
 from causaldecide.nuisance import cross_fitting, overlap
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import UserModels
@@ -21,8 +19,8 @@ class CrossedEffects:
     """Where treatment is rare the control model is the better one, and so the treated rows'
     imputed effects get the weight."""
 
-    treated: EffectModel | FittedEstimator
-    control: EffectModel | FittedEstimator
+    treated: Effect
+    control: Effect
     chance: Chance
 
     def predict(self, x: Floats) -> Floats:
@@ -58,7 +56,8 @@ class XLearner(MetaLearner):
     def _fit_effect(self, study: Study, seed: int) -> CrossedEffects:
         chance, treated = self._blending(study, seed), study.w == 1
         if self.outcome_model is None:
-            other_arm = np.where(treated, *self._outcome(study).held_out)
+            means = cross_fitting.outcome_fit(study, random_state=self.seed_).held_out
+            other_arm = np.where(treated, *means)
             self.outcome_ = cross_fitting.outcome_models(study, None, self.seed_)
         else:
             check_outcome_model(self.outcome_model, study, "outcome_model")
@@ -71,7 +70,7 @@ class XLearner(MetaLearner):
         first, second = (self._regress(study, imputed, seed, rows=r) for r in (treated, ~treated))
         return CrossedEffects(first, second, chance)
 
-    def _kept_models(self, study: Study) -> Any:
+    def _kept_models(self, study: Study) -> cross_fitting.Models:
         return self.outcome_
 
     def _blending(self, study: Study, seed: int) -> Chance:
@@ -85,6 +84,6 @@ class XLearner(MetaLearner):
             self._chance(study)
         return Chance(np.nan, UserModels([[model]]))
 
-    def _once(self, study: Study, role: str, seed: int, rows: Any) -> FittedEstimator:
+    def _once(self, study: Study, role: str, seed: int, rows: Bools | slice) -> FittedEstimator:
         model, target = getattr(self, role), study.y if role == "outcome_model" else study.w
         return FittedEstimator.fit(model, study, target, seed=seed, rows=rows, n_jobs=self.n_jobs)

@@ -1,18 +1,20 @@
 """DragonNet: shared layers, with a head for each arm and one for the propensity."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.neural.networks import (
     Activation,
     Blocks,
     NetworkLearner,
+    Tensor,
     group_lasso,
     ridge,
     run,
 )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DragonNet(NetworkLearner):
     """Shared layers that must predict both outcomes and the treatment (Shi et al., 2019).
 
@@ -42,24 +44,7 @@ class DragonNet(NetworkLearner):
     (64, 64)
     """
 
-    def __init__(
-        self,
-        *,
-        propensity_head: bool = True,
-        hidden: Any = (32,),
-        penalty: float = 1.0,
-        learning_rate: float = 0.01,
-        max_epochs: int = 100,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.propensity_head = propensity_head
-        self.hidden = hidden
-        self.penalty = penalty
-        self.learning_rate = learning_rate
-        self.max_epochs = max_epochs
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    propensity_head: bool = True
 
     def _layout(self, inputs: int, hidden: list[int]) -> dict[str, list[int]]:
         head = [hidden[-1], max(hidden[-1] // 2, 2), 1]
@@ -68,12 +53,12 @@ class DragonNet(NetworkLearner):
             layout["propensity"] = [hidden[-1], 1]
         return layout
 
-    def _logits(self, blocks: Blocks, x: Any, activation: Activation) -> list[Any]:
+    def _logits(self, blocks: Blocks, x: Tensor, activation: Activation) -> list[Tensor]:
         shared = activation(run(blocks["shared"], x, activation))
         heads = [name for name in ("treated", "control", "propensity") if name in blocks]
         return [run(blocks[name], shared, activation)[:, :, 0] for name in heads]
 
-    def _roughness(self, blocks: Blocks) -> Any:
+    def _roughness(self, blocks: Blocks) -> Tensor:
         treated, control = blocks["treated"][:3], blocks["control"][:3]
         apart = ridge([a - b for a, b in zip(treated, control, strict=True)])
         size = ridge([matrix for block in blocks.values() for matrix in block[::2]])

@@ -4,33 +4,38 @@ One network is trained per fold and stops on that fold's rows. Their weights are
 first axis, so that one pass trains them all, and the same forward code runs on NumPy to predict.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.special import expit
 
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.core.errors import InputError, check_count, check_number
 from causaldecide.core.spelling import literal
+from causaldecide.core.types import RandomState
+from causaldecide.data.family import inverse_link
 from causaldecide.data.folds import make_folds
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import import_extra, standardiser, start
 from causaldecide.nuisance.models import information_weights
+from causaldecide.nuisance.response import Terms
 
+# A PyTorch tensor while training, and a NumPy array after. PyTorch need not be installed.
+Tensor: TypeAlias = Any
 # Blocks of layers by name. A block lists each layer's matrix, then its bias.
-Blocks = dict[str, list[Any]]
-Activation = Callable[[Any], Any]
+Blocks = dict[str, list[Tensor]]
+Activation = Callable[[Tensor], Tensor]
 
-_BATCH = 256
-_PATIENCE = 6
-_MOST_CHECKED = 20_000
+# Limits on time: the least rows in a step, epochs without gain, and rows that check a network.
+_BATCH, _PATIENCE, _MOST_CHECKED = 256, 6, 20_000
 
 
-def run(block: list[Any], x: Any, activation: Activation) -> Any:
+def run(block: list[Tensor], x: Tensor, activation: Activation) -> Tensor:
     """A block's output, before any last activation, with axes (network, row, unit)."""
     x = x @ block[0] + block[1]
     for matrix, bias in zip(block[2::2], block[3::2], strict=True):
@@ -38,6 +43,7 @@ def run(block: list[Any], x: Any, activation: Activation) -> Any:
     return x
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NetworkLearner(Learner):
     """A subclass lays out its blocks, and says how they give the arms' outputs.
 
@@ -45,22 +51,22 @@ class NetworkLearner(Learner):
     """
 
     predicts_in_threads = True
-    hidden: Any
-    penalty: float
-    learning_rate: float
-    max_epochs: int
-    random_state: Any
-    n_jobs: int | None
+    hidden: Sequence[int] = (32,)
+    penalty: float = 1.0
+    learning_rate: float = 0.01
+    max_epochs: int = 100
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _layout(self, inputs: int, hidden: list[int]) -> dict[str, list[int]]:
         """Each block's layer widths, from its input to its output."""
         raise NotImplementedError
 
-    def _logits(self, blocks: Blocks, x: Any, activation: Activation) -> list[Any]:
+    def _logits(self, blocks: Blocks, x: Tensor, activation: Activation) -> list[Tensor]:
         """Outputs for the outcome if treated and if not, and optionally log odds of treatment."""
         raise NotImplementedError
 
-    def _roughness(self, blocks: Blocks) -> Any:
+    def _roughness(self, blocks: Blocks) -> Tensor:
         """Minus the log prior of the weights."""
         raise NotImplementedError
 
@@ -86,13 +92,13 @@ class NetworkLearner(Learner):
         finally:
             torch.set_num_threads(threads)
 
-    def _descend(self, torch: Any, study: Study, hidden: list[int], seed: int) -> Blocks:
+    def _descend(self, torch: ModuleType, study: Study, hidden: list[int], seed: int) -> Blocks:
         rng, n = np.random.default_rng(seed), len(study)
         lines = self.basis_.expand(study.encoder.fill(study.x), np.float32)
         worth = information_weights(study, lines, study.y, True)
-        fold = make_folds(study, min(5, study.n_clusters), seed)
+        fold = make_folds(study, None, seed)
         held_out = fold == np.arange(fold.max() + 1)[:, None]
-        binary = study.family.bounded
+        binary = study.family.binary
         outcome = study.y if binary else (study.y - self.offset_) / self.scale_
         x, y, w, weights, held = (
             torch.tensor(values, dtype=torch.float32)
@@ -105,12 +111,12 @@ class NetworkLearner(Learner):
         log_loss = torch.nn.functional.binary_cross_entropy_with_logits
         noise = 1.0 if binary else _noise_share(lines, study.w, outcome)
 
-        def loss_of(index: Any, target: Any, rows: Any) -> Any:
+        def loss_of(index: Tensor, target: Tensor, rows: Tensor) -> Tensor:
             return log_loss(index, target[rows].expand_as(index), weights[rows], reduction="none")
 
-        def losses(own: Blocks, rows: Any) -> list[Any]:
+        def losses(layers: Blocks, rows: Tensor) -> list[Tensor]:
             """Of the outcome, and of the treatment if it is modelled, with axes (network, row)."""
-            treated, control, *chance = self._logits(own, x[rows], torch.nn.functional.elu)
+            treated, control, *chance = self._logits(layers, x[rows], torch.nn.functional.elu)
             seen = torch.lerp(control, treated, w[rows])
             if binary:
                 first = loss_of(self.offset_ + seen, y, rows)
@@ -148,22 +154,23 @@ class NetworkLearner(Learner):
         return {name: [next(kept) for _ in block] for name, block in blocks.items()}
 
     def _estimate(self, x: Floats, level: float) -> Means:
-        filled, found = self.encoder_.fill(x), np.empty((2, len(x)))
+        link = "logit" if self.family_.binary else "identity"
+        filled, means = self.encoder_.fill(x), np.empty((2, len(x)))
         for rows in batches(len(x), 2048):
             arms = self._logits(self.blocks_, self.basis_.expand(filled[rows]), _elu)[:2]
             index = self.offset_ + self.scale_ * np.array(arms)
-            found[:, rows] = (expit(index) if self.family_.bounded else index).mean(axis=1)
-        return Means(found[0] - found[1], found[0])
+            means[:, rows] = inverse_link(link, index).mean(axis=1)
+        return Means(means[0] - means[1], means[0])
 
 
 def _outcome_units(study: Study) -> tuple[float, float]:
     total = study.unit_weights @ study.y
-    if study.family.bounded:
+    if study.family.binary:
         return float(np.log((total + 0.5) / (len(study) + 0.5 - total))), 1.0
     return float(total / len(study)), float(study.y.std()) or 1.0
 
 
-def _noise_share(lines: Any, w: Floats, outcome: Floats) -> float:
+def _noise_share(lines: Terms, w: Floats, outcome: Floats) -> float:
     """The variance that a line leaves of a standardised amount. It sets the loss against the
     penalty."""
     rows = slice(None, None, -(-len(w) // _MOST_CHECKED))
@@ -173,7 +180,7 @@ def _noise_share(lines: Any, w: Floats, outcome: Floats) -> float:
     return float(np.clip(left @ left / spare, 0.01, 1)) if spare > 10 else 1.0
 
 
-def _initial(widths: list[int], count: int, rng: np.random.Generator) -> list[Any]:
+def _initial(widths: list[int], count: int, rng: np.random.Generator) -> list[Tensor]:
     """Small random matrices and zero biases. An output layer starts at zero."""
     arrays = []
     for before, after in pairwise(widths):
@@ -186,10 +193,10 @@ def _elu(x: Floats) -> Floats:
     return np.maximum(x, 0) + np.expm1(np.minimum(x, 0))
 
 
-def ridge(matrices: list[Any]) -> Any:
+def ridge(matrices: list[Tensor]) -> Tensor:
     return sum((matrix * matrix).sum() for matrix in matrices)
 
 
-def group_lasso(matrix: Any) -> Any:
+def group_lasso(matrix: Tensor) -> Tensor:
     """The lengths of each input's weights. Penalising them switches useless inputs off."""
     return ((matrix * matrix).sum(2) + 1e-6).sqrt().sum()

@@ -1,11 +1,10 @@
 """ResidualNet: an outcome network and an effect network, trained jointly."""
 
-from typing import Any
-
 from causaldecide.learners.neural.networks import (
     Activation,
     Blocks,
     NetworkLearner,
+    Tensor,
     group_lasso,
     ridge,
     run,
@@ -38,29 +37,12 @@ class ResidualNet(NetworkLearner):
     (64, 64)
     """
 
-    def __init__(
-        self,
-        *,
-        hidden: Any = (32,),
-        penalty: float = 1.0,
-        learning_rate: float = 0.01,
-        max_epochs: int = 100,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.hidden = hidden
-        self.penalty = penalty
-        self.learning_rate = learning_rate
-        self.max_epochs = max_epochs
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
     def _layout(self, inputs: int, hidden: list[int]) -> dict[str, list[int]]:
         return {name: [inputs, *hidden, 1] for name in ("base", "effect")}
 
-    def _logits(self, blocks: Blocks, x: Any, activation: Activation) -> list[Any]:
+    def _logits(self, blocks: Blocks, x: Tensor, activation: Activation) -> list[Tensor]:
         base, effect = (run(blocks[name], x, activation)[:, :, 0] for name in ("base", "effect"))
         return [base + (w - self.share_) * effect for w in (1, 0)]
 
-    def _roughness(self, blocks: Blocks) -> Any:
+    def _roughness(self, blocks: Blocks) -> Tensor:
         return sum(8 * group_lasso(block[0]) + ridge(block[::2]) / 2 for block in blocks.values())

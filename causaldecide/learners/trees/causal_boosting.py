@@ -1,11 +1,12 @@
 """Causal boosting: a sum of small causal trees, each fitted to what the others leave."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import sklearn
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree._tree import Tree
 
 from causaldecide.core.arrays import Bools, Floats, group_sums
 from causaldecide.core.errors import check_count, check_number
@@ -14,9 +15,11 @@ from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
 from causaldecide.learners.trees.splits import Bins, TreeEffect, leaf_rows
 
+# A limit on time. Rows only place a tree's few splits; all of them give its values.
 _MOST_ROWS_PER_TREE = 10_000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CausalBoosting(EffectLearner):
     """Boost causal trees, whose leaves correct both arms' outcomes (Powers et al., 2018).
 
@@ -51,26 +54,10 @@ class CausalBoosting(EffectLearner):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        num_trees: int = 500,
-        learning_rate: float = 0.1,
-        max_depth: int = 2,
-        min_node_size: int = 50,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.num_trees = num_trees
-        self.learning_rate = learning_rate
-        self.max_depth = max_depth
-        self.min_node_size = min_node_size
-        self.outcome_model = outcome_model
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    num_trees: int = 500
+    learning_rate: float = 0.1
+    max_depth: int = 2
+    min_node_size: int = 50
 
     def _fit_effect(self, study: Study, seed: int) -> TreeEffect:
         most = check_count("num_trees", self.num_trees, 1, 100_000)
@@ -86,7 +73,7 @@ class CausalBoosting(EffectLearner):
         weights, bins = study.unit_weights, Bins.of(study)
         constant = float((weights * treatment) @ outcome / (weights @ treatment**2))
         left = outcome - constant * treatment
-        fold = make_folds(study, min(5, study.n_clusters), seed)
+        fold = make_folds(study, None, seed)
         sequences = [
             _Sequence(bins.codes, treatment, weights, fold == k, left.copy(), left[fold == k])
             for k in np.unique(fold)
@@ -106,15 +93,15 @@ class _Sequence:
     """``left`` is what the trees so far leave of each outcome. ``unexplained`` is what their
     effects alone leave of the ``held_out`` ones."""
 
-    codes: Any
+    codes: NDArray[np.float32]
     treatment: Floats
     weights: Floats
     held_out: Bools
     left: Floats
     unexplained: Floats
-    grown: list[tuple[Any, Floats]] = field(default_factory=list)
+    grown: list[tuple[Tree, Floats]] = field(default_factory=list)
 
-    def extend(self, model: DecisionTreeRegressor, rate: float, rng: Any) -> float:
+    def extend(self, model: DecisionTreeRegressor, rate: float, rng: np.random.Generator) -> float:
         """Add a tree, and return the held-out R-loss."""
         u, train, test = self.treatment, np.flatnonzero(~self.held_out), self.held_out
         size = max(min(len(train) // 2, _MOST_ROWS_PER_TREE), 8 * model.min_samples_leaf)

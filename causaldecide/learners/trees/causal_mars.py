@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,15 @@ from causaldecide.data.study import Study
 from causaldecide.learners.common import spread, standardiser
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
 from causaldecide.nuisance.basis import Basis
+from causaldecide.nuisance.response import Terms
 
-_KNOTS = 8
-_MOST_COLUMNS = 30
-_MOST_ROWS_PER_BAG = 50_000
+# Limits on time: each step of a bag tries every knot of every column on every row.
+_KNOTS, _MOST_COLUMNS, _MOST_ROWS_PER_BAG = 8, 30, 50_000
+# A term is shrunk as if twenty more rows had shown no effect, so a few rows cannot make one.
 _RIDGE = 20.0
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CausalMARS(EffectLearner):
     """Bagged multivariate adaptive regression splines for the effect (Powers et al., 2018).
 
@@ -52,24 +53,9 @@ class CausalMARS(EffectLearner):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        num_bags: int = 40,
-        max_terms: int = 15,
-        max_degree: int = 2,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.num_bags = num_bags
-        self.max_terms = max_terms
-        self.max_degree = max_degree
-        self.outcome_model = outcome_model
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    num_bags: int = 40
+    max_terms: int = 15
+    max_degree: int = 2
 
     def _fit_effect(self, study: Study, seed: int) -> "Splines":
         seeds = derive_seeds(seed, check_count("num_bags", self.num_bags, 1, 10_000))
@@ -80,7 +66,7 @@ class CausalMARS(EffectLearner):
         lines = basis.expand(study.encoder.fill(study.x), np.float32)
         units = np.arange(len(study)) if study.clusters is None else study.clusters
         data = _Data(lines, _candidates(lines), root * outcome, root * treatment, units)
-        jobs = [partial(_one_bag, data, most, degree, own) for own in seeds]
+        jobs = [partial(_one_bag, data, most, degree, bag_seed) for bag_seed in seeds]
         factors, coefficients = map(
             np.concatenate, zip(*spread(jobs, self.n_jobs, "Bags"), strict=True)
         )
@@ -108,16 +94,16 @@ class Splines:
         return effect
 
 
-def _candidates(lines: Any) -> Floats:
+def _candidates(lines: Terms) -> Floats:
     """Rows ``(column, knot, sign)``. The first is the constant, and pads short products."""
-    found = [(0, 0.0, 1)]
+    hinges = [(0, 0.0, 1)]
     for j in range(1, lines.shape[1]):
         knots = np.unique(np.quantile(lines[:, j], np.linspace(0, 1, _KNOTS + 1), method="nearest"))
-        found += [(j, knot, 1) for knot in knots[:-1]] + [(j, knot, -1) for knot in knots[1:]]
-    return np.array(found, dtype=np.float64)
+        hinges += [(j, knot, 1) for knot in knots[:-1]] + [(j, knot, -1) for knot in knots[1:]]
+    return np.array(hinges, dtype=np.float64)
 
 
-def _hinge_values(lines: Any, hinges: Floats) -> Any:
+def _hinge_values(lines: Terms, hinges: Floats) -> Terms:
     """With axes (hinge, row)."""
     knot, sign = hinges.T[1:, :, None].astype(lines.dtype)
     values = np.ascontiguousarray(lines.T)[hinges[:, 0].astype(int)]
@@ -130,7 +116,7 @@ def _hinge_values(lines: Any, hinges: Floats) -> Any:
 class _Data:
     """``outcome`` and ``treatment`` are residuals, times the root of each row's weight."""
 
-    lines: Any
+    lines: Terms
     hinges: Floats
     outcome: Floats
     treatment: Floats
@@ -175,7 +161,7 @@ def _one_bag(data: _Data, most: int, degree: int, seed: int) -> tuple[Ints, Floa
     return offered[factors[: best + 1]], path[best, : best + 1]
 
 
-def _forward(values: Any, column: Floats, y: Floats, u: Floats, most: int, degree: int) -> Ints:
+def _forward(values: Terms, column: Floats, y: Floats, u: Floats, most: int, degree: int) -> Ints:
     """Greedy least squares of ``y`` on ``u`` times products of hinges.
 
     For every parent term and hinge it keeps the product's ``score`` against the residual, and the
@@ -196,9 +182,9 @@ def _forward(values: Any, column: Floats, y: Floats, u: Floats, most: int, degre
         score, free = score - step * overlap, free - overlap**2
         if factors[-1][0] == 0:
             overlap, length = (np.vstack([y, directions]) * term) @ values.T, squares @ term**2
-            own = 0.9999 * length - (overlap[1:] ** 2).sum(axis=0)
-            own[np.isin(column, column[list(factors[-1])])] = 0
-            score, free = np.vstack([score, overlap[0]]), np.vstack([free, own])
+            unspanned = 0.9999 * length - (overlap[1:] ** 2).sum(axis=0)
+            unspanned[np.isin(column, column[list(factors[-1])])] = 0
+            score, free = np.vstack([score, overlap[0]]), np.vstack([free, unspanned])
             parents = np.vstack([parents, term])
             stems.append(factors[-1][1:])
         gains = (free > 1e-3) * score**2 / (np.abs(free) + ridge)

@@ -2,27 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree._tree import Tree
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import check_choice, check_count
-from causaldecide.data.folds import make_folds
+from causaldecide.data.folds import fold_count, make_folds
+from causaldecide.data.pooling import FEWEST_ROWS
 from causaldecide.data.study import Study
 from causaldecide.inference.gains import Gain
-from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling, has_long_tail
+from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
 from causaldecide.learners.meta.transformed_outcome import transformed_outcome
 from causaldecide.learners.trees.splits import Bins, TreeEffect, leaf_rows
 from causaldecide.nuisance.scores import Scores
 
-_FEWEST_PER_ARM = 5
+# No figure of a leaf rests on fewer rows of an arm than an export may describe.
+_FEWEST_PER_ARM = FEWEST_ROWS
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CausalTree(EffectLearner):
     """Grow a tree on half the rows, and estimate its leaves on the rest (Athey and Imbens, 2016).
 
@@ -54,26 +57,10 @@ class CausalTree(EffectLearner):
     ['x2 <', 'x2 >']
     """
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "causal",
-        honest: bool = True,
-        max_leaves: int = 32,
-        min_node_size: int = 50,
-        outcome_model: Any = None,
-        propensity_model: Any = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.honest = honest
-        self.max_leaves = max_leaves
-        self.min_node_size = min_node_size
-        self.outcome_model = outcome_model
-        self.propensity_model = propensity_model
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    criterion: str = "causal"
+    honest: bool = True
+    max_leaves: int = 32
+    min_node_size: int = 50
 
     def _fit_effect(self, study: Study, seed: int) -> TreeEffect:
         criterion = check_choice("criterion", self.criterion, ("causal", "transformed"))
@@ -89,7 +76,7 @@ class CausalTree(EffectLearner):
             target, weights = outcome / treatment, weights * treatment**2
         else:
             target = transformed_outcome(study, scores.propensity[1])
-        fold = make_folds(study, min(10, study.n_clusters), seed)
+        fold = make_folds(study, fold_count(study, 10), seed)
         grower = _Grower(study, Bins.of(study), model, target, weights, fold)
 
         everyone = np.ones(len(study), dtype=bool)
@@ -97,14 +84,14 @@ class CausalTree(EffectLearner):
         tree, leaves = grower.grow(growing, estimating)
         if honest and _same_segments(leaves, grower.grow(estimating, growing)[1]):
             estimating = everyone
-        found = _leaf_effects(study, scores, leaves, estimating)
+        effects = _leaf_effects(study, scores, leaves, estimating)
         values = np.full(tree.node_count, np.nan)
-        values[[leaf.node for leaf in leaves]] = found[:, 0]
+        values[[leaf.node for leaf in leaves]] = effects[:, 0]
         if not honest:
-            found[:, 1:] = np.nan
+            effects[:, 1:] = np.nan
         shares = [study.unit_weights[leaf.rows].sum() / len(study) for leaf in leaves]
         self.rules_ = [" and ".join(leaf.conditions.values()) or "all rows" for leaf in leaves]
-        self.leaf_figures_ = np.column_stack([shares, found])
+        self.leaf_figures_ = np.column_stack([shares, effects])
         return TreeEffect(study.encoder, grower.bins.plain(0.0, [(tree, values)]))
 
     def leaves(self) -> pd.DataFrame:
@@ -138,20 +125,20 @@ class _Grower:
     weights: Floats
     fold: Ints
 
-    def grow(self, growing: Bools, estimating: Bools) -> tuple[Any, list[_Leaf]]:
+    def grow(self, growing: Bools, estimating: Bools) -> tuple[Tree, list[_Leaf]]:
         gains = np.zeros(self.model.max_leaf_nodes)
         for k in np.unique(self.fold[growing]):
             if (train := growing & (self.fold != k)).any():
-                own = self._split_gains(self._fit(train), self.fold == k)
-                gains[1 : 1 + len(own)] += own
+                in_fold = self._split_gains(self._fit(train), self.fold == k)
+                gains[1 : 1 + len(in_fold)] += in_fold
         tree, last = self._fit(growing), 2 * int(np.cumsum(gains).argmax())
         root = _Leaf(0, np.ones(len(growing), dtype=bool), {})
         return tree, list(self._leaves(tree, root, last, estimating))
 
-    def _fit(self, rows: Bools) -> Any:
+    def _fit(self, rows: Bools) -> Tree:
         return self.model.fit(self.bins.codes[rows], self.target[rows], self.weights[rows]).tree_
 
-    def _split_gains(self, tree: Any, rows: Bools) -> Floats:
+    def _split_gains(self, tree: Tree, rows: Bools) -> Floats:
         """How much each split, in the order made, lowers the squared error of held-out rows."""
         path, value = tree.decision_path(self.bins.codes[rows]), tree.value.ravel()
         size, total = self.weights[rows] @ path, (self.weights * self.target)[rows] @ path
@@ -160,7 +147,7 @@ class _Grower:
         parents = parents[np.argsort(tree.children_left[parents])]
         return fit[tree.children_left[parents]] + fit[tree.children_right[parents]] - fit[parents]
 
-    def _leaves(self, tree: Any, at: _Leaf, last: int, estimating: Bools) -> Iterator[_Leaf]:
+    def _leaves(self, tree: Tree, at: _Leaf, last: int, estimating: Bools) -> Iterator[_Leaf]:
         """A split is undone if it leaves too little of an arm to estimate from."""
         node = at.node
         if 0 < tree.children_left[node] <= last:
@@ -183,7 +170,7 @@ class _Grower:
             cells = np.unique(4 * self.study.clusters[rows] + cells) % 4
         return int(np.bincount(cells, minlength=4).min())
 
-    def _conditions(self, tree: Any, node: int) -> tuple[str, str]:
+    def _conditions(self, tree: Tree, node: int) -> tuple[str, str]:
         encoder, j = self.study.encoder, tree.feature[node]
         name = encoder.filled_features[j]
         if name not in map(str, encoder.names):
@@ -200,15 +187,9 @@ def _same_segments(first: list[_Leaf], second: list[_Leaf]) -> bool:
 def _leaf_effects(study: Study, scores: Scores, leaves: list[_Leaf], rows: Bools) -> Floats:
     """A row per leaf, with the `INTERVAL_COLUMNS`."""
     part = study.subset(rows)
-    sampling = Sampling(
-        part.unit_weights / part.unit_weights.sum(),
-        part.clusters,
-        0.95,
-        0,
-        0,
-        long_tailed=has_long_tail(part.y),
-    )
+    weights = part.unit_weights / part.unit_weights.sum()
+    sampling = Sampling(weights, part.clusters, 0.95, 0, 0, study.family.long_tailed)
     gain = Gain(sampling.weights * scores.effect()[rows], sampling)
-    found = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
-    width = study.family.high - study.family.low
-    return np.clip(pd.DataFrame(found).to_numpy(), -width, width)
+    intervals = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
+    width = study.family.width
+    return np.clip(pd.DataFrame(intervals).to_numpy(), -width, width)

@@ -6,9 +6,10 @@ That is the causal tree's criterion (Athey and Imbens, 2016).
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.tree._tree import Tree
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import check_count
@@ -26,20 +27,20 @@ class Bins:
     """
 
     edges: list[Floats]
-    codes: Any
+    codes: NDArray[np.float32]
 
     @classmethod
     def of(cls, study: Study) -> "Bins":
         filled = study.encoder.fill(study.x)
         edges, codes = list(map(bin_edges, filled.T)), np.empty(filled.shape, dtype=np.float32)
-        for j, own in enumerate(edges):
-            codes[:, j] = np.searchsorted(own, filled[:, j])
+        for j, cuts in enumerate(edges):
+            codes[:, j] = np.searchsorted(cuts, filled[:, j])
         return cls(edges, codes)
 
-    def threshold(self, tree: Any, node: int) -> float:
+    def threshold(self, tree: Tree, node: int) -> float:
         return float(self.edges[tree.feature[node]][int(tree.threshold[node])])
 
-    def plain(self, base: float, grown: list[tuple[Any, Floats]]) -> BoostedTrees:
+    def plain(self, base: float, grown: list[tuple[Tree, Floats]]) -> BoostedTrees:
         """Sum trees, each with a value per node. The first nodes with a value are the leaves:
         NaN means to split further."""
         roots, nodes = [], [(0, 0.0, 0, 0, 0.0)]
@@ -65,7 +66,7 @@ class TreeEffect:
         return self.trees.predict(self.encoder.fill(x))
 
 
-def leaf_rows(study: Study, min_node_size: Any) -> int:
+def leaf_rows(study: Study, min_node_size: int) -> int:
     """The rows that a leaf needs to hold ``min_node_size`` independent ones of the smaller arm."""
     share, size = study.w.mean(), check_count("min_node_size", min_node_size, 1, 1e9)
     echo = 1.0

@@ -11,7 +11,9 @@ KINDS = [
     Kind("design", "learners.linear.design.Design", "columns center scale names"),
     Kind("chance", "learners.meta.adjusted.Chance", "constant models"),
     Kind(
-        "effect-model", "learners.meta.effect_model.EffectModel", "encoder basis logit reach trees"
+        "effect-model",
+        "learners.meta.effect_model.EffectModel",
+        "encoder basis logit reach=bound trees",
     ),
     Kind(
         "linear-effect",
@@ -41,7 +43,8 @@ KINDS = [
     Kind(
         "default-models",
         "nuisance.models.DefaultModels",
-        "encoder basis additives trees independent_rows",
+        "encoder basis additives trees",
+        retired="independent_rows",
     ),
     Kind("user-models", "nuisance.models.UserModels", "fitted"),
     Kind("arm-chances", "nuisance.models.ArmChances", "pairs"),
