@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
+from causaldecide.data.pooling import FEWEST_ROWS, pooled_range
 from causaldecide.nuisance.models import DefaultModels, Design
 
 # The tails begin at the outer hundredth. The shape is fitted out to twice their distance from the
@@ -35,7 +36,8 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
     """Sizes far out in a tail are drawn in for the fit, and what that takes off is added back
     as a constant. This shapes the model alone: scores correct it with the outcomes as they are."""
     rows, chance = np.ones(len(y), dtype=bool), None
-    if design.study.family.mostly_zero and len(np.unique(fold[y != 0])) > 1:
+    enough = np.count_nonzero(y) >= FEWEST_ROWS and np.ptp(fold[y != 0]) > 0
+    if design.study.family.mostly_zero and enough:
         rows = y != 0
         chance = design.fit(rows.astype(np.float64), fold, by_arm=True)
     sizes, weights = np.sort(y[rows]), design.study.unit_weights[rows]
@@ -43,7 +45,14 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
     mean, scale = np.average(tamed[rows], weights=weights), float(tamed[rows].std()) or 1.0
     size = design.take(rows).fit((tamed - mean) / scale, fold, by_arm=True, link="identity")
     center = np.average(np.clip(y[rows], *_fences(sizes, _FOR_MEAN)), weights=weights)
-    return AmountModels(chance, size, float(center), scale, float(sizes[0]), float(sizes[-1]))
+    return AmountModels(chance, size, float(center), scale, *_bounds(sizes, float(center)))
+
+
+def _bounds(sizes: Floats, center: float) -> tuple[float, float]:
+    """The pooled range leaves out the outer rows, so it is widened, but never below zero."""
+    low, high = np.sort([*pooled_range(sizes), center])[[0, -1]]
+    least = 0.0 if sizes.min() >= 0 else -np.inf
+    return float(max(low - (high - low) / 2, least)), float(high + (high - low) / 2)
 
 
 def _fences(ordered: Floats, times: float) -> tuple[float, float]:

@@ -18,6 +18,7 @@ from causaldecide.core.arrays import Bools, Floats, Ints, group_shares, group_su
 from causaldecide.data import columns
 from causaldecide.data.blocks import Blocks
 from causaldecide.data.covariates import Category
+from causaldecide.data.fences import standardise
 from causaldecide.data.study import Study
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.basis import Basis
@@ -158,6 +159,7 @@ def _logit_explains(study: Study, chances: Floats) -> bool:
         return False
     rows = _sample(study)
     x, log_odds = study.encoder.fill(study.x[rows]), np.log(chances[1:] / chances[0]).T[rows]
-    terms = Basis.learn(x, study.encoder.independent_columns()).expand(x)
+    curves = Basis.learn(x, study.encoder.independent_columns()).expand(x)
+    terms = np.hstack([standardise(x)[0], curves])
     held_out_error = -RidgeCV([1e-3]).fit(terms, log_odds).best_score_
     return bool(held_out_error < _UNEXPLAINED * log_odds.var(axis=0).mean())

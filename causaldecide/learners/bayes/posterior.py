@@ -14,6 +14,7 @@ from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import RandomState
 from causaldecide.data.folds import clusters_named
+from causaldecide.data.pooling import pooled
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
@@ -66,7 +67,8 @@ class BayesianLearner(Learner):
         draws = check_count("num_draws", self.num_draws, 10, 100_000)
         self.chance_ = Chance.learn(study, self.propensity_model, self.seed_)
         self.share_ = float(study.w.mean())
-        x, chance = self._inputs(study.x)
+        # stochtree's thresholds are values of its training rows, and would be exported.
+        x, chance = (np.apply_along_axis(pooled, 0, seen) for seen in self._inputs(study.x))
         options: dict[str, Any] = self._forests(x.shape[1]) | self._data(x, chance, study.w)
         options |= {
             "y_train": study.y,

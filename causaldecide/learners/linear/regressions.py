@@ -11,6 +11,7 @@ from causaldecide.core.arrays import Bools, Floats, effective_size, group_sums
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import argument, literal
 from causaldecide.data.family import inverse_link, link_slope
+from causaldecide.data.pooling import pooled_range
 from causaldecide.data.study import Study
 from causaldecide.learners.linear.design import ArmRegressions, Design
 from causaldecide.learners.linear.fitting import Outcome, fit_regression
@@ -79,10 +80,16 @@ def fit_parts(
             covariance = _sandwich(study, y, outcome, weights, parts, results)
             _show_in_results(results, covariance)
     coefficients = to_arms @ np.concatenate([fitted.params for fitted in results])
-    ceiling = float(np.log(y.max())) if link == "log" else np.inf
+    ceiling = _ceiling(study.y) if link == "log" else np.inf
     covariance = to_arms @ (to_arms @ covariance).T
     by_arm = coefficients.reshape(study.n_arms, -1)
     return results, ArmRegressions(design, link, by_arm, covariance, ceiling, floor)
+
+
+def _ceiling(y: Floats) -> float:
+    """The logarithm of a mean that no row should have: twice the top amounts, or all together."""
+    positive = y[y > 0]
+    return float(np.log(2 * pooled_range(positive)[1] or positive.sum()))
 
 
 def _floor(study: Study) -> float:

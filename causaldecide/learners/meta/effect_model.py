@@ -7,6 +7,7 @@ import numpy as np
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, batches
 from causaldecide.data.encoding import Encoder
+from causaldecide.data.pooling import pooled
 from causaldecide.data.study import Study
 from causaldecide.nuisance.additive import Additive, fit_additive
 from causaldecide.nuisance.basis import Basis
@@ -55,7 +56,7 @@ def _noise(basis: Basis, terms: Terms, squared_scores: Floats, weights: Floats) 
 def _bound(study: Study, mean: float) -> float:
     """A size that no effect should come near. An amount's can be many times its spread, if only
     a few rows respond."""
-    least = 0.01 if study.family.binary else np.ptp(np.quantile(study.y, [0.002, 0.998]))
+    least = 0.01 if study.family.binary else np.ptp(np.quantile(pooled(study.y), [0.002, 0.998]))
     return float(max(3 * study.y.std(), 2 * abs(mean), least)) or 1.0
 
 

@@ -10,6 +10,7 @@ from causaldecide.core.arrays import Floats, Ints, batches
 from causaldecide.core.errors import check_count
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.data.encoding import Encoder
+from causaldecide.data.pooling import pooled
 from causaldecide.data.study import Study
 from causaldecide.learners.common import spread, standardiser
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
@@ -98,7 +99,8 @@ def _candidates(lines: Terms) -> Floats:
     """Rows ``(column, knot, sign)``. The first is the constant, and pads short products."""
     hinges = [(0, 0.0, 1)]
     for j in range(1, lines.shape[1]):
-        knots = np.unique(np.quantile(lines[:, j], np.linspace(0, 1, _KNOTS + 1), method="nearest"))
+        line = pooled(lines[:, j].astype(np.float64))
+        knots = np.unique(np.quantile(line, np.linspace(0, 1, _KNOTS + 1), method="nearest"))
         hinges += [(j, knot, 1) for knot in knots[:-1]] + [(j, knot, -1) for knot in knots[1:]]
     return np.array(hinges, dtype=np.float64)
 
