@@ -20,6 +20,8 @@ MAX_STRATA = len(_FOLD_QUANTILES) + 2
 _MOST_EXTREME = 5
 # The largest of 3,000 log-normal amounts (sigma 1) is this many times the next in 1% of samples.
 _EXTREME_GAP = 3
+# Among fewer values than this, honest gaps are wider, and drawing one in takes much off the mean.
+_FEW_VALUES = 200
 
 
 def inverse_link(link: str, index: Floats) -> Floats:
@@ -109,10 +111,11 @@ class Family:
     def extreme(self, y: Floats) -> Bools:
         """The few amounts, if any, that are several times further from the median than the rest."""
         distance = np.abs(y - np.median(y))
-        # Among a handful of buyers, a large one is no accident.
-        most = min(_MOST_EXTREME, np.count_nonzero(distance) // 4)
+        count = np.count_nonzero(distance)
+        most = min(_MOST_EXTREME, count // 4)
+        gap = _EXTREME_GAP * np.sqrt(max(_FEW_VALUES / max(count, 1), 1))
         largest = np.sort(np.partition(distance, -most - 1)[-most - 1 :])
-        below_gap = largest[:-1][largest[1:] > _EXTREME_GAP * largest[:-1]]
+        below_gap = largest[:-1][largest[1:] > gap * largest[:-1]]
         return distance > below_gap.min(initial=np.inf)
 
     def drawn_in(self, y: Floats) -> Floats:

@@ -17,6 +17,7 @@ from causaldecide.core.spelling import literal
 from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner
 from causaldecide.nuisance.basis import Basis
+from causaldecide.nuisance.models import pooled_covariates
 
 T = TypeVar("T")
 
@@ -60,5 +61,5 @@ def spread(jobs: Sequence[Callable[[], T]], n_jobs: int | None, description: str
 
 def standardiser(study: Study) -> Basis:
     """Expands filled rows to a constant, then each covariate with outliers pulled in and scaled."""
-    basis = Basis.learn(study.encoder.fill(study.x), study.encoder.independent_columns())
+    basis = Basis.learn(pooled_covariates(study), study.encoder.independent_columns())
     return replace(basis, bent=basis.bent[:0], knots=[], quantiles=[], lines=basis.lines[:0])

@@ -45,10 +45,11 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
     mean, scale = np.average(tamed[rows], weights=weights), float(tamed[rows].std()) or 1.0
     size = design.take(rows).fit((tamed - mean) / scale, fold, by_arm=True, link="identity")
     center = np.average(np.clip(y[rows], *_fences(sizes, _FOR_MEAN)), weights=weights)
-    return AmountModels(chance, size, float(center), scale, *_bounds(sizes, float(center)))
+    low, high = _pooled_bounds(sizes, float(center)) if design.kept else sizes[[0, -1]].tolist()
+    return AmountModels(chance, size, float(center), scale, low, high)
 
 
-def _bounds(sizes: Floats, center: float) -> tuple[float, float]:
+def _pooled_bounds(sizes: Floats, center: float) -> tuple[float, float]:
     """The pooled range leaves out the outer rows, so it is widened, but never below zero."""
     low, high = np.sort([*pooled_range(sizes), center])[[0, -1]]
     least = 0.0 if sizes.min() >= 0 else -np.inf

@@ -90,6 +90,7 @@ def _weighted(study: Study, chances: Floats, groupings: list[Ints], largest: flo
         known_propensities=shares / shares.sum(axis=0),
         propensity=None,
         blocks=None,
+        offered=None,
     )
 
 
@@ -125,7 +126,7 @@ def _units_of_smallest_arm(study: Study) -> int:
 def _lack_an_arm(study: Study, groups: Ints) -> bool:
     """Whether more rows are in groups without some treated arm than chance would put there."""
     sizes = np.bincount(groups)
-    for given in study.arm == np.arange(1, study.n_arms)[:, None]:
+    for given in study.in_arm[1:]:
         chance = (1 - given.mean()) ** sizes
         excess = sizes @ ((group_sums(groups, given) == 0) - chance)
         if excess > 4 * np.sqrt(sizes**2 @ (chance * (1 - chance))) + 0.01 * len(study):
@@ -136,7 +137,7 @@ def _lack_an_arm(study: Study, groups: Ints) -> bool:
 def _declares_hidden_cause(study: Study) -> bool:
     """Whether chances were declared row by row, and follow something beside the covariates."""
     chances = study.known_propensities
-    if chances is None or study.propensity in (None, "randomized") or not np.ptp(chances, 1).any():
+    if chances is None or not study.chances_are_given or not np.ptp(chances, axis=1).any():
         return False
     return study.blocks is not None or not (
         _logit_explains(study, chances) or _tree_explains(study, chances)

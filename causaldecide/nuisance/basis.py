@@ -7,7 +7,6 @@ from numpy.typing import DTypeLike
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
 from causaldecide.data.fences import spread
-from causaldecide.data.pooling import pooled, pooled_range
 from causaldecide.nuisance.response import Terms
 
 # Four cosines can follow a curve that turns three times.
@@ -38,19 +37,14 @@ class Basis:
 
     @classmethod
     def learn(cls, x: Floats, usable: list[int]) -> "Basis":
-        """Use no outcome, so that one basis can serve every fold, and no single row's value."""
-        stride, shared = max(len(x) // _SAMPLE, 1), {}
-        for j in usable:
-            values = pooled(x[::stride, j])
-            low, high = np.quantile(values, [0.002, 0.998])
-            # A column that seldom varies is not clipped, and its ends are those of all the rows.
-            values = values.clip(low, high) if low < high else np.array(pooled_range(x[:, j]))
-            if np.ptp(values) > 0:
-                shared[j] = values
-        columns = np.array(list(shared), dtype=np.int64)
-        distinct = [np.unique(values, return_counts=True) for values in shared.values()]
-        low, high = (np.array([values[end] for values, _ in distinct]) for end in (0, -1))
-        sample = np.clip(x[::stride, columns], low, high)
+        """Use no outcome, so that one basis can serve every fold."""
+        columns = np.array([j for j in usable if np.ptp(x[:, j]) > 0], dtype=np.int64)
+        sample = x[:: max(len(x) // _SAMPLE, 1), columns]
+        low, high = np.quantile(sample, [0.002, 0.998], axis=0).reshape(2, -1)
+        for i in np.flatnonzero(low == high):
+            low[i], high[i] = x[:, columns[i]].min(), x[:, columns[i]].max()
+        sample = np.clip(sample, low, high)
+        distinct = [np.unique(values, return_counts=True) for values in sample.T]
         levels = np.array([len(values) for values, _ in distinct])
         scale = np.where(levels <= 2, (high - low) / 2, spread(sample))
         bent = np.flatnonzero(levels > 2)
@@ -58,7 +52,7 @@ class Basis:
         knots, quantiles = [], []
         for i in bent:
             values, counts = distinct[i]
-            u = (np.cumsum(counts) - counts / 2) / counts.sum()
+            u = (np.cumsum(counts) - counts / 2) / len(sample)
             keep = np.unique(np.searchsorted(u, np.linspace(u[0], u[-1], 33)).clip(0, len(u) - 1))
             knots.append(values[keep])
             quantiles.append(u[keep])

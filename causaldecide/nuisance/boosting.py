@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
-from causaldecide.data.pooling import pooled_cuts
 
 # Limits on time. The trees only mend what a smooth model misses, so coarse cuts serve.
 _MAX_ROWS, _BINS = 200_000, 32
@@ -59,18 +58,12 @@ class BoostedTrees:
         return right + (columns[self.feature[node]] <= self.threshold[node]) * (left - right)
 
 
-def thresholds(values: Floats, cuts: Floats) -> Floats:
-    """The distinct places at which ``cuts`` part the values, giving no row's value away."""
-    places = pooled_cuts(values, cuts)
-    return np.unique(places[np.isfinite(places)])
-
-
 def bin_edges(values: Floats) -> Floats:
     """Thresholds between distinct values, or at quantiles where there are many."""
-    cuts = np.unique(values)
-    if len(cuts) > _BINS:
-        cuts = np.quantile(values, np.arange(1, _BINS) / _BINS, method="midpoint")
-    return thresholds(values, cuts)
+    distinct = np.unique(values)
+    if len(distinct) <= _BINS:
+        return (distinct[1:] + distinct[:-1]) / 2
+    return np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS, method="midpoint"))
 
 
 def fit_boosting(

@@ -12,15 +12,13 @@ import numpy as np
 
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Bools, Floats, Ints
-from causaldecide.core.errors import InputError, TooFewRowsError, warn
+from causaldecide.core.errors import TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
-from causaldecide.core.spelling import argument
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
 from causaldecide.data.family import Family
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
-from causaldecide.nuisance import overlap
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
 from causaldecide.nuisance.block_levels import with_block_levels
 from causaldecide.nuisance.estimators import Estimator, check_estimator, check_outcome_model
@@ -33,7 +31,6 @@ from causaldecide.nuisance.models import (
 )
 
 Models = DefaultModels | AmountModels | ArmChances | UserModels
-_MANY_CLUSTERS = 100
 
 
 @dataclass(frozen=True)
@@ -54,9 +51,10 @@ def outcome_fit(
     model: Estimator | None = None,
     folds: Folds | None = None,
     random_state: RandomState = 0,
+    kept: bool = False,
 ) -> CrossFit:
-    """Cross-fit the mean outcome under each arm."""
-    return _cross_fit(study, "outcome_model", model, folds, random_state)
+    """Cross-fit the mean outcome under each arm. For ``kept``, see `Design`."""
+    return _cross_fit(study, "outcome_model", model, folds, random_state, kept)
 
 
 def propensity_fit(
@@ -64,9 +62,10 @@ def propensity_fit(
     model: Estimator | None = None,
     folds: Folds | None = None,
     random_state: RandomState = 0,
+    kept: bool = False,
 ) -> CrossFit:
     """Cross-fit the chance of each treated arm, whether or not the study declares it."""
-    return _cross_fit(study, "propensity_model", model, folds, random_state)
+    return _cross_fit(study, "propensity_model", model, folds, random_state, kept)
 
 
 def column_fit(study: Study, y: Floats, family: Family, random_state: RandomState = 0) -> Floats:
@@ -81,8 +80,8 @@ def column_fit(study: Study, y: Floats, family: Family, random_state: RandomStat
 def outcome_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
     """Models of the outcome for new rows, which need not have the ``adjust_for`` columns."""
     if study.adjust_for:
-        study = study.remember("unadjusted", lambda: study._with(adjust_for=[]))
-    return outcome_fit(study, model, None, random_state).models
+        study = study.remember("unadjusted", lambda: study._with(adjust_for=(), adjusting=()))
+    return outcome_fit(study, model, None, random_state, kept=True).models
 
 
 def propensities(
@@ -98,7 +97,8 @@ def propensities(
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
-    chances = _estimated(study, model, folds, random_state)
+    treated = propensity_fit(study, model, folds, random_state).held_out
+    chances = np.maximum(np.vstack([1 - treated.sum(axis=0), treated]), 1e-12)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
     chances = with_some_chance(study, chances)
@@ -113,37 +113,13 @@ def scarce_arms(study: Study, chances: Floats) -> Bools:
     return (chances < overlap_limits(study)[:, None]) & (chances > 0)
 
 
-def require_overlap(study: Study, random_state: RandomState) -> None:
-    """Refuse a study without overlap. Where a line barely predicts the arm, no model is fitted.
-
-    Chances that were declared row by row are believed. A constant one is checked.
-    """
-    if study.blocks is not None:
-        study.blocks.require_overlap()
-    known = study.known_propensities
-    if (known is not None and known.shape[1] > 1) or not overlap.is_predictable(study):
-        return
-    # A few clusters can differ in their covariates by chance.
-    if known is not None and study.n_clusters < _MANY_CLUSTERS:
-        return
-    if message := overlap.rule_like(study, _estimated(study, None, None, random_state)[1:].sum(0)):
-        if known is not None:
-            declared = argument("propensity", study.propensity)
-            raise InputError(f"The data contradict {declared}. {message}", argument="propensity")
-        warn(message)
-
-
-def _estimated(
-    study: Study, model: Estimator | None, folds: Folds | None, random_state: RandomState
-) -> Floats:
-    treated = propensity_fit(study, model, folds, random_state).held_out
-    chances = np.vstack([1 - treated.sum(axis=0), treated])
-    overlap.refuse_no_overlap(study, chances)
-    return np.maximum(chances, 1e-12)
-
-
 def _cross_fit(
-    study: Study, role: str, model: Estimator | None, folds: Folds | None, random_state: RandomState
+    study: Study,
+    role: str,
+    model: Estimator | None,
+    folds: Folds | None,
+    random_state: RandomState,
+    kept: bool,
 ) -> CrossFit:
     of_outcome = role == "outcome_model"
     if model is not None and of_outcome:
@@ -161,30 +137,34 @@ def _cross_fit(
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
             fit_models = _outcome_models if of_outcome else _propensity_models
-            models = fit_models(study.balanced(), model, fold, derive_seeds(seed, 1)[0])
+            models = fit_models(study.balanced(), model, fold, derive_seeds(seed, 1)[0], kept)
             held_out = _held_out(models, study.x, fold)
         if of_outcome and study.blocks is not None:
             held_out = with_block_levels(study, study.blocks, held_out, fold)
         return CrossFit(models, fold, held_out)
 
-    return study.remember((role, joblib.hash((model, folds)), seed), fit)
+    return study.remember((role, joblib.hash((model, folds)), seed, kept and model is None), fit)
 
 
-def _outcome_models(study: Study, model: Estimator | None, fold: Ints, seed: int) -> Models:
+def _outcome_models(
+    study: Study, model: Estimator | None, fold: Ints, seed: int, kept: bool
+) -> Models:
     y = study.family.drawn_in(study.y)
     if model is not None:
         arms = [study.arm == arm for arm in range(study.n_arms)]
         return fit_user_models(model, study, y, arms, fold, seed, study.family.binary)
     if study.family.binary:
-        return Design.of(study).fit(study.y, fold, by_arm=True)
-    return fit_amounts(Design.of(study), y, fold)
+        return Design.of(study, kept).fit(study.y, fold, by_arm=True)
+    return fit_amounts(Design.of(study, kept), y, fold)
 
 
-def _propensity_models(study: Study, model: Estimator | None, fold: Ints, seed: int) -> Models:
+def _propensity_models(
+    study: Study, model: Estimator | None, fold: Ints, seed: int, kept: bool
+) -> Models:
     pairs = [(study.arm == 0) | (study.arm == arm) for arm in range(1, study.n_arms)]
     fitted: list[DefaultModels | UserModels]
     if model is None:
-        design = Design.of(study)
+        design = Design.of(study, kept)
         fitted = [design.take(rows).fit(study.w, fold, by_arm=False) for rows in pairs]
     else:
         fitted = [fit_user_models(model, study, study.w, [rows], fold, seed) for rows in pairs]
@@ -204,6 +184,6 @@ def _require_every_arm(study: Study, fold: Ints) -> None:
         of_arm = fold[study.arm == arm]
         if len(of_arm) == 0 or np.ptp(of_arm) == 0:
             raise TooFewRowsError(
-                f"The {len(of_arm):,} {name} rows of these {len(study):,} fall in a single fold, so "
-                "no model can be checked on rows it did not see."
+                f"The {len(of_arm):,} {name} rows of these {len(study):,} fall in a single fold, "
+                "so no model can be checked on rows it did not see."
             )

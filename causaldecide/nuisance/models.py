@@ -10,6 +10,7 @@ import numpy as np
 from causaldecide.core.arrays import Bools, Floats, Ints, batches, effective_size, group_sums
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.family import link_slope
+from causaldecide.data.pooling import pooled
 from causaldecide.data.study import Study
 from causaldecide.nuisance.additive import Additive, fit_additive
 from causaldecide.nuisance.basis import Basis
@@ -96,28 +97,34 @@ def fit_user_models(
 
 @dataclass(frozen=True)
 class Design:
-    """A study's covariates as the default models take them. ``rows`` picks from the study."""
+    """A study's covariates as the default models take them. ``rows`` picks from the study.
+
+    Models that are ``kept`` in a learner may be exported, so they see only `pooled_covariates`.
+    """
 
     study: Study
     basis: Basis
     filled: Floats
     terms: Terms
     grids: list[Grid]
+    kept: bool
     rows: Bools | slice
 
     @classmethod
-    def of(cls, study: Study) -> "Design":
-        filled = study.encoder.fill(study.x)
+    def of(cls, study: Study, kept: bool) -> "Design":
+        filled = pooled_covariates(study) if kept else study.encoder.fill(study.x)
         usable = study.encoder.independent_columns()
-        basis = study.remember("basis", lambda: Basis.learn(filled, usable))
+        basis = study.remember(("basis", kept), lambda: Basis.learn(filled, usable))
         terms = basis.expand(filled, np.float32)
-        return cls(study, basis, filled, terms, make_grids(basis, terms), slice(None))
+        return cls(study, basis, filled, terms, make_grids(basis, terms), kept, slice(None))
 
     def take(self, rows: Bools) -> "Design":
         if rows.all():
             return self
         grids = [replace(grid, bins=grid.bins[rows]) for grid in self.grids]
-        return Design(self.study, self.basis, self.filled[rows], self.terms[rows], grids, rows)
+        return replace(
+            self, filled=self.filled[rows], terms=self.terms[rows], grids=grids, rows=rows
+        )
 
     def fit(self, target: Floats, fold: Ints, by_arm: bool, link: str = "logit") -> DefaultModels:
         """``target`` and ``fold`` cover the whole study."""
@@ -174,6 +181,15 @@ def _enough_to_boost(response: Response, check: Bools) -> bool:
     sides = [response.y[(response.weights > 0) & side] for side in (check, ~check)]
     events = [min(y.sum(), (1 - y).sum()) if response.link == "logit" else len(y) for y in sides]
     return bool(min(events) >= _BOOSTING_MIN_EVENTS)
+
+
+def pooled_covariates(study: Study) -> Floats:
+    """The filled covariates, from which no bound, knot or threshold can give away a row's value."""
+
+    def pool() -> Floats:
+        return np.array([pooled(column) for column in study.encoder.fill(study.x).T]).T
+
+    return study.remember("pooled covariates", pool)
 
 
 def checking_rows(study: Study) -> Bools:

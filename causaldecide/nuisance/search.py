@@ -9,7 +9,6 @@ from scipy.stats import false_discovery_control
 from causaldecide.core.arrays import Floats, Ints, batches, group_sums
 from causaldecide.data.family import link_slope
 from causaldecide.nuisance.basis import Basis
-from causaldecide.nuisance.boosting import thresholds
 from causaldecide.nuisance.response import Response, Terms
 
 # Limits on time: each fit inverts a matrix with a line for every term of every arm.
@@ -57,7 +56,9 @@ def make_grids(basis: Basis, terms: Terms) -> list[Grid]:
     for b, i in enumerate(basis.bent):
         line = terms[:, 1 + i]
         sample = np.sort(line[:: max(len(line) // 50_000, 1)]).astype(np.float64)
-        edges = thresholds(sample, sample[np.arange(_BINS) * len(sample) // _BINS])
+        below = np.unique(sample[np.arange(_BINS) * len(sample) // _BINS])
+        below = below[below < sample[-1]]
+        edges = (below + sample[np.searchsorted(sample, below, side="right")]) / 2
         bins = np.searchsorted(edges, line).astype(np.uint8)
         columns = np.r_[1 + i, basis.bend_columns(b)]
         sums = np.array([group_sums(bins, terms[:, j], len(edges) + 1) for j in columns])

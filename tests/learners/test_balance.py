@@ -62,7 +62,16 @@ def test_every_learner_compares_a_late_arm_with_late_rows(name, build, added_lat
     assert np.abs(effects(build(name).fit(study), added_late)).max() < 0.25
 
 
-@pytest.mark.parametrize("design", [{"propensity": {1: "a", 2: "b"}}])
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"propensity": {1: "a", 2: "b"}},
+        {"propensity": "randomized", "strata": "phase"},
+        {"strata": "phase"},
+        {"adjust_for": "phase"},
+        {"propensity": "randomized", "adjust_for": "phase"},
+    ],
+)
 def test_a_late_arm_is_seen_however_it_is_declared(added_late, design):
     learner = cd.TLearner().fit(make(added_late, **design))
     assert np.abs(effects(learner, added_late)).max() < 0.2

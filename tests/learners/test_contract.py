@@ -273,10 +273,6 @@ def sites(cells, make_study):
 
 
 def test_blocks_do_not_confound(name, build, sites):
-    if name in REFUSE_DESIGNS:
-        with pytest.raises(cd.InputError, match=f"{name}.*blocks"):
-            build(name).fit(sites)
-        return
     np.testing.assert_allclose(build(name).fit(sites).predict(GRID).ite, 0, atol=0.05)
 
 

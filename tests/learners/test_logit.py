@@ -86,8 +86,7 @@ def test_separated_collinear_and_wide_data_give_finite_wide_intervals(
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(60, width))
     frame = pd.DataFrame(scale * x).add_prefix("x").assign(twin=lambda d: 2 * d["x0"] + 5 * scale)
-    table = (
-        learner().fit(make_study(frame.assign(w=np.arange(60) % 2, y=x[:, 0] > 0))).predict(frame)
-    )
+    study = make_study(frame.assign(w=np.arange(60) % 2, y=x[:, 0] > 0), accept="leak")
+    table = learner().fit(study).predict(frame)
     assert np.isfinite(table.select_dtypes("number")).all(axis=None)
     assert (table["p11_high"] - table["p11_low"]).median() > 0.1

@@ -77,7 +77,7 @@ def test_an_arm_that_some_rows_never_get_is_refused_by_name(rng):
     frame = pd.DataFrame({"x": x, "w": arm, "y": rng.integers(2, size=N)})
     study = cd.Study(frame, outcome="y", treatment="w", control="none", covariates=["x"])
     with pytest.raises(cd.InputError, match=r"no overlap.*'call'"):
-        cross_fitting.propensities(study)
+        cd.outcome_scores(study)
 
 
 def test_eliminating_the_arms_equals_solving_for_all_at_once(rng):

@@ -54,12 +54,17 @@ class EffectLearner(Learner):
     def _estimate(self, x: Floats, level: float) -> Means:
         return Means(self.effect_.predict(x), self.outcome_.predict(x)[:, -1].mean(axis=0))
 
-    def _chance(self, study: Study) -> Floats:
-        return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)[1]
+    def _expected(self, study: Study) -> Floats:
+        """Each row's held-out mean outcome under each arm."""
+        fit = cross_fitting.outcome_fit(study, self.outcome_model, None, self.seed_, kept=True)
+        return fit.held_out
+
+    def _chances(self, study: Study) -> Floats:
+        return cross_fitting.propensities(study, self.propensity_model, None, self.seed_)
 
     def _scores(self, study: Study) -> Scores:
-        options = self.outcome_model, self.propensity_model, None, self.seed_
-        return Scores.cross_fitted(study, *options)
+        chances = self._chances(study)
+        return Scores(study.y, study.arm, self._expected(study), chances)
 
 
 def residuals(scores: Scores) -> tuple[Floats, Floats]:
@@ -122,8 +127,8 @@ class Chance:
         """A propensity column need not exist for new rows, so it is modelled too."""
         if isinstance(study.known_propensity, float):
             return cls(study.known_propensity)
-        cross_fitting.propensities(study, model, random_state=random_state)
-        return cls(np.nan, cross_fitting.propensity_fit(study, model, None, random_state).models)
+        fit = cross_fitting.propensity_fit(study, model, None, random_state, kept=True)
+        return cls(np.nan, fit.models)
 
     def predict(self, x: Floats) -> Floats:
         if self.models is None:

@@ -11,7 +11,7 @@ class ResidualLearner(MetaLearner):
     """Model the control mean, then regress what it leaves of the treated rows' outcomes.
 
     The treated mean is the sum of the two models. It suits a large control group and a simple
-    effect. The propensity serves only to check overlap.
+    effect. The propensity serves only for ``adjust_for``.
 
     Parameters
     ----------
@@ -33,9 +33,7 @@ class ResidualLearner(MetaLearner):
     """
 
     def _fit_effect(self, study: Study, seed: int) -> Effect:
-        return self._regress(
-            study, study.y - self._scores(study).expected[0], seed, rows=study.w == 1
-        )
+        return self._regress(study, study.y - self._expected(study)[0], seed, rows=study.w == 1)
 
     def _kept_models(self, study: Study) -> cross_fitting.Models:
         return cross_fitting.outcome_models(study, self.outcome_model, self.seed_)

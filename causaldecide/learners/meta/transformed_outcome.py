@@ -47,6 +47,6 @@ class TransformedOutcome(MetaLearner):
     center: bool = True
 
     def _fit_effect(self, study: Study, seed: int) -> Effect:
-        center, e = check_flag("center", self.center), self._chance(study)
+        center, e = check_flag("center", self.center), self._chances(study)[1]
         target = transformed_outcome(study, e, center)
         return self._regress(study, target, seed, precision=e * (1 - e))

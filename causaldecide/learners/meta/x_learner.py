@@ -7,11 +7,9 @@ import numpy as np
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import Chance, Effect, MetaLearner
-from causaldecide.nuisance import cross_fitting, overlap
+from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import UserModels
-
-_OVERLAP_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -56,8 +54,7 @@ class XLearner(MetaLearner):
     def _fit_effect(self, study: Study, seed: int) -> CrossedEffects:
         chance, treated = self._blending(study, seed), study.w == 1
         if self.outcome_model is None:
-            means = cross_fitting.outcome_fit(study, random_state=self.seed_).held_out
-            other_arm = np.where(treated, *means)
+            other_arm = np.where(treated, *self._expected(study))
             self.outcome_ = cross_fitting.outcome_models(study, None, self.seed_)
         else:
             check_outcome_model(self.outcome_model, study, "outcome_model")
@@ -78,10 +75,6 @@ class XLearner(MetaLearner):
             return Chance.learn(study, None, self.seed_)
         check_estimator(self.propensity_model, "propensity_model")
         model = self._once(study, "propensity_model", seed, slice(None))
-        seen = model.mean(study.x[:: -(-len(study) // _OVERLAP_SAMPLE)])
-        if overlap.poor_overlap(study, seen).mean() > overlap.NO_OVERLAP_SHARE / 2:
-            # In-sample chances can be overfitted, so the cross-fitted ones decide.
-            self._chance(study)
         return Chance(np.nan, UserModels([[model]]))
 
     def _once(self, study: Study, role: str, seed: int, rows: Bools | slice) -> FittedEstimator:

@@ -16,7 +16,7 @@ from causaldecide.core.errors import check_count
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
 from causaldecide.nuisance.boosting import BoostedTrees, bin_edges
-from causaldecide.nuisance.models import information_weights
+from causaldecide.nuisance.models import information_weights, pooled_covariates
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,11 @@ class Bins:
 
     @classmethod
     def of(cls, study: Study) -> "Bins":
-        filled = study.encoder.fill(study.x)
-        edges, codes = list(map(bin_edges, filled.T)), np.empty(filled.shape, dtype=np.float32)
+        filled, edges = (
+            study.encoder.fill(study.x),
+            list(map(bin_edges, pooled_covariates(study).T)),
+        )
+        codes = np.empty(filled.shape, dtype=np.float32)
         for j, cuts in enumerate(edges):
             codes[:, j] = np.searchsorted(cuts, filled[:, j])
         return cls(edges, codes)
