@@ -13,6 +13,11 @@ _MANY_ZEROS = 0.3
 _MOST_REFUNDS = 0.05
 # A variance that rests on fewer values than this is itself too uncertain for a normal interval.
 _FEW_LARGE_VALUES = 100
+# The variance of a count with a median of up to this follows its mean, which a log link allows for.
+_SMALL_COUNT = 5
+# From this coefficient of variation, least squares on log-normal amounts needs twice the rows that
+# it does on their logarithms: 1.5**2 / log(1 + 1.5**2) = 1.9.
+_SKEWED = 1.5
 # The quartiles of an amount, and its top twentieth, which holds most of a long tail's variance.
 _FOLD_QUANTILES = (0.25, 0.5, 0.75, 0.95)
 MAX_STRATA = len(_FOLD_QUANTILES) + 2
@@ -56,6 +61,8 @@ class Family:
         Whether it is an amount that is zero, or a refund, in many rows.
     long_tailed : bool
         Whether it is an amount whose variance rests on a few large values, as with rare buyers.
+    two_part : bool
+        Whether it is best modelled as the chance of a positive value times its size.
     """
 
     name: str
@@ -66,6 +73,7 @@ class Family:
     link: str
     mostly_zero: bool = False
     long_tailed: bool = False
+    two_part: bool = False
 
     @staticmethod
     def of(y: Floats) -> "Family":
@@ -80,18 +88,18 @@ class Family:
         positive = negative <= _MOST_REFUNDS and negative < np.mean(y > 0)
         squares = ((y - y.mean()) / (np.abs(y).max() or 1.0)) ** 2
         few_large = squares.sum() ** 2 < _FEW_LARGE_VALUES * (squares @ squares)
+        mostly_zero = bool(np.mean(y == 0) + positive * negative >= _MANY_ZEROS)
         return replace(
             self,
             link="log" if positive else "identity",
-            mostly_zero=bool(np.mean(y == 0) + positive * negative >= _MANY_ZEROS),
+            mostly_zero=mostly_zero,
             long_tailed=bool(few_large and not np.isin(y, (0, 1)).all()),
+            two_part=bool(positive and _has_sizes(self.drawn_in(y)[y > 0], mostly_zero)),
         )
 
     @property
     def binary(self) -> bool:
         return self.link == "logit"
-
-    bounded = binary  # TEMPORARY
 
     @property
     def spend(self) -> bool:
@@ -138,6 +146,12 @@ class Family:
         # Zeros get a group of their own, or else they would crowd rare buyers into one.
         others = y[y != 0] if y.any() else y
         return np.where(y == 0, 0, 1 + np.searchsorted(np.quantile(others, _FOLD_QUANTILES), y))
+
+
+def _has_sizes(sizes: Floats, mostly_zero: bool) -> bool:
+    """Whether positive values are worth a model of their own."""
+    small_counts = np.all(sizes % 1 == 0) and np.median(sizes) <= _SMALL_COUNT
+    return not small_counts and (mostly_zero or sizes.std() > _SKEWED * sizes.mean())
 
 
 BINARY = Family("binary", 0.0, 1.0, "p11", "p10", "logit")

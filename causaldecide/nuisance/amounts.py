@@ -32,11 +32,11 @@ class AmountModels:
         return size if self.chance is None else size * self.chance.predict(x, folds)
 
 
-def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
+def fit_amounts(design: Design, y: Floats, fold: Ints | None) -> AmountModels:
     """Sizes far out in a tail are drawn in for the fit, and what that takes off is added back
     as a constant. This shapes the model alone: scores correct it with the outcomes as they are."""
     rows, chance = np.ones(len(y), dtype=bool), None
-    enough = np.count_nonzero(y) >= FEWEST_ROWS and np.ptp(fold[y != 0]) > 0
+    enough = np.count_nonzero(y) >= FEWEST_ROWS and (fold is None or np.ptp(fold[y != 0]) > 0)
     if design.study.family.mostly_zero and enough:
         rows = y != 0
         chance = design.fit(rows.astype(np.float64), fold, by_arm=True)
@@ -45,12 +45,12 @@ def fit_amounts(design: Design, y: Floats, fold: Ints) -> AmountModels:
     mean, scale = np.average(tamed[rows], weights=weights), float(tamed[rows].std()) or 1.0
     size = design.take(rows).fit((tamed - mean) / scale, fold, by_arm=True, link="identity")
     center = np.average(np.clip(y[rows], *_fences(sizes, _FOR_MEAN)), weights=weights)
-    low, high = _pooled_bounds(sizes, float(center)) if design.kept else sizes[[0, -1]].tolist()
+    low, high = _pooled_bounds(sizes, float(center)) if fold is None else sizes[[0, -1]].tolist()
     return AmountModels(chance, size, float(center), scale, low, high)
 
 
 def _pooled_bounds(sizes: Floats, center: float) -> tuple[float, float]:
-    """The pooled range leaves out the outer rows, so it is widened, but never below zero."""
+    """Fit to export. The pooled range lacks the outer rows, so it is widened."""
     low, high = np.sort([*pooled_range(sizes), center])[[0, -1]]
     least = 0.0 if sizes.min() >= 0 else -np.inf
     return float(max(low - (high - low) / 2, least)), float(high + (high - low) / 2)

@@ -6,6 +6,7 @@ trained on other rows can.
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import joblib
 import numpy as np
@@ -21,13 +22,17 @@ from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
 from causaldecide.nuisance.block_levels import with_block_levels
-from causaldecide.nuisance.estimators import Estimator, check_estimator, check_outcome_model
+from causaldecide.nuisance.estimators import (
+    Estimator,
+    FittedEstimator,
+    check_estimator,
+    check_outcome_model,
+)
 from causaldecide.nuisance.models import (
     ArmChances,
     DefaultModels,
     Design,
     UserModels,
-    fit_user_models,
 )
 
 Models = DefaultModels | AmountModels | ArmChances | UserModels
@@ -51,10 +56,9 @@ def outcome_fit(
     model: Estimator | None = None,
     folds: Folds | None = None,
     random_state: RandomState = 0,
-    kept: bool = False,
 ) -> CrossFit:
-    """Cross-fit the mean outcome under each arm. For ``kept``, see `Design`."""
-    return _cross_fit(study, "outcome_model", model, folds, random_state, kept)
+    """Cross-fit the mean outcome under each arm."""
+    return _cross_fit(study, "outcome_model", model, folds, random_state)
 
 
 def propensity_fit(
@@ -62,10 +66,9 @@ def propensity_fit(
     model: Estimator | None = None,
     folds: Folds | None = None,
     random_state: RandomState = 0,
-    kept: bool = False,
 ) -> CrossFit:
     """Cross-fit the chance of each treated arm, whether or not the study declares it."""
-    return _cross_fit(study, "propensity_model", model, folds, random_state, kept)
+    return _cross_fit(study, "propensity_model", model, folds, random_state)
 
 
 def column_fit(study: Study, y: Floats, family: Family, random_state: RandomState = 0) -> Floats:
@@ -78,10 +81,25 @@ def column_fit(study: Study, y: Floats, family: Family, random_state: RandomStat
 
 
 def outcome_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
-    """Models of the outcome for new rows, which need not have the ``adjust_for`` columns."""
+    """Models of the outcome under each arm, for a learner to keep."""
+    return _for_new_rows(study, "outcome_model", model, random_state)
+
+
+def propensity_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
+    """Models of the chance of each treated arm, for a learner to keep."""
+    return _for_new_rows(study, "propensity_model", model, random_state)
+
+
+def _for_new_rows(
+    study: Study, role: str, model: Estimator | None, random_state: RandomState
+) -> Models:
+    """They take no ``adjust_for`` columns. The default is one fit on all rows, fit to export."""
     if study.adjust_for:
         study = study.remember("unadjusted", lambda: study._with(adjust_for=(), adjusting=()))
-    return outcome_fit(study, model, None, random_state, kept=True).models
+    if model is not None:
+        return _cross_fit(study, role, model, None, random_state).models
+    with parallel.one_thread():
+        return study.remember(role, lambda: _default_models(study.balanced(), role, None))
 
 
 def propensities(
@@ -119,7 +137,6 @@ def _cross_fit(
     model: Estimator | None,
     folds: Folds | None,
     random_state: RandomState,
-    kept: bool,
 ) -> CrossFit:
     of_outcome = role == "outcome_model"
     if model is not None and of_outcome:
@@ -136,39 +153,42 @@ def _cross_fit(
         fold = make_folds(study, folds, seed)
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
-            fit_models = _outcome_models if of_outcome else _propensity_models
-            models = fit_models(study.balanced(), model, fold, derive_seeds(seed, 1)[0], kept)
+            if model is None:
+                models = _default_models(study.balanced(), role, fold)
+            else:
+                models = _user_models(study.balanced(), role, model, fold, derive_seeds(seed, 1)[0])
             held_out = _held_out(models, study.x, fold)
         if of_outcome and study.blocks is not None:
             held_out = with_block_levels(study, study.blocks, held_out, fold)
         return CrossFit(models, fold, held_out)
 
-    return study.remember((role, joblib.hash((model, folds)), seed, kept and model is None), fit)
+    return study.remember((role, joblib.hash((model, folds)), seed), fit)
 
 
-def _outcome_models(
-    study: Study, model: Estimator | None, fold: Ints, seed: int, kept: bool
-) -> Models:
-    y = study.family.drawn_in(study.y)
-    if model is not None:
-        arms = [study.arm == arm for arm in range(study.n_arms)]
-        return fit_user_models(model, study, y, arms, fold, seed, study.family.binary)
+def _default_models(study: Study, role: str, fold: Ints | None) -> Models:
+    design = Design.of(study, pool=fold is None)
+    if role == "propensity_model":
+        pairs = study.in_arm[1:] | study.in_arm[0]
+        return _of_all_arms([design.take(rows).fit(study.w, fold, by_arm=False) for rows in pairs])
     if study.family.binary:
-        return Design.of(study, kept).fit(study.y, fold, by_arm=True)
-    return fit_amounts(Design.of(study, kept), y, fold)
+        return design.fit(study.y, fold, by_arm=True)
+    return fit_amounts(design, study.family.drawn_in(study.y), fold)
 
 
-def _propensity_models(
-    study: Study, model: Estimator | None, fold: Ints, seed: int, kept: bool
-) -> Models:
-    pairs = [(study.arm == 0) | (study.arm == arm) for arm in range(1, study.n_arms)]
-    fitted: list[DefaultModels | UserModels]
-    if model is None:
-        design = Design.of(study, kept)
-        fitted = [design.take(rows).fit(study.w, fold, by_arm=False) for rows in pairs]
-    else:
-        fitted = [fit_user_models(model, study, study.w, [rows], fold, seed) for rows in pairs]
-    return fitted[0] if len(fitted) == 1 else ArmChances(fitted)
+def _user_models(study: Study, role: str, model: Estimator, fold: Ints, seed: int) -> Models:
+    def fit(target: Floats, groups: Bools, classify: bool) -> UserModels:
+        copy = partial(FittedEstimator.fit, model, study, target, seed=seed, classify=classify)
+        folds = range(fold.max() + 1)
+        return UserModels([[copy(rows=(fold != k) & rows) for rows in groups] for k in folds])
+
+    if role == "outcome_model":
+        return fit(study.family.drawn_in(study.y), study.in_arm, study.family.binary)
+    pairs = study.in_arm[1:] | study.in_arm[0]
+    return _of_all_arms([fit(study.w, rows[None], True) for rows in pairs])
+
+
+def _of_all_arms(pairs: list[DefaultModels | UserModels]) -> Models:
+    return pairs[0] if len(pairs) == 1 else ArmChances(pairs)
 
 
 def _held_out(models: Models, x: Floats, fold: Ints) -> Floats:

@@ -15,7 +15,7 @@ from causaldecide.data.study import Study
 from causaldecide.nuisance.additive import Additive, fit_additive
 from causaldecide.nuisance.basis import Basis
 from causaldecide.nuisance.boosting import CLEAR_GAIN, BoostedTrees, fit_boosting
-from causaldecide.nuisance.estimators import Estimator, FittedEstimator
+from causaldecide.nuisance.estimators import FittedEstimator
 from causaldecide.nuisance.response import Response, Terms
 from causaldecide.nuisance.search import MAX_TERMS, Grid, make_grids
 
@@ -75,48 +75,25 @@ class ArmChances:
         return odds / (1 + odds.sum(axis=1, keepdims=True))
 
 
-def fit_user_models(
-    estimator: Estimator,
-    study: Study,
-    target: Floats,
-    groups: list[Bools],
-    fold: Ints,
-    seed: int,
-    classify: bool = True,
-) -> UserModels:
-    """A copy for each fold and each of the ``groups`` of rows."""
-
-    def fit(rows: Bools) -> FittedEstimator:
-        return FittedEstimator.fit(
-            estimator, study, target, seed=seed, rows=rows, classify=classify
-        )
-
-    fitted = [[fit((fold != k) & rows) for rows in groups] for k in range(fold.max() + 1)]
-    return UserModels(fitted)
-
-
 @dataclass(frozen=True)
 class Design:
-    """A study's covariates as the default models take them. ``rows`` picks from the study.
-
-    Models that are ``kept`` in a learner may be exported, so they see only `pooled_covariates`.
-    """
+    """A study's covariates as the default models take them. ``rows`` picks from the study."""
 
     study: Study
     basis: Basis
     filled: Floats
     terms: Terms
     grids: list[Grid]
-    kept: bool
     rows: Bools | slice
 
     @classmethod
-    def of(cls, study: Study, kept: bool) -> "Design":
-        filled = pooled_covariates(study) if kept else study.encoder.fill(study.x)
+    def of(cls, study: Study, pool: bool) -> "Design":
+        """``pool`` is for models that may be exported."""
+        filled = pooled_covariates(study) if pool else study.encoder.fill(study.x)
         usable = study.encoder.independent_columns()
-        basis = study.remember(("basis", kept), lambda: Basis.learn(filled, usable))
+        basis = study.remember(("basis", pool), lambda: Basis.learn(filled, usable))
         terms = basis.expand(filled, np.float32)
-        return cls(study, basis, filled, terms, make_grids(basis, terms), kept, slice(None))
+        return cls(study, basis, filled, terms, make_grids(basis, terms), slice(None))
 
     def take(self, rows: Bools) -> "Design":
         if rows.all():
@@ -126,14 +103,19 @@ class Design:
             self, filled=self.filled[rows], terms=self.terms[rows], grids=grids, rows=rows
         )
 
-    def fit(self, target: Floats, fold: Ints, by_arm: bool, link: str = "logit") -> DefaultModels:
-        """``target`` and ``fold`` cover the whole study."""
-        study, count = self.study, int(fold.max()) + 1
-        y, fold, check = target[self.rows], fold[self.rows], checking_rows(study)[self.rows]
+    def fit(
+        self, target: Floats, fold: Ints | None, by_arm: bool, link: str = "logit"
+    ) -> DefaultModels:
+        """``target`` and ``fold`` cover the whole study. Without folds, one model has all rows."""
+        study = self.study
+        y, check = target[self.rows], checking_rows(study)[self.rows]
+        trainings = (
+            [True] if fold is None else [fold[self.rows] != k for k in range(fold.max() + 1)]
+        )
         arm, arms = study.arm[self.rows] * by_arm, study.n_arms if by_arm else 1
         additives, trees, boost = [], [], self.basis.width > 2
-        for k in range(count):
-            weights = information_weights(study, self.terms, y, fold != k, self.rows)
+        for k, training in enumerate(trainings):
+            weights = information_weights(study, self.terms, y, training, self.rows)
             response = Response(y, weights, arm, arms, link)
             additives.append(fit_additive(self.basis, self.terms, self.grids, response))
             if boost := boost and (k > 0 or _enough_to_boost(response, check)):

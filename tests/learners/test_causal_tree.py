@@ -32,7 +32,7 @@ def test_categories_are_named_in_rules(case_d, make_study):
 
 def test_honest_leaves_cover_their_true_average():
     covered = []
-    for seed in range(12):
+    for seed in range(15):
         sim = cd.datasets.simulate("smooth", 3000, n_covariates=5, random_state=seed)
         learner = cd.CausalTree(random_state=seed).fit(sim.study(propensity=0.5))
         truth = sim.truth.ite.groupby(learner.predict(sim.data).ite.round(9).to_numpy()).mean()

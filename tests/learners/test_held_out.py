@@ -37,10 +37,10 @@ def test_fold_labels_must_keep_clusters_whole():
 
 
 def test_nuisance_fits_are_shared_only_on_the_same_rows(monkeypatch):
-    sizes, fit = [], cross_fitting._outcome_models
+    sizes, fit = [], cross_fitting._default_models
     monkeypatch.setattr(
         cross_fitting,
-        "_outcome_models",
+        "_default_models",
         lambda study, *rest: sizes.append(len(study)) or fit(study, *rest),
     )
     study = cd.datasets.simulate("smooth", 600, n_covariates=5).study(propensity="randomized")

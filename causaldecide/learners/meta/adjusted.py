@@ -56,8 +56,7 @@ class EffectLearner(Learner):
 
     def _expected(self, study: Study) -> Floats:
         """Each row's held-out mean outcome under each arm."""
-        fit = cross_fitting.outcome_fit(study, self.outcome_model, None, self.seed_, kept=True)
-        return fit.held_out
+        return cross_fitting.outcome_fit(study, self.outcome_model, None, self.seed_).held_out
 
     def _chances(self, study: Study) -> Floats:
         return cross_fitting.propensities(study, self.propensity_model, None, self.seed_)
@@ -127,8 +126,7 @@ class Chance:
         """A propensity column need not exist for new rows, so it is modelled too."""
         if isinstance(study.known_propensity, float):
             return cls(study.known_propensity)
-        fit = cross_fitting.propensity_fit(study, model, None, random_state, kept=True)
-        return cls(np.nan, fit.models)
+        return cls(np.nan, cross_fitting.propensity_models(study, model, random_state))
 
     def predict(self, x: Floats) -> Floats:
         if self.models is None:

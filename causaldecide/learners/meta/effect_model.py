@@ -70,7 +70,7 @@ def fit_effect_model(study: Study, target: Floats, weights: Floats) -> EffectMod
     mean = np.average(target, weights=row_weights)
     bound = _bound(study, mean)
     with parallel.one_thread():
-        design = Design.of(study, kept=True)
+        design = Design.of(study, pool=True)
         basis, terms = design.basis, design.terms
         scores = weights * (target - mean) / bound
         worth = information_weights(study, terms, scores, weights > 0)

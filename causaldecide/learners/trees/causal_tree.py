@@ -13,7 +13,6 @@ from causaldecide.core.errors import check_choice, check_count
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.pooling import FEWEST_ROWS
 from causaldecide.data.study import Study
-from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Sampling
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.meta.adjusted import EffectLearner, residuals
@@ -189,7 +188,7 @@ def _leaf_effects(study: Study, scores: Scores, leaves: list[_Leaf], rows: Bools
     part = study.subset(rows)
     weights = part.unit_weights / part.unit_weights.sum()
     sampling = Sampling(weights, part.clusters, 0.95, 0, 0, study.family.long_tailed)
-    gain = Gain(sampling.weights * scores.effect()[rows], sampling)
+    gain = scores.take(rows).gain(part, sampling)
     intervals = [sampling.interval(gain.among(leaf.rows[rows])) for leaf in leaves]
     width = study.family.width
     return np.clip(pd.DataFrame(intervals).to_numpy(), -width, width)

@@ -12,7 +12,9 @@ KINDS = [
     ),
     Kind("blocks", "data.blocks.Blocks", "names groups by_cluster", retired="fault"),
     Kind(
-        "family", "data.family.Family", "name low high treated control link mostly_zero long_tailed"
+        "family",
+        "data.family.Family",
+        "name low high treated control link mostly_zero long_tailed two_part",
     ),
     Kind("training-record", "data.provenance.TrainingRecord", "fingerprint keys cells"),
     Kind(
