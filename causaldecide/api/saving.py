@@ -11,6 +11,7 @@ from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_destination
 from causaldecide.core.spelling import argument, call
 from causaldecide.core.types import ColumnName, ColumnNames, PathLike
+from causaldecide.data.encoding import Encoder
 from causaldecide.data.frames import column
 from causaldecide.data.names import as_list
 from causaldecide.decision.costs import cost_columns
@@ -38,24 +39,21 @@ def export_model(model: Model, path: PathLike, allow_study_values: bool = False)
     return target
 
 
-def _why_it_holds_study_values(learner: Learner) -> str | None:
-    if not learner.encoder_.pooled:
+def _why_it_holds_study_values(part: object) -> str | None:
+    """Looks through a learner's attributes, and those of the learners among them."""
+    if isinstance(part, Encoder) and not part.pooled:
         return (
             "an older version read the study, and kept its rare labels and extreme values. Make "
             "the study again from its data, and analyse that"
         )
-    if any(isinstance(getattr(part, "model_", None), PlainForests) for part in _within(learner)):
+    if isinstance(part, PlainForests):
         return (
             "a plain grf forest splits at rows' own values, and a leaf may hold one row. Use the "
             f"default {call('CausalForest')}"
         )
-    return None
-
-
-def _within(learner: Learner) -> list[Learner]:
-    """A fitted learner, and those that it is made of."""
-    parts = [*getattr(learner, "pairs_", ()), *filter(None, [getattr(learner, "forest_", None)])]
-    return [learner, *(inner for part in parts for inner in _within(part))]
+    inner = list(vars(part).values()) if isinstance(part, Learner) else part
+    causes = map(_why_it_holds_study_values, inner if isinstance(inner, list) else ())
+    return next(filter(None, causes), None)
 
 
 def save_analysis(analysis: Analysis, path: PathLike, keep: ColumnNames | None) -> None:

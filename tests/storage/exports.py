@@ -103,7 +103,9 @@ ARRAY_EDITS = {
     "one past the end": lambda a, rng: _with_entry(a, a.max(initial=0) + 1, rng),
     "one zero": lambda a, rng: _with_entry(a, 0, rng),
     "one NaN": lambda a, rng: _with_entry(a.astype(float), np.nan, rng),
-    "another type": lambda a, rng: a.astype(rng.choice("f2 f4 >f8 i1 u1 u8 ? c16 U3".split())),
+    "another type": lambda a, rng: a.astype(
+        rng.choice(["f2", "f4", ">f8", "i1", "u1", "u8", "?", "c16", "U3"])
+    ),
 }
 _VALUES = [None, True, 0, -1, 1, 10**12, 10**400, 0.5, -1e300, "", "x", [], [[]], {}]
 _VALUES += [{"float": ["nan"]}, {"range_index": [0, 10**11, 1, None]}, {"tuple": [1]}]
