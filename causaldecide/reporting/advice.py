@@ -57,17 +57,23 @@ class Advice:
     @cached_property
     def given(self) -> list[int]:
         """How many the action gives each treated arm."""
-        return [round(self.places * self.sample.share(arm)) for arm in self._deployed]
+        return [round(self.places * share) for share in self.verdict.arm_shares.values()]
 
     @cached_property
     def spent(self) -> Floats:
         """What the action is expected to spend on each treated arm."""
         spend = self.sample.payoff.spend(self.analysis.evaluation.rule().deployed.means)
-        return self.rows * (self._deployed * spend) @ self.sample.sampling.weights
+        spent = self.verdict.advised.deployed * spend
+        return self.rows * spent @ self.sample.sampling.weights
 
-    @property
-    def _deployed(self) -> Floats:
-        return self.verdict.contest.choices[self.verdict.contest.best].deployed
+    @cached_property
+    def over_rival(self) -> Interval:
+        """The lead of the advised list over `Verdict.rival`."""
+        advised = self.verdict.advised
+        if not self.verdict.constrained or advised.limited is None:
+            return self.verdict.advantage
+        at_random = advised.limited.at_random(self.sample.profit)
+        return self.sample.sampling.interval(advised.profit - at_random)
 
     def total(self, interval: Interval) -> str:
         return in_full(interval, self.rows, self.words)
@@ -80,12 +86,7 @@ class Advice:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        contest = self.verdict.contest
-        lines = self.verdict.choices.to_dict("records")
-        return [
-            self._choice(line | {"advised": k == contest.best, "contending": k in contest.running})
-            for k, line in enumerate(lines)
-        ]
+        return [self._choice(line) for line in self.verdict.choices.to_dict("records")]
 
     def _choice(self, line: dict[Any, Any]) -> Choice:
         name, treated = self._name(line), round(self.places * line["share"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from causaldecide.core.display import Alert
+from causaldecide.core.spelling import call
 from causaldecide.core.words import Interval, arm_name, listed
 from causaldecide.evaluation.arms import allowing_for, single_arms
 from causaldecide.reporting import pricing
@@ -45,6 +46,8 @@ def decision_facts(advice: Advice) -> dict[str, str]:
     words, limits = advice.words, advice.limits
     only_budget = len(limits) == 1 and advice.analysis.settings.capacity is None
     facts = {
+        "Who": f"The model picks them, and {call('decide')} lists them."
+        * picks_rows(advice.analysis),
         "What it earns" if words.money else "What it achieves": _earnings(advice),
         "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
         f"What the {'budget forgoes' if only_budget else 'limits forgo'}": _forgone(advice),
@@ -90,20 +93,19 @@ def _forgone(advice: Advice) -> str:
     limits = listed(advice.limits)
     if free.given == advice.given:
         return f"Nothing: with or without {limits}, the advice is the same."
-    unlimited, limited = (
-        v.contest.choices[v.contest.best].profit for v in (free.verdict, advice.verdict)
-    )
+    difference = free.verdict.advised.profit - advice.verdict.advised.profit
     # One arm for all was picked from among the arms on these same rows.
     picked_from = len(free.given) if free.verdict.action == "treat_all" else 1
-    gain = allowing_for(advice.sample.sampling, picked_from).interval(unlimited - limited)
-    instruction = free.verdict.headline.rpartition(": ")[0]
+    gain = allowing_for(advice.sample.sampling, picked_from).interval(difference)
     spending = f", spending {words.amount(free.spent.sum())}" * bool(
         words.money and sum(free.given)
     )
-    without = f"Without {limits}, the advice would be to {_lower(instruction)}{spending}."
+    without = (
+        f"Without {limits}, the advice would be to {_lower(free.verdict.instruction)}{spending}."
+    )
     if gain["estimate"] <= 0:
-        difference = f"The difference measured {_with_unit(advice, gain)}."
-        return f"Nothing that the study could see. {without} {difference}"
+        measured = f"The difference measured {_with_unit(advice, gain)}."
+        return f"Nothing that the study could see. {without} {measured}"
     return f"About {_with_unit(advice, gain)}. {without}"
 
 
@@ -137,7 +139,7 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
         return
     yield f"this beats {words.nobody}", verdict.action_profit
     if picks_rows(advice.analysis):
-        yield f"the model's list beats {verdict.rival}", verdict.advantage
+        yield f"the model's list beats {verdict.rival}", advice.over_rival
         return
     if several:
         # Against the arm that measured best of the others.

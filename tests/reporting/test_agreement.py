@@ -82,7 +82,7 @@ def test_headline_figures_list_and_report_agree(
     else:
         profit = ROWS * np.array([verdict.action_profit[end] for end in ENDS])
         assert totals[:3] == pytest.approx(profit, abs=0.03 * np.ptp(profit))
-        assert (name == "Target") == (verdict.action == "target") == ("Target " in verdict.headline)
+        assert (name == "Target") == (verdict.action == "target")
     if verdict.action == "treat_all" and "arm" in decisions:
         assert set(decisions["arm"][decisions["treat"]]) == {verdict.arm} and verdict.arm in name
     chances = numbers(
