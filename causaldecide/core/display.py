@@ -1,5 +1,6 @@
 """How results look in a notebook. Jinja2 loads on first use, and escapes all text."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,9 @@ import pandas as pd
 
 if TYPE_CHECKING:
     import jinja2
+
+# A browser would end a line between the minus sign and the currency.
+_LOSS = re.compile(r"(?<!\S)(\(?[-\N{MINUS SIGN}][^\w\s]+\d\S*)")
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def environment(package: str) -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["number"] = number
+    templates.filters |= {"number": number, "around_losses": _LOSS.split}
     templates.tests["alert"] = lambda block: isinstance(block, Alert)
     templates.tests["labelled"] = _is_labelled
     return templates

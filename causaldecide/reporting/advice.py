@@ -10,6 +10,7 @@ import numpy as np
 from causaldecide.core.arrays import Floats
 from causaldecide.core.words import Interval, Words, arm_name, capital, listed
 from causaldecide.decision.limits import TOTAL
+from causaldecide.evaluation.comparison import TARGET
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.reporting.results import Reported
@@ -86,7 +87,9 @@ class Advice:
 
     @cached_property
     def choices(self) -> list[Choice]:
-        return [self._choice(line) for line in self.verdict.choices.to_dict("records")]
+        """The advised one first, then its rivals, then any that are only for comparison."""
+        table = self.verdict.choices.sort_values(["advised", "contending"], ascending=False)
+        return [self._choice(line) for line in table.to_dict("records")]
 
     def _choice(self, line: dict[Any, Any]) -> Choice:
         name, treated = self._name(line), round(self.places * line["share"])
@@ -107,20 +110,28 @@ class Advice:
         return self.words.give(whom, line["arm"] if len(self.sample.offers) > 1 else None)
 
     @property
+    def targeting_contends(self) -> bool:
+        """Whether the model's list is neither empty nor another choice under a second name."""
+        return bool(self.verdict.choices["contending"].iloc[TARGET])
+
+    @property
     def upset(self) -> str:
-        """Names a choice that measured higher than the advised one, if the table shows one."""
-        advised = self.verdict.action_profit["estimate"]
-        measured = [(choice.name, choice.profit) for choice in self.choices if choice.profit]
-        name, best = max(measured, key=lambda choice: choice[1]["estimate"])
-        ends = (best, self.verdict.action_profit)
-        # Figures are rounded to a tenth of their margin of error at the coarsest.
-        margin = max(interval["conf_high"] - interval["conf_low"] for interval in ends) / 2
-        if best["estimate"] - advised <= margin / 10:
+        """Why a choice that looks better in the table is not advised, if there is one."""
+        if self.verdict.near_tie and self.targeting_contends:
+            return (
+                "“Target” is expected to do slightly better on average, but by too little to be worth "
+                "running a model. The simpler choice is advised."
+            )
+        measured = {choice.name: choice.profit for choice in self.choices if choice.profit}
+        best = max(measured, key=lambda name: measured[name]["estimate"])
+        lead = measured[best]["estimate"] - self.verdict.action_profit["estimate"]
+        # A tenth of the widest margin of error is what rounding the table may hide.
+        margin = max(ends["conf_high"] - ends["conf_low"] for ends in measured.values()) / 2
+        if lead <= margin / 10:
             return ""
         return (
-            f"Another choice measured higher ({name}), but such measurements are noisy. The advice "
-            "also weighs what the model learnt from the whole study, and prefers the simpler "
-            "choice in a near tie."
+            f"Another choice measured higher ({best}), but such measurements are noisy. The advice "
+            "also weighs what the model learnt from the whole study."
         )
 
     @cached_property

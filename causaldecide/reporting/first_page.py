@@ -45,13 +45,13 @@ def decision_facts(advice: Advice) -> dict[str, str]:
     """What the action earns, at what cost, and what is open. Facts that do not apply are empty."""
     words, limits = advice.words, advice.limits
     only_budget = len(limits) == 1 and advice.analysis.settings.capacity is None
+    who = f"Those whom the model ranks first. The list itself comes from {call('decide')}."
     facts = {
-        "Who": f"The model picks them, and {call('decide')} lists them."
-        * picks_rows(advice.analysis),
+        "Who": who if picks_rows(advice.analysis) else "",
         "What it earns" if words.money else "What it achieves": _earnings(advice),
         "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
         f"What the {'budget forgoes' if only_budget else 'limits forgo'}": _forgone(advice),
-        "Still unknown": " ".join(_unknowns(advice)),
+        "Still unknown": "\n".join(_unknowns(advice)),
     }
     return {name: text for name, text in facts.items() if text}
 
@@ -59,7 +59,8 @@ def decision_facts(advice: Advice) -> dict[str, str]:
 def _earnings(advice: Advice) -> str:
     verdict, words, treated = advice.verdict, advice.words, sum(advice.given)
     if not treated:
-        return ""
+        everyone = _with_unit(advice, verdict.everyone)
+        return f"Nothing: it is the baseline. Against it, {_everyone(advice)} measured {everyone}."
     total, effect = advice.total(verdict.action_profit), verdict.action_effect
     against = f"for {words.count(advice.rows)}, against {words.nobody}"
     if words.money or effect is None:
@@ -130,14 +131,13 @@ def _unknowns(advice: Advice) -> Iterator[str]:
 def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
     verdict, words, sample = advice.verdict, advice.words, advice.sample
     several = len(sample.offers) > 1
-    listed_any = round(advice.places * verdict.share) > 0
     if verdict.action == "treat_none":
-        everyone = "the best treatment for everyone" if several else words.everyone()
-        yield f"{everyone} would beat {words.nobody}", verdict.everyone
-        if listed_any and verdict.share < 1:
+        yield f"{_everyone(advice)} would beat {words.nobody}", verdict.everyone
+        if advice.targeting_contends:
             yield f"the model's list would beat {words.nobody}", verdict.profit
         return
-    yield f"this beats {words.nobody}", verdict.action_profit
+    if verdict.recommendation == "undecided":
+        yield f"this beats {words.nobody}", verdict.action_profit
     if picks_rows(advice.analysis):
         yield f"the model's list beats {verdict.rival}", advice.over_rival
         return
@@ -148,8 +148,13 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
         second = max(profits, key=lambda arm: profits[arm].estimate)
         lead = allowing_for(sample.sampling, len(profits)).interval(advised - profits[second])
         yield f"{arm_name(verdict.arm)} beats {arm_name(second)}", lead
-    if listed_any and any(choice.name == "Target" and choice.chance for choice in advice.choices):
+    if advice.targeting_contends:
         yield f"choosing for each {words.row} would do better", verdict.advantage
+
+
+def _everyone(advice: Advice) -> str:
+    several = len(advice.sample.offers) > 1
+    return "the best treatment for everyone" if several else advice.words.everyone()
 
 
 def _with_unit(advice: Advice, interval: Interval) -> str:

@@ -5,6 +5,9 @@ from causaldecide.reporting.advice import Advice
 from causaldecide.reporting.pages import context_of, render
 from causaldecide.reporting.results import Evaluated, Reported
 
+# One line for each fact, and a minus sign that any console has.
+_PLAIN = str.maketrans("\n\N{MINUS SIGN}", " -")
+
 
 def analysis_html(analysis: Reported) -> str:
     return render("analysis.html", **context_of(analysis))
@@ -22,7 +25,7 @@ def analysis_text(analysis: Reported) -> str:
         [
             headline,
             *(str(alert) for alert in alerts if alert.serious),
-            *(f"{name}: {text}".replace("\N{MINUS SIGN}", "-") for name, text in decision.items()),
+            *(f"{name}: {text}".translate(_PLAIN) for name, text in decision.items()),
             *figures,
             *(f"{name}: {text}" for name, text in first_page.evidence_facts(analysis).items()),
             *(f"Note: {note}" for note in analysis.evaluation.notes),

@@ -38,7 +38,7 @@ def _title(analysis: Reported) -> str:
     if not analysis.settings.priced:
         named = listed(names) if len(names) <= MOST_NAMED else "each treatment"
         return f"The effect of {named} on {words.outcome}"
-    names += [words.control] * bool(words.control)
+    names = [words.control] * bool(words.control) + names
     named = listed(names, "or") if len(offers) <= MOST_NAMED else "which treatment"
     return f"Who should get {named}? Judged by {words.outcome}"
 

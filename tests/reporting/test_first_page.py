@@ -63,7 +63,7 @@ def test_costs_are_given_in_words(drugs, costs, text):
 def test_an_active_control_goes_by_its_name(drugs, report, threshold):
     analysis = drugs.with_costs(Costs.outcomes("more", threshold))
     text = f"{report(analysis)} {analysis!r}"
-    assert text.startswith("Who should get “new” or “old”?")
+    assert text.startswith("Who should get “old” or “new”?")
     assert analysis.verdict.headline.startswith(f"Give “{'old' if threshold else 'new'}” to every")
     assert "against “old” for everyone" in text
     assert not re.findall(r"(?i)treat(?:ing)? nobody|no treatment|\d of increase|Follow-up", text)

@@ -102,7 +102,7 @@ def test_a_cost_that_is_lower_with_the_outcome_has_a_report(campaign, report):
     frame = campaign.study.data.assign(outcome=lambda rows: 1 - rows["outcome"])
     study = cd.Study(frame, **campaign.study.settings())
     text = report(cd.analyze(study, costs, learner=cd.TLearner(), compare=[], folds=3)).text
-    assert "If the costs are wrong" in text and "It is taken to cost 1." in text
+    assert "If the costs are wrong" in text and "It is taken to be 1." in text
 
 
 def test_without_costs_it_reports_effects_and_tells_nobody_what_to_do(campaign, report):

@@ -36,7 +36,7 @@ def _advice(subject: Subject) -> str:
     verdict, words = subject.verdict, subject.words
     if verdict.action == "treat_none":
         return (
-            f"Advice: {short(words.control, 14)} for all"
+            f"Advice: {short(words.control, 20)} for all"
             if words.control
             else "Advice: treat nobody"
         )
@@ -44,7 +44,7 @@ def _advice(subject: Subject) -> str:
         return f"Advice: target {percent(verdict.action_share)}"
     whom = "all" if verdict.action_share > 1 - 1e-9 else percent(verdict.action_share)
     name = wording.treatment_name(subject.sample, verdict.arm)
-    return f"Advice: {short(name, 14)} for {whom}"
+    return f"Advice: {short(name, 20)} for {whom}"
 
 
 def qini(subject: Subject, compare: str | None = "rankers") -> Chart:
