@@ -158,8 +158,8 @@ def test_bands_and_maxima_follow_from_the_draws(rng):
     high = curve.profit + se * 1.645
     assert curve.maximum_interval() == pytest.approx((low.max(), high.max()), abs=0.003)
     lifts = contending.max(axis=1, keepdims=True) - errors
-    room, near = np.quantile(lifts, 0.9, axis=0) - trailing, curve.near_best
-    # Two sets of draws may disagree about a share on the very edge.
-    assert near[room > 0.002].all() and not near[room < -0.002].any() and 1 < near.sum() < 9
+    used, near = trailing / np.quantile(lifts, 0.9, axis=0), curve.near_best
+    # As with the standard errors, the two bootstraps agree to a tenth.
+    assert near[used < 0.9].all() and not near[used > 1.1].any() and 1 < near.sum() < 9
     margin = np.quantile(lifts[:, near], 0.95, axis=0).max()
     assert curve.maximum_margin(curve) == pytest.approx(margin, rel=0.1)
