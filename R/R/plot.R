@@ -105,7 +105,7 @@ ggplot_layer <- function(layer, named_rows) {
     ),
     dots = ggplot2::geom_point(stroke(), table, alpha = look$opacity, size = 0.5),
     points = if (all(is.na(table$low))) {
-      ggplot2::geom_point(stroke(), table, shape = shape, size = 2, na.rm = TRUE)
+      ggplot2::geom_point(stroke(), table, shape = shape, size = look$marker_size / 2, na.rm = TRUE)
     } else {
       ends <- if (named_rows) stroke(xmin = "low", xmax = "high") else
         stroke(ymin = "low", ymax = "high")

@@ -119,8 +119,8 @@ class Advice:
         """Why a choice that looks better in the table is not advised, if there is one."""
         if self.verdict.near_tie and self.targeting_contends:
             return (
-                "“Target” is expected to do slightly better on average, but by too little to be worth "
-                "running a model. The simpler choice is advised."
+                "“Target” is expected to do slightly better on average, but by too little to be "
+                "worth running a model. The simpler choice is advised."
             )
         measured = {choice.name: choice.profit for choice in self.choices if choice.profit}
         best = max(measured, key=lambda name: measured[name]["estimate"])
@@ -140,8 +140,8 @@ class Advice:
         budget, capacity = self.analysis.settings.budget, self.analysis.settings.capacity
         named = [(budget, f"a budget of {self.words.price(budget or 0)}")]
         for arm, most in (capacity if isinstance(capacity, Mapping) else {TOTAL: capacity}).items():
-            whom = "treated" if arm == TOTAL else f"given {arm_name(arm)}"
-            named.append((most, f"at most {most or 0:,.0f} {whom}"))
+            whom = "" if arm == TOTAL else f" for {arm_name(arm)}"
+            named.append((most, f"a capacity of {most or 0:,.0f}{whom}"))
         return [text for most, text in named if most is not None and np.isfinite(most)]
 
     @property

@@ -44,13 +44,15 @@ def alerts(analysis: Reported, *words: str, name_rows: bool = False) -> list[Ale
 def decision_facts(advice: Advice) -> dict[str, str]:
     """What the action earns, at what cost, and what is open. Facts that do not apply are empty."""
     words, limits = advice.words, advice.limits
-    only_budget = len(limits) == 1 and advice.analysis.settings.capacity is None
+    limit = "budget" if advice.analysis.settings.capacity is None else "capacity"
     who = f"Those whom the model ranks first. The list itself comes from {call('decide')}."
     facts = {
         "Who": who if picks_rows(advice.analysis) else "",
         "What it earns" if words.money else "What it achieves": _earnings(advice),
         "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
-        f"What the {'budget forgoes' if only_budget else 'limits forgo'}": _forgone(advice),
+        f"What the {limit} forgoes" if len(limits) == 1 else "What the limits forgo": _forgone(
+            advice
+        ),
         "Still unknown": "\n".join(_unknowns(advice)),
     }
     return {name: text for name, text in facts.items() if text}
@@ -132,7 +134,8 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
     verdict, words, sample = advice.verdict, advice.words, advice.sample
     several = len(sample.offers) > 1
     if verdict.action == "treat_none":
-        yield f"{_everyone(advice)} would beat {words.nobody}", verdict.everyone
+        if not verdict.constrained:
+            yield f"{_everyone(advice)} would beat {words.nobody}", verdict.everyone
         if advice.targeting_contends:
             yield f"the model's list would beat {words.nobody}", verdict.profit
         return
@@ -154,15 +157,17 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
 
 def _everyone(advice: Advice) -> str:
     several = len(advice.sample.offers) > 1
-    return "the best treatment for everyone" if several else advice.words.everyone()
+    name = "the best treatment for everyone" if several else advice.words.everyone()
+    return name + " with no limit" * advice.verdict.constrained
 
 
 def _with_unit(advice: Advice, interval: Interval) -> str:
     """A total or, where adding up an amount may mean nothing, the figure per row."""
     words = advice.words
     if words.money or words.binary:
-        return advice.total(interval) + f" {words.change}" * (not words.money)
-    return f"{in_full(interval)} in {words.outcome} {words.per_rows}"
+        return advice.total(interval) + f" {words.measure}" * (not words.money)
+    net = " beyond the threshold" * words.net
+    return f"{in_full(interval)} in {words.outcome} {words.per_rows}{net}"
 
 
 def _lower(sentence: str) -> str:

@@ -28,6 +28,7 @@ class Look:
     marker: str = "o"
     size: float = 1.8
     opacity: float = 0.16
+    marker_size: float = 5
 
 
 # Series differ in dashes and markers as well, for print in black and white.

@@ -77,7 +77,8 @@ def balance(subject: Subject, top: int = 12) -> Chart:
     who = "Furthest arm" if "arm" in table.columns else "Treated"
     chart, at = Chart(Axis(f"{who} less control, in SDs"), [*map(short, names)]), range(len(names))
     chart.add("band", None, GUIDE, x=[-IMBALANCE, IMBALANCE], low=-1, high=len(names))
-    chart.add("points", "As observed", series(1), x=observed.loc[names], y=at)
+    behind = replace(series(1), marker_size=7)
+    chart.add("points", "As observed", behind, x=observed.loc[names], y=at)
     chart.add("points", "Weighted", series(0), x=weighted.loc[names], y=at)
     return or_say(chart, "There are no covariates to compare.")
 

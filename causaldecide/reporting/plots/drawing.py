@@ -50,7 +50,7 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
 def _draw_layer(ax: Axes, layer: Layer, named_rows: bool) -> None:
     table, look, x = layer.table, layer.look, layer.table["x"].to_numpy()
     # matplotlib leaves a label that starts with an underscore out of the legend.
-    named = {"label": layer.label and layer.label.lstrip("_"), "color": look.colour}
+    named = {"label": layer.label.lstrip("_") if layer.label else "_", "color": look.colour}
     stroke: dict[str, object] = named | {"linestyle": look.dashes, "linewidth": look.size}
     shade: dict[str, object] = named | {"alpha": look.opacity, "linewidth": 0}
     match layer.geom:
@@ -73,8 +73,8 @@ def _draw_layer(ax: Axes, layer: Layer, named_rows: bool) -> None:
                 whiskers = np.abs([middle - table["low"], table["high"] - middle])
             ax.errorbar(
                 x, table["y"], None if named_rows else whiskers, whiskers if named_rows else None,
-                fmt=look.marker, color=look.colour, label=named["label"], markersize=5,
-                linewidth=1.5, zorder=4,
+                fmt=look.marker, color=look.colour, label=named["label"],
+                markersize=look.marker_size, linewidth=1.5, zorder=4,
             )  # fmt: skip
         case "cells":
             _draw_cells(ax, layer)
