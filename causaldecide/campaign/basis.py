@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise, product
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,11 @@ SLOPE, LABEL, BLANK = range(3)
 # Whether a piece serves as a term by itself, in products of pairs too, only there, or is a step.
 _ALONE, _BOTH, _PAIRED, _STEP = range(4)
 Piece = tuple[int, float, float, int]
+# A curve bends at the quartiles, and each tail has a slope of its own.
 _KNOTS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.95, 1.0)
-_MOST_PIECES = 130
-_MOST_PAIRED = 12
-_MOST_SURFACES = 3
+# These keep the terms near 250, since an export holds their covariance for every arm.
+_MOST_PIECES, _MOST_PAIRED, _MOST_SURFACES = 130, 12, 3
+# A z statistic that noise seldom reaches among the 66 pairs.
 _SIGNIFICANT = 3.0
 # Noise alone takes a running sum this far once in a hundred times.
 _KOLMOGOROV = 1.63
@@ -45,9 +45,9 @@ class ErrorBasis:
         """With axes (piece, row), from columns as `read_columns` gives them."""
         x, kind = columns[self.column], self.kind[:, None]
         along, blank = (x - self.start[:, None]) / (self.end - self.start)[:, None], np.isnan(x)
-        found = np.where(kind == SLOPE, np.clip(along, 0, 1), (kind == LABEL) & (along == 0))
+        values = np.where(kind == SLOPE, np.clip(along, 0, 1), (kind == LABEL) & (along == 0))
         centre = self.centre[:, None]
-        return np.where(blank, (kind == BLANK) * (1 - centre), found - centre)
+        return np.where(blank, (kind == BLANK) * (1 - centre), values - centre)
 
     def __call__(self, columns: Floats, unread: Sequence[int] = ()) -> Floats:
         """With axes (term, row). Terms in the ``unread`` columns are 0."""
@@ -67,8 +67,8 @@ def choose_basis(
     """
     listed = [
         (j, *piece)
-        for j, own in enumerate(marginals)
-        for piece in (*_pieces(own), *_step(own, columns[j], effects))
+        for j, marginal in enumerate(marginals)
+        for piece in (*_pieces(marginal), *_step(marginal, columns[j], effects))
     ]
     column, kind, start, end, role = np.array(listed, dtype=float).reshape(-1, 5).T
     none = np.empty((2, 0), dtype=np.int64)
@@ -78,16 +78,18 @@ def choose_basis(
     pieces = replace(basis, centre=centre).pieces(columns)
 
     groups = _groups(pieces, basis.column, role, np.vstack([effects, others]))
-    terms = np.array([term for own in groups for term in own], dtype=np.int64).reshape(-1, 2).T
+    terms = np.array([term for group in groups for term in group], dtype=np.int64).reshape(-1, 2).T
     used = np.unique(terms[terms >= 0])
     return ErrorBasis(
         basis.column[used], basis.kind[used], start[used], end[used], centre[used],
         np.where(terms < 0, -1, np.searchsorted(used, terms)),
-        np.repeat(np.arange(len(groups)), [len(own) for own in groups]),
+        np.repeat(np.arange(len(groups)), list(map(len, groups))),
     )  # fmt: skip
 
 
-def _groups(pieces: Floats, column: Ints, role: Floats, errors: Floats) -> list[list[Any]]:
+def _groups(
+    pieces: Floats, column: Ints, role: Floats, errors: Floats
+) -> list[list[tuple[int, int]]]:
     """The terms, each as the numbers of its two pieces."""
     by_column = np.zeros(column.max(initial=0) + 1)
     np.maximum.at(by_column, column, _strength(pieces, errors))
@@ -100,8 +102,8 @@ def _groups(pieces: Floats, column: Ints, role: Floats, errors: Floats) -> list[
     groups += [[(k, -1)] for k in steps.values()] + [[pair] for pair in pairs]
 
     def middle(leader: int) -> list[int]:
-        own = [k for k in singles if column[k] == column[leader]]
-        return (own[1:5] if len(own) > 5 else own[:4]) or [leader]
+        curve = [k for k in singles if column[k] == column[leader]]
+        return (curve[1:5] if len(curve) > 5 else curve[:4]) or [leader]
 
     # Two columns that each matter are likely to interact, whether or not their product shows it.
     joint = {
@@ -137,7 +139,7 @@ def _step(marginal: Marginal, values: Floats, errors: Floats) -> Iterator[Piece]
     if isinstance(marginal, Labels) or len(points := np.unique(marginal.values)) < 3:
         return
     bins = np.searchsorted((points[1:] + points[:-1]) / 2, values)
-    running = np.cumsum([group_sums(bins, own, len(points)) for own in errors], axis=1)[:, :-1]
+    running = np.cumsum([group_sums(bins, row, len(points)) for row in errors], axis=1)[:, :-1]
     peaks = (np.abs(running) / (np.linalg.norm(errors, axis=1)[:, None] + 1e-300)).max(axis=0)
     if peaks[k := peaks.argmax()] > _KOLMOGOROV:
         yield SLOPE, points[k], points[k + 1], _STEP

@@ -1,13 +1,15 @@
 """Ridge regressions of held-out errors, whose covariances allow for clusters and for shrinking."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
 
+# A group's prior variance is never below so many times the noise of one coefficient, since a
+# mistake too small to be found is still large enough to spoil an interval.
 _FLOOR = 2.0
 
 
@@ -16,36 +18,36 @@ class ErrorFit:
     """``coefficients`` has axes (response, term). ``covariance`` is for unit noise."""
 
     coefficients: Floats
-    covariance: Any
+    covariance: NDArray[np.floating]
 
 
 @dataclass(frozen=True)
 class Ridge:
     """Ridge regressions on one set of rows, with errors that allow for unequal noise and clusters.
 
-    ``weights`` sum to 1. Of a unit of noise, each row has the variance ``own``, and the rows of a
+    ``weights`` sum to 1. Of a unit of noise, the rows have these ``variances``, and the rows of a
     cluster have ``common`` between them. ``members`` has axes (row, cluster).
     """
 
     weights: Floats
-    own: Floats
+    variances: Floats
     common: float
-    members: Any
+    members: sparse.csr_array | None
 
     @classmethod
     def of(cls, errors: Floats, weights: Floats, clusters: Ints | None) -> "Ridge":
         errors = errors / np.sqrt(errors**2 @ weights + 1e-300)
         # A corner that happened to have no events is not free of noise.
-        own = 0.8 * errors**2 + 0.2
+        variances = 0.8 * errors**2 + 0.2
         if clusters is None:
-            return cls(weights, own, 0.0, None)
+            return cls(weights, variances, 0.0, None)
         members = sparse.csr_array((weights, (np.arange(len(weights)), clusters)))
         squares = (weights * errors) @ (weights * errors)
         pairs = np.square(group_sums(clusters, weights)).sum() - weights @ weights
         common = float(
             np.clip((np.square(errors @ members).sum() - squares) / (pairs + 1e-12), 0, 1)
         )
-        return cls(weights, own * (1 - common), common, members)
+        return cls(weights, variances * (1 - common), common, members)
 
     @property
     def size(self) -> float:
@@ -57,7 +59,7 @@ class Ridge:
 
     def _meat(self, terms: Floats) -> Floats:
         """The covariance of the terms' weighted sums with the noise."""
-        scaled = terms * (self.weights * np.sqrt(self.own))
+        scaled = terms * (self.weights * np.sqrt(self.variances))
         if self.members is None:
             return scaled @ scaled.T
         totals = terms @ self.members
@@ -84,17 +86,13 @@ class Ridge:
         return ErrorFit(coefficients, inverse @ middle @ inverse)
 
     def learn_prior(self, terms: Floats, responses: Floats, group: Ints) -> Floats:
-        """Each group's variance by MacKay's updates, for the response that needs the most.
-
-        It is never below twice the noise of one coefficient, since a mistake too small to be found
-        is still large enough to spoil an interval.
-        """
+        """Each group's variance by MacKay's updates, for the response that needs the most."""
         gram, moments = self._gram(terms), responses @ (terms * self.weights).T
         unit = 1 / (np.maximum(np.diag(gram), 1e-6) * self.size)
         ratio = np.full(len(group), _FLOOR)
         for _ in range(5 * bool(len(group))):
             inverse = self._inverse(gram, ratio * unit)
-            squares = [group_sums(group, own**2 / unit) for own in moments @ inverse]
+            squares = [group_sums(group, fit**2 / unit) for fit in moments @ inverse]
             fitted = group_sums(group, np.einsum("ij,ji->i", inverse, gram))
             ratio = np.clip(np.max(squares, axis=0) / (fitted + 1e-12), _FLOOR, 1e4)[group]
         return ratio * unit

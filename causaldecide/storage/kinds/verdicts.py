@@ -4,11 +4,13 @@ from causaldecide.storage.records import Kind
 
 KINDS = [
     Kind("error-basis", "campaign.basis.ErrorBasis", "column kind start end centre terms group"),
-    Kind("evidence", "campaign.evidence.Evidence", "basis arms degrees shared rare long_tailed"),
+    Kind(
+        "evidence", "campaign.error_model.ErrorModel", "basis arms degrees shared rare long_tailed"
+    ),
     Kind(
         "arm-evidence",
-        "campaign.evidence.ArmEvidence",
-        "edges centre calibration segments typical noise mean_variance events untested",
+        "campaign.error_model.ArmErrorModel",
+        "edges centre calibration segments typical noise mean_variance events=cumulants untested",
     ),
     Kind("error-fit", "campaign.ridge.ErrorFit", "coefficients covariance"),
     Kind(
