@@ -112,7 +112,8 @@ def size_next_trial(
     curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
     curve["gain"] = (population - rows) * learnt - cost
     certainty = population * trial.worth_of_certainty
-    goals = {"profit": curve[curve["gain"] > _SLIGHT * certainty].nlargest(1, "gain")}
+    worth_having = max(_SLIGHT * certainty, population * verdict.comparison.tie)
+    goals = {"profit": curve[curve["gain"] > worth_having].nlargest(1, "gain")}
     if verdict.recommendation == "undecided":
         goals["power"] = curve[curve["chance_settled"] >= power].head(1)
     table = pd.concat(goals, names=["goal"]).reset_index("goal").reset_index(drop=True)

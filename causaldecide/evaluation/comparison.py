@@ -143,12 +143,12 @@ class Comparison:
         if TARGET not in self.unbeaten or gain <= 0:
             return simple
         others = self.draws[:, self.running[1:]].max(axis=1)
-        likely = np.mean(self.draws[:, TARGET] > others + self._tie) > 0.5
+        likely = np.mean(self.draws[:, TARGET] > others + self.tie) > 0.5
         material = gain > _MATERIAL * self.posterior.arm_error
         return TARGET if material or (likely and self._twin(_NEARLY) is None) else simple
 
     @property
-    def _tie(self) -> float:
+    def tie(self) -> float:
         """Profits that differ by less than this are equal but for rounding."""
         return 1e-3 * self.posterior.arm_error
 
@@ -183,7 +183,7 @@ class Comparison:
             rivals = [k for k in self.running if k != self.best and not (k == TARGET and named)]
         listed = [advised, *(self.choices[k] for k in rivals), *filter(None, [random])]
         draws = self.posterior.profits([choice.deployed for choice in listed])[1]
-        draws[:, 0] += self._tie if random is None else -self._tie
+        draws[:, 0] += self.tie if random is None else -self.tie
         if random is not None or self.best == TARGET:
             profits = [choice.profit for choice in listed[1:]]
             _doubt(draws, over_best(self.rule.sample.sampling, advised.profit, profits), self.rule)

@@ -16,6 +16,9 @@ from causaldecide.evaluation.choices import Choice
 from causaldecide.evaluation.comparison import TARGET, Comparison
 from causaldecide.evaluation.rules import Rule
 
+# A loss below this share of a standard error would not show in any figure that is printed.
+_NEGLIGIBLE = 0.01
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -148,6 +151,8 @@ class Verdict:
         )
         if self.chance_best >= 0.995:
             return chance
+        if self.loss_if_wrong < _NEGLIGIBLE * self.everyone["std_error"]:
+            return f"{chance} If it {otherwise}, expect it to do about as well as the best."
         loss = words.worth(self.loss_if_wrong * words.per)
         return f"{chance} If it {otherwise}, expect it to fall short by {loss} {words.per_rows}."
 
@@ -158,6 +163,10 @@ class Verdict:
     @property
     def _all(self) -> str:
         return "everyone" if self.eligible_share > 1 - 1e-9 else "everyone eligible"
+
+    @property
+    def _cut_short(self) -> bool:
+        return self.action_share < self.eligible_share - 1e-9
 
     @property
     def _everyone(self) -> str:
@@ -175,7 +184,7 @@ class Verdict:
     @property
     def instruction(self) -> str:
         """The action, with counts for as many rows as were judged on."""
-        if self.action == "treat_all" and self.action_share > self.eligible_share - 1e-9:
+        if self.action == "treat_all" and not self._cut_short:
             return self.words.give(self._all, self.arm if self._several else None)
         sample = self.comparison.rule.sample
         among = round(len(sample.study) * sample.places.sum())
@@ -190,6 +199,10 @@ class Verdict:
             return f"it beats {rival}, and {nobody}"
         if self.action == "treat_none" and settled:
             return f"{self._everyone} does worse, and {self._of_targeting}"
+        if settled and self._cut_short:
+            whole = self.words.everyone(self.arm if self._several else None, self._all)
+            shown = "beats" if self.advantage["conf_low"] > 0 else "is not shown to beat"
+            return f"{whole} would beat {nobody}, and the model's order {shown} a random one"
         if settled:
             return f"it beats {nobody}, and {self._of_targeting}"
         if self.action == "target" and self.profit["conf_low"] > 0:
@@ -203,9 +216,6 @@ class Verdict:
     @property
     def _of_targeting(self) -> str:
         lead = self.profit if self.action == "treat_none" else self.advantage
-        if self.action == "treat_all" and self.action_share < self.eligible_share - 1e-9:
-            shown = "beats" if lead["conf_low"] > 0 else "is not shown to beat"
-            return f"the model's order {shown} a random one"
         shown = "does worse" if lead["conf_high"] < 0 else "is not shown to do better"
         return f"targeting {shown}"
 

@@ -1,0 +1,254 @@
+"""Each rule by which the verdict chooses, on trials whose held-out figures are known exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtr, ndtri
+
+import causaldecide as cd
+from causaldecide.decision.limits import Limits
+from causaldecide.evaluation.posterior import covariance
+from causaldecide.evaluation.predictions import PredictedProfit
+
+N = 1000
+X = np.repeat(ndtri((np.arange(N // 2) + 0.5) / (N // 2)), 2)
+# The standard error of one arm's effect. Effects and predictions below are in this unit.
+SE = np.sqrt(2 / N)
+pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+
+
+def judged(true, predicted=None, *, labels=None, costs=None, unit=None, **columns):
+    """Every arm has the same values of `X`, each with noise of 1 and of -1, so any list's measured
+    profit is its true one. ``true`` and the rest have an entry for each treated arm."""
+    labels, count = labels or ["none", *"abcde"[: len(true)]], len(true)
+    y = np.concatenate([SE * effect + np.resize([1, -1], N) for effect in [0, *true]])
+    data = pd.DataFrame({"arm": np.repeat(labels, N), "y": y})
+    if unit:
+        data[unit] = np.arange(len(data)) // 2
+    study = cd.Study(
+        data, outcome="y", treatment="arm", control=labels[0], covariates=[], outcome_type="amount"
+    )
+    table = pd.DataFrame({"arm": np.tile(labels[1:], len(data))}, data.index.repeat(count))
+    for name, by_arm in (columns | {"ite": true if predicted is None else predicted}).items():
+        values = np.transpose([np.resize(SE * np.asarray(v), len(data)) for v in by_arm]).ravel()
+        table[name] = values
+        table.loc[:, name.replace("ite", "mean_treated")] = values
+    costs = costs or cd.CostBenefit.campaign(value=1 / SE)
+    table = table if count > 1 else table.drop(columns="arm")
+    return cd.evaluate(study, table, costs, method="paper", rankers=["ecp"], unit=unit)
+
+
+def test_an_arm_picked_from_several_is_settled_only_beyond_bonferronis_bound():
+    """The bound is 1.96 standard errors for one arm, and 2.58 for five."""
+    assert judged([2.3]).verdict().recommendation == "treat_all"
+    assert judged([2.8, 0, 0, 0, 0]).verdict().recommendation == "treat_all"
+    verdict = judged([2.3, 0, 0, 0, 0]).verdict()
+    assert (verdict.action, verdict.arm, verdict.recommendation) == ("treat_all", "a", "undecided")
+    assert verdict.action_profit["conf_low"] == pytest.approx(2.3 - 2.58, abs=0.03)
+    assert verdict.action_effect["conf_low"] / SE == pytest.approx(2.3 - 2.58, abs=0.03)
+    assert verdict.choices["conf_low"][verdict.place] == pytest.approx(2.3 - 1.96, abs=0.03)
+
+
+def test_treating_nobody_is_settled_only_if_every_arm_does_worse():
+    assert judged([-2.3, -2.3]).verdict().recommendation == "treat_none"
+    verdict = judged([-2.3, -1.5]).verdict()
+    assert (verdict.action, verdict.recommendation) == ("treat_none", "undecided")
+    assert verdict.best_arm == "b"
+
+
+@pytest.mark.parametrize(("level", "settled"), [(0, True), (5, False), (-5, False)])
+def test_targeting_is_settled_only_if_it_beats_both_simple_choices(level, settled):
+    verdict = judged([level + 6 * X]).verdict()
+    assert verdict.action == "target"
+    assert (verdict.recommendation == "target") == settled
+    assert ("not shown to beat “a” for everyone" in verdict.headline) == (level > 0)
+
+
+def test_the_simpler_choice_wins_a_near_tie():
+    verdict = judged([0.1], [0.1 + 0.5 * X]).verdict()
+    target, everyone, _ = verdict.choices["expected_profit"]
+    assert (verdict.action, verdict.near_tie) == ("treat_all", True)
+    assert 0 < target - everyone < 0.15
+    assert "targeting is expected to add too little" in verdict.headline
+    assert verdict.choices["contending"].all()
+
+
+def test_a_material_gain_is_targeted_at_less_than_even_odds():
+    verdict = judged([0.8 * X], [1.2 * X]).verdict()
+    assert (verdict.action, verdict.near_tie) == ("target", False)
+    assert verdict.chance_best < 0.5
+    assert "best bet" not in verdict.headline
+
+
+def test_a_small_gain_is_targeted_if_it_is_likely():
+    verdict = judged([4.5 + 3 * X]).verdict()
+    target, everyone, _ = verdict.choices["expected_profit"]
+    assert verdict.action == "target"
+    assert 0 < target - everyone < 0.15
+
+
+@pytest.mark.parametrize(("sign", "action"), [(1, "treat_all"), (-1, "treat_none")])
+def test_a_list_that_gives_nearly_everyone_one_arm_is_called_that(sign, action):
+    verdict = judged([sign * (9 + 5 * X)]).verdict()
+    assert 0.03 < min(verdict.share, 1 - verdict.share) < 0.05
+    assert verdict.action == action
+    assert not verdict.choices["contending"][0]
+    assert verdict.chance_best > 0.99
+
+
+def test_a_short_list_that_gains_much_is_kept():
+    verdict = judged([np.where(X > 1.9, 40, -3)]).verdict()
+    assert verdict.action == "target"
+    assert verdict.instruction == "Give “a” to 56 of the 2,000 rows"
+
+
+def test_a_high_chance_must_be_borne_out_by_the_printed_interval():
+    """The slope is six standard errors, but the rows left out lose little."""
+    for level in (6.0, 3.0):
+        verdict = judged([level + 6 * X]).verdict()
+        z = verdict.advantage["estimate"] / verdict.advantage["std_error"]
+        assert verdict.chance_best == pytest.approx(max(0.9, ndtr(z)), abs=0.005)
+        assert 0 < verdict.loss_if_wrong < verdict.advantage["std_error"]
+        assert (z < 1.28) == (level == 6)
+
+
+def test_a_choice_that_is_beaten_on_the_held_out_rows_is_never_advised():
+    """The order is right but for the rows that the list leaves out, which gain the most."""
+    verdict = judged([np.where(X < -1.3, 12, 12 * X + 12)], [10 * X + 13]).verdict()
+    assert verdict.choices["expected_profit"].idxmax() == 0
+    assert verdict.advantage["conf_high"] < 0
+    assert (verdict.action, verdict.near_tie) == ("treat_all", False)
+    assert verdict.headline.endswith("and targeting does worse.")
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 3])
+def test_predictions_on_another_scale_are_weighed_by_what_was_measured(scale):
+    verdict = judged([12 * X], [12 * scale * X]).verdict()
+    assert verdict.choices["expected_profit"][0] == pytest.approx(12 * X.clip(0).mean(), rel=0.06)
+
+
+def test_predictions_that_the_rows_refute_are_noise():
+    verdict = judged([1.0], [1 + 8 * X]).verdict()
+    assert verdict.action == "treat_all"
+    assert verdict.chance_best == pytest.approx(ndtr(1), abs=0.04)
+    assert verdict.choices["expected_profit"][0] == pytest.approx(verdict.share, abs=0.05)
+
+
+def test_a_difference_that_all_arms_share_does_not_vouch_for_their_own():
+    wave = 6 * np.sign(np.sin(40 * X))
+    verdict = judged([30 + 8 * X] * 2, [30 + 8 * X + wave, 30 + 8 * X - wave]).verdict()
+    assert verdict.share == 1
+    assert verdict.action == "treat_all"
+
+
+def test_equal_arms_may_tie_and_costs_set_them_apart():
+    assert 0.6 < judged([8, 8, 8]).verdict().chance_best < 0.95
+    contacts = {"a": 1.5, "b": 1.0}
+    costs = {k: cd.CostBenefit.campaign(value=1 / SE, contact=c) for k, c in contacts.items()}
+    verdict = judged([8.8, 8], costs=costs).verdict()
+    assert verdict.choices["estimate"][1:3].idxmax() == 1
+    assert verdict.arm == "b"
+    apart = judged([60, 5, -40]).verdict().choices["expected_profit"][1:4]
+    np.testing.assert_allclose(apart, [60, 5, -40], atol=0.1)
+
+
+def test_what_only_the_final_model_sees_gets_no_credit():
+    verdict = judged([0.1], [0.1 + 0.01 * X], ite_final=[0.1 + 3 * X]).verdict()
+    assert verdict.action == "treat_all"
+
+
+@pytest.mark.parametrize(("shift", "matched"), [(-2.3, True), (2.3, True), (-0.3, False)])
+def test_the_interval_is_for_a_list_of_the_deployed_size(shift, matched):
+    verdict = judged([4 * X], ite_final=[4 * (X + shift)]).verdict()
+    measured = X > -shift * matched
+    assert verdict.share == pytest.approx(ndtr(shift), abs=0.002)
+    assert verdict.exposure.mean() == pytest.approx(measured.mean(), abs=0.002)
+    assert verdict.profit["estimate"] == pytest.approx((4 * X * measured).mean(), abs=0.02)
+
+
+def test_an_empty_list_has_no_figure():
+    verdict = judged([-1.0], [X], ite_final=[X - 9]).verdict()
+    assert (verdict.share, verdict.profit["estimate"], verdict.exposure.sum()) == (0, 0, 0)
+    assert list(verdict.figures()) == ["“a” for everyone, against treating nobody"]
+
+
+@pytest.mark.parametrize(("slope", "low", "high"), [(6, 0.99, 1), (0, 0, 0.1)])
+def test_under_a_limit_the_chance_is_against_a_random_list(slope, low, high):
+    verdict = judged([30 + slope * X], [30 + 6 * X]).verdict(share=0.3)
+    assert (verdict.action, verdict.against_random) == ("treat_all", True)
+    assert low <= verdict.chance_best <= high
+    assert "list beats both a random list of equal spend and treating nobody" in verdict.risk
+    assert ("order beats a random one" in verdict.grounds) == bool(slope)
+    table = verdict.choices.set_index("action")
+    assert list(table.index[table["contending"]]) == ["treat_all", "treat_none", "random"]
+    assert table.loc["random", "expected_profit"] == pytest.approx(9, abs=0.05)
+    assert table.loc["random", "estimate"] == pytest.approx(9, abs=0.05)
+
+
+def test_a_limited_list_is_named_for_what_it_would_be_without_the_limit():
+    assert judged([2 + 6 * X]).verdict(share=0.3).action == "target"
+    assert judged([-2 + 6 * X]).verdict(share=0.02).action == "target"
+    assert not judged([2 + 6 * X]).verdict(share=0.9).against_random
+    assert not judged([5.0]).verdict(share=0.3).against_random
+    few = np.where(np.arange(N) >= N - 6, 0.1, -20)
+    verdict = judged([4 + 6 * X, 4 + 6 * X + few]).verdict(share=0.3)
+    assert verdict.targeting.deployed[1].any()
+    assert (verdict.action, verdict.arm, verdict.against_random) == ("treat_all", "a", True)
+    assert verdict.instruction == "Give “a” to 900 of the 3,000 rows"
+
+
+def test_an_active_control_goes_by_its_name():
+    for effect in (-4.0, 4.0, 6 * X):
+        text = str(judged([effect], labels=["ZDV", "ddI"]).verdict())
+        assert "“ZDV” for everyone" in text
+        assert "nobody" not in text
+    assert judged([-4.0], labels=["ZDV", "ddI"]).verdict().instruction == "Give “ZDV” to everyone"
+
+
+def test_a_list_of_units_counts_units():
+    verdict = judged([6 * X], unit="id").verdict()
+    assert verdict.instruction == "Give “a” to 500 of the 1,000 groups of rows"
+
+
+def test_the_errors_are_those_of_the_intervals():
+    """Rare events and an unstable rule both widen them."""
+    wave = np.sin(40 * X)
+    evaluation = judged([X], ite_shift_1=[wave], ite_shift_2=[-wave])
+    sampling, unstable = evaluation.sample.sampling, evaluation.verdict().targeting.profit
+    stable = replace(unstable, instability=0.0)
+    few = evaluation.sample.profit.statistic(1.0 * (np.arange(2 * N) < 3))
+    errors = covariance(sampling, [unstable, stable, few])
+    sds, intervals = np.sqrt(np.diag(errors)), list(map(sampling.interval, [unstable, stable, few]))
+    np.testing.assert_allclose(
+        sds, [(i["conf_high"] - i["conf_low"]) / 3.92 for i in intervals], 1e-4
+    )
+    assert sds[2] > 1.1 * intervals[2]["std_error"]
+    assert errors[0, 1] == pytest.approx(sds[1] ** 2, rel=0.01)
+
+
+def test_an_unstable_model_s_slope_is_less_sure():
+    wave = 3 * np.sin(40 * X)
+    steady, unsteady = (
+        judged([3 * X], **shifts).verdict().comparison.posterior.draws[:, 1].std()
+        for shifts in ({}, {"ite_shift_1": [wave], "ite_shift_2": [-wave]})
+    )
+    assert unsteady > 1.15 * steady
+
+
+def test_levels_that_differ_between_folds_say_nothing_of_the_order():
+    rule = judged([X]).rule()
+    fold = np.arange(2 * N) % 2
+    moved = replace(rule.means, effect=rule.means.effect + fold, treated=rule.means.treated + fold)
+    parts = [PredictedProfit(r).parts[0] for r in (rule, replace(rule, means=moved, fold=fold))]
+    assert np.abs(parts[0] - parts[1]).mean() < 0.01
+
+
+def test_a_verdict_saved_by_an_older_version_keeps_its_action():
+    evaluation = judged([1, 8, 1])
+    verdict = evaluation.verdict()
+    old = replace(verdict, arm="c", choices=verdict.choices.drop(columns=["advised", "contending"]))
+    restored = old.restored(evaluation.rule(), Limits())
+    assert restored.action_policy.mean(axis=1).tolist() == [0, 0, 1]
+    assert restored.choices["contending"].tolist() == [False, False, True, True, False]
