@@ -142,8 +142,8 @@ def _date(values: pd.Series, missing: Collection[str]) -> Numeric:
             column=values.name,
         )
     warn(
-        f"Covariate {values.name!r} holds dates, which are read as days since 1970. A number of "
-        "days before treatment would carry over better to new rows."
+        f"Covariate {values.name!r} holds dates, which are read as days since 1970. A later file "
+        f"will need {argument('days_later')}. A number of days before treatment would not."
     )
     return _numeric(values, missing)
 
@@ -180,8 +180,8 @@ def _category(name: ColumnName, rows: Ints, spellings: dict[str, Label]) -> Cate
     named = listed[:MAX_LEVEL_COLUMNS]
     if len(keys) > MAX_LEVEL_COLUMNS:
         warn(
-            f"Covariate {name!r} has {len(keys):,} levels. For telling who responds, all but the "
-            f"{len(named)} most common are pooled. Group them yourself to choose otherwise."
+            f"Covariate {name!r} has {len(keys):,} levels. For telling who responds, the "
+            f"{len(keys) - len(named):,} rarest are pooled. Group them yourself if you prefer."
         )
     # A level for one or two rows would give their outcomes away, so they join the commonest.
     others = len(rows) - sum(counts[key] for key in named)
