@@ -67,14 +67,18 @@ WORLDS = {
 
 
 def intervals(world: World, seed: int, method: str = "dr") -> pd.DataFrame:
-    """Each arm's average effect, and that among the quarter of rows with the highest ``x``."""
+    """Each arm's average effect: among all rows, and among those with the highest ``x``."""
     study, costs = world.study(seed), cd.CostBenefit.outcomes()
-    top = study.data["x"].to_numpy() > 0.6745
+    rank = study.data["x"].rank(pct=True).to_numpy()
     sample = cd.evaluate(study, {}, costs, policies={"all": "big"}, method=method).sample
     lines = []
     for k, arm in enumerate(sample.offers):
         truth = world.means[ARMS.index(arm)] - world.means[0]
-        for rows, inside in (("all", np.ones(len(top), dtype=bool)), ("quarter", top)):
+        for rows, inside in (
+            ("all", rank > 0),
+            ("quarter", rank > 0.75),
+            ("twentieth", rank > 0.95),
+        ):
             interval = sample.sampling.interval(sample.profit.among(inside, sample.everyone(k)))
             low, high = interval["conf_low"], interval["conf_high"]
             lines.append((arm, rows, low <= truth <= high, high - low))
@@ -85,9 +89,7 @@ def main(runs: str = "200", *names: str) -> None:
     warnings.simplefilter("ignore", cd.StatisticalWarning)
     for name in names or WORLDS:
         table = pd.concat(intervals(WORLDS[name], seed) for seed in range(int(runs)))
-        summary = table.groupby(["arm", "rows"]).agg(
-            {"covered": "mean", "width": ["median", "max"]}
-        )
+        summary = table.groupby(["arm", "rows"]).agg({"covered": "mean", "width": "median"})
         print(name, summary.round(3), sep="\n", flush=True)
 
 

@@ -3,8 +3,8 @@
 README.md in this folder has the formulas, under the numbers that the comments give.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -68,11 +68,14 @@ class PowerSums:
         low = map(sum_by_arm, (exposure, np.abs(exposure), squares))
         return cls(*low, sum_by_arm(squares * exposure), sum_by_arm(squares * squares))
 
-    def ratios(self, of_means: Cumulants) -> tuple[Values, Values]:
-        """Eq. 6: the cumulant ratios of the exposed sum, from those of each arm's plain mean."""
+    def ratios(self, of_means: Cumulants, cap: Floats) -> tuple[Values, Values]:
+        """Eq. 6: the cumulant ratios of the exposed sum, from those of each arm's plain mean.
+
+        ``cap`` scales each arm's events.
+        """
         variance = of_means.variance @ self.second + _TINY
-        third = (of_means.variance * of_means.third_ratio) @ self.third / variance
-        fourth = (of_means.variance * of_means.fourth_ratio) @ self.fourth / variance
+        third = (of_means.variance * of_means.third_ratio) @ (cap * self.third) / variance
+        fourth = (of_means.variance * of_means.fourth_ratio) @ (cap**2 * self.fourth) / variance
         size = self._event_size()
         return size * third, size**2 * fourth
 
@@ -91,12 +94,14 @@ class ScoreCumulants:
 
     An event may strike one row or a whole cluster, and a rule that treats a tenth of a cluster
     feels only a tenth of the second kind. ``unseen``, with axes (treated arm, row), is the variance
-    that a score has beyond what the sample shows of it.
+    that a score has beyond what the sample shows of it. ``small_shares`` has the share of the rows
+    that a small arm got, by the treated arm whose score it enters.
     """
 
     of_rows: Cumulants
     of_clusters: Cumulants
     unseen: Floats | None = None
+    small_shares: Mapping[int, float] = field(default_factory=dict)
 
     def of_sum(
         self,
@@ -113,9 +118,13 @@ class ScoreCumulants:
         """
         # Eq. 2, but for the rule's instability.
         variance = np.einsum("u,u...,u...->...", inflation, influence, influence)
-        third, fourth = rows.ratios(self.of_rows)
+        # An event of a small arm stands for many rows, but not for more than are exposed to it.
+        cap = np.ones(rows.absolute.shape)
+        for arm, share in self.small_shares.items():
+            cap[arm] = np.minimum(share * rows.absolute[arm], 1)
+        third, fourth = rows.ratios(self.of_rows, cap)
         if clusters is not None:
-            by_cluster = clusters.ratios(self.of_clusters)
+            by_cluster = clusters.ratios(self.of_clusters, cap)
             third, fourth = np.where(fourth >= by_cluster[1], (third, fourth), by_cluster)
         return Cumulants(variance + np.maximum(unseen, 0), third, fourth, upper_share(influence))
 

@@ -27,8 +27,9 @@ class Gain:
     groups : array, optional
         Rows whose total weight the estimate holds fixed. The paper's estimator divides by each
         arm's observed size.
-    borrowed : dict
-        For treated arms with too few rows to show their own, the cumulants by row and by cluster.
+    borrowed, small_shares : dict
+        For treated arms with too few rows to show their own, the cumulants by row and by cluster,
+        and the share as in `ScoreCumulants`.
     chosen, inherited
         For a gain made by `of_choice`: which of the first gain's arms each row stands for, and
         that gain's `cumulants`.
@@ -39,6 +40,7 @@ class Gain:
     unseen: Floats | None = None
     groups: Ints | None = None
     borrowed: Mapping[int, tuple[Cumulants, Cumulants]] = field(default_factory=dict)
+    small_shares: Mapping[int, float] = field(default_factory=dict)
     chosen: Bools | Ints | None = None
     inherited: ScoreCumulants | None = None
 
@@ -80,7 +82,7 @@ class Gain:
             # The arm's own rows may still show it to be noisier than those it borrows.
             by_arm.append(max(seen, self.borrowed.get(arm, seen), key=lambda c: c[1].fourth_ratio))
         rows, units = (Cumulants.stacked(level) for level in zip(*by_arm, strict=True))
-        return ScoreCumulants(rows, units, unseen)
+        return ScoreCumulants(rows, units, unseen, self.small_shares)
 
     def statistic(
         self, policy: Policy, cutoff: Floats | None = None, learned: bool = False

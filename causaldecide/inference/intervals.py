@@ -16,7 +16,6 @@ from scipy.special import stdtrit
 from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.words import Interval
-from causaldecide.data.family import Family  # TEMPORARY
 from causaldecide.inference.cumulants import Cumulants, PowerSums, ScoreCumulants, Values
 from causaldecide.inference.cumulants import upper_share as upward_share  # noqa: F401 # TEMPORARY
 from causaldecide.inference.leverage import Leverage
@@ -133,10 +132,6 @@ class Errors:  # TEMPORARY
     def around(self, estimate: Values, z: float, long_tailed: bool = False) -> tuple[Floats, ...]:
         cumulants = Cumulants(self.variance, self.events.skew, self.events.jump, self.upward)
         return wilson_bounds(estimate, cumulants, z, long_tailed)
-
-
-def has_long_tail(y: Floats) -> bool:  # TEMPORARY
-    return Family.of(y).long_tailed
 
 
 @dataclass(frozen=True)

@@ -65,16 +65,14 @@ def widen_small_arms(
         unseen[a] = (squares if clusters is None else squares[clusters]) * (
             propensity[a] - (arm == a)
         )
-    borrowed = {
-        a - 1: (
-            Cumulants.of(by_row[[0, a]].ravel(), propensity[[0, a]].ravel()),
-            Cumulants.of(by_unit[[0, a]].ravel(), unit_chances[[0, a]].ravel()),
-        )
-        for a in range(1, count)
-        if a in small or 0 in small
-    }
-    before = 0.0 if gain.unseen is None else gain.unseen
-    return replace(gain, unseen=before + unseen[1:] + unseen[0], borrowed=borrowed)
+    borrowed, shares = {}, {}
+    for a in range(1, count) if 0 in small else small:
+        pair = [0, a]
+        of_rows = Cumulants.of(by_row[pair].ravel(), propensity[pair].ravel())
+        borrowed[a - 1] = of_rows, Cumulants.of(by_unit[pair].ravel(), unit_chances[pair].ravel())
+        shares[a - 1] = float(np.bincount(arm)[pair].min() / len(arm))
+    unseen = (0.0 if gain.unseen is None else gain.unseen) + unseen[1:] + unseen[0]
+    return replace(gain, unseen=unseen, borrowed=borrowed, small_shares=shares)
 
 
 def _kurtosis(residuals: Floats) -> float:

@@ -131,6 +131,29 @@ def test_a_further_resource_is_only_another_entry(seed):
     assert solved @ value.ravel() == pytest.approx(best, rel=2e-4)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_walk_goes_down_the_ranking_and_passes_over_full_arms(seed):
+    rng = np.random.default_rng(seed)
+    value, spend = rng.normal(1, 2, (3, 40)), rng.gamma(2, 2, (3, 40))
+    limits = random_limits(rng, spend, 40)
+    left, expected = bounds(limits, 3), np.zeros(40, dtype=int)
+    for row in np.argsort(-value.max(axis=0)):
+        arm = value[:, row].argmax()
+        if left[2 + arm] < 1:
+            continue
+        left[[0, 1, 2 + arm]] -= spend[arm, row], 1, 1
+        if value[arm, row] <= 0 or left.min() < 0:
+            break
+        expected[row] = arm + 1
+    assert choose(value, spend, limits, walk=True)[0].tolist() == expected.tolist()
+
+
+def test_the_gap_is_what_splitting_rows_would_add(rng):
+    value, spend, limits = rng.normal(2, 3, (2, 12)), rng.gamma(2, 2, (2, 12)), Limits(9, 4)
+    gap = optimum(value, spend, limits, 0) - optimum(value, spend, limits, 1)
+    assert gap > 0.01 and choose(value, spend, limits)[1] == pytest.approx(gap, rel=1e-4)
+
+
 def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):
     value, spend = rng.normal(1, 2, (3, 40_000)), rng.gamma(2, 1, (3, 40_000))
     limits = Limits(15_000, 14_000, (2000, np.inf, 6000))

@@ -127,3 +127,6 @@ def test_the_ite_ranker_wants_what_the_untreated_outcome_is_worth():
     costs = cd.CostBenefit.campaign(value=10, incentive=15)
     estimates = pd.DataFrame({"ite": [0.2, -0.2], "p11": 0.5})
     assert cd.decide(estimates, costs, ranker="ite")["treat"].tolist() == [True, False]
+    # Where the untreated outcome is worth nothing, the treated one decides.
+    harm = cd.CostBenefit(b01=5)
+    assert cd.decide(estimates, harm, ranker="ite")["treat"].tolist() == [False, True]

@@ -42,6 +42,15 @@ def test_every_figure_of_the_tiny_arm_is_wide_and_no_other(amount):
     assert min(width["tiny"] for width in widths) > 8 * by_hand
 
 
+def test_a_list_that_gives_the_tiny_arm_to_five_rows_is_hardly_widened():
+    study = trial(1)
+    mixed = pd.Series(np.where(np.arange(len(study)) < 5, "tiny", "big"))
+    judged = cd.evaluate(study, {}, COSTS, policies={"big": "big", "mixed": mixed}, method="paper")
+    profit = judged.summary().query("metric == 'policy_profit'")
+    plain, wider = profit["conf_high"] - profit["conf_low"]
+    assert plain < wider < 1.1 * plain
+
+
 @pytest.mark.parametrize("world", ["buyers", "tiny control"])
 def test_a_quick_coverage_study(world):
     table = pd.concat(intervals(WORLDS[world], seed, "paper") for seed in range(50))

@@ -113,6 +113,10 @@ def test_a_small_arm_gets_the_variance_of_all_residuals(rng, small, rows_per_uni
             for k in (2, 3, 4)
         )
         assert (after.third_ratio, after.fourth_ratio) == pytest.approx((k3 / k2, k4 / k2))
+        # Among seven rows, a third of one is expected to be in the small arm.
+        few = sampling.cumulants(widened.statistic(policy * (np.arange(len(unit)) < 7)))
+        if rows_per_unit == 1:
+            assert (few.third_ratio, few.fourth_ratio) == pytest.approx((k3 / k2 / 3, k4 / k2 / 9))
 
 
 def test_sums_ratios_and_products_follow_the_delta_method(rng):

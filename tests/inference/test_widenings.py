@@ -91,6 +91,7 @@ def test_a_group_that_lacks_an_arm_could_have_any_effect(rng, only):
     )
     among = sample.sampling.interval(scores.gain(sample.study, sample.sampling).among(group))
     # The score of a row in the missing arm has the variance 0.25 / 0.002.
+    assert among["estimate"] == pytest.approx(scores.effect()[group].mean())
     assert among["std_error"] == pytest.approx(np.sqrt(0.25 / 0.002 / 100), rel=0.01)
 
 
