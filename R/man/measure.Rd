@@ -19,6 +19,7 @@ measure(
   row_name = NULL,
   outcome_name = NULL,
   currency = NULL,
+  revenue = NULL,
   ...
 )
 }
@@ -51,6 +52,9 @@ file, in \code{\link[=merge]{merge()}} and in \code{\link[=cbind]{cbind()}}.}
 
 \item{row_name, outcome_name, currency}{The words of every text and plot, such as \code{"patients"},
 \code{"deaths"} and \code{"$"}. An irregular \code{row_name} is a pair, such as \code{c("mouse", "mice")}.}
+
+\item{revenue}{The results' column of observed money, in place of the assumed benefits. By
+default the one on which the analysis was judged, if the results have it.}
 
 \item{...}{Further arguments of the Python function.}
 }

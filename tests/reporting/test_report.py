@@ -125,4 +125,4 @@ def test_the_demo_writes_its_report_and_says_when_grf_is_missing(tmp_path, read_
     script = "import sys; sys.modules['rpy2'] = None; from causaldecide import demo; demo.main()"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
     text = read_page((tmp_path / "demo.html").read_text("utf-8")).text
-    assert text.index("decides alone") < text.index("What it earns")
+    assert text.index("decides alone") < text.index("Profit by share treated")
