@@ -19,9 +19,11 @@ from causaldecide.inference.intervals import INTERVAL_COLUMNS
 TARGET = 0
 # A list that agrees with a simple one on all but this share of its rows is called that one.
 _NEARLY = 0.05
-# An expected gain of this share of one arm's standard error is material. In the benchmark, 0.1
-# targets a quarter of the studies with one effect near break-even, and 0.2 loses more elsewhere.
+# An expected gain of this share of an arm's standard error is material. In simulations, 0.1 targets
+# a quarter of the studies whose one effect lies near break-even, and this a fifth.
 _MATERIAL = 0.15
+# An arm with so many times the others' standard error had about a tenth of their rows.
+_NOISIER = 3.0
 # A chance above this that a model's list is best must be borne out by its printed interval.
 _MOST_UNSHOWN = 0.9
 Beats = Callable[[int, int, int], bool | Bools]
@@ -134,18 +136,30 @@ class Comparison:
 
     @cached_property
     def best(self) -> int:
-        """Of those, the best simple one, unless targeting is likelier than not to beat them all or
-        its expected gain is material. Of equals, the later."""
+        """Of those, the one of highest expected profit. Of equals, the later.
+
+        Targeting, and an arm that was hardly tried, are passed over in a near tie.
+        """
         if len(self.unbeaten) == 1:
             return self.unbeaten[0]
-        simple = max((k for k in self.unbeaten if k != TARGET), key=lambda k: (self.expected[k], k))
-        gain = self.expected[TARGET] - self.expected[simple]
-        if TARGET not in self.unbeaten or gain <= 0:
-            return simple
-        others = self.draws[:, self.running[1:]].max(axis=1)
-        likely = np.mean(self.draws[:, TARGET] > others + self.tie) > 0.5
-        material = gain > _MATERIAL * self.posterior.arm_error
-        return TARGET if material or (likely and self._twin(_NEARLY) is None) else simple
+        ranked = sorted(self.unbeaten, key=lambda k: (self.expected[k], k), reverse=True)
+        safe = [k for k in ranked if k != TARGET and not self._hardly_tried(k)]
+        safest = (safe or [k for k in ranked if k != TARGET])[0]
+        return next(k for k in ranked if k == safest or self._overturns(k, safest))
+
+    def _hardly_tried(self, k: int) -> bool:
+        """Whether the list leans on an arm that had few rows."""
+        return self.interval(k)["std_error"] > _NOISIER * self.posterior.arm_error
+
+    def _overturns(self, k: int, safest: int) -> bool:
+        """Whether its expected gain is material and was measured as well as the others', or it is
+        likelier than not to beat every other simple choice and is not nearly one of them."""
+        gain = self.expected[k] - self.expected[safest]
+        if gain > _MATERIAL * self.posterior.arm_error and not self._hardly_tried(k):
+            return True
+        others = self.draws[:, [other for other in self._simple if other != k]].max(axis=1)
+        likely = bool(np.mean(self.draws[:, k] > others + self.tie) > 0.5)
+        return likely and (k != TARGET or self._twin(_NEARLY) is None)
 
     @property
     def tie(self) -> float:

@@ -94,9 +94,10 @@ class ProfitPosterior:
         design = np.vstack([np.eye(arms, len(errors)), *map(held_out.loadings, _probes(held_out))])
 
         std_errors, tested = np.sqrt(np.diag(errors)), held_out.spreads
-        arm_error = float(np.sqrt(np.mean(std_errors[:arms] ** 2)))
         slope_errors = std_errors[arms:] / np.where(tested > 0, np.diag(design)[arms:], np.inf)
-        priors = product(_arm_priors(held_out, observed[:arms], arm_error), _slopes(slope_errors))
+        arm_error = _typical(std_errors[:arms], held_out.mean(1.0))
+        of_arms = _arm_priors(held_out, observed[:arms], arm_error, std_errors[:arms].max())
+        priors = product(of_arms, _slopes(slope_errors))
         mixture = [_joined(*pair).updated(design, observed, errors) for pair in priors]
         mean, draws = _sampled(mixture, sample.sampling)
         credit = np.minimum(_MOST_GROWTH * tested / np.maximum(final.spreads, 1e-150), 1)
@@ -161,7 +162,9 @@ def _slopes(std_errors: Floats) -> Iterator[Normal]:
         yield Normal(np.log(chance), np.r_[slopes, 1.0], np.diag(sds**2))
 
 
-def _arm_priors(predicted: PredictedProfit, means: Floats, error: float) -> Iterator[Normal]:
+def _arm_priors(
+    predicted: PredictedProfit, means: Floats, error: float, largest: float
+) -> Iterator[Normal]:
     """The arms share an unknown effect on the outcome, and each may differ from it.
 
     That pulls in an arm that looks best by chance, while their costs still set them apart.
@@ -170,11 +173,20 @@ def _arm_priors(predicted: PredictedProfit, means: Floats, error: float) -> Iter
     without_effect = predicted.mean(sample.payoff.plane.ecp(0.0, sample.scores.expected[0]))
     worth = predicted.mean(predicted.worth)
     shared = np.outer(worth, worth) / (worth @ worth) if worth.any() else np.eye(count)
-    apart, flat = np.eye(count) - shared, (_FLAT * error) ** 2
+    apart, flat = np.eye(count) - shared, (_FLAT * largest) ** 2
     centre = shared @ means + apart @ without_effect
     for chance, spread in _ARM_SPREADS:
         yield Normal(np.log(chance), centre, flat * shared + (spread * error) ** 2 * apart)
     yield Normal(np.log(1 - sum(chance for chance, _ in _ARM_SPREADS)), means, flat * np.eye(count))
+
+
+def _typical(std_errors: Floats, eligible: Floats) -> float:
+    """The lower median, which no tiny arm sways, as if all arms were open to as many rows."""
+    offered = eligible > 0
+    if not offered.any():
+        return float(std_errors[0])
+    alike = std_errors[offered] * np.sqrt(eligible.max() / eligible[offered])
+    return float(np.quantile(alike, 0.5, method="lower"))
 
 
 def _joined(first: Normal, second: Normal) -> Normal:

@@ -15,6 +15,7 @@ from causaldecide.evaluation.arms import allowing_for, largest, over_best
 from causaldecide.evaluation.choices import Choice
 from causaldecide.evaluation.comparison import TARGET, Comparison
 from causaldecide.evaluation.rules import Rule
+from causaldecide.inference.intervals import INTERVAL_COLUMNS
 
 # A loss below this share of a standard error would not show in any figure that is printed.
 _NEGLIGIBLE = 0.01
@@ -36,10 +37,10 @@ class Verdict:
     recommendation : str
         ``action`` where the held-out intervals settle it, and else ``"undecided"``.
     chance_best : float
-        That no other choice truly earns more or, if ``against_random``, that the list beats both a
+        That no other choice truly earns more or, given ``over_random``, that the list beats both a
         random one of equal spend and treating nobody.
-    against_random : bool
-        Whether a limit cuts the action's list short.
+    over_random : dict or None
+        Where a limit cuts the action's list short, its held-out lead over that random list.
     near_tie : bool
         Whether targeting was passed over although it is expected to earn a little more.
     expected_loss, loss_if_wrong : float
@@ -62,7 +63,7 @@ class Verdict:
     choices : DataFrame
         A row per action and arm: its ``share``, ``expected_profit``, ``chance_best`` and
         ``expected_loss``, then its held-out profit with an interval, and whether it is ``advised``
-        or at least ``contending``. If ``against_random``, a last row is the random list.
+        or at least ``contending``. Given ``over_random``, a last row is the random list.
     """
 
     action: str
@@ -87,7 +88,7 @@ class Verdict:
     words: Words = field(repr=False)
     choices: pd.DataFrame = field(repr=False, compare=False)
     comparison: Comparison = field(repr=False, compare=False)
-    against_random: bool = False
+    over_random: Interval | None = None
     near_tie: bool = False
 
     def restored(self, rule: Rule, limits: Limits) -> "Verdict":
@@ -103,6 +104,10 @@ class Verdict:
     @property
     def contest(self) -> Comparison:  # TEMPORARY
         return self.comparison
+
+    @property
+    def against_random(self) -> bool:
+        return self.over_random is not None
 
     @property
     def place(self) -> int:
@@ -152,7 +157,7 @@ class Verdict:
         if self.chance_best >= 0.995:
             return chance
         if self.loss_if_wrong < _NEGLIGIBLE * self.everyone["std_error"]:
-            return f"{chance} If it {otherwise}, expect it to do about as well as the best."
+            return f"{chance} If it {otherwise}, expect next to no difference."
         loss = words.worth(self.loss_if_wrong * words.per)
         return f"{chance} If it {otherwise}, expect it to fall short by {loss} {words.per_rows}."
 
@@ -201,7 +206,8 @@ class Verdict:
             return f"{self._everyone} does worse, and {self._of_targeting}"
         if settled and self._cut_short:
             whole = self.words.everyone(self.arm if self._several else None, self._all)
-            shown = "beats" if self.advantage["conf_low"] > 0 else "is not shown to beat"
+            lead = self.over_random or self.advantage
+            shown = "beats" if lead["conf_low"] > 0 else "is not shown to beat"
             return f"{whole} would beat {nobody}, and the model's order {shown} a random one"
         if settled:
             return f"it beats {nobody}, and {self._of_targeting}"
@@ -222,12 +228,19 @@ class Verdict:
     def figures(self) -> dict[str, str]:
         """The held-out figures, each named with its baseline. An empty list has none."""
         words, nobody = self.words, f"against {self.words.nobody}"
-        figures = {}
+        targeting = f"Targeting {percent(self.share)} of {words.rows}"
+        if self.over_random is not None:
+            random = self.choices.iloc[-1][INTERVAL_COLUMNS].to_dict()
+            figures = {
+                f"This list, {nobody}": self.action_profit,
+                f"{capital(self.rival)}, {nobody}": random,
+                f"This list, against {self.rival}": self.over_random,
+            }
+            return {name: words.interval(interval, words.per) for name, interval in figures.items()}
+        figures = {f"{targeting}, {nobody}": self.profit} if self.share > 0 else {}
         if self.action == "treat_all" and (self.constrained or self._several):
-            figures[f"This choice, {nobody}"] = self.action_profit
-        if self.share > 0:
-            figures[f"Targeting {percent(self.share)} of {words.rows}, {nobody}"] = self.profit
-        if self.share > 0 and self.constrained:
+            figures = {f"This choice, {nobody}": self.action_profit} | figures
+        elif self.share > 0 and self.constrained:
             figures[f"{capital(self.rival)}, {nobody}"] = self.untargeted
         else:
             figures[f"{capital(self._everyone)}, {nobody}"] = self.everyone
@@ -296,7 +309,7 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
         words=sample.words,
         choices=_choices_table(comparison),
         comparison=comparison,
-        against_random=odds.random is not None,
+        over_random=odds.random and sampling.interval(advised.profit - odds.random.profit),
         near_tie=comparison.near_tie,
     )
 

@@ -129,8 +129,6 @@ class FoldPlan:
         check_study(study)
         check_choice("scheme", scheme, (*SCHEMES, JACKKNIFE))
         learners = {name: seeded(check_learner(given), seed) for name, given in learners.items()}
-        for learner in learners.values():
-            learner._require_overlap(study)
         fold = make_folds(_blind(study) if scheme == JACKKNIFE else study, folds, seed)
         training = training_rows(fold, "kfold" if scheme == JACKKNIFE else scheme)
         for k, rows in training.items():

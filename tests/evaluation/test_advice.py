@@ -154,6 +154,20 @@ def test_equal_arms_may_tie_and_costs_set_them_apart():
     np.testing.assert_allclose(apart, [60, 5, -40], atol=0.1)
 
 
+@pytest.mark.parametrize(("effect", "arm"), [(10, "a"), (40, "b")])
+def test_an_arm_that_was_hardly_tried_needs_more_than_a_higher_estimate(effect, arm):
+    data = pd.DataFrame({"arm": np.repeat(["none", "a", "b"], [N, N, 12])})
+    data["y"] = SE * data["arm"].map({"none": 0, "a": 5, "b": effect}) + np.resize(
+        [1, -1], len(data)
+    )
+    study = cd.Study(data, outcome="y", treatment="arm", control="none", covariates=[])
+    table = pd.DataFrame({"arm": ["a", "b"] * len(data)}, data.index.repeat(2))
+    table = table.assign(ite=0.0, mean_treated=0.0)
+    verdict = cd.evaluate(study, table, cd.CostBenefit.outcomes(), method="paper").verdict()
+    assert verdict.choices["expected_profit"].idxmax() == 2
+    assert verdict.arm == arm
+
+
 def test_what_only_the_final_model_sees_gets_no_credit():
     verdict = judged([0.1], [0.1 + 0.01 * X], ite_final=[0.1 + 3 * X]).verdict()
     assert verdict.action == "treat_all"
@@ -162,7 +176,7 @@ def test_what_only_the_final_model_sees_gets_no_credit():
 @pytest.mark.parametrize(("shift", "matched"), [(-2.3, True), (2.3, True), (-0.3, False)])
 def test_the_interval_is_for_a_list_of_the_deployed_size(shift, matched):
     verdict = judged([4 * X], ite_final=[4 * (X + shift)]).verdict()
-    measured = X > -shift * matched
+    measured = -shift * matched < X
     assert verdict.share == pytest.approx(ndtr(shift), abs=0.002)
     assert verdict.exposure.mean() == pytest.approx(measured.mean(), abs=0.002)
     assert verdict.profit["estimate"] == pytest.approx((4 * X * measured).mean(), abs=0.02)
@@ -181,6 +195,9 @@ def test_under_a_limit_the_chance_is_against_a_random_list(slope, low, high):
     assert low <= verdict.chance_best <= high
     assert "list beats both a random list of equal spend and treating nobody" in verdict.risk
     assert ("order beats a random one" in verdict.grounds) == bool(slope)
+    lead = 6 * (X * (np.quantile(X, 0.7) < X)).mean() * bool(slope)
+    assert verdict.over_random["estimate"] == pytest.approx(lead, abs=0.05)
+    assert [name[:9] for name in verdict.figures()] == ["This list", "A random ", "This list"]
     table = verdict.choices.set_index("action")
     assert list(table.index[table["contending"]]) == ["treat_all", "treat_none", "random"]
     assert table.loc["random", "expected_profit"] == pytest.approx(9, abs=0.05)

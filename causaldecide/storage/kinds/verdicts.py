@@ -18,7 +18,7 @@ KINDS = [
         "evaluation.verdict.Verdict",
         "action arm recommendation chance_best expected_loss loss_if_wrong action_share "
         "action_profit action_effect share profit untargeted advantage everyone constrained level "
-        "best_arm arm_shares eligible_share words choices against_random near_tie",
+        "best_arm arm_shares eligible_share words choices over_random near_tie",
         left_out="comparison",
     ),
 ]
