@@ -78,7 +78,9 @@ def studies(
     """Each at the paper's size, or at ``rows``."""
     size = {name: rows or int(count) for name, count in PUBLISHED_DATA["rows"].items()}
     by_name = {
-        "Synthetic": datasets.simulate_madelon(size["Synthetic"], random_state=seed).study(),
+        "Synthetic": datasets.simulate_madelon(size["Synthetic"], random_state=seed).study(
+            accept="leak"  # One of its covariates can all but decide the outcome.
+        ),
         BANK: datasets.simulate("bank", size[BANK], random_state=seed).study(),
     }
     if criteo is not None:
