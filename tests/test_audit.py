@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causaldecide as cd
-from causaldecide.data.audit.comparison import Comparison
+from causaldecide.data.audit.baseline import Baseline
 from causaldecide.data.folds import count_split, make_folds
 from tests.cases import misleading
 
@@ -196,9 +196,9 @@ def test_one_giant_order_is_named(make_study, rng):
 def test_the_test_of_balance_holds_for_rare_values_and_a_tiny_arm(make_study, rng):
     rare = (rng.random((612, 2000)) < 0.005) * 1.0
     frame = pd.DataFrame({"w": np.arange(612) < 12, "y": rng.integers(2, size=612)})
-    comparison = Comparison.of(make_study(frame))
-    assert comparison.excess(rare, comparison.designed).max() < 1
-    assert comparison.excess(frame[["w"]].to_numpy(float), comparison.designed)[0] > 1
+    baseline = Baseline.of(make_study(frame))
+    assert baseline.excess(rare, baseline.designed).max() < 1
+    assert baseline.excess(frame[["w"]].to_numpy(float), baseline.designed)[0] > 1
 
 
 def test_clean_trials_are_left_alone():

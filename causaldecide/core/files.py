@@ -10,7 +10,8 @@ from typing import BinaryIO
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of
-from causaldecide.core.types import PathLike
+
+PathLike = str | os.PathLike[str]
 
 
 def as_path(path: PathLike) -> Path:

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import numpy as np
-
 
 class Spelling:
     """Python's."""
@@ -18,7 +16,8 @@ class Spelling:
         return f"{name}={self.literal(value[0]) if value else ''}"
 
     def literal(self, value: object) -> str:
-        return repr(value.item() if isinstance(value, np.generic) else value)
+        is_numpy_scalar = getattr(value, "ndim", None) == 0
+        return repr(value.item() if is_numpy_scalar and hasattr(value, "item") else value)
 
     def row(self, label: object) -> str:
         return self.literal(label)

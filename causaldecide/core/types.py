@@ -1,12 +1,13 @@
 """Names for the types of what users pass."""
 
-import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+from causaldecide.core.files import PathLike as PathLike
 
 _T = TypeVar("_T")
 
@@ -27,4 +28,3 @@ ByArm: TypeAlias = _T | Mapping[Any, _T]
 # A count of folds, each row's fold, or the column that holds those.
 Folds: TypeAlias = int | str | ArrayLike
 RandomState: TypeAlias = int | np.integer | np.random.Generator | np.random.RandomState | None
-PathLike: TypeAlias = str | os.PathLike[str]

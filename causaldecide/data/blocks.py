@@ -50,9 +50,6 @@ class Blocks:
     groups: Ints
     by_cluster: bool = False
 
-    def require_overlap(self) -> None:  # TEMPORARY
-        pass
-
     def take(self, rows: Bools) -> "Blocks":
         renumbered = [pd.factorize(grouping[rows])[0] for grouping in self.groups]
         return replace(self, groups=np.array(renumbered, dtype=np.int32))

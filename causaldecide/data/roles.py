@@ -75,6 +75,3 @@ def read_adjustments(study: Observations, labelled: list[ColumnName]) -> list[Nu
         return Encoder.learn(
             study.data, study.adjust_for, study.encoder.missing, labelled
         ).covariates
-
-
-from causaldecide.data.names import as_list as as_list  # noqa: E402  # TEMPORARY

@@ -10,7 +10,7 @@ from causaldecide.core.arrays import Bools, Ints, group_sums
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName
 from causaldecide.data import columns
-from causaldecide.data.audit.comparison import assigned_rows, assigned_whole, counts_by_arm
+from causaldecide.data.audit.baseline import assigned_rows, assigned_whole, counts_by_arm
 from causaldecide.data.audit.group_tests import GroupGaps, least_p_value
 from causaldecide.data.audit.pattern import MANY_VALUES, Pattern
 from causaldecide.data.blocks import Blocks

@@ -8,7 +8,7 @@ import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.core.spelling import argument
-from causaldecide.data.audit.comparison import Comparison
+from causaldecide.data.audit.baseline import Baseline
 from causaldecide.data.audit.pattern import OFF_LIST_RATE, PLAINLY_ABSENT
 from causaldecide.data.audit.unused import campaign_advice
 from causaldecide.data.finding import Finding
@@ -24,18 +24,18 @@ _CUT_DEVIANCE = 24
 _MOST_ROWS, _MOST_COLUMNS = 5000, 30
 
 
-def question_overlap(study: Observations, comparison: Comparison) -> None:
+def question_overlap(study: Observations, baseline: Baseline) -> None:
     """Chances that were declared row by row are taken as they are."""
-    sample, by_row = comparison.sample, np.ptp(comparison.designed, axis=1).any()
-    if not comparison.confounded or (study.chances_are_given and by_row):
+    sample, by_row = baseline.sample, np.ptp(baseline.designed, axis=1).any()
+    if not baseline.confounded or (study.chances_are_given and by_row):
         return
-    chances = _held_out_chances(comparison)
+    chances = _held_out_chances(baseline)
     for arm in reversed(range(sample.n_arms)):
         # Blocks that lack the arm have been dealt with.
-        possible = comparison.designed[arm] > 0
+        possible = baseline.designed[arm] > 0
         if (region := _region(chances[arm], sample.in_arm[arm], possible)) is None:
             continue
-        column = comparison.covariate_names[int(comparison.imbalance_by_column.argmax())]
+        column = baseline.covariate_names[int(baseline.imbalance_by_column.argmax())]
         rates = [sample.in_arm[arm, rows].mean() for rows in (region, possible & ~region)]
         message = (
             f"There is no overlap: {region.mean():.0%} of the rows had next to no chance of being "
@@ -70,17 +70,17 @@ def _region(chance: Floats, in_arm: Bools, possible: Bools) -> Bools | None:
     return None
 
 
-def _held_out_chances(comparison: Comparison) -> Floats:
+def _held_out_chances(baseline: Baseline) -> Floats:
     """Each row's chance of each arm by the other half's tree."""
     from sklearn.tree import DecisionTreeClassifier
 
-    sample, x = comparison.sample, comparison.x
-    strongest = np.argsort(-comparison.imbalance_by_column)[:_MOST_COLUMNS]
+    sample, x = baseline.sample, baseline.x
+    strongest = np.argsort(-baseline.imbalance_by_column)[:_MOST_COLUMNS]
     place = np.random.default_rng(0).permutation(len(sample))
     chances = np.zeros(sample.in_arm.shape)
     for held_out in (place % 2 == 0, place % 2 == 1):
         training = ~held_out & (place < 2 * _MOST_ROWS)
-        scores = comparison.regression(sample.in_arm.astype(float), training)
+        scores = baseline.regression(sample.in_arm.astype(float), training)
         features = np.column_stack([x[:, strongest], *scores[sample.n_arms == 2 :]])
         bits = _CUT_DEVIANCE / (2 * np.log(2) * training.sum())
         tree = DecisionTreeClassifier(

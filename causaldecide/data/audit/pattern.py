@@ -14,7 +14,7 @@ import pandas as pd
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.data import columns
-from causaldecide.data.audit.comparison import counts_by_arm
+from causaldecide.data.audit.baseline import counts_by_arm
 from causaldecide.data.audit.group_tests import GroupGaps
 from causaldecide.data.fences import standardise
 
@@ -130,7 +130,9 @@ class Pattern:
         """Whether some groups lack a treated arm, though each compares another with the control."""
         absent = (self.counts == 0) & (self.expected >= PLAINLY_ABSENT)
         lacks_comparison = absent[0] | (absent[1:].all(axis=0))
-        if not absent.any() or lacks_comparison.any():
+        # The arms that remain take up the absent one's share. None of them dwindles with it.
+        dwindling = (self.counts < self.expected / 2) & ~absent & absent.any(axis=0)
+        if not absent.any() or lacks_comparison.any() or dwindling.any():
             return False
         return (
             self.dates
@@ -161,6 +163,8 @@ class Pattern:
             return bool(in_runs or equal_periods or self._has_chosen_shares())
         if self.groups.max() == 0:
             return False
+        if self.counts.all() and self._fills_its_range(0.8):
+            return True
         if self._arms_trade_places():
             return self._fills_its_range() or self._jumps()
         wide_and_mixed = (self.counts.sum(axis=0) > 0.15 * len(self.arm)) & self.counts.all(axis=0)
@@ -180,9 +184,11 @@ class Pattern:
         ):
             return False
         is_even = near(treated, sizes, even)
+        # The even split is the trial proper, and about as large as any other phase.
+        is_main = is_even & (sizes > 0.7 * sizes.max())
         is_round = is_even | near(treated, sizes, _ROUND_SHARES[:, None]).any(axis=0)
         odds = (treated + 0.5) / (sizes - treated + 0.5)
-        return bool(is_even.any() and is_round.all() and odds.max() > _LEAST_STEP * odds.min())
+        return bool(is_main.any() and is_round.all() and odds.max() > _LEAST_STEP * odds.min())
 
     @cached_property
     def _step(self) -> float:
@@ -198,17 +204,19 @@ class Pattern:
         spans = np.diff(np.r_[starts, self.values.max() + self._step])
         counts = self.counts + 0.5
         z = np.diff(np.log(counts / spans)) / np.sqrt(1 / counts[:, 1:] + 1 / counts[:, :-1])
+        z = np.where(np.diff(self.counts > 0), np.copysign(np.inf, z), z)
         # A delay empties an arm at either end, so there the other arm's change must be plainer.
         mixed = self.counts.all(axis=0)
         errors = np.where(mixed[1:] & mixed[:-1], 3, 5)
         return bool(((z.max(axis=0) > errors) & (z.min(axis=0) < -errors)).any())
 
-    def _fills_its_range(self) -> bool:
-        """Whether these are periods with rows from first to last. A result has thin tails."""
+    def _fills_its_range(self, least: float = 0.5) -> bool:
+        """Whether these are periods with rows from first to last, where the ends are at
+        ``least`` so full. A result has thin tails."""
         if not self.dates and not (self.repeats and (self.values % 1 == 0).all()):
             return False
         counts = np.histogram(self.values, min(int(self.codes.max()) + 1, 12))[0]
-        return bool(min(counts[0], counts[-1]) > 0.4 * counts.mean())
+        return bool(min(counts[0], counts[-1]) > least * counts.mean())
 
     def _jumps(self) -> bool:
         """Whether level stretches fit the arms better than a smooth curve does.

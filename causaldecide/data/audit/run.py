@@ -3,7 +3,7 @@
 from causaldecide.core.types import ColumnName
 from causaldecide.data.assignment import read_propensities
 from causaldecide.data.audit import blocks, outliers, overlap, timing, units, unused
-from causaldecide.data.audit.comparison import Comparison
+from causaldecide.data.audit.baseline import Baseline
 from causaldecide.data.observations import Observations
 from causaldecide.data.roles import read_clusters
 
@@ -13,18 +13,18 @@ def audit(study: Observations) -> None:
     study.findings, study.clusters, study.blocks = [], None, None
     study.known_propensities = study.offered = None
     study.clusters = units.find_units(study) if study.cluster is None else read_clusters(study)
-    comparison = _with_blocks(study, [])
-    if periods := unused.columns_that_limit_arms(study, comparison):
-        comparison = _with_blocks(study, periods)
-    unused.question_unused_columns(study, comparison)
-    overlap.question_overlap(study, comparison)
-    timing.question_covariates(study, comparison)
+    baseline = _with_blocks(study, [])
+    if periods := unused.columns_that_limit_arms(study, baseline):
+        baseline = _with_blocks(study, periods)
+    unused.question_unused_columns(study, baseline)
+    overlap.question_overlap(study, baseline)
+    timing.question_covariates(study, baseline)
     outliers.note_outlier(study)
 
 
-def _with_blocks(study: Observations, also: list[ColumnName]) -> Comparison:
-    for stale in ("block_shares", "comparison"):
+def _with_blocks(study: Observations, also: list[ColumnName]) -> Baseline:
+    for stale in ("block_shares", "baseline"):
         study._cache.pop(stale, None)
     study.blocks, study.offered = blocks.find_blocks(study, also)
     study.known_propensities = read_propensities(study)
-    return Comparison.of(study)
+    return Baseline.of(study)

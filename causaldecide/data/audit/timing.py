@@ -11,7 +11,7 @@ from scipy.special import betaln
 from causaldecide.core.arrays import Bools, Floats, group_sums
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName
-from causaldecide.data.audit.comparison import Comparison
+from causaldecide.data.audit.baseline import Baseline
 from causaldecide.data.finding import Finding
 from causaldecide.data.observations import Observations
 
@@ -26,9 +26,9 @@ _OBSERVATIONAL_CORRELATION = 0.3
 _CONTROLS_AT_THE_LEAST = 0.3
 
 
-def question_covariates(study: Observations, comparison: Comparison) -> None:
-    sample = comparison.sample
-    for covariate, at in comparison.encoder.blocks():
+def question_covariates(study: Observations, baseline: Baseline) -> None:
+    sample = baseline.sample
+    for covariate, at in baseline.encoder.blocks():
         features = list(sample.adjusted.x[:, at].T)
         if len(features) == 1 and np.isnan(features[0]).any():
             features.append(np.isnan(features[0]).astype(np.float64))
@@ -41,15 +41,15 @@ def question_covariates(study: Observations, comparison: Comparison) -> None:
                 Finding("leak", covariate.name, f"Covariate {covariate.name!r} {clue}.", remedy)
             )
     if study.propensity is not None:
-        _question_declared_chances(study, comparison)
+        _question_declared_chances(study, baseline)
 
 
-def _question_declared_chances(study: Observations, comparison: Comparison) -> None:
-    sample, declared = comparison.sample, argument("propensity", study.propensity)
-    if comparison.confounded:
-        strength = comparison.imbalance_by_column
-        column = comparison.covariate_names[int(strength.argmax())]
-        means = group_sums(sample.arm, comparison.x[:, strength.argmax()]) / np.maximum(
+def _question_declared_chances(study: Observations, baseline: Baseline) -> None:
+    sample, declared = baseline.sample, argument("propensity", study.propensity)
+    if baseline.confounded:
+        strength = baseline.imbalance_by_column
+        column = baseline.covariate_names[int(strength.argmax())]
+        means = group_sums(sample.arm, baseline.x[:, strength.argmax()]) / np.maximum(
             np.bincount(sample.arm), 1
         )
         message = (
@@ -64,8 +64,8 @@ def _question_declared_chances(study: Observations, comparison: Comparison) -> N
         )
         study.record(Finding("assignment", column, message, remedy))
     elif study.chances_are_given:
-        chances = comparison.designed
-        excess = comparison.excess(np.vstack([np.ones(len(sample)), chances]).T, chances, False)
+        chances = baseline.designed
+        excess = baseline.excess(np.vstack([np.ones(len(sample)), chances]).T, chances, False)
         if excess.max() > 1:
             shares = [
                 np.average(by_arm, 1, sample.unit_weights) for by_arm in (sample.in_arm, chances)
@@ -91,16 +91,16 @@ def refuse_leak(
 ) -> None:
     """Values that weigh or choose the study's ``rows`` must predate treatment, or the gain shown is
     false. ``what`` names them in a message."""
-    comparison, everyone = Comparison.of(study), np.full(len(study), np.nan)
+    baseline, everyone = Baseline.of(study), np.full(len(study), np.nan)
     everyone[rows] = values
-    values = everyone[comparison.rows]
+    values = everyone[baseline.rows]
     # Rows that could not have some arm are expected to lack it.
-    clue = _gives_away(comparison.sample, values, [True] + [False] * (study.eligible is None))
+    clue = _gives_away(baseline.sample, values, [True] + [False] * (study.eligible is None))
     if clue is not None:
         return _stop(study, column, f"{what} {clue}.")
-    if column in study.adjusted.covariates or not (clue := _differs_by_arm(comparison, values)):
+    if column in study.adjusted.covariates or not (clue := _differs_by_arm(baseline, values)):
         return None
-    at_the_least = np.mean(values[comparison.sample.arm == 0] == np.nanmin(values))
+    at_the_least = np.mean(values[baseline.sample.arm == 0] == np.nanmin(values))
     if study.propensity is not None or at_the_least > _CONTROLS_AT_THE_LEAST:
         return _stop(study, column, f"{what} {clue}.")
     if column is not None:
@@ -124,15 +124,15 @@ def _stop(study: Observations, column: ColumnName, clue: str) -> None:
     study.record(finding)
 
 
-def _differs_by_arm(comparison: Comparison, values: Floats) -> str | None:
-    sample, known = comparison.sample, ~np.isnan(values)
+def _differs_by_arm(baseline: Baseline, values: Floats) -> str | None:
+    sample, known = baseline.sample, ~np.isnan(values)
     if not known.any():
         return None
     ranks = pd.Series(values).rank().fillna((known.sum() + 1) / 2).to_numpy()
-    if comparison.excess(ranks[:, None], comparison.allowed)[0] <= 1:
+    if baseline.excess(ranks[:, None], baseline.allowed)[0] <= 1:
         return None
-    correlations = np.corrcoef(ranks, sample.in_arm - comparison.allowed)[0, 1:]
-    if comparison.confounded and np.abs(correlations).max() < _OBSERVATIONAL_CORRELATION:
+    correlations = np.corrcoef(ranks, sample.in_arm - baseline.allowed)[0, 1:]
+    if baseline.confounded and np.abs(correlations).max() < _OBSERVATIONAL_CORRELATION:
         return None
     arm = 1 + int(np.abs(correlations[1:]).argmax())
     means = [values[known & (sample.arm == a)].mean() for a in (arm, 0)]

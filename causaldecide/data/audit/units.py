@@ -17,7 +17,7 @@ from causaldecide.core.arrays import Ints, group_sums
 from causaldecide.core.errors import warn
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName
-from causaldecide.data.audit.comparison import counts_by_arm, sample_rows
+from causaldecide.data.audit.baseline import counts_by_arm, sample_rows
 from causaldecide.data.columns import read_dates
 from causaldecide.data.finding import Finding
 from causaldecide.data.observations import Observations

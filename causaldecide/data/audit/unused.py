@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Bools
 from causaldecide.core.errors import listing, warn
 from causaldecide.core.spelling import argument, call
 from causaldecide.core.types import ColumnName
-from causaldecide.data.audit.comparison import Comparison, assigned_whole
+from causaldecide.data.audit.baseline import Baseline, assigned_whole
 from causaldecide.data.audit.group_tests import least_p_value
 from causaldecide.data.audit.pattern import LEVEL, PLAINLY_ABSENT, Pattern
 from causaldecide.data.finding import Finding
@@ -38,15 +38,15 @@ def _unused(sample: Observations) -> dict[ColumnName, pd.Series]:
     return unused | {name: sample.data[name] for name in sample.unused_columns()}
 
 
-def _patterns(comparison: Comparison) -> list[tuple[ColumnName, Pattern]]:
+def _patterns(baseline: Baseline) -> list[tuple[ColumnName, Pattern]]:
     """The unused columns that say more of the arm than the analysis knows, strongest first."""
-    sample = comparison.sample
+    sample = baseline.sample
 
     def scan() -> Iterator[tuple[float, ColumnName, Pattern]]:
         for name, values in _unused(sample).items():
             pattern = Pattern.of(values, sample.encoder.missing, sample.arm, sample.n_arms)
             if pattern is not None:
-                residuals = sample.in_arm - comparison.allowed
+                residuals = sample.in_arm - baseline.allowed
                 p_value = least_p_value(pattern.bins, residuals)
                 if pattern.ordered and pattern.is_code:
                     p_value = min(p_value, least_p_value(pattern.codes, residuals))
@@ -57,9 +57,9 @@ def _patterns(comparison: Comparison) -> list[tuple[ColumnName, Pattern]]:
     return [(name, pattern) for _, name, pattern in ranked]
 
 
-def columns_that_limit_arms(study: Observations, comparison: Comparison) -> list[ColumnName]:
+def columns_that_limit_arms(study: Observations, baseline: Baseline) -> list[ColumnName]:
     """A column within which rows must be compared, as an arm was on offer in some of it only."""
-    for name, pattern in [] if study.chances_are_given else _patterns(comparison):
+    for name, pattern in [] if study.chances_are_given else _patterns(baseline):
         if pattern.limits_arms and name in study.data:
             absent = ((pattern.counts == 0) & (pattern.expected >= PLAINLY_ABSENT)).any(axis=1)
             message = (
@@ -75,17 +75,15 @@ def columns_that_limit_arms(study: Observations, comparison: Comparison) -> list
     return []
 
 
-def question_unused_columns(study: Observations, comparison: Comparison) -> None:
-    sample = comparison.sample
-    varying_chances = (
-        comparison.confounded or len(np.unique(comparison.designed[0])) > len(sample) / 10
-    )
-    for name, pattern in _patterns(comparison):
+def question_unused_columns(study: Observations, baseline: Baseline) -> None:
+    sample = baseline.sample
+    varying_chances = baseline.confounded or len(np.unique(baseline.designed[0])) > len(sample) / 10
+    for name, pattern in _patterns(baseline):
         if f"blocks:{name}" in [finding.name for finding in study.findings]:
             continue
         if assigned_whole(sample, pattern.groups):
             # A copy of the treatment parts the arms too, and so does an id in a sorted file.
-            if pattern.ordered and pattern.planned and _outcome_trends(comparison, pattern):
+            if pattern.ordered and pattern.planned and _outcome_trends(baseline, pattern):
                 study.record(
                     _campaign(sample, name, pattern, pattern.counts[0] > pattern.counts[1:].sum(0))
                 )
@@ -94,7 +92,7 @@ def question_unused_columns(study: Observations, comparison: Comparison) -> None
         elif varying_chances and not (pattern.dates or pattern.is_code):
             # Where the chances follow the covariates, results of treatment take on every shape.
             continue
-        elif pattern.planned and comparison.shift(pattern.groups) > _MATERIAL_SHIFT:
+        elif pattern.planned and baseline.shift(pattern.groups) > _MATERIAL_SHIFT:
             study.record(_uneven(study, sample, name, pattern))
 
 
@@ -112,11 +110,11 @@ def _is_list(pattern: Pattern) -> bool:
     )
 
 
-def _outcome_trends(comparison: Comparison, pattern: Pattern) -> bool:
+def _outcome_trends(baseline: Baseline, pattern: Pattern) -> bool:
     """Whether the outcome goes with the column within the arms, by four standard errors."""
-    sample = comparison.sample
+    sample = baseline.sample
     table = pd.DataFrame(
-        {"rank": pd.Series(pattern.values).rank(), "y": sample.y - comparison.prognosis}
+        {"rank": pd.Series(pattern.values).rank(), "y": sample.y - baseline.prognosis}
     )
     within = table - table.groupby(sample.arm).transform("mean")
     products = within["rank"] * within["y"]

@@ -1,4 +1,4 @@
-"""`Comparison`: the arms that rows got, beside those that the analysis expects of them."""
+"""`Baseline`: the arms that rows got, beside those that the analysis expects of them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,7 +55,7 @@ def assigned_rows(study: Observations) -> Bools:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Baseline:
     """``sample`` holds the study's ``rows``, each of which was assigned on its own.
 
     ``designed`` are their chances of each arm by the design alone: as declared, or else the mix of
@@ -67,8 +67,8 @@ class Comparison:
     designed: Floats
 
     @classmethod
-    def of(cls, study: Observations) -> "Comparison":
-        def make() -> Comparison:
+    def of(cls, study: Observations) -> "Baseline":
+        def make() -> Baseline:
             rows = sample_rows(study, assigned_rows(study))
             sample = study.subset(rows)
             if study.chances_are_given and sample.known_propensities is not None:
@@ -79,7 +79,7 @@ class Comparison:
                 chances = np.average(sample.in_arm, 1, sample.unit_weights, keepdims=True)
             return cls(sample, rows, np.broadcast_to(chances, sample.in_arm.shape))
 
-        return study.remember("comparison", make)
+        return study.remember("baseline", make)
 
     @cached_property
     def encoder(self) -> Encoder:

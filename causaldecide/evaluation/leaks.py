@@ -1,1 +1,0 @@
-from causaldecide.data.audit.timing import refuse_leak as refuse_leak  # TEMPORARY
