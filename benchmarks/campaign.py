@@ -10,7 +10,7 @@ python -m benchmarks.campaign parts --rows 20000000
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ import causaldecide as cd
 from benchmarks.campaign_speed import LEARNERS, explain, parts, speed
 from causaldecide.core.arrays import Floats
 from causaldecide.datasets import Simulation
-from causaldecide.decision.costs import compile_payoff, replace_costs
+from causaldecide.decision.costs import Costs, compile_payoff, replace_costs
 from causaldecide.decision.estimates import Estimates
 from tests.cases import designs as known_designs
 
@@ -28,7 +28,7 @@ WORLDS = "smooth step constant interaction pocket wave retail confounded cluster
 WORLDS += " offers spend"
 
 
-def true_profit(sim: Simulation, decisions: pd.DataFrame, costs: Any) -> float:
+def true_profit(sim: Simulation, decisions: pd.DataFrame, costs: Costs) -> float:
     """The expected profit of a list for some of the simulation's rows."""
     truth = Estimates.read(sim.truth)
     ecp = compile_payoff(costs, truth.labels, sim.data).ecp(truth.means)
@@ -67,18 +67,18 @@ def forecasts(world: str, learner: str, rows: int, seed: int) -> Iterator[dict[s
     for kind, frame, options in cases:
         decisions = model.decide(frame, **{"action": "target"} | options)
         if decisions.treat.any():
-            found = decisions.attrs.get("profit", {})
+            forecast = decisions.attrs.get("profit", {})
             truth = true_profit(new, decisions, options.get("costs", sim.costs))
-            yield {"world": world, "file": kind, "truth": truth} | found
-    own, judged = model.decide(sim.data, "target").attrs["profit"], analysis.verdict.profit
-    if own["std_error"]:
+            yield {"world": world, "file": kind, "truth": truth} | forecast
+    forecast, judged = model.decide(sim.data, "target").attrs["profit"], analysis.verdict.profit
+    if forecast["std_error"]:
         against = {"truth": rows * judged["estimate"], "verdict_error": rows * judged["std_error"]}
-        yield {"world": world, "file": "the verdict's"} | own | against
+        yield {"world": world, "file": "the verdict's"} | forecast | against
 
 
 def designs(options: argparse.Namespace) -> None:
     """Forecasts for treating a segment, under awkward clusters and weights and with no effect."""
-    costs, found = cd.CostBenefit.campaign(value=100, contact=4), {}
+    costs, coverage = cd.CostBenefit.campaign(value=100, contact=4), {}
     for name in ("ten_stores", "two_large_stores", "skewed_stores", "skewed_weights"):
         covered = []
         for seed in range(options.seed, options.seed + options.runs):
@@ -87,10 +87,11 @@ def designs(options: argparse.Namespace) -> None:
             model = cd.analyze(study, costs, learner=LEARNERS[options.learner](), compare=[]).model
             for rows, action in ((frame, "target"), (frame[frame.x1 > 1], "treat_all")):
                 listed = model.decide(rows, action)
-                if listed.treat.any() and (own := listed.attrs.get("profit")):
-                    covered.append(own["conf_low"] <= -4 * listed.treat.sum() <= own["conf_high"])
-        found[name] = {"lists": len(covered), "covers": np.mean(covered)}
-    print(pd.DataFrame(found).T.round(3))
+                if listed.treat.any() and (profit := listed.attrs.get("profit")):
+                    truth = -4 * listed.treat.sum()
+                    covered.append(profit["conf_low"] <= truth <= profit["conf_high"])
+        coverage[name] = {"lists": len(covered), "covers": np.mean(covered)}
+    print(pd.DataFrame(coverage).T.round(3))
 
 
 def forecast(options: argparse.Namespace) -> None:
@@ -107,19 +108,19 @@ def forecast(options: argparse.Namespace) -> None:
     table["z"] = (table.estimate - table.truth) / table.std_error
     figures = {"lists": ("z", "size"), "covers": ("covers", "mean")}
     figures |= {"bias": ("z", "mean"), "spread": ("z", "std")}
-    own = table.file == "the verdict's"
+    of_study = table.file == "the verdict's"
     for by in ("file", "world"):
-        print(table[~own].groupby(by, sort=False).agg(**figures).round(2), end="\n\n")
-    print(f"All lists: {table.covers[~own].mean():.3f}")
-    widths = (table.std_error / table.verdict_error)[own]
+        print(table[~of_study].groupby(by, sort=False).agg(**figures).round(2), end="\n\n")
+    print(f"All lists: {table.covers[~of_study].mean():.3f}")
+    widths = (table.std_error / table.verdict_error)[of_study]
     print(
-        f"On the study's rows it is a median of {table.z[own].abs().median():.2f} standard errors "
-        f"from the verdict's figure (at most {table.z[own].abs().max():.2f}), and "
+        f"On the study's rows it is a median of {table.z[of_study].abs().median():.2f} standard "
+        f"errors from the verdict's figure (at most {table.z[of_study].abs().max():.2f}), and "
         f"{widths.median():.2f} times as wide."
     )
 
 
-def _rare(share: float, spread: float) -> Any:
+def _rare(share: float, spread: float) -> Callable[[Floats, np.random.Generator], Floats]:
     def draw(mean: Floats, rng: np.random.Generator) -> Floats:
         baskets = rng.lognormal(-(spread**2) / 2, spread, len(mean))
         return (rng.random(len(mean)) < share * mean) * baskets / share
@@ -160,25 +161,28 @@ def replay(name: str, seed: int) -> dict[str, float]:
     table = pd.DataFrame({"ite": effect, "mean_treated": untreated + effect, "unit": unit})
     decisions = cd.decide(table, costs, holdout=holdout, unit="unit" if size > 1 else None)
     results = pd.DataFrame({"y": draw(untreated + effect * decisions.treat.to_numpy(), rng)})
-    found, truth = cd.measure(decisions, results, costs, outcome="y"), decisions.ecp
+    measured, truth = cd.measure(decisions, results, costs, outcome="y"), decisions.ecp
     figures = {
-        "profit": (found.profit, truth[decisions.treat].sum()),
-        "outcomes": (found.extra_outcomes, effect[decisions.treat].sum()),
-        "holdout_cost": (found.holdout_cost, truth[decisions.holdout].sum()),
+        "profit": (measured.profit, truth[decisions.treat].sum()),
+        "outcomes": (measured.extra_outcomes, effect[decisions.treat].sum()),
+        "holdout_cost": (measured.holdout_cost, truth[decisions.holdout].sum()),
     }
-    covers = {k: own["conf_low"] <= true <= own["conf_high"] for k, (own, true) in figures.items()}
-    width = found.profit["conf_high"] - found.profit["conf_low"]
-    return covers | {"error": found.profit["estimate"] - figures["profit"][1], "width": width}
+    covers = {
+        k: interval["conf_low"] <= true <= interval["conf_high"]
+        for k, (interval, true) in figures.items()
+    }
+    width = measured.profit["conf_high"] - measured.profit["conf_low"]
+    return covers | {"error": measured.profit["estimate"] - figures["profit"][1], "width": width}
 
 
 def measure(options: argparse.Namespace) -> None:
     """Coverage in replayed campaigns. ``width`` is over that of an interval of 1.96 true errors."""
-    found = {}
+    means = {}
     for name in CAMPAIGNS:
         runs = pd.DataFrame(replay(name, options.seed + k) for k in range(options.runs))
         runs["width"] /= 3.92 * runs.error.std()
-        found[name] = runs.assign(bias=runs.error / runs.error.std()).drop(columns="error").mean()
-    print(pd.DataFrame(found).T.round(3))
+        means[name] = runs.assign(bias=runs.error / runs.error.std()).drop(columns="error").mean()
+    print(pd.DataFrame(means).T.round(3))
 
 
 def main() -> None:

@@ -70,14 +70,16 @@ def exact_shapley(function: Callable[[Floats], Floats], rows: Floats, background
     subsets = np.arange(2**width)
     inside = (subsets[:, None] >> np.arange(width) & 1).astype(bool)
     weights = np.array([1 / (width * comb(width - 1, k)) for k in range(width)])
-    found = np.empty(rows.shape)
-    for row, own in zip(rows, found, strict=True):
+    shapley = np.empty(rows.shape)
+    for row, of_row in zip(rows, shapley, strict=True):
         mixed = np.where(inside[:, None], row, background).reshape(-1, width)
         worth = function(mixed).reshape(len(subsets), -1).mean(axis=1)
         for j in range(width):
             without = subsets[~inside[:, j]]
-            own[j] = weights[inside[without].sum(axis=1)] @ (worth[without + 2**j] - worth[without])
-    return found
+            of_row[j] = weights[inside[without].sum(axis=1)] @ (
+                worth[without + 2**j] - worth[without]
+            )
+    return shapley
 
 
 def explain(options: argparse.Namespace) -> None:
@@ -103,9 +105,14 @@ def _contest(world: str, options: argparse.Namespace) -> Iterator[dict[str, Any]
     background = rng.permuted(np.sort(x, axis=0)[2::5], axis=0)
     exact = exact_shapley(profit, x[:6], background)
 
-    def line(method: str, found: Floats, seconds: float) -> dict[str, Any]:
-        error = np.sqrt(np.mean((found[: len(exact)] - exact) ** 2) / np.mean(exact**2))
-        return {"world": world, "method": method, "error": error, "ms": 1000 * seconds / len(found)}
+    def line(method: str, values: Floats, seconds: float) -> dict[str, Any]:
+        error = np.sqrt(np.mean((values[: len(exact)] - exact) ** 2) / np.mean(exact**2))
+        return {
+            "world": world,
+            "method": method,
+            "error": error,
+            "ms": 1000 * seconds / len(values),
+        }
 
     model.explain(frame.head(1))
     ours, seconds, _ = timed(lambda: model.explain(frame.head(1000)))
@@ -113,7 +120,7 @@ def _contest(world: str, options: argparse.Namespace) -> Iterator[dict[str, Any]
     for size, permutations in ((100, 1), (100, 10), (500, 1), (2000, 1), (2000, 4)):
         masker = shap.maskers.Independent(x[rng.choice(len(x), size, replace=False)], size)
         explainer = shap.PermutationExplainer(profit, masker, seed=0)
-        run = lambda rows, own=explainer, k=permutations: own(rows, max_evals=15 * k, silent=True)  # noqa: E731
+        run = lambda rows, shap=explainer, k=permutations: shap(rows, max_evals=15 * k, silent=True)  # noqa: E731
         run(x[:1])
         theirs, seconds, _ = timed(lambda run=run: run(x[: len(exact)]))
         yield line(f"shap, {size} rows x {permutations}", theirs.values, seconds)

@@ -250,14 +250,14 @@ def _as_columns(eligible: Eligible, name: str) -> Eligible:
     """With the name of a column in place of any flags of the study's own rows."""
     if isinstance(eligible, Mapping):
         return {arm: _as_columns(flags, f"{name}_{arm}") for arm, flags in eligible.items()}
-    return name if np.ndim(eligible) else eligible
+    return name if pd.api.types.is_list_like(eligible) else eligible
 
 
 def _without_rows(learner: Learner) -> Learner:
     """A copy that knows the whole study again by its fingerprint, but no single row."""
     bare = copy.copy(learner)
     for name in _OF_ROWS:
-        vars(bare).pop(name, None)
+        bare.__dict__.pop(name, None)
     if record := getattr(bare, "training_", None):
         bare.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
     for name, attribute in vars(bare).items():

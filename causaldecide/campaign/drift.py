@@ -218,9 +218,11 @@ class Check:
 
     def _copied(self, column: Comparison) -> Iterator[_Suspicion]:
         study = column.study
-        for other in self._comparisons if isinstance(study, Numbers) else ():
+        for other in self._comparisons:
             if (
-                column.present[-1:].tolist() == other.present[-1:].tolist()
+                isinstance(study, Numbers)
+                and isinstance(other.study, Numbers)
+                and column.present[-1:].tolist() == other.present[-1:].tolist()
                 and not np.array_equal(study.values, other.study.values)
                 and np.array_equal(column.values, other.values, equal_nan=True)
                 and len(column.distinct[0]) >= FEWEST_VALUES
@@ -231,19 +233,19 @@ class Check:
         factor, study = column.factor, column.study
         if factor is None or not _is_large(factor) or not isinstance(study, Numbers):
             return
-        # Any thin slice of an even spread looks like the whole of it in other units, and so may a
-        # cut by a score. Then only a customary unit is cause for doubt.
-        sliced, room = column.is_slice(), self._room(column)
-        even = not column.changed_grain and (
-            is_even(study.centres, study.cell_shares[:-1] * study.rows)
-            or is_even(*np.unique(column.present, return_counts=True))
-            or (room > 0 and self._is_cut_by_ecp(column, 0))
-        )
-        if (even and not _ends_at_unit(column, study)) or (factor < 1 and sliced):
-            return
         # No segment is so thin a slice of the study, or differs so much by way of other columns.
         vast = not 1 / BINS < factor < BINS
-        certain = vast or column.changed_grain or not (sliced or even or room)
+        # Any thin slice of an even spread looks like the whole of it in other units, and so may a
+        # cut by a score. Then only a customary unit is cause for doubt.
+        ambiguous = not column.changed_grain and (
+            is_even(study.centres, study.cell_shares[:-1] * study.rows)
+            or is_even(column.distinct[0], column.distinct[1] * len(column.values))
+            or (not vast and self._is_cut_by_ecp(column, 0))
+        )
+        if (ambiguous and not _ends_at_unit(column, study)) or (factor < 1 and column.is_slice()):
+            return
+        excused = ambiguous or self._room(column) > 0 or column.is_slice(_ORDINARY_DRIFT / 2)
+        certain = vast or column.changed_grain or not excused
         size = f"{factor:.0f} times smaller" if factor > 1 else f"{1 / factor:.0f} times larger"
         ranges = spell_range(study), spell_span(column.present)
         yield _Suspicion(f"on another scale, about {size}", *ranges, fault=certain)
@@ -288,19 +290,25 @@ class Check:
         return rows
 
     def _matters(self, column: Comparison, suspicion: _Suspicion) -> bool:
-        """Whether values like the study's, in the suspect rows, would change 3% of all
-        decisions, or move ``ecp`` by a tenth of its spread."""
+        """Whether values like the study's, in the suspect rows, would change 3% of all decisions,
+        move ``ecp`` by a tenth of its spread, or take a tenth from what the list earns."""
         probe, share = self._probe(_PROBED_ROWS, suspicion.rows), suspicion.share
-        given, mended = self.profit(probe), self.profit(self._redrawn(column.study, probe))
-        choices = [np.vstack([0 * ecp[0], ecp]).argmax(axis=0) for ecp in (given, mended)]
-        spread = max(mended.std(axis=1).max(), np.abs(mended).mean() / 10)
-        changed, moved = np.mean(choices[0] != choices[1]), np.sqrt(np.mean((given - mended) ** 2))
-        return bool(share * changed > 0.03 or share * moved > 0.1 * spread)
+        given, mended = (
+            np.vstack([np.zeros(len(probe)), self.profit(rows)])
+            for rows in (probe, self._redrawn(column.study, probe))
+        )
+        chosen, shift = given.argmax(axis=0), given - mended
+        spread = max(mended.std(axis=1).max(), np.abs(mended[1:]).mean() / 10)
+        return bool(
+            share * np.mean(chosen != mended.argmax(axis=0)) > 0.03
+            or share * np.sqrt(np.mean(shift[1:] ** 2)) > spread / 10
+            or share * shift[chosen, np.arange(len(probe))].sum() > mended.max(axis=0).sum() / 10
+        )
 
 
-def _too_many(count: int, among: int, expected: float) -> bool:
+def _too_many(count: int | np.integer, among: int, expected: float) -> bool:
     """More than chance gives once in ten thousand times, or else a large part."""
-    return count > 0 and (count >= _LARGELY * among or bdtrc(count - 1, among, expected) < 1e-4)
+    return bool(count and (count >= _LARGELY * among or bdtrc(count - 1, among, expected) < 1e-4))
 
 
 def _blanks(column: Comparison) -> Iterator[_Suspicion]:
@@ -331,7 +339,7 @@ def _later(column: Comparison, study: Numbers, as_dates: bool) -> Iterator[_Susp
     recent, later = np.count_nonzero(values > before_last), np.count_nonzero(values > end)
     cell = study.cell_shares[-2]
     allowed = 0.2 + 0.5 / np.sqrt(study.rows * cell)
-    expected = min(allowed * min(cell, 1 / BINS) / column.span, 1)
+    expected = min(allowed / 2 * min(cell, 1 / BINS) / column.span, 1)
     if later > allowed * recent and _too_many(later, len(values), expected):
         spell = spell_date if as_dates else spell_number
         change = LATER if as_dates else "later than the study's, if it counts time"

@@ -162,7 +162,7 @@ class Labels:
     @cached_property
     def edges(self) -> Floats:
         """As `Numbers.edges`, for what `read` gives. The first cell is of any other label."""
-        return np.arange(len(self.values)) - 0.5
+        return np.arange(-0.5, len(self.values) - 1, dtype=np.float64)
 
     @cached_property
     def cell_shares(self) -> Floats:

@@ -138,15 +138,13 @@ class Design:
         """The size beyond which power cannot rise."""
         if not self.holdout or self.population is None:
             return _LARGEST
-        treated, control = np.sqrt(
-            [self.effect.variance(1, np.inf), self.effect.variance(np.inf, 1)]
-        )
+        treated, control = (self.effect.variance(*n) ** 0.5 for n in [(1, np.inf), (np.inf, 1)])
         return int(np.clip(self.population * control / (treated + control), 2, self.population - 2))
 
     def table(self, sizes: ArrayLike, priced: bool) -> pd.DataFrame:
         n = np.asarray(sizes, dtype=np.float64)
         treated, control = self.arms(n)
-        rows, control = (treated + control).round(), control.round()
+        rows, control = np.round(treated + control), np.round(control)
         table = pd.DataFrame({"rows": rows, "treated": rows - control, "control": control})
         table = table.astype(np.int64).assign(power=self.power(n))
         if priced:

@@ -121,7 +121,7 @@ def _difference(
         cumulants, degrees = _cumulants(rows, centred, scaled, largest_worth)
         error = wilson_interval(0.0, cumulants, t_quantile(degrees, level), valued.long_tailed)
         errors.append([error[name] for name in INTERVAL_COLUMNS[1:]])
-    std_error, below, above = np.hypot(*errors)
+    std_error, below, above = np.linalg.norm(errors, axis=0)
     return as_interval(estimate, std_error, estimate - below, estimate + above)
 
 

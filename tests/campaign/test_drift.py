@@ -145,6 +145,7 @@ def guests():
         (lambda f: {"days": f.days / 7}, "about 7 times smaller"),
         (lambda f: {"days": f.days.mask(f.index % 10 < 3, 0)}, "0 in 30% of rows"),
         (lambda f: {"days": f.days.mask(f.index % 10 < 3, -1)}, "-1 in 30% of rows"),
+        (lambda f: {"days": f.days.mask(f.index % 25 < 1, -99)}, "-99 in 4% of rows"),
         (lambda f: {"days": f.age, "age": f.days}, "swapped with 'age'"),
     ],
 )

@@ -16,8 +16,8 @@ def brute_force(model, row, background):
     for size in range(len(names) + 1):
         for subset in combinations(names, size):
             mixed = background.assign(**{name: row[name] for name in subset})
-            found = model.predict(mixed)
-            worth[frozenset(subset)] = np.mean(model.costs.ecp(found.ite, found.p11, mixed))
+            estimates = model.predict(mixed)
+            worth[frozenset(subset)] = np.mean(model.costs.ecp(estimates.ite, estimates.p11, mixed))
     return [
         sum(
             (worth[subset | {name}] - value) / (len(names) * comb(len(names) - 1, len(subset)))
@@ -39,10 +39,10 @@ def test_close_to_exact_values(kind, model, analyse_shop, shop, new):
     names = model.columns()
     background = frame[names].head(4000)
     exact = np.array([brute_force(model, row, background) for _, row in new.head(2).iterrows()])
-    found = model.explain(new.head(2))
-    assert list(found.columns) == [*names, "base"]
-    assert np.linalg.norm(found[names] - exact) < 0.08 * np.linalg.norm(exact)
-    np.testing.assert_allclose(found.sum(axis=1), model.decide(new.head(2)).ecp, atol=1e-10)
+    explained = model.explain(new.head(2))
+    assert list(explained.columns) == [*names, "base"]
+    assert np.linalg.norm(explained[names] - exact) < 0.08 * np.linalg.norm(exact)
+    np.testing.assert_allclose(explained.sum(axis=1), model.decide(new.head(2)).ecp, atol=1e-10)
 
 
 def test_a_row_is_explained_alike_in_any_file(model, new):
@@ -52,9 +52,9 @@ def test_a_row_is_explained_alike_in_any_file(model, new):
 
 
 def test_a_shared_contact_goes_to_the_unit(model, new):
-    found = model.explain(new.head(40), unit="home")
-    np.testing.assert_allclose(found.sum(axis=1), model.decide(new.head(40), unit="home").ecp)
-    np.testing.assert_allclose(found.home, 2.5)
+    explained = model.explain(new.head(40), unit="home")
+    np.testing.assert_allclose(explained.sum(axis=1), model.decide(new.head(40), unit="home").ecp)
+    np.testing.assert_allclose(explained.home, 2.5)
 
 
 def test_several_arms_explain_the_arm_chosen(offers):
@@ -63,8 +63,8 @@ def test_several_arms_explain_the_arm_chosen(offers):
     free, tight = (model.decide(rows, "target", budget=budget) for budget in (None, 150))
     assert (free.best_arm != tight.best_arm).any()
     for decisions, budget in ((free, None), (tight, 150)):
-        found = model.explain(rows, action="target", budget=budget)
-        np.testing.assert_allclose(found.sum(axis=1), decisions.ecp, atol=1e-10)
+        explained = model.explain(rows, action="target", budget=budget)
+        np.testing.assert_allclose(explained.sum(axis=1), decisions.ecp, atol=1e-10)
 
 
 def test_reasons_name_the_largest_contributions(model, new):

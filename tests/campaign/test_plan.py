@@ -20,16 +20,16 @@ def goal(plan, name):
 def test_the_most_profitable_size_is_feit_and_bermans(population, s, sigma):
     """Their equation 10 is for each of two arms whose means have a prior deviation of sigma."""
     each = (np.sqrt(9 * s**4 + 4 * population * s**2 * sigma**2) - 3 * s**2) / (4 * sigma**2)
-    found = cd.plan(10, 0, sd=s, effect_sd=sigma * 2**0.5, population=population)
-    assert goal(found, "profit")["rows"] == pytest.approx(2 * each, abs=1)
+    plan = cd.plan(10, 0, sd=s, effect_sd=sigma * 2**0.5, population=population)
+    assert goal(plan, "profit")["rows"] == pytest.approx(2 * each, abs=1)
 
 
 @pytest.mark.parametrize(("rate", "effect", "share"), [(0.1, 0.02, 0.5), (0.02, -0.01, 0.8)])
 def test_power_is_that_of_statsmodels(rate, effect, share):
     size = goal(cd.plan(rate, effect, treated_share=share, power=0.9), "power")
     ratio = size["control"] / size["treated"]
-    found = power_proportions_2indep(effect, rate, size["treated"], ratio).power
-    assert found == pytest.approx(0.9, abs=0.002)
+    power = power_proportions_2indep(effect, rate, size["treated"], ratio).power
+    assert power == pytest.approx(0.9, abs=0.002)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_power_for_a_skewed_amount(rng):
 
 @pytest.mark.parametrize("holdout", [False, True])
 def test_the_gain_matches_simulated_campaigns(holdout, rng):
-    found = cd.plan(
+    plan = cd.plan(
         5,
         0.3,
         cd.CostBenefit.campaign(value=1, contact=0.2),
@@ -65,21 +65,21 @@ def test_the_gain_matches_simulated_campaigns(holdout, rng):
         holdout=holdout,
         cost_per_row=0.01,
     )
-    size, profit = goal(found, "profit"), rng.normal(0.1, 0.3, 400_000)
+    size, profit = goal(plan, "profit"), rng.normal(0.1, 0.3, 400_000)
     noise = 16 / size["treated"] + 16 / size["control"]
     seen = rng.normal(profit, np.sqrt(noise))
     roll = 0.1 / 0.09 + seen / noise > 0
     later = 20_000 if holdout else 20_000 - size["rows"]
-    with_test = (size["treated"] + later * roll) * profit - 0.01 * found.size
+    with_test = (size["treated"] + later * roll) * profit - 0.01 * plan.size
     without = (size["rows"] + later) * profit
     assert size["gain"] == pytest.approx((with_test - without).mean(), rel=0.03)
 
 
 def test_a_plan_says_when_nothing_will_do():
-    found = cd.plan(0.1, 0.001, COSTS, population=1000, holdout=True, fixed_cost=1000)
-    assert (found.size, len(found.summary())) == (0, 0)
-    assert found.headline == "No hold-out is expected to be worthwhile."
-    assert found.plot(ax=Figure().subplots()).lines
+    plan = cd.plan(0.1, 0.001, COSTS, population=1000, holdout=True, fixed_cost=1000)
+    assert (plan.size, len(plan.summary())) == (0, 0)
+    assert plan.headline == "No hold-out is expected to be worthwhile."
+    assert plan.plot(ax=Figure().subplots()).lines
 
 
 @pytest.mark.parametrize(
@@ -132,5 +132,5 @@ def test_another_trial_pays_only_for_a_large_population_at_a_fair_cost(undecided
     assert 2000 < large.size < 200_000 and "is worth running" in large.headline
     assert "<q>" not in large._repr_html_()
     assert large.plot("power", ax=Figure().subplots()).get_ylabel() == "Chance"
-    for found in (undecided.plan(500), undecided.plan(10**6, fixed_cost=10**5)):
-        assert found.size == 0 and "not worthwhile" in found.headline
+    for plan in (undecided.plan(500), undecided.plan(10**6, fixed_cost=10**5)):
+        assert plan.size == 0 and "not worthwhile" in plan.headline
