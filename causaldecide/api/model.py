@@ -12,7 +12,7 @@ import pandas as pd
 
 from causaldecide.api.saving import export_model
 from causaldecide.campaign.changes import RESPONSES
-from causaldecide.campaign.evidence import Evidence, gather_evidence
+from causaldecide.campaign.error_model import ErrorModel, fit_error_model
 from causaldecide.campaign.explain import Explainer, explanation, top_reasons
 from causaldecide.campaign.marginals import Marginal, Numbers, summarise
 from causaldecide.campaign.scoring import Listing, Reader, Request, Scorer, summarise_effects
@@ -64,7 +64,7 @@ class Model:
     learner: Learner
     costs: Costs | None
     marginals: list[Marginal]
-    evidence: Evidence | None = None
+    evidence: ErrorModel | None = None
     action: str = "target"
     arm: Label = None
     defaults: dict[str, Any] = field(default_factory=dict)
@@ -89,7 +89,7 @@ class Model:
         costs = None if rule is None else rule.sample.costs
         judged = study if rule is None else rule.sample.study
         marginals = summarise(study, judged, [] if costs is None else cost_columns(costs))
-        evidence = None if rule is None else gather_evidence(learner, rule, marginals)
+        evidence = None if rule is None else fit_error_model(learner, rule, marginals)
         return cls(
             _without_rows(learner), costs, marginals, evidence, action, arm, defaults,
             words or Words(), costs, None if rule is None else rule.sample.observed_benefit,

@@ -11,7 +11,7 @@ import pandas as pd
 from causaldecide.campaign.changes import Change, objection, respond
 from causaldecide.campaign.comparison import Comparison
 from causaldecide.campaign.drift import SAMPLED_ROWS, Check
-from causaldecide.campaign.evidence import Evidence
+from causaldecide.campaign.error_model import ErrorModel
 from causaldecide.campaign.forecast import Forecast
 from causaldecide.campaign.marginals import Marginal, Numbers, read_columns
 from causaldecide.campaign.thinning import lots
@@ -46,7 +46,7 @@ class Scorer:
 
     learner: Learner
     marginals: Sequence[Marginal]
-    evidence: Evidence | None
+    evidence: ErrorModel | None
     studied: Costs | None
     costs: Costs
     revenue: ColumnName
