@@ -85,7 +85,8 @@ class Scorer:
 
     def estimates(self, rows: pd.DataFrame, level: float = 0.95) -> Estimates:
         family, table = self.learner.family_, self.learner._columns(rows, level)
-        means = Means(table["ite"], table[family.treated], *map(table.get, error_columns(family)))
+        effect_se, treated_se, covariance = map(table.get, error_columns(family))
+        means = Means(table["ite"], table[family.treated], effect_se, treated_se, covariance)
         return Estimates(means, family, self.offers, rows)
 
     def payoff(self, rows: pd.DataFrame) -> Payoff:
