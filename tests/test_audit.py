@@ -137,6 +137,22 @@ def test_rows_that_repeat_a_unit_are_clustered_by_it(design):
     assert count_split(study.clusters, make_folds(study, None, 0)) == 0
 
 
+def test_a_named_cluster_must_keep_copies_together():
+    joined = build(misleading.joined_to_orders)
+    frame = joined.data.assign(order=np.arange(3000), store=joined.data["who"] % 50)
+    assert names(cd.Study(frame, **joined.settings() | {"cluster": "order"}), "open") == [
+        "units:who"
+    ]
+    assert names(cd.Study(frame, **joined.settings() | {"cluster": "store"}), "open") == []
+
+
+def test_a_ramp_is_found_despite_stray_blanks(make_study, rng):
+    frame, _ = misleading.ramped_by_date(rng)
+    frame["when"] = frame["when"].mask(rng.random(3000) < 0.1)
+    assert names(make_study(frame, []), "open") == ["assignment:when"]
+    assert make_study(frame, [], adjust_for="when", propensity="randomized").findings == []
+
+
 def test_a_join_gives_the_standard_error_of_one_row_each():
     joined = build(misleading.joined_to_orders)
     once = cd.Study(joined.data.drop_duplicates("who"), **joined.settings())

@@ -15,8 +15,8 @@ from causaldecide.data.observations import Observations
 
 # A sample this large shows any correlation above 0.02, and weaker ones hardly bias an effect.
 _MOST_ROWS = 50_000
-# These keep the audit of a very wide study under a second.
-_MOST_CELLS, _MOST_REGRESSORS = 10_000_000, 200
+# These keep the audit of a very wide study to a second or two.
+_MOST_CELLS, _MOST_REGRESSORS = 5_000_000, 200
 # If less of the treatment's variance than this lies within groups, they were assigned whole.
 LEAST_WITHIN = 0.1
 # Bernstein's bound is cautious: at this level, 1 in 10,000 random assignments fails it or fewer.

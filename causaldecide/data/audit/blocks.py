@@ -101,13 +101,14 @@ def _periods(study: Observations, name: ColumnName) -> Ints | None:
     ):
         return None
     if not pattern.ordered or pattern.is_code:
-        return pattern.codes
+        return pd.factorize(np.where(pattern.blank, -1, pattern.codes))[0]
     if not (pattern.dates or pattern.planned):
         return None
     ranks = pd.Series(pattern.values).groupby(pattern.groups).rank(method="min").to_numpy() - 1
     sizes = np.bincount(pattern.groups)[pattern.groups]
     parts = np.maximum(sizes // max(_PERIOD_ROWS, len(study) // _MOST_PERIODS), 1)
-    return pd.factorize(pattern.groups * (_MOST_PERIODS + 1) + ranks * parts // sizes)[0]
+    periods = pattern.groups * (_MOST_PERIODS + 1) + ranks * parts // sizes
+    return pd.factorize(np.where(pattern.blank, -1, periods))[0]
 
 
 def _acting_as_blocks(study: Observations, whole: bool) -> Iterator[ColumnName]:

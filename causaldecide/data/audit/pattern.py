@@ -44,9 +44,13 @@ _MOST_THINNING = 5
 
 @dataclass(frozen=True)
 class Pattern:
-    """``values`` are the column's numbers, its dates as days, or else its labels' codes."""
+    """``values`` are the column's numbers, its dates as days, or else its labels' codes.
+
+    A ``blank`` row takes the value of some other row of its arm, which keeps the pattern.
+    """
 
     values: Floats
+    blank: Bools
     ordered: bool
     dates: bool
     arm: Ints
@@ -56,23 +60,22 @@ class Pattern:
     def of(
         cls, column: pd.Series, missing: Collection[str], arm: Ints, n_arms: int
     ) -> "Pattern | None":
-        """None for a column that cannot have been used in assigning the rows: free text, or one
-        with blanks, as the date of a purchase has. A stray blank takes the commonest value."""
+        """None for a column that is constant, mostly blank, or free text."""
         numbers = columns.read_dates(column, missing)
         dates = numbers is not None
         numbers = numbers if dates else _numbers(column)
-        values = _label_codes(column, missing) if numbers is None else numbers
+        values = _label_codes(column, missing) if numbers is None else numbers.copy()
         blank = np.isnan(values)
-        if blank.mean() > 0.02:
+        if (group_sums(arm, blank) > group_sums(arm, None) / 2).any():
             return None
-        if blank.any():
-            values = np.where(blank, pd.Series(values).mode()[0], values)
+        rng = np.random.default_rng(0)
+        for in_arm in (arm == a for a in np.unique(arm[blank])):
+            values[blank & in_arm] = rng.choice(values[~blank & in_arm], np.sum(blank & in_arm))
         distinct = len(pd.unique(values))
         if distinct < 2 or (numbers is None and distinct > len(values) / 2):
             return None
-        return cls(
-            values, dates or (numbers is not None and distinct >= MANY_VALUES), dates, arm, n_arms
-        )
+        ordered = dates or (numbers is not None and distinct >= MANY_VALUES)
+        return cls(values, blank, ordered, dates, arm, n_arms)
 
     @cached_property
     def codes(self) -> Ints:
@@ -245,7 +248,10 @@ class Pattern:
         return bool(gain > _CUT_DEVIANCE * self.groups.max() * (self.n_arms - 1))
 
     def follows(self, y: Floats) -> bool:
-        """Whether the outcome is the same throughout a group, as for those who never visited."""
+        """Whether the column follows the outcome: that is the same throughout a group, as in those
+        who never visited, or the blanks go with it or the arm, as in the date of a purchase."""
+        if self.blank.any() and least_p_value(1 * self.blank, np.array([y, self.arm > 0])) < 1e-3:
+            return True
         outcomes = pd.factorize(y)[0]
         by_group = pd.Series(outcomes).groupby(self.groups)
         share = np.bincount(outcomes)[by_group.first()] / len(y)

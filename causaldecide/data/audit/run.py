@@ -12,7 +12,11 @@ def audit(study: Observations) -> None:
     """Set the study's clusters, blocks and known chances, and record its findings."""
     study.findings, study.clusters, study.blocks = [], None, None
     study.known_propensities = study.offered = None
-    study.clusters = units.find_units(study) if study.cluster is None else read_clusters(study)
+    if study.cluster is None:
+        study.clusters = units.find_units(study)
+    else:
+        study.clusters = read_clusters(study)
+        units.question_clusters(study, study.clusters)
     baseline = _with_blocks(study, [])
     if periods := unused.columns_that_limit_arms(study, baseline):
         baseline = _with_blocks(study, periods)

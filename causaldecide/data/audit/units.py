@@ -49,13 +49,7 @@ class _Key:
 
 def find_units(study: Observations) -> Ints | None:
     """Number the units, if rows repeat them. They then serve as clusters."""
-    if study.counts is not None:
-        return None
-    sample = study.subset(sample_rows(study))
-    candidates = [(key, key.read(sample)) for key in _keys(sample)]
-    tested = [(groups.max(), key, _shared(sample, groups, key)) for key, groups in candidates]
-    # The coarsest key comes first: it keeps the units of any finer one whole.
-    units = [(key, shared) for _, key, shared in sorted(tested, key=lambda row: row[0]) if shared]
+    units = _units(study)
     for key, shared in units:
         if shared == "results" or not key.covariate:
             return _corrected(study, key, shared)
@@ -70,6 +64,31 @@ def find_units(study: Observations) -> Ints | None:
         )
         study.record(Finding("units", key.column, message, remedy))
     return None
+
+
+def question_clusters(study: Observations, clusters: Ints) -> None:
+    """A cluster that the user named must keep copies together."""
+    for key, shared in _units(study):
+        copies = _crossed(key.read(study), _results(study))
+        if shared == "results" and _crossed(copies, clusters).max() > 1.1 * copies.max():
+            message = (
+                f"Rows with the same {key.described} repeat each other's arm and outcome, as after "
+                f"a join, but lie in different clusters of {study.cluster!r}."
+            )
+            remedy = f"Keep one row for each, or name in {argument('cluster')} a column that holds them together."
+            study.record(Finding("units", key.column, message, remedy))
+            return
+
+
+def _units(study: Observations) -> list[tuple[_Key, str]]:
+    """The keys with what their rows share, coarsest first: it keeps finer units whole."""
+    if study.counts is not None:
+        return []
+    sample = study.subset(sample_rows(study))
+    candidates = sorted(
+        ((key.read(sample), key) for key in _keys(sample)), key=lambda pair: pair[0].max()
+    )
+    return [(key, shared) for groups, key in candidates if (shared := _shared(sample, groups, key))]
 
 
 def _corrected(study: Observations, key: _Key, shared: str) -> Ints | None:
@@ -111,10 +130,11 @@ def _keys(sample: Observations) -> Iterator[_Key]:
         hashes = pd.util.hash_pandas_object(rows.data[names], index=False)
         return _numbered(hashes)
 
-    for name in sample.unused_columns():
-        yield _Key(name, repr(name), partial(of_column, name))
     for level, name in enumerate(sample.index.names):
         yield _Key(name, "index" if name is None else repr(name), partial(of_index, level))
+    # Of keys that make the same groups, an id says more to the reader than a measurement.
+    for name in sorted(sample.unused_columns(), key=lambda n: sample.data[n].dtype.kind == "f"):
+        yield _Key(name, repr(name), partial(of_column, name))
     yield _Key(None, "covariates", lambda rows: _numbered(rows.row_hashes), True)
     # After a join, the covariates of the unit repeat, and those of its orders do not.
     repeating = [name for name in sample.covariates if _repeats(of_column(name, sample))]

@@ -122,7 +122,7 @@ def _outcome_trends(baseline: Baseline, pattern: Pattern) -> bool:
 
 
 def _where(sample: Observations, name: ColumnName, pattern: Pattern, group: int) -> str:
-    rows = np.flatnonzero(pattern.groups == group)
+    rows = np.flatnonzero((pattern.groups == group) & ~pattern.blank)
     ends = [rows[pattern.values[rows].argmin()], rows[pattern.values[rows].argmax()]]
     low, high = (
         f"{value:.6g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")
