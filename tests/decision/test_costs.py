@@ -121,6 +121,7 @@ def test_the_table_shows_each_entry_in_its_cell_and_the_boundary():
     }
     page, hopeless = costs._repr_html_(), "No row could be worth treating"
     assert "ite = 0.1 - 0.18 * p11" in page and hopeless not in page
+    assert "breaks even" not in cd.CostBenefit.campaign(value="worth")._repr_html_()
     assert hopeless in cd.CostBenefit.campaign(value=1, contact=2)._repr_html_()
 
 

@@ -74,9 +74,9 @@ def test_a_band_is_widened_by_few_clusters(rng):
 
 def test_a_heavy_row_that_falls_on_the_mean_still_counts_as_noisy(rng):
     sampling = sampled(np.r_[300, np.ones(499)])
-    scores = np.r_[0, rng.normal(size=499)]
-    true = np.linalg.norm(sampling.weights)
-    assert interval(sampling, scores)["std_error"] == pytest.approx(true, rel=0.1)
+    true, others = np.linalg.norm(sampling.weights), rng.normal(size=499)
+    for heavy in (0, -0.5, 0.5):
+        assert interval(sampling, np.r_[heavy, others])["std_error"] == pytest.approx(true, rel=0.1)
 
 
 @pytest.mark.parametrize("only", [0, 1], ids=["never treated", "always treated"])
