@@ -136,3 +136,9 @@ def test_an_entry_is_replaced_in_every_arm():
     one, other = (cd.CostBenefit.campaign(value=9, contact=contact) for contact in (1, 2))
     assert replace_costs(one, value=5) == cd.CostBenefit.campaign(value=5, contact=1)
     assert replace_costs({"a": one, "b": other}, contact=2) == {"a": other, "b": other}
+
+
+def test_the_treated_set_does_not_depend_on_the_currency():
+    large, small = (cd.CostBenefit.campaign(value=4 * unit, contact=unit) for unit in (10, 0.01))
+    for costs in (large, small):
+        np.testing.assert_allclose(costs.treatment_set(), [[1, 0.25], [1, 1], [0.25, 0.25]])

@@ -1,5 +1,7 @@
 """The numbered formulas of causaldecide/inference/README.md, computed the slow way."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -63,6 +65,10 @@ def test_an_interval_follows_the_page(seed):
     sampling = Sampling(w, units if clustered else None, 0.9, 0, 0, long_tailed)
     ours = sampling.interval(Gain(w * g, sampling, unseen).statistic(h))
     assert list(ours.values()) == pytest.approx(by_the_page(g, h, w, units, unseen, long_tailed))
+
+
+def test_the_cumulants_of_a_few_terms():
+    assert astuple(Cumulants.of(np.array([0.2, -0.1]))) == pytest.approx((0.05, 0.14, 0.034, 0.8))
 
 
 def test_for_a_count_the_interval_is_wilsons():
