@@ -15,7 +15,7 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.data import columns
 from causaldecide.data.audit.baseline import counts_by_arm
-from causaldecide.data.audit.group_tests import GroupGaps
+from causaldecide.data.audit.group_tests import GroupGaps, least_p_value
 from causaldecide.data.fences import standardise
 
 # Numbers with fewer values are taken as labels, and so many labels are too many for a result.

@@ -75,7 +75,7 @@ def question_clusters(study: Observations, clusters: Ints) -> None:
                 f"Rows with the same {key.described} repeat each other's arm and outcome, as after "
                 f"a join, but lie in different clusters of {study.cluster!r}."
             )
-            remedy = f"Keep one row for each, or name in {argument('cluster')} a column that holds them together."
+            remedy = f"Keep one row for each, or name their unit in {argument('cluster')}."
             study.record(Finding("units", key.column, message, remedy))
             return
 
