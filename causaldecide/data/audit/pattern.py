@@ -60,13 +60,13 @@ class Pattern:
     def of(
         cls, column: pd.Series, missing: Collection[str], arm: Ints, n_arms: int
     ) -> "Pattern | None":
-        """None for a column that is constant, mostly blank, or free text."""
+        """None for a column that is constant, free text, or blank in a quarter of some arm."""
         numbers = columns.read_dates(column, missing)
         dates = numbers is not None
         numbers = numbers if dates else _numbers(column)
         values = _label_codes(column, missing) if numbers is None else numbers.copy()
         blank = np.isnan(values)
-        if (group_sums(arm, blank) > group_sums(arm, None) / 2).any():
+        if (group_sums(arm, blank) > group_sums(arm, None) / 4).any():
             return None
         rng = np.random.default_rng(0)
         for in_arm in (arm == a for a in np.unique(arm[blank])):
@@ -99,8 +99,8 @@ class Pattern:
         # Numbers are compared in pairs, so they need twice as many values.
         if self.codes.max() + 1 < MANY_VALUES * (1 + self.ordered) or not self.repeats:
             return False
-        in_arm = 1.0 * (self.arm == np.arange(self.n_arms)[:, None])
-        gaps = [GroupGaps.of(self.codes, flags, self.ordered) for flags in in_arm]
+        in_arm = 1.0 * (self.arm[~self.blank] == np.arange(self.n_arms)[:, None])
+        gaps = [GroupGaps.of(self.codes[~self.blank], flags, self.ordered) for flags in in_arm]
         # One or two odd values are the ends of a range, or its steps.
         return any(
             arm.p_value < LEVEL / self.n_arms and (abs(arm.z) > 2.5).sum() > 2 for arm in gaps
