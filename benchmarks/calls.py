@@ -1,4 +1,4 @@
-"""CPU seconds taken by each public call, at sizes ten times apart, beside an earlier commit if asked.
+"""CPU seconds taken by each public call, beside an earlier commit if asked.
 
     python -m benchmarks.calls steps --rows 10000 100000
     python -m benchmarks.calls analysis --rows 20000 --against HEAD~1
