@@ -15,11 +15,6 @@ from causaldecide.learners.anchor.training import Training, of_arm
 
 # Fewer sizes cannot show their own noise.
 _FEWEST_SIZES = 10
-# The variance of a count with a median of up to this follows its mean, which a log link allows for.
-_SMALL_COUNT = 5
-# From this coefficient of variation, least squares on log-normal amounts needs twice the rows that
-# it does on their logarithms: 1.5**2 / log(1 + 1.5**2) = 1.9.
-_SKEWED = 1.5
 # A bias of this many standard errors takes a 95% interval's coverage to 94.9%.
 _NEGLIGIBLE = 0.1
 
@@ -30,10 +25,7 @@ def fit_size(sampler: Sampler, rows: Training, seed: int) -> tuple[Regression, F
     None for an outcome that one regression serves better, such as a small count or a measurement.
     """
     sizes, spend = rows.y[rows.y > 0], rows.family.spend
-    if rows.family.link != "log" or len(sizes) < _FEWEST_SIZES or np.ptp(sizes) == 0:
-        return None
-    small_counts = np.all(sizes % 1 == 0) and np.median(sizes) <= _SMALL_COUNT
-    if small_counts or not (spend or sizes.std() > _SKEWED * sizes.mean()):
+    if not rows.family.two_part or len(sizes) < _FEWEST_SIZES or np.ptp(sizes) == 0:
         return None
     # An arm may change who buys, so among buyers it is not confounding that sets the arms apart.
     buyers = replace(rows, adjusted=None if spend else rows.adjusted)

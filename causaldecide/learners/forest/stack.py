@@ -16,7 +16,7 @@ from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
 from causaldecide.learners.forest.slopes import standard_error
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
-from causaldecide.nuisance.models import checking_rows
+from causaldecide.nuisance.models import checking_rows, pooled_covariates
 
 # The forest beats boosting in nearly every benchmark, so the data must show where it does not.
 PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
@@ -112,11 +112,12 @@ def _boost(
     x, held_out, fitted = study.encoder.fill(study.x), np.empty(len(study)), []
     target = np.divide(y_left, w_left, out=np.zeros(len(study)), where=w_left != 0)
     leaf = int(np.clip(len(study) // 100, 20, 1000))
+    pooled = pooled_covariates(study)
     with parallel.one_thread():
         for k in range(fold.max() + 1):
             weights = study.unit_weights * w_left**2 * (fold != k)
             trees = fit_boosting(
-                x, target, weights, checking_rows(study), rate=0.08, leaves=4, leaf=leaf
+                pooled, target, weights, checking_rows(study), rate=0.08, leaves=4, leaf=leaf
             )[0]
             held_out[fold == k] = trees.predict(x[fold == k])
             fitted.append(trees)
