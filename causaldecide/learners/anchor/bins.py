@@ -11,6 +11,8 @@ from causaldecide.learners.anchor.state import Located, Reals
 
 # So many rows put a bin's share within a few percent.
 _MOST_ROWS = 100_000
+# A value counts up to this many times the pooled range beyond that range.
+_TAIL = 2
 # Rows are located in batches, since each is copied.
 _BATCH_ROWS = 20_000
 
@@ -75,7 +77,10 @@ def _of_number(column: Floats, levels: Floats) -> Floats:
         starts = _cuts(values, starts, levels)
     cuts = np.unique(pooled_cuts(values, values[starts - 1]))
     upper = cuts[np.isfinite(cuts)]
-    starts, values = values.searchsorted(upper, "right"), values.clip(*pooled_range(values))
+    starts, (low, high) = values.searchsorted(upper, "right"), pooled_range(values)
+    # One wild value must not make its bin's mean. Clipping a true tail would bend every line, which
+    # cost several points of coverage on ACIC's amounts.
+    values = values.clip(low - _TAIL * (high - low), high + _TAIL * (high - low))
     rows = np.diff(starts, prepend=0, append=len(values))
     means = np.add.reduceat(values, np.append(0, starts)) / rows
     return np.array([[*upper, np.inf, np.inf], [*rows, len(column) - len(values)], [*means, 0]])
