@@ -4,7 +4,7 @@ users <- grf::causal_forest(x, frame$outcome, frame$treated, num.trees = 60, see
 
 test_that("a user's forest decides with grf's own predictions", {
   counting <- cost_benefit(b11 = 1, b10 = 1)
-  expect_equal(decide(users, counting)$ecp, as.vector(predict(own)$predictions))
+  expect_equal(decide(users, counting)$ecp, as.vector(predict(users)$predictions))
   expected <- predict(users, x[20:1, ], estimate.variance = TRUE)
   for (data in list(rows[20:1, ], x[20:1, 5:1])) {
     answer <- decide(users, counting, data = data)

@@ -23,8 +23,9 @@ test_that("every kind is drawn without a picture or a warning", {
 
 test_that("several arms under a budget lead with the spend curve", {
   drawn <- plot(shop_analysis)
-  curve <- subset(shop_analysis$evaluation$spend_curve(), ranker == "ecp")
-  expect_equal(max(drawn$data$y[drawn$data$series == "All arms"]), 900 * max(curve$profit))
+  line <- subset(drawn$data, series == "All arms")
+  curve <- subset(shop_analysis$evaluation$spend_curve(line$x / 900), ranker == "ecp")
+  expect_equal(line$y, 900 * curve$profit)
   expect_identical(drawn$labels$x, "Spent on a list of 900 people ($)")
 })
 
