@@ -67,14 +67,10 @@ class Advice:
         spent = self.verdict.advised.deployed * spend
         return self.rows * spent @ self.sample.sampling.weights
 
-    @cached_property
+    @property
     def over_rival(self) -> Interval:
         """The lead of the advised list over `Verdict.rival`."""
-        advised = self.verdict.advised
-        if not self.verdict.constrained or advised.limited is None:
-            return self.verdict.advantage
-        at_random = advised.limited.at_random(self.sample.profit)
-        return self.sample.sampling.interval(advised.profit - at_random)
+        return self.verdict.over_random or self.verdict.advantage
 
     def total(self, interval: Interval) -> str:
         return in_full(interval, self.rows, self.words)
