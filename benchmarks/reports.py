@@ -1,8 +1,8 @@
 """Time the plots and the report, or measure how often the rule tree's interval covers.
 
-python benchmarks/reports.py HILLSTROM.csv.gz   # the default analysis of both e-mails
-python benchmarks/reports.py 1000000            # simulated rows, with the logit T-learner
-python benchmarks/reports.py coverage 100       # runs for each world
+python -m benchmarks.reports HILLSTROM.csv.gz   # the default analysis of both e-mails
+python -m benchmarks.reports 1000000            # simulated rows, with the logit T-learner
+python -m benchmarks.reports coverage 100       # runs for each world
 """
 
 import io
