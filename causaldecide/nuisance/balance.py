@@ -51,25 +51,27 @@ def for_fitting(
     """
     if study.remember("is balanced", lambda: False):
         return Balanced(study, False)
+    groupings = _groupings(study)
+    in_pairs = study.n_arms > 2 and (
+        any(_lack_an_arm(study, groups) for groups in groupings)
+        or (study.eligible is not None and not _tree_explains(study, study.eligible * 1.0))
+    )
+    weighted = study.adjust_for or in_pairs or _declares_hidden_cause(study)
 
-    def make() -> Balanced:
-        groupings = _groupings(study)
-        in_pairs = study.n_arms > 2 and (
-            any(_lack_an_arm(study, groups) for groups in groupings)
-            or (study.eligible is not None and not _tree_explains(study, study.eligible * 1.0))
-        )
-        fitted = study
-        if study.adjust_for or in_pairs or _declares_hidden_cause(study):
+    def make() -> Study:
+        fitted = study._with(y=y) if y is not study.y else study
+        if weighted:
             chances = cross_fitting.propensities(study, propensity_model, random_state=seed)
             if groupings:
                 chances = Blocks([], np.array(groupings)).shares(study, chances)
-            fitted = _weighted(study, chances, groupings, largest_weight)
-        if (y := study.family.drawn_in(study.y)) is not study.y:
-            fitted = fitted._with(y=y, family=study.family.shaped_by(y))
+            fitted = _weighted(fitted, chances, groupings, largest_weight)
         fitted.remember("is balanced", lambda: True)
-        return Balanced(fitted, in_pairs)
+        return fitted
 
-    return study.remember(("balanced", joblib.hash(propensity_model), seed, largest_weight), make)
+    if (y := study.family.drawn_in(study.y)) is study.y and not weighted:
+        return Balanced(study, False)
+    key = ("balanced", joblib.hash(propensity_model), seed, largest_weight)
+    return Balanced(study.remember(key, make), in_pairs)
 
 
 def _weighted(study: Study, chances: Floats, groupings: list[Ints], largest: float) -> Study:

@@ -93,7 +93,8 @@ class Design:
         usable = study.encoder.independent_columns()
         basis = study.remember(("basis", pool), lambda: Basis.learn(filled, usable))
         terms = basis.expand(filled, np.float32)
-        return cls(study, basis, filled, terms, make_grids(basis, terms), slice(None))
+        grids = study.remember(("grids", pool), lambda: make_grids(basis, terms))
+        return cls(study, basis, filled, terms, grids, slice(None))
 
     def take(self, rows: Bools) -> "Design":
         if rows.all():
