@@ -12,7 +12,6 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 
 import causaldecide as cd
@@ -47,7 +46,7 @@ def tuned_ridge(basis: Basis, terms: Terms, grids: object, response: Response) -
 
 
 def anchor_means(study: cd.Study, outcome: object, treatment: Floats) -> Floats:
-    """The light anchor's held-out means, told that assignment was random so that it fits no more."""
+    """The light anchor's held-out means, as in a trial, so that it fits no propensity."""
     roles = {"outcome": "_y", "treatment": "_w", "covariates": study.covariates}
     frame = study.data[study.covariates].assign(_y=study.data[outcome], _w=treatment)
     plain = cd.Study(frame, **roles, propensity="randomized", accept=["assignment", "overlap"])
@@ -89,14 +88,14 @@ def studies() -> Iterator[tuple[str, cd.Study, Floats]]:
 
 
 def judge(name: str, study: cd.Study, truth: Floats) -> dict[str, float]:
-    """Coverage is that of a normal interval with the bias that these fits leave."""
+    """The bias is what these fits leave in the average effect, in its standard errors."""
     start = time.process_time()
     expected, chances = fit(name, study)
     seconds = time.process_time() - start
     variance = Scores(study.y, study.arm, expected, chances).effect().var()
     noiseless = Scores(np.choose(study.arm, truth), study.arm, expected, chances).effect()
     bias = (noiseless - truth[1] + truth[0]).mean() / np.sqrt(variance / len(study))
-    figures = {"variance": variance, "coverage": ndtr(1.96 - bias) - ndtr(-1.96 - bias)}
+    figures = {"variance": variance, "bias": abs(bias)}
     if name not in ("Anchor", "One tuned penalty"):
         effect = cd.RLearner(random_state=0).fit(study).predict(study)["ite"]
         figures["RLearner's error"] = np.sqrt(np.mean((effect - truth[1] + truth[0]) ** 2))
@@ -111,7 +110,7 @@ def main() -> None:
         with variant:
             runs = [{"data": data} | judge(name, study, truth) for data, study, truth in studies()]
         tables[name] = pd.DataFrame(runs).set_index("data", append=True)
-    table = pd.concat(tables, names=["model", "run"])
+    table = pd.concat(tables, names=["model", "run", "data"])
     for ratio in ("variance", "RLearner's error"):
         table[ratio] /= np.tile(tables["Default"][ratio], len(tables))
     groups = table.groupby(["data", "model"], sort=False)

@@ -79,8 +79,6 @@ class Learner(BaseEstimator):
         self._train(check_study(study)).training_ = TrainingRecord.of(study)
         return self
 
-    def _require_overlap(self, study: Study) -> None: ...  # TEMPORARY
-
     def _train(self, study: Study) -> Self:
         """`fit` without the check of the study and the record of rows."""
         self._forget()
