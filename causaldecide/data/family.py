@@ -1,12 +1,15 @@
 """The kinds of outcome, and an outcome's shape. Code that depends on either asks a `Family`."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 
+_Float = TypeVar("_Float", bound=np.floating)
 # From this share of zeros, whether an amount is zero and how large it is are modelled apart.
 _MANY_ZEROS = 0.3
 # Negative values in up to this share of the rows are refunds on an amount that is else positive.
@@ -29,7 +32,7 @@ _EXTREME_GAP = 3
 _FEW_VALUES = 200
 
 
-def inverse_link(link: str, index: Floats) -> Floats:
+def inverse_link(link: str, index: NDArray[_Float]) -> NDArray[_Float]:
     """The mean at a linear index."""
     if link == "identity":
         return index
@@ -94,7 +97,7 @@ class Family:
             link="log" if positive else "identity",
             mostly_zero=mostly_zero,
             long_tailed=bool(few_large and not np.isin(y, (0, 1)).all()),
-            two_part=bool(positive and _has_sizes(self.drawn_in(y)[y > 0], mostly_zero)),
+            two_part=bool(positive) and _has_sizes(self.drawn_in(y)[y > 0], mostly_zero),
         )
 
     @property
@@ -119,7 +122,7 @@ class Family:
     def extreme(self, y: Floats) -> Bools:
         """The few amounts, if any, that are several times further from the median than the rest."""
         distance = np.abs(y - np.median(y))
-        count = np.count_nonzero(distance)
+        count = int(np.count_nonzero(distance))
         most = min(_MOST_EXTREME, count // 4)
         gap = _EXTREME_GAP * np.sqrt(max(_FEW_VALUES / max(count, 1), 1))
         largest = np.sort(np.partition(distance, -most - 1)[-most - 1 :])
@@ -151,7 +154,7 @@ class Family:
 def _has_sizes(sizes: Floats, mostly_zero: bool) -> bool:
     """Whether positive values are worth a model of their own."""
     small_counts = np.all(sizes % 1 == 0) and np.median(sizes) <= _SMALL_COUNT
-    return not small_counts and (mostly_zero or sizes.std() > _SKEWED * sizes.mean())
+    return not small_counts and bool(mostly_zero or sizes.std() > _SKEWED * sizes.mean())
 
 
 BINARY = Family("binary", 0.0, 1.0, "p11", "p10", "logit")

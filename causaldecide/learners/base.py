@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import joblib
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
@@ -163,7 +163,7 @@ class Learner(BaseEstimator):
         """
         self._check_fitted()
         rows = frame.data if isinstance(frame, Study) else as_frame(frame, "frame")
-        columns = self._columns(rows, check_level(level))
+        columns: dict[str, ArrayLike] = {**self._columns(rows, check_level(level))}
         if hasattr(self, "training_"):
             columns |= self.training_.mark(self.encoder_, rows)
         return estimates_table(columns, rows.index, self.labels_)

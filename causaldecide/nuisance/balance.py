@@ -54,7 +54,7 @@ def for_fitting(
     groupings = _groupings(study)
     in_pairs = study.n_arms > 2 and (
         any(_lack_an_arm(study, groups) for groups in groupings)
-        or (study.eligible is not None and not _tree_explains(study, study.eligible * 1.0))
+        or (study.eligible is not None and not _tree_explains(study, study.eligible))
     )
     weighted = study.adjust_for or in_pairs or _declares_hidden_cause(study)
 
@@ -150,7 +150,7 @@ def _sample(study: Study) -> Bools:
     return np.random.default_rng(0).random(len(study)) < _SAMPLE / len(study)
 
 
-def _tree_explains(study: Study, by_arm: Floats) -> bool:
+def _tree_explains(study: Study, by_arm: Floats | Bools) -> bool:
     rows = _sample(study)
     x, target = study.encoder.fill(study.x[rows]), by_arm.T[rows]
     tree = DecisionTreeRegressor(max_leaf_nodes=64, min_samples_leaf=5, random_state=0)

@@ -89,7 +89,7 @@ def prepared(estimator: Estimator) -> tuple[Estimator, list[str]]:
 
 
 def _shifts(name: str, value: object) -> bool:
-    return value is not None and not np.array_equal(value, _NEUTRAL[name])
+    return value is not None and not np.array_equal(np.array(value), np.array(_NEUTRAL[name]))
 
 
 def _grids(settings: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """What learners that adjust for the outcome and the propensity share."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -103,10 +104,8 @@ class MetaLearner(EffectLearner):
         """``weights`` are part of the method. ``precision`` depends on the covariates alone, so
         it only lessens noise, and the user's estimator need not take it."""
         if self.estimator is not None:
-            options = {"rows": rows, "weights": weights, "n_jobs": self.n_jobs}
-            return FittedEstimator.fit(
-                self.estimator, study, target, seed=seed, classify=False, **options
-            )
+            fit = partial(FittedEstimator.fit, self.estimator, study, target, seed=seed)
+            return fit(rows=rows, weights=weights, classify=False, n_jobs=self.n_jobs)
         used = np.zeros(len(study))
         used[rows] = 1
         return fit_effect_model(

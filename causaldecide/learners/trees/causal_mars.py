@@ -163,7 +163,7 @@ def _one_bag(data: _Data, most: int, degree: int, seed: int) -> tuple[Ints, Floa
     return offered[factors[: best + 1]], path[best, : best + 1]
 
 
-def _forward(values: Terms, column: Floats, y: Floats, u: Floats, most: int, degree: int) -> Ints:
+def _forward(values: Terms, column: Floats, y: Terms, u: Terms, most: int, degree: int) -> Ints:
     """Greedy least squares of ``y`` on ``u`` times products of hinges.
 
     For every parent term and hinge it keeps the product's ``score`` against the residual, and the
@@ -173,6 +173,8 @@ def _forward(values: Terms, column: Floats, y: Floats, u: Floats, most: int, deg
     squares, ridge = values * values, _RIDGE * np.mean(u * u)
     factors, term = [(0,) * degree], u
     directions, parents = np.empty((2, 0, len(y)), dtype=np.float32)
+    score: Terms
+    free: Terms
     score, free = np.empty((2, 0, len(values)), dtype=np.float32)
     stems: list[tuple[int, ...]] = []
     while len(factors) <= most:
