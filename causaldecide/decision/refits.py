@@ -2,8 +2,9 @@
 
 from causaldecide.data.family import Family
 
-# The scheme of `cross_predict` that writes the shifts, and the most fold models that it compares.
+# The scheme of `cross_predict` that writes the shifts.
 JACKKNIFE = "jackknife"
+# The most fold models that it compares, since each costs a prediction and two columns.
 MOST_COMPARED = 5
 
 

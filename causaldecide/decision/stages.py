@@ -69,8 +69,6 @@ class Part:
     rows: pd.DataFrame
     start: int = 0
 
-    found = property(lambda self: self.estimates)  # TEMPORARY
-
     @property
     def span(self) -> slice:
         return slice(self.start, self.start + len(self.rows))

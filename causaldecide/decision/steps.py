@@ -68,7 +68,7 @@ class Steps:
             return allowed, 0.0
         order = np.argsort(-self.priority)
         reached = np.searchsorted(np.cumsum(use[order]), limit + 1e-11 * use.sum(), side="right")
-        cut = self.priority[order[min(reached, len(order) - 1)]]
+        cut = self.priority[order[min(int(reached), len(order) - 1)]]
         above, tied = self.priority > cut, self.priority == cut
         part = np.clip((limit - use @ above) / (use @ tied), 0, 1)
         return allowed * (above + part * tied), float(cut)

@@ -133,8 +133,8 @@ def check_known_beforehand(study: Study, costs: Costs, eligible: Eligible = None
         if isinstance(eligible, Mapping):
             what += f" for {study.labels[arm + 1]!r}"
             source = by_arm(eligible, study.labels[1:], "eligible", complete=False)[arm]
-        name = source if isinstance(source, str) else None
-        refuse_leak(study, flags[rows].astype(np.float64), what, rows, name)
+        heading = source if isinstance(source, str) else None
+        refuse_leak(study, flags[rows].astype(np.float64), what, rows, heading)
 
 
 def make_sample(request: Request) -> Sample:

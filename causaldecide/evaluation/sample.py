@@ -71,13 +71,6 @@ class Sample:
         money = self.observed_benefit is not None
         return words_for(self.study, self.costs, *self.names, money=money)
 
-    @property
-    def revenue(self) -> Scores | None:  # TEMPORARY
-        return self.side_scores.get(self.observed_benefit)
-
-    def line(self, fixed: float, per_outcome: float) -> Line:  # TEMPORARY
-        return Line.at(per_outcome, self.study.n_arms)
-
     @cached_property
     def payoff(self) -> Payoff:
         """What rules go by."""

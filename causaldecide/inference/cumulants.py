@@ -65,10 +65,11 @@ class PowerSums:
         cls, exposure: Floats, sum_by_arm: Callable[[Floats], Floats] = _row_sums
     ) -> "PowerSums":
         squares = exposure * exposure
-        low = map(sum_by_arm, (exposure, np.abs(exposure), squares))
-        return cls(*low, sum_by_arm(squares * exposure), sum_by_arm(squares * squares))
+        first, absolute, second = map(sum_by_arm, (exposure, np.abs(exposure), squares))
+        third, fourth = (sum_by_arm(squares * factor) for factor in (exposure, squares))
+        return cls(first, absolute, second, third, fourth)
 
-    def ratios(self, of_means: Cumulants, cap: Floats) -> tuple[Values, Values]:
+    def ratios(self, of_means: Cumulants, cap: Floats) -> tuple[Floats, Floats]:
         """Eq. 6: the cumulant ratios of the exposed sum, from those of each arm's plain mean.
 
         ``cap`` scales each arm's events.
@@ -79,7 +80,7 @@ class PowerSums:
         size = self._event_size()
         return size * third, size**2 * fourth
 
-    def _event_size(self) -> Values:
+    def _event_size(self) -> Floats:
         """Eq. 7. Where events push both ways, missing some does not bias the estimate. Then the
         usual exposure counts, not the largest."""
         absolute, second = (sums.sum(axis=0) + _TINY for sums in (self.absolute, self.second))

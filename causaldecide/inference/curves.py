@@ -13,6 +13,7 @@ from causaldecide.inference.ranking import Ranking, overlap
 
 GRID = np.linspace(0, 1, 101)
 # A share counts as possibly the best until it trails the best by this many standard errors.
+# One so far behind comes out on top less often than the 2.5% that a lower end may miss.
 _SLACK = 2.0
 # A tie narrower than this, under a third of the grid's step, shares a bin with the rows before it.
 _WIDE_TIE = 0.003

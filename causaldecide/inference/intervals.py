@@ -17,7 +17,6 @@ from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.words import Interval
 from causaldecide.inference.cumulants import Cumulants, PowerSums, ScoreCumulants, Values
-from causaldecide.inference.cumulants import upper_share as upward_share  # noqa: F401 # TEMPORARY
 from causaldecide.inference.leverage import Leverage
 
 INTERVAL_COLUMNS = ["estimate", "std_error", "conf_low", "conf_high"]
@@ -110,28 +109,6 @@ class Statistic:
         """A product, by the delta method."""
         product = self.times(other.estimate)
         return replace(product, influence=product.influence + self.estimate * other.influence)
-
-
-@dataclass(frozen=True)
-class Events:  # TEMPORARY
-    skew: Values
-    jump: Values
-
-    @classmethod
-    def among(cls, influence: Floats) -> "Events":
-        cumulants = Cumulants.of(influence)
-        return cls(cumulants.third_ratio, cumulants.fourth_ratio)
-
-
-@dataclass(frozen=True)
-class Errors:  # TEMPORARY
-    variance: Values
-    upward: Values
-    events: Events
-
-    def around(self, estimate: Values, z: float, long_tailed: bool = False) -> tuple[Floats, ...]:
-        cumulants = Cumulants(self.variance, self.events.skew, self.events.jump, self.upward)
-        return wilson_bounds(estimate, cumulants, z, long_tailed)
 
 
 @dataclass(frozen=True)
