@@ -60,6 +60,7 @@ WORLDS = {
     "a real effect": World(_buyers, means=(0.1, 0.1, 0.3)),
     "rare buyers, 100 rows": World(_buyers, (1500, 1500, 100), (0.02, 0.02, 0.02)),
     "tiny control": World(_buyers, (12, 1500, 1500)),
+    "all arms small": World(_buyers, (24, 24, 24)),
     "noisier amount": World(_normal, means=(50, 50, 55)),
     "spend": World(_spend, means=(10, 10, 10)),
     "three stores": World(_normal, (40, 40, 3), (50, 50, 50), unit_rows=20),

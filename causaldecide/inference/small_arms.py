@@ -5,7 +5,7 @@ row had been in that arm, times its chance of being there. That gives the cumula
 score has if the arm is as noisy as the others. Its variance is raised to that, and never lowered.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,11 +20,11 @@ _FEWEST_EVENTS = 10
 
 
 def widen_small_arms(
-    gain: Gain, arm: Ints, propensity: Floats, residuals: Callable[[int], Floats]
+    gain: Gain, arm: Ints, propensity: Floats, outcomes: Sequence[tuple[Floats, Floats]]
 ) -> Gain:
-    """``residuals`` gives every row's residual, at what an outcome is worth in one arm.
+    """``outcomes`` has each one's residuals, and what a unit of it is worth by (arm, row).
 
-    That ``arm``, like each row's own and the first axis of ``propensity``, counts the control.
+    There, in ``arm`` and in ``propensity``, the control is the first arm.
     """
     sampling, count = gain.sampling, len(propensity)
     clusters = sampling.clusters
@@ -39,21 +39,20 @@ def widen_small_arms(
     def totals(per_row: Floats) -> Floats:
         return per_row if clusters is None else group_sums(clusters, per_row)
 
-    # An arm of much the same size as the largest has little to borrow, and one giant outcome in
-    # another arm should not widen it.
     units = np.bincount(arm_of_unit, minlength=count)
-    small = [
-        a
-        for a in np.flatnonzero(2 * units <= units.max()).tolist()
-        if units[a] < _FEWEST_EVENTS * _kurtosis(totals(residuals(a)))
-    ]
+    few = units < _FEWEST_EVENTS * max(_kurtosis(totals(residuals)) for residuals, _ in outcomes)
+    if sampling.long_tailed or clusters is not None:
+        # Arms of like size are then widened already, for the tail or for their few clusters. One
+        # giant outcome in another arm should not widen them further.
+        few &= 2 * units <= units.max()
+    small = np.flatnonzero(few).tolist()
     if not small:
         return gain
 
     weights = np.divide(
         sampling.weights, propensity, out=np.zeros(propensity.shape), where=propensity > 0
     )
-    by_row = weights * [residuals(a) for a in range(count)]
+    by_row = weights * sum(worth * residuals for residuals, worth in outcomes)
     by_row[0] *= -1
     sizes = totals(np.ones(len(arm)))
     by_unit = np.array([totals(terms) for terms in by_row])

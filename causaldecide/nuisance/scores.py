@@ -183,7 +183,7 @@ class Scores:
         by_arm = missed * variance / np.maximum(self.propensity, 1e-12)
         return by_arm[1:] + by_arm[0]
 
-    @property
+    @cached_property
     def residuals(self) -> Floats:
         return self.y - self.expected[self.arm, np.arange(len(self.y))]
 
@@ -216,9 +216,6 @@ def gain_from(
         first, *rest = (scores.mean(arm, fixed[arm], rate[arm]) for scores, fixed, rate in outcomes)
         return sum(rest, first)
 
-    def residuals(arm: int) -> Floats:
-        return np.sum([rate[arm] * scores.residuals for scores, _, rate in outcomes], axis=0)
-
     main, control = outcomes[0][0], worth(0)
     weighted = np.empty((len(main.expected) - 1, len(main.y)))
     for arm, line in enumerate(weighted, 1):
@@ -227,4 +224,5 @@ def gain_from(
     variances = [variance * sampling.weights**2 for variance in unseen if variance is not None]
     groups = None if main.adjusted else main.arm
     gain = Gain(weighted, sampling, np.sum(variances, axis=0) if variances else None, groups)
+    residuals = [(scores.residuals, rate) for scores, _, rate in outcomes]
     return widen_small_arms(gain, main.arm, main.propensity, residuals)

@@ -63,6 +63,7 @@ def test_unequal_arms(case_d, make_study):
 
 
 @given(st.integers(0, 10**6))
+@pytest.mark.filterwarnings("ignore:.*different units")
 def test_row_order_never_matters_and_weights_act_as_copies(make_study, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame({"w": np.arange(40) % 2, "y": np.r_[0, 1, rng.integers(2, size=38)]})
@@ -120,6 +121,7 @@ def test_the_default_repairs_the_selection_bias_that_breaks_the_papers_estimator
         assert (found["conf_low"] < true < found["conf_high"]) == covers
 
 
+@pytest.mark.filterwarnings("ignore:.*different units")
 def test_units_pay_contact_once_and_shares_count_units(case_d, make_study):
     frame = case_d(10).assign(home=lambda d: np.where(d["x"], -1 - d.index // 2, d.index))
     costs = cd.CostBenefit.campaign(value=10, contact=4)

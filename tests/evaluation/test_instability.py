@@ -44,7 +44,8 @@ def test_the_shifts_are_the_jackknife_of_models_refitted_by_hand(world):
 
 
 def test_folds_do_not_depend_on_outcomes(sim, table):
-    other = cd.Study(sim.data.assign(outcome=sim.data["x1"] > 0), **sim.study().settings())
+    reversed_outcomes = sim.data.assign(outcome=sim.data["outcome"].to_numpy()[::-1])
+    other = cd.Study(reversed_outcomes, **sim.study().settings())
     assert cd.cross_predict(cd.TLearner(), other, scheme="jackknife")["fold"].equals(table["fold"])
 
 

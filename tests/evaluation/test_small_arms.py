@@ -51,7 +51,7 @@ def test_a_list_that_gives_the_tiny_arm_to_five_rows_is_hardly_widened():
     assert plain < wider < 1.1 * plain
 
 
-@pytest.mark.parametrize("world", ["buyers", "tiny control"])
+@pytest.mark.parametrize("world", ["buyers", "tiny control", "all arms small"])
 def test_a_quick_coverage_study(world):
     table = pd.concat(intervals(WORLDS[world], seed, "paper") for seed in range(50))
     assert table.groupby(["arm", "rows"])["covered"].mean().min() >= 0.88

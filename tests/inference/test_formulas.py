@@ -106,7 +106,7 @@ def test_a_small_arm_gets_the_variance_of_all_residuals(rng, small, rows_per_uni
     sampling = Sampling(w, unit if rows_per_unit > 1 else None, 0.95, 0, 0)
     scores = (arm == np.arange(3)[:, None]) * r / e
     plain = Gain(w * (scores[1:] - scores[0]), sampling)
-    widened = widen_small_arms(plain, arm, e, lambda _: r)
+    widened = widen_small_arms(plain, arm, e, [(r, np.ones((3, 1)))])
     for treated, policy in enumerate(np.eye(2)[:, :, None], 1):
         before, after = (sampling.cumulants(g.statistic(policy)) for g in (plain, widened))
         if small not in (0, treated):
