@@ -18,11 +18,11 @@ from causaldecide.api.settings import Environment, Settings
 from causaldecide.api.stability import repeated_splits
 from causaldecide.campaign.plan_next import size_next_trial
 from causaldecide.core.errors import check_count, check_number
-from causaldecide.core.types import ByArm, ColumnNames, Frame, PathLike
+from causaldecide.core.types import ColumnNames, Frame, PathLike
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
-from causaldecide.decision.limits import TOTAL, Limits
+from causaldecide.decision.limits import TOTAL, Capacity, Limits
 from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.effects import Effects
@@ -163,7 +163,7 @@ class Analysis:
         costs: Costs | None = None,
         *,
         budget: float | EllipsisType | None = ...,
-        capacity: ByArm[int] | EllipsisType | None = ...,
+        capacity: Capacity | EllipsisType = ...,
     ) -> "Analysis":
         """The same fitted learners under other costs or limits. Nothing is refitted.
 

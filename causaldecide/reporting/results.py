@@ -4,14 +4,16 @@ from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
+from causaldecide.core.types import ColumnName
 from causaldecide.core.words import Words
 from causaldecide.data.study import Study
+from causaldecide.decision.limits import Capacity
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics
 from causaldecide.evaluation.effects import Effects
 from causaldecide.evaluation.judging import Request
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
-from causaldecide.targeting.source import Analysed, Judged
+from causaldecide.targeting.source import Analysed, Judged, Settings
 
 # The keyword arguments that give an analysis's limits per row, as `Judged.limits` takes them.
 LimitArguments = dict[str, Any]
@@ -33,8 +35,25 @@ class Evaluated(Judged, Protocol):
     def break_even(self) -> pd.DataFrame: ...
 
 
+class AllSettings(Settings, Protocol):
+    @property
+    def budget(self) -> float | None: ...
+
+    @property
+    def capacity(self) -> Capacity: ...
+
+    @property
+    def revenue(self) -> ColumnName: ...
+
+    @property
+    def random_state(self) -> int: ...
+
+
 class Reported(Analysed, Protocol):
     """An `Analysis`."""
+
+    @property
+    def settings(self) -> AllSettings: ...
 
     @property
     def evaluation(self) -> Evaluated: ...

@@ -93,7 +93,7 @@ def _add_regions(chart: Chart, plane: Plane, label: str) -> None:
         chart.add("area", "Worth treating", look, x=treated[:, 0], y=treated[:, 1])
     if plane.stake != 0:
         gamma, delta = geometry.line(plane)
-        chart.add("line", label, Look(RED), x=[0, 1], y=[gamma, gamma + delta])
+        chart.add("line", label, Look(RED), x=[0, 1], y=gamma + delta * np.arange(2))
     elif plane.slope != 0:
         chart.add("mark", label, Look(RED), x=geometry.threshold(plane))
 
