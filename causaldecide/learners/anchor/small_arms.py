@@ -16,18 +16,21 @@ from causaldecide.learners.anchor.training import Training, of_arm
 
 def small_arm_errors(model: AnchorModel, rows: Training, rng: np.random.Generator) -> Floats | None:
     """With axes (arm, draw) and mean 0; or None if no arm is small, or none is drawn to others."""
-    if len(model.mean.loadings) <= FIRST_ARM:
+    weights = tempered_precision(rows, np.ones(len(rows)), rows.y - rows.y.mean())
+    counts = group_sums(rows.arm, weights)
+    unit = model.mean.link.slope * (1 if model.size is None else rows.y[rows.y > 0].mean())
+    allowed = (ARM_SD * unit) ** 2
+    # An arm is seldom drawn by two standard errors, so large arms need no second look.
+    if len(model.mean.loadings) <= FIRST_ARM or 5 * rows.y.var() / counts.min() < allowed:
         return None
     residual = rows.y - of_arm(model.means(rows.x.located), rows.arm)
-    weights = tempered_precision(rows, np.ones(len(rows)), residual)
-    counts, sums, squares = (group_sums(rows.arm, weights * residual**k) for k in range(3))
+    sums, squares = (group_sums(rows.arm, weights * residual**k) for k in (1, 2))
     # An arm without a buyer is taken to be as noisy as the rest.
     noise = np.maximum(squares / counts, squares.sum() / counts.sum())
     # Two more events, as in Agresti and Coull's interval.
     noise += 2 * rows.family.binary / counts
-    unit = model.mean.link.slope * (1 if model.size is None else rows.y[rows.y > 0].mean())
     shrinkage = sums / counts - sums.sum() / counts.sum()
-    excess = np.r_[0, (noise / counts + shrinkage**2)[1:] - (ARM_SD * unit) ** 2].clip(0)
+    excess = np.r_[0, (noise / counts + shrinkage**2)[1:] - allowed].clip(0)
     if not excess.any():
         return None
     errors = rng.standard_normal((rows.n_arms, len(model.mean.forms)))
