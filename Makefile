@@ -39,7 +39,7 @@ SHARED ?= ../shared
 
 test-data: env
 	@echo "These tests read public data sets from $(SHARED)/data: Hillstrom (2008), Criteo (Diemert" \
-	  "and others, 2018), Gerber, Green and Larimer (2008), ACTG 175 and ACIC 2016." \
+	  "and others, 2018), Gerber, Green and Larimer (2008), ACTG 175, ACIC 2016, JTPA and colon." \
 	  "CONTRIBUTING.md says where to get each."
 	$(RUN) SHARED="$(abspath $(SHARED))" $(PYTEST) -m public_data
 
