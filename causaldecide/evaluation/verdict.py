@@ -102,10 +102,6 @@ class Verdict:
         return replace(self, choices=table, comparison=Comparison(rule, limits))
 
     @property
-    def contest(self) -> Comparison:  # TEMPORARY
-        return self.comparison
-
-    @property
     def against_random(self) -> bool:
         return self.over_random is not None
 

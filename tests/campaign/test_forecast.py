@@ -1,10 +1,14 @@
 """The forecast, against the known profit of the list delivered."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import causaldecide as cd
+from causaldecide.campaign.forecast import _Correction
+from causaldecide.campaign.ridge import Ridge
 from causaldecide.decision.costs import compile_payoff
 from causaldecide.decision.estimates import Estimates
 
@@ -149,3 +153,43 @@ def test_no_forecast_for_rows_that_the_study_never_treated(make_study, rng):
     assert "profit" not in attrs
     assert "almost no chance" in attrs["no_forecast"]
     assert "profit" in analysis.decide(frame[frame.x < 0.5], "treat_all").attrs
+
+
+def test_a_ranking_on_noise_is_as_unsure_as_the_verdict_finds_it(make_study, rng):
+    """The model's instability adds as much again to the variance of the ranking's gain."""
+    frame = pd.DataFrame(rng.normal(size=(2000, 20))).add_prefix("x")
+    frame = frame.assign(w=rng.integers(2, size=2000), y=rng.integers(2, size=2000))
+    study, costs = make_study(frame, propensity=0.5), cd.CostBenefit.campaign(value=1)
+    analysis = cd.analyze(study, costs, learner=cd.TLearner(), compare=[])
+    forecast = analysis.decide(action="target", capacity=400).attrs["profit"]
+    judged = analysis.evaluation.verdict(share=0.2).profit
+    assert forecast["std_error"] / 2000 == pytest.approx(judged["std_error"], rel=0.15)
+
+
+def test_an_arm_that_few_rows_could_have_had_is_as_unsure_as_the_verdict_finds_it(make_study, rng):
+    frame = pd.DataFrame({"x": rng.normal(size=2000), "y": rng.integers(2, size=2000)})
+    frame["chance"] = np.where(frame.x > 1.6, 0.001, 0.5)
+    frame["w"] = 1 * ((rng.random(2000) < 0.5) & (frame.x <= 1.6))
+    study, costs = make_study(frame, ["x"], propensity="chance"), cd.CostBenefit.campaign(value=1)
+    with pytest.warns(cd.StatisticalWarning):
+        analysis = cd.analyze(study, costs, learner=cd.TLearner(), compare=[])
+    forecast = analysis.decide(action="treat_all").attrs["profit"]
+    judged = analysis.verdict.everyone
+    assert forecast["std_error"] / 2000 == pytest.approx(judged["std_error"], rel=0.15)
+
+
+def test_a_large_correction_is_itself_in_doubt(model):
+    arm = model.evidence.arms[0]
+    exposure = np.zeros((len(arm.noise), sum(arm.typical.shape)))
+    exposure[0, -1] = 1
+    large = replace(arm.segments, coefficients=arm.segments.coefficients + 100)
+    assert _Correction.of(replace(arm, segments=large), exposure).segment_variance > 10**2
+
+
+def test_a_corner_without_events_or_mistakes_is_still_in_doubt():
+    corner, errors = 1.0 * (np.arange(1000) < 100), np.resize([1.0, -1.0], 1000)
+    errors[:100] = 0
+    ridge = Ridge.of(errors, np.full(1000, 0.001), None)
+    prior = ridge.learn_prior(corner[None], errors[None], np.zeros(1, dtype=int))
+    assert prior[0] > 1 / 100
+    assert ridge.fit(corner[None], errors[None], np.array([1e6])).covariance[0, 0] > 0.1 / 100

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 import causaldecide as cd
 from causaldecide.decision.limits import Limits
-from causaldecide.evaluation.posterior import covariance
+from causaldecide.evaluation.posterior import ProfitPosterior, covariance
 from causaldecide.evaluation.predictions import PredictedProfit
 
 N = 1000
@@ -214,6 +214,48 @@ def test_a_limited_list_is_named_for_what_it_would_be_without_the_limit():
     assert verdict.targeting.deployed[1].any()
     assert (verdict.action, verdict.arm, verdict.against_random) == ("treat_all", "a", True)
     assert verdict.instruction == "Give “a” to 900 of the 3,000 rows"
+
+
+@pytest.mark.parametrize(
+    ("true", "share", "instruction", "figures"),
+    [
+        ([5.0], None, "Give “a” to everyone", {"Targ": 5, "“a” ": 5, "lead": 0}),
+        ([-3 + X], None, "Treat nobody", {"Targ": 0, "“a” ": -3}),
+        ([1.0, 9.0], None, "Give “b” to everyone", {"This": 9, "Targ": 9, "lead": 0}),
+        ([9 * X, -9.0], None, "Give “a” to 1,500", {"Targ": 3.6, "The ": 0, "lead": 3.6}),
+        ([9 * X], 0.9, "Give “a” to 1,000", {"Targ": 3.6, "A ra": 0, "lead": 3.6}),
+        ([-9.0, 20 + X], 0.5, "Give “b” to 1,500", {"This": 10.4, "A ra": 10, "lead": 0.4}),
+    ],
+)
+def test_each_figure_is_named_for_what_it_measures(true, share, instruction, figures):
+    verdict = judged(true).verdict(share=share)
+    assert verdict.instruction.startswith(instruction)
+    printed = {
+        name[:4] if name.endswith("against treating nobody") else "lead": float(text.split()[0])
+        for name, text in verdict.figures().items()
+    }
+    assert printed == pytest.approx(figures, abs=0.06)
+    if share == 0.5:
+        assert verdict.grounds.startswith("“b” for everyone would beat treating nobody")
+
+
+def test_what_each_row_s_own_cost_adds_is_taken_as_known(rng):
+    data = pd.DataFrame({"w": np.arange(N) % 2, "y": np.arange(N) // 2 % 2, "fee": rng.random(N)})
+    study = cd.Study(data, outcome="y", treatment="w", covariates=[], propensity=0.5)
+    table = pd.DataFrame({"ite": 0.0, "p11": 0.5}, data.index)
+    rule = cd.evaluate(
+        study, table, cd.CostBenefit.campaign(value=10, contact="fee"), method="paper"
+    ).rule()
+    cheap = 1.0 * (data["fee"] < 0.5).to_numpy()[None]
+    mean, _ = ProfitPosterior.of(rule).profits([cheap, 1 - cheap])
+    assert mean[0] - mean[1] == pytest.approx((data["fee"] * (1 - 2 * cheap[0])).mean(), rel=0.2)
+
+
+def test_arms_open_to_few_rows_do_not_set_the_scale_of_a_near_tie():
+    rule = judged([5.0, 5.0, 5.0]).rule()
+    few = np.arange(4 * N) % N < N // 10
+    sample = replace(rule.sample, eligible=np.array([few | True, few, few]))
+    assert ProfitPosterior.of(replace(rule, sample=sample)).arm_error == pytest.approx(1, rel=0.1)
 
 
 def test_an_active_control_goes_by_its_name():
