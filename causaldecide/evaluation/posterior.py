@@ -87,10 +87,9 @@ class ProfitPosterior:
         observed = np.array([reading.estimate for reading in readings])
         errors = covariance(sample.sampling, readings)
         # An outcome that never varies leaves no error at all, and neither does an empty part.
+        # Two readings may also be the very same one, as when predictions take two values.
         floor = 1e-7 * (np.abs(observed).max() + sample.profit_sd) or 1.0
         errors += np.eye(len(errors)) * floor**2
-        # Two readings may be the very same one, as when predictions take two values.
-        errors[arms:, arms:] += np.diag(0.01 * np.diag(errors)[arms:])
         design = np.vstack([np.eye(arms, len(errors)), *map(held_out.loadings, _probes(held_out))])
 
         std_errors, tested = np.sqrt(np.diag(errors)), held_out.spreads

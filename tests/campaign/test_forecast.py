@@ -193,3 +193,27 @@ def test_a_corner_without_events_or_mistakes_is_still_in_doubt():
     prior = ridge.learn_prior(corner[None], errors[None], np.zeros(1, dtype=int))
     assert prior[0] > 1 / 100
     assert ridge.fit(corner[None], errors[None], np.array([1e6])).covariance[0, 0] > 0.1 / 100
+
+
+def test_differences_between_folds_are_no_sign_of_miscalibration(make_study, rng):
+    """Without covariates, a fold's estimate is low just when its own outcomes are high."""
+    frame = pd.DataFrame({"w": rng.integers(2, size=1000), "y": rng.integers(2, size=1000)})
+    study, costs = make_study(frame, [], propensity=0.5), cd.CostBenefit.campaign(value=1)
+    (arm,) = cd.analyze(study, costs, learner=cd.TLearner(), compare=[]).model.evidence.arms
+    np.testing.assert_allclose(arm.calibration.coefficients[:, 1:], 0, atol=1e-6)
+
+
+def test_arms_in_the_same_clusters_share_the_control_s_error(rng):
+    shop = np.arange(3000) // 50
+    frame = pd.DataFrame({"x": rng.choice([-1, 1], 3000), "shop": shop, "w": shop % 3})
+    lift = frame.x * np.array([0, 1, -1])[frame.w]
+    frame["y"] = lift + rng.normal(size=60)[shop] + rng.normal(0, 0.1, 3000)
+    study = cd.Study(
+        frame, outcome="y", treatment="w", control=0, covariates=["x"], cluster="shop",
+        propensity="randomized",
+    )  # fmt: skip
+    analysis = cd.analyze(
+        study, cd.CostBenefit.campaign(value=1), learner=cd.TLearner(), compare=[]
+    )
+    forecast, judged = analysis.decide(action="target").attrs["profit"], analysis.verdict.profit
+    assert forecast["std_error"] / 3000 == pytest.approx(judged["std_error"], rel=0.1)
