@@ -41,7 +41,8 @@ def name_learners(
         pairs = [(str(key), check_learner(rival, "compare")) for key, rival in compare.items()]
     else:
         listed = compare if isinstance(compare, list | tuple) else [compare]
-        pairs = [(_name(check_learner(rival, "compare")), rival) for rival in listed]
+        checked = [check_learner(rival, "compare") for rival in listed]
+        pairs = [(_name(rival), rival) for rival in checked]
     named = {_name(learner): learner}
     for key, rival in pairs:
         named[f"{key} {len(named) + 1}" if key in named else key] = rival

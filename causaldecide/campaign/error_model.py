@@ -202,7 +202,7 @@ def _unstable_share(rows: _Rows, arm: int, weights: Floats) -> float:
         return 0.0
     shift = rule.sample.payoff.ecp(rule.variants[0].means) - rule.sample.payoff.ecp(rule.means)
     moved, spread = (np.cov(values, aweights=weights) for values in (shift[arm, rows.kept], held))
-    return float(min(moved / rule.instability.probed / (spread + 1e-300), 1))
+    return min(float(moved / rule.instability.probed / (spread + 1e-300)), 1.0)
 
 
 def _as_judged(rows: _Rows, arm: int, noise: Floats, ridge: Ridge) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Recalibrating any estimates table, which the paper names as the ECP ranker's precondition."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,7 @@ class Recalibration:
         """Return the table with new effects and means. The learner's standard errors do not
         describe these, and are dropped."""
         table, family = as_frame(estimates, "estimates"), FAMILIES[self.outcome_type]
-        lines = [self.ite_intercept, self.ite_slope, self.p11_intercept, self.p11_slope]
+        lines: list[Any] = [self.ite_intercept, self.ite_slope, self.p11_intercept, self.p11_slope]
         several = isinstance(self.ite_slope, dict)
         given = Estimates.read(table, long=several)
         if given.family.name != family.name or (given.labels is None) == several:

@@ -282,6 +282,7 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
     everyone = [comparison.choices[k] for k in comparison.everyone]
     picked_from = len(everyone) if advised.action == "treat_all" else 1
     chance, loss = float(odds.chances[0]), float(odds.losses[:, 0].mean())
+    lead = None if odds.random is None else advised.profit - odds.random.profit
     return Verdict(
         action=advised.action,
         arm=None if advised.arm is None else sample.offers[advised.arm],
@@ -305,7 +306,7 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
         words=sample.words,
         choices=_choices_table(comparison),
         comparison=comparison,
-        over_random=odds.random and sampling.interval(advised.profit - odds.random.profit),
+        over_random=None if lead is None else sampling.interval(lead),
         near_tie=comparison.near_tie,
     )
 
