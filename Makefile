@@ -3,7 +3,7 @@ ENV := $(CURDIR)/.conda
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := PATH="$(ENV)/bin:$$PATH" CONDA_PREFIX="$(ENV)" PYTHONNOUSERSITE=1
 
-.PHONY: env demo test checks lint test-python test-data test-lowest peers
+.PHONY: env demo test checks lint test-python test-data test-plain peers
 
 env: .conda/.built
 
@@ -12,7 +12,7 @@ env: .conda/.built
 	  "(https://conda-forge.org/download/), open a new shell, and run make again."; exit 1; }
 	rm -rf "$(ENV)"
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --quiet --prefix "$(ENV)" --file environment.yml
-	$(RUN) python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	$(RUN) python -m pip install --quiet --group dev --editable ".[grf,dask]"
 	touch $@
 
 demo: env
@@ -43,21 +43,19 @@ test-data: env
 	  "CONTRIBUTING.md says where to get each."
 	$(RUN) SHARED="$(abspath $(SHARED))" $(PYTEST) -m public_data
 
-# A plain pip install, without R, of the lowest version of every dependency that we allow.
-LOWEST := $(CURDIR)/build/lowest
-LOWEST_TESTS := tests/test_study.py tests/decision tests/cli tests/campaign tests/targeting \
-  tests/evaluation/test_several_arms.py tests/learners/test_logit.py tests/learners/test_meta_learners.py
+# A plain pip install without R, on the machine's own Python.
+PLAIN := $(CURDIR)/build/plain
+PLAIN_TESTS := tests/test_study.py tests/test_audit.py tests/decision tests/cli tests/targeting \
+  tests/learners/test_logit.py
 
-$(LOWEST)/.built: pyproject.toml | env
-	rm -rf "$(LOWEST)"
-	$(RUN) python -m venv "$(LOWEST)"
-	sed -n '/^dependencies = /,/^]/s/^ *"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > "$(LOWEST)/pins.txt"
-	"$(LOWEST)/bin/python" -m pip install --quiet --requirement "$(LOWEST)/pins.txt" \
-	  pytest pytest-xdist hypothesis polars openpyxl duckdb xgboost-cpu
+$(PLAIN)/.built: pyproject.toml
+	rm -rf "$(PLAIN)"
+	python3 -m venv "$(PLAIN)"
+	"$(PLAIN)/bin/python" -m pip install --quiet --group test --editable .
 	touch $@
 
-test-lowest: $(LOWEST)/.built
-	PATH="$(LOWEST)/bin:$$PATH" NUMBA_CACHE_DIR="$(LOWEST)/cache" $(PYTEST) -m "not public_data and not needs_r" $(LOWEST_TESTS)
+test-plain: $(PLAIN)/.built
+	PATH="$(PLAIN)/bin:$$PATH" $(PYTEST) -m "not public_data and not needs_r" $(PLAIN_TESTS)
 
 include make/*.mk
 

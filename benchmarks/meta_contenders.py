@@ -33,7 +33,7 @@ class Probabilities(BaseEstimator):
     def __init__(self, classifier: Any) -> None:
         self.classifier = classifier
 
-    def fit(self, x: Any, y: Any) -> "Probabilities":
+    def fit(self, x: Any, y: Any) -> Probabilities:
         self.fitted_ = clone(self.classifier).fit(x, y)
         return self
 

@@ -8,7 +8,7 @@ extras: .conda/.extras
 .conda/.extras: .conda/.built
 	rm -rf "$(ENV)/torch"
 	"$(CONDA)" create --yes --quiet --prefix "$(ENV)/torch" --override-channels --channel conda-forge \
-	  python=3.12 "pytorch>=2.4=cpu_generic*"
-	echo "$(ENV)/torch/lib/python3.12/site-packages" > "$(ENV)/lib/python3.12/site-packages/torch.pth"
+	  python=3.14 "pytorch>=2.4=cpu_generic*"
+	echo "$(ENV)/torch/lib/python3.14/site-packages" > "$(ENV)/lib/python3.14/site-packages/torch.pth"
 	$(RUN) python -m pip install --quiet --no-deps "stochtree>=0.4.5"
 	touch $@

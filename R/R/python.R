@@ -9,7 +9,7 @@ session <- new.env(parent = emptyenv())
     reticulate::use_python(file.path(prefix, "bin", "python"), required = FALSE)
   }
   if (!reticulate::py_available()) {
-    reticulate::py_require(requirements(), python_version = ">=3.11")
+    reticulate::py_require(requirements(), python_version = ">=3.14")
   }
 }
 

@@ -1,6 +1,6 @@
 """Taking a forest that the user fitted with grf wherever an estimates table is expected."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from causaldecide.core.types import Frame
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rpy2.robjects import ListVector
 
 # An estimates table, or a forest that was fitted with grf.
-Estimated: TypeAlias = "Frame | ListVector"
+type Estimated = "Frame | ListVector"
 _R_OBJECTS = ("rpy2", "causaldecide.bridge")
 
 

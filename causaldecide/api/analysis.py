@@ -164,7 +164,7 @@ class Analysis:
         *,
         budget: float | EllipsisType | None = ...,
         capacity: Capacity | EllipsisType = ...,
-    ) -> "Analysis":
+    ) -> Analysis:
         """The same fitted learners under other costs or limits. Nothing is refitted.
 
         What is not given stays as it is. None lifts a limit.
@@ -254,11 +254,11 @@ class Analysis:
         """Each arm's average effect on the outcome within the segments of `segments`."""
         return targeting.subgroups(self, by)
 
-    def rule_tree(self, depth: int = 3) -> "targeting.RuleTree":
+    def rule_tree(self, depth: int = 3) -> targeting.RuleTree:
         """A few rules that mimic the learner, with their own held-out profit beside its."""
         return targeting.rule_tree(self, depth)
 
-    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes.
 
         By default it is the one that the analysis leads with.

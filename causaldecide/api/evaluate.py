@@ -20,7 +20,7 @@ MAX_DRAWS = 100_000
 
 def evaluate(
     study: Study,
-    estimates: "Estimated | Mapping[str, Estimated]",
+    estimates: Estimated | Mapping[str, Estimated],
     costs: Costs,
     *,
     rankers: Sequence[str] = ("ite", "ecp"),

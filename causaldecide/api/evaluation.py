@@ -267,22 +267,22 @@ class Evaluation:
             rows.append(rule.names | profit | strengths)
         return self._table(rows)
 
-    def with_costs(self, costs: Costs) -> "Evaluation":
+    def with_costs(self, costs: Costs) -> Evaluation:
         """The same estimates judged under other costs. No learner is refitted."""
         check_known_beforehand(self.request.study, check_costs(costs))
         stale = self.own_scores and cost_columns(costs) != cost_columns(self.costs)
         return self._redo(costs=costs, scores=None if stale else self.scores)
 
-    def with_level(self, level: float) -> "Evaluation":
+    def with_level(self, level: float) -> Evaluation:
         """The same evaluation with intervals at another level."""
         return self._redo(level=check_level(level))
 
-    def _redo(self, **changes: Any) -> "Evaluation":
+    def _redo(self, **changes: Any) -> Evaluation:
         redone = Evaluation(replace(self.request, **changes))
         redone.own_scores, redone.notes = self.own_scores, list(self.notes)
         return redone
 
-    def plot(self, kind: str = "profit", *, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    def plot(self, kind: str = "profit", *, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw one of the plots of `causaldecide.reporting.plot`, and return its axes."""
         return reporting.plot(self, kind, ax=ax, **options)
 

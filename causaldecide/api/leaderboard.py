@@ -40,7 +40,7 @@ def leaderboard(
     propensity_model: BaseEstimator | None = None,
     level: float = 0.95,
     random_state: RandomState = 0,
-) -> "Leaderboard":
+) -> Leaderboard:
     """Rank learners by held-out doubly robust loss and policy profit, with paired intervals.
 
     All learners get the same folds, and are judged on the same rows with the same scores. Those

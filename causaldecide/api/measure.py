@@ -72,7 +72,7 @@ class Measurement:
         table.attrs["notes"] = self.notes
         return table.drop(columns="arm") if whole.all() else table
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw the measured profit beside the forecast, and each arm's. Returns the axes."""
         return reporting.plot_measurement(self.summary(), self.words, ax)
 
@@ -180,6 +180,7 @@ def measure(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import causaldecide as cd
     >>> sim = cd.datasets.simulate("smooth", 20_000)
     >>> decisions = cd.decide(sim.truth, sim.costs, holdout=0.2)

@@ -84,7 +84,7 @@ class Model:
         arm: Label = None,
         words: Words | None = None,
         **defaults: Any,
-    ) -> "Model":
+    ) -> Model:
         """From a learner fitted on ``study``, and the ``rule`` made of its held-out estimates."""
         costs = None if rule is None else rule.sample.costs
         judged = study if rule is None else rule.sample.study
@@ -96,7 +96,7 @@ class Model:
             None if rule is None else summarise_effects(learner, study.data),
         )  # fmt: skip
 
-    def with_costs(self, costs: Costs) -> "Model":
+    def with_costs(self, costs: Costs) -> Model:
         """The same model under other costs. The advice was for the old ones, so this targets."""
         if check_costs(costs) == self.costs:
             return self
@@ -196,7 +196,7 @@ class Model:
         rows, ecp = model._scorer.backdated(rows, request.days_later), decisions["ecp"].to_numpy()
         return explanation(model._explainer, rows, arm, ecp, request.options.unit)
 
-    def _read(self, action: str | None, options: dict[str, Any]) -> tuple["Model", Request]:
+    def _read(self, action: str | None, options: dict[str, Any]) -> tuple[Model, Request]:
         """The model under any new costs, and the options with its defaults."""
         if unknown := [name for name in options if name not in _OPTIONS]:
             raise InputError(

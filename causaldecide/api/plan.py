@@ -30,7 +30,7 @@ class Plan(Sizing):
     def lines(self) -> list[str]:
         return [self.headline, *self.details]
 
-    def plot(self, kind: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw the ``"gain"`` or the ``"power"`` against the size, and return the axes."""
         return reporting.plot_plan(self, kind, ax)
 

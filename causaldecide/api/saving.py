@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -21,8 +21,8 @@ from causaldecide.storage import archive
 from causaldecide.storage.probe import make_probe
 
 # Their modules import this one.
-Analysis: TypeAlias = Any
-Model: TypeAlias = Any
+type Analysis = Any
+type Model = Any
 
 
 def export_model(model: Model, path: PathLike, allow_study_values: bool = False) -> Path:

@@ -49,7 +49,7 @@ class Environment:
     versions: dict[str, str]
 
     @classmethod
-    def now(cls, learners: Mapping[str, Learner]) -> "Environment":
+    def now(cls, learners: Mapping[str, Learner]) -> Environment:
         versions = {"causaldecide": causaldecide.__version__, "Python": platform.python_version()}
         versions |= {
             name: str(getattr(sys.modules[module], "__version__", "unknown"))

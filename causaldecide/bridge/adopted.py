@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class AdoptedForest:
     clusters: Floats | Ints | None = None
 
     @classmethod
-    def of(cls, given: RObject) -> "AdoptedForest":
+    def of(cls, given: RObject) -> AdoptedForest:
         """``given`` is an rpy2 object or, when R is the host, a `Forest`."""
         held = _hold(given)
         data = call("training", held=held)
@@ -53,7 +54,7 @@ class AdoptedForest:
         treatment = {"arm": arm.astype(np.int8), "chances": chances}
         return cls(forest, features, labels or [0, 1], settings, **treatment, **data)
 
-    def take(self, rows: Bools) -> "AdoptedForest":
+    def take(self, rows: Bools) -> AdoptedForest:
         """Some of its rows. The forest itself stays."""
         parts = {name: getattr(self, name) for name in ("x", "y", "arm", "weights", "clusters")}
         parts = {name: values[rows] for name, values in parts.items() if values is not None}
@@ -64,7 +65,8 @@ class AdoptedForest:
         """Another forest on its rows, with its settings but for these ``arguments``."""
         data = {"X": self.x, "Y": self.y, "sample_weights": self.weights, "clusters": self.clusters}
         running = {"compute_oob_predictions": False, "num_threads": parallel.thread_count(None)}
-        return Forest.fit(kind, self.names, **self.settings | data | running | arguments)
+        merged: dict[str, Any] = {**self.settings, **data, **running, **arguments}
+        return Forest.fit(kind, self.names, **merged)
 
     @property
     def n_arms(self) -> int:

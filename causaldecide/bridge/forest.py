@@ -25,7 +25,7 @@ class Forest:
         self._held, self.trees, self._serialized = held, trees, serialized
 
     @classmethod
-    def fit(cls, kind: str, features: list[str], shard: bool = False, **arguments: Any) -> "Forest":
+    def fit(cls, kind: str, features: list[str], shard: bool = False, **arguments: Any) -> Forest:
         """Call ``grf::<kind>``. Arguments have grf's names, with underscores for dots.
 
         With ``shard``, trees are grown in several jobs and merged. grf seeds each group of trees

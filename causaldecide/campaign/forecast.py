@@ -129,7 +129,7 @@ class _Correction:
     segment_variance: float
 
     @classmethod
-    def of(cls, arm: ArmErrorModel, exposure: Floats) -> "_Correction":
+    def of(cls, arm: ArmErrorModel, exposure: Floats) -> _Correction:
         """``exposure`` has axes (response, term)."""
         first, rest = np.split(exposure, [arm.typical.shape[1]], axis=1)
         pairs = (arm.calibration, first), (arm.segments, rest - first @ arm.typical.T)

@@ -66,7 +66,7 @@ class Numbers:
     whole: float | None = None
 
     @classmethod
-    def of(cls, name: ColumnName, numbers: Floats) -> "Numbers":
+    def of(cls, name: ColumnName, numbers: Floats) -> Numbers:
         exact = np.sort(numbers[~np.isnan(numbers)])
         rows, blank, none = len(numbers), 1 - len(exact) / len(numbers), np.empty(0)
         if len(exact) < FEWEST_ROWS:
@@ -149,7 +149,7 @@ class Labels:
     rare: float = 0.0
 
     @classmethod
-    def of(cls, values: pd.Series, missing: frozenset[str]) -> "Labels":
+    def of(cls, values: pd.Series, missing: frozenset[str]) -> Labels:
         codes, spellings = read_labels(values, missing)
         counts = group_sums(codes[codes >= 0], None, len(spellings))
         spelt, common = list(spellings.values()), counts >= FEWEST_ROWS

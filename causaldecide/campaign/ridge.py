@@ -35,7 +35,7 @@ class Ridge:
     members: sparse.csr_array | None
 
     @classmethod
-    def of(cls, errors: Floats, weights: Floats, clusters: Ints | None) -> "Ridge":
+    def of(cls, errors: Floats, weights: Floats, clusters: Ints | None) -> Ridge:
         errors = errors / np.sqrt(errors**2 @ weights + 1e-300)
         # A corner that happened to have no events is not free of noise.
         variances = 0.8 * errors**2 + 0.2

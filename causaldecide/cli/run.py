@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         warnings.showwarning = lambda message, *_, **__: _say("Warning", message)
         try:
             code = app(given, prog_name="causaldecide", standalone_mode=False)
-        except (KeyboardInterrupt, typer.Abort):
+        except KeyboardInterrupt, typer.Abort:
             code = 130
         except Exception as error:
             if os.environ.get("CAUSALDECIDE_DEBUG"):

@@ -52,14 +52,14 @@ class ByArm:
     def columns(self) -> list[str]:
         return [value for value in (self.general, *self.arms.values()) if isinstance(value, str)]
 
-    def per_arm(self, labels: Sequence["Label"]) -> list[Amount | None]:
+    def per_arm(self, labels: Sequence[Label]) -> list[Amount | None]:
         """Each arm's value, or else the general one, or else None."""
         from causaldecide.data.coding import by_arm
 
         named = by_arm(self.arms, labels, self.option, complete=False)
         return [self.general if value is None else value for value in named]
 
-    def as_argument(self, labels: Sequence["Label"]) -> Any:
+    def as_argument(self, labels: Sequence[Label]) -> Any:
         """One value for all arms, or a dict for those that have one."""
         if not self.arms:
             return self.general
@@ -90,7 +90,7 @@ def given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def make_learner(name: str) -> "learners.Learner":
+def make_learner(name: str) -> learners.Learner:
     """Any learner that `causaldecide.learners` exports. Only that one is imported."""
 
     def key(text: str) -> str:

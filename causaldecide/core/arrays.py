@@ -1,7 +1,7 @@
 """Array type names, and the few numeric helpers that several layers share."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from scipy.special import ndtri
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def z_value(level: float) -> float:
@@ -24,7 +23,9 @@ def batches(n: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, n)) for start in range(0, n, size))
 
 
-def take_rows(by_arm: NDArray[Scalar], rows: Ints | Bools | slice) -> NDArray[Scalar]:
+def take_rows[Scalar: np.generic](
+    by_arm: NDArray[Scalar], rows: Ints | Bools | slice
+) -> NDArray[Scalar]:
     """``by_arm[:, rows]``, which NumPy would be slow to make and would lay out row by row."""
     if isinstance(rows, slice):
         return by_arm[:, rows]

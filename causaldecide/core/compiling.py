@@ -1,14 +1,12 @@
 """Compiling loops with numba. Importing numba is slow, so import this late."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., object])
 
-
-def compiled(function: Function, **options: Any) -> Function:
+def compiled[**P, R](function: Callable[P, R], **options: Any) -> Callable[P, R]:
     """Compile on first use, to run without the GIL. The result is kept on disk if it can be."""
     try:
         return numba.njit(function, cache=True, nogil=True, **options)

@@ -47,7 +47,7 @@ def display(title: str, *blocks: str | Mapping[str, object] | pd.DataFrame | Ale
 
 
 @cache
-def environment(package: str) -> "jinja2.Environment":
+def environment(package: str) -> jinja2.Environment:
     """A Jinja2 environment with the ``templates`` of a package, and those beside this module."""
     import jinja2
 

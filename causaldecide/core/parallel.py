@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -14,13 +13,12 @@ from tqdm import tqdm
 
 from causaldecide.core.errors import InputError, check_count, warn
 
-T = TypeVar("T")
 # In seconds. A quicker job needs no bar.
 PROGRESS_DELAY = 3
 _showing_progress = ContextVar("showing_progress", default=False)
 
 
-def progress(items: Iterable[T], total: int, description: str) -> Iterator[T]:
+def progress[T](items: Iterable[T], total: int, description: str) -> Iterator[T]:
     """Show a bar once a job has run for a few seconds, unless an outer job has one."""
     outer = _showing_progress.get()
     hidden = {"disable": True} if outer else {}
@@ -36,7 +34,7 @@ def workers() -> int:
     return int(joblib.effective_n_jobs(None))
 
 
-def run(jobs: Sequence[Callable[[], T]], description: str) -> list[T]:
+def run[T](jobs: Sequence[Callable[[], T]], description: str) -> list[T]:
     """Run jobs on the active joblib backend: here and in turn, unless the user configured one."""
     if workers() == 1 or len(jobs) == 1:
         return [job() for job in progress(jobs, len(jobs), description)]
@@ -52,7 +50,7 @@ def run(jobs: Sequence[Callable[[], T]], description: str) -> list[T]:
     return results
 
 
-def _run_remotely(job: Callable[[], T], home: int) -> tuple[T, list[tuple[str, type[Warning]]]]:
+def _run_remotely[T](job: Callable[[], T], home: int) -> tuple[T, list[tuple[str, type[Warning]]]]:
     """Run one job without further fan-out or bars, and carry its warnings back."""
     _showing_progress.set(True)
     with joblib.parallel_config(backend="sequential"):

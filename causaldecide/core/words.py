@@ -75,14 +75,14 @@ class Words:
         want: str | None = None,
         binary: bool = True,
         net: bool = False,
-    ) -> "Words":
+    ) -> Words:
         """From the arguments of `causaldecide.analyze`."""
         row, rows = _both_numbers("row" if row_name is None else row_name)
         outcome = "events" if outcome_name is None else _text("outcome_name", outcome_name)
         sign = "" if currency is None else _text("currency", currency)
         return cls(row, rows, outcome, sign, want, binary, net)
 
-    def with_arms(self, labels: Sequence[Label], in_column: Collection[Label] = ()) -> "Words":
+    def with_arms(self, labels: Sequence[Label], in_column: Collection[Label] = ()) -> Words:
         """Name the arms compared, control first. ``in_column`` includes any that were left out.
 
         A control goes by its name unless that says it is nothing, since a name is never wrong.

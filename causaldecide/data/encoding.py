@@ -43,7 +43,7 @@ class Encoder:
         names: Sequence[ColumnName],
         missing: frozenset[str],
         categorical: Sequence[ColumnName] = (),
-    ) -> "Encoder":
+    ) -> Encoder:
         covariates = [
             recognise(column(frame, name, "covariate"), missing, name in categorical)
             for name in names

@@ -1,7 +1,6 @@
 """The kinds of outcome, and an outcome's shape. Code that depends on either asks a `Family`."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from scipy.special import expit
 
 from causaldecide.core.arrays import Bools, Floats, Ints
 
-_Float = TypeVar("_Float", bound=np.floating)
 # From this share of zeros, whether an amount is zero and how large it is are modelled apart.
 _MANY_ZEROS = 0.3
 # Negative values in up to this share of the rows are refunds on an amount that is else positive.
@@ -32,7 +30,7 @@ _EXTREME_GAP = 3
 _FEW_VALUES = 200
 
 
-def inverse_link(link: str, index: NDArray[_Float]) -> NDArray[_Float]:
+def inverse_link[Float: np.floating](link: str, index: NDArray[Float]) -> NDArray[Float]:
     """The mean at a linear index."""
     if link == "identity":
         return index
@@ -79,11 +77,11 @@ class Family:
     two_part: bool = False
 
     @staticmethod
-    def of(y: Floats) -> "Family":
+    def of(y: Floats) -> Family:
         """For a column whose kind nobody has declared."""
         return BINARY if np.isin(y, (0, 1)).all() else AMOUNT.shaped_by(y)
 
-    def shaped_by(self, y: Floats) -> "Family":
+    def shaped_by(self, y: Floats) -> Family:
         """This kind of outcome with the shape of the values ``y``."""
         if self.binary:
             return self

@@ -44,7 +44,7 @@ class Finding:
         sentences = [self.message, self.remedy, overrule * (self.status != "noted")]
         return " ".join(filter(None, sentences))
 
-    def unless_in(self, accept: list[str]) -> "Finding":
+    def unless_in(self, accept: list[str]) -> Finding:
         overruled = self.name in accept or self.kind in accept
         return replace(self, status="accepted") if overruled else self
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Hashable
 from difflib import get_close_matches
-from typing import TypeVar
 
 import pandas as pd
 
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import kind_of
 from causaldecide.core.types import ColumnName, Frame
-
-Table = TypeVar("Table", pd.DataFrame, pd.Series)
 
 
 def is_polars(data: object) -> bool:
@@ -48,7 +45,7 @@ def column(frame: pd.DataFrame, name: ColumnName, role: str) -> pd.Series:
     return values
 
 
-def align(table: Table, index: pd.Index, name: str) -> Table:
+def align[Table: (pd.DataFrame, pd.Series)](table: Table, index: pd.Index, name: str) -> Table:
     """Return the rows of a pandas frame or series that carry the labels of ``index``.
 
     Identical indexes match by position, duplicates included. Otherwise labels must be unique on

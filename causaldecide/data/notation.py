@@ -8,7 +8,6 @@ one notation, so a notation fits only if every value does. All text here is in l
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from pyarrow import compute
 
 from causaldecide.core.arrays import Floats
 
-Texts: TypeAlias = Sequence[str] | pd.Series
+type Texts = Sequence[str] | pd.Series
 # The values under each notation that fits: a decimal mark, a format of dates, or "duration".
 Readings = dict[str, pd.Series]
 

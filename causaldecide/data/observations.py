@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,6 @@ from causaldecide.data.family import Family
 from causaldecide.data.finding import Finding
 from causaldecide.data.frames import column
 from causaldecide.data.names import as_list, covariate_names
-
-T = TypeVar("T")
 
 
 class Observations:
@@ -153,7 +151,7 @@ class Observations:
         self.findings = [*(kept for kept in self.findings if kept.name != finding.name), finding]
         return finding
 
-    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+    def remember[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """Compute something once for these rows, so that learners and scores can share it."""
         if key not in self._cache:
             self._cache[key] = make()
@@ -188,12 +186,9 @@ class Observations:
         """The same rows with more covariates."""
         if not (new := tuple(n for n in names if n not in [*self.covariates, *self.adjust_for])):
             return self
-
-        def extend() -> Self:
-            covariate_names(new, self.outcome, self.treatment)
-            return self._extended(Encoder.learn(self.data, new, self.encoder.missing).covariates)
-
-        return self.remember(("with_covariates", new), extend)
+        covariate_names(new, self.outcome, self.treatment)
+        learn = partial(Encoder.learn, self.data, new, self.encoder.missing)
+        return self.remember(("with_covariates", new), lambda: self._extended(learn().covariates))
 
     @property
     def adjusted(self) -> Self:

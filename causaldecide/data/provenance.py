@@ -48,7 +48,7 @@ class TrainingRecord:
     cells: Ints
 
     @classmethod
-    def of(cls, study: Study) -> "TrainingRecord":
+    def of(cls, study: Study) -> TrainingRecord:
         # A row is known by its covariates if no other has them, or else together with its label.
         keys = np.concatenate([study.row_hashes, _labelled(study.row_hashes, study.index)])
         distinct, first, counts = np.unique(keys, return_index=True, return_counts=True)

@@ -22,7 +22,6 @@ from causaldecide.data.frames import align, as_frame, column, is_polars
 from causaldecide.data.names import as_list, categorical_names, column_names, covariate_names
 from causaldecide.data.observations import Observations
 
-_COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _SETTINGS = (
     "outcome treatment covariates treated control positive propensity cluster weights strata "
     "categorical counts missing outcome_type adjust_for accept"
@@ -145,7 +144,7 @@ class Study(Observations):
         self.labels = [arms.names[code] for code in arms.compared]
         self._source_index = frame.index
         self._by_position = is_polars(data)
-        self.data = frame.copy(deep=not _COPY_ON_WRITE) if self._used.all() else frame[self._used]
+        self.data = frame.copy(deep=False) if self._used.all() else frame[self._used]
         self.y, self.arm, self._cache = y[self._used], arm[self._used], {}
         labelled = categorical_names(categorical, [*self.covariates, *self.adjust_for])
         self.encoder = Encoder.learn(self.data, self.covariates, codes, labelled)
@@ -161,7 +160,7 @@ class Study(Observations):
             if finding.kind in kinds or not kinds:
                 finding.stop()
 
-    def balanced(self) -> "Study":
+    def balanced(self) -> Study:
         """The same rows, weighted so that blocks do not confound. Without blocks, this study.
 
         A model that takes no propensity is fitted on this.
@@ -210,7 +209,7 @@ class Study(Observations):
         part._source_index, part._used = part.index, np.ones(len(part), dtype=bool)
         return part
 
-    def pair(self, arm: int) -> "Study":
+    def pair(self, arm: int) -> Study:
         """The two-arm study of `rows_of_pair`."""
 
         def make() -> Study:
@@ -227,13 +226,13 @@ class Study(Observations):
 
         return self if self.n_arms == 2 else self.remember(("pair", arm), make)
 
-    def with_cluster(self, name: ColumnName) -> "Study":
+    def with_cluster(self, name: ColumnName) -> Study:
         """The same rows, grouped by another column."""
         other = self._with(cluster=name)
         audit(other)
         return other
 
-    def with_columns(self, names: Iterable[ColumnName] = ()) -> "Study":
+    def with_columns(self, names: Iterable[ColumnName] = ()) -> Study:
         """The same study, holding only the columns that it uses and those of ``names`` it has."""
         corrected = [finding.column for finding in self.findings if finding.status == "corrected"]
         kept = self.data.columns.isin([*self.named_columns, *corrected, *names])

@@ -118,11 +118,10 @@ def _two_arms(world: World, x: Floats, names: list[str], rng: np.random.Generato
     n = x.shape[1]
     p11, p10, propensity = world.surface(x)
     columns = {}
-    shock: Floats
     if world.cluster_size > 1:
         count = max(n // world.cluster_size, 2)
         columns["cluster"] = cluster = rng.integers(count, size=n)
-        draw, shock = rng.random(count)[cluster], np.take(rng.choice([-0.8, 0.8], count), cluster)
+        draw, shock = rng.random(count)[cluster], rng.choice([-0.8, 0.8], count)[cluster]
     else:
         draw, shock = rng.random(n), np.zeros(n)
     treated = draw < propensity

@@ -65,7 +65,7 @@ class CostBenefit:
             )
 
     @classmethod
-    def campaign(cls, *, value: Entry, contact: Entry = 0, incentive: Entry = 0) -> "CostBenefit":
+    def campaign(cls, *, value: Entry, contact: Entry = 0, incentive: Entry = 0) -> CostBenefit:
         """Outcome 1 is worth ``value``. Every treated row costs ``contact``, and a treated row
         with outcome 1 costs ``incentive`` as well."""
         contact, incentive = _tidy("contact", contact), _tidy("incentive", incentive)
@@ -73,13 +73,13 @@ class CostBenefit:
         return cls(b11=value, b10=value, c11=(*_terms(contact), *_terms(incentive)), c01=contact)
 
     @classmethod
-    def prevention(cls, *, loss: Entry, contact: Entry = 0) -> "CostBenefit":
+    def prevention(cls, *, loss: Entry, contact: Entry = 0) -> CostBenefit:
         """Outcome 1 is the bad event, and avoiding it saves ``loss``."""
         loss, contact = _tidy("loss", loss), _tidy("contact", contact)
         return cls(b01=loss, b00=loss, c11=contact, c01=contact)
 
     @classmethod
-    def outcomes(cls, want: str = "more", threshold: Entry = 0) -> "CostBenefit":
+    def outcomes(cls, want: str = "more", threshold: Entry = 0) -> CostBenefit:
         """Count outcomes and not money, where ``"more"`` or ``"fewer"`` of them are wanted.
 
         ``threshold`` is the least effect worth treating for: 1 over the largest acceptable number
@@ -99,7 +99,7 @@ class CostBenefit:
     def entries(self) -> dict[str, Entry]:
         return {name: getattr(self, name) for name in ENTRIES}
 
-    def replace(self, **entries: Entry) -> "CostBenefit":
+    def replace(self, **entries: Entry) -> CostBenefit:
         """A copy with some entries changed. ``value`` sets ``b11`` and ``b10``.
 
         ``contact`` is what a treated row costs whatever its outcome, the lesser of ``c11`` and

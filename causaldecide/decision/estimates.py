@@ -180,7 +180,7 @@ class Estimates:
     rows: pd.DataFrame
 
     @classmethod
-    def read(cls, table: pd.DataFrame, long: bool = False) -> "Estimates":
+    def read(cls, table: pd.DataFrame, long: bool = False) -> Estimates:
         family = family_of(table)
         if not (long or is_long(table)):
             return cls(read_means([table], family), family, None, table)

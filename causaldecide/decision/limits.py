@@ -29,7 +29,7 @@ class Limits:
     @classmethod
     def of_list(
         cls, budget: float | None, capacity: Capacity, labels: Sequence[Label] | None
-    ) -> "Limits":
+    ) -> Limits:
         """For a list of rows."""
         return cls(
             np.inf if budget in (None, np.inf) else check_number("budget", budget, 0),
@@ -39,7 +39,7 @@ class Limits:
     @classmethod
     def per_row(
         cls, budget_per_row: float | None, share: Capacity, labels: Sequence[Label]
-    ) -> "Limits":
+    ) -> Limits:
         """For a population, of which ``share`` is a share."""
         return cls(
             np.inf if budget_per_row is None else check_number("budget_per_row", budget_per_row, 0),

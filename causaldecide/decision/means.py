@@ -38,7 +38,7 @@ class Means:
         return self.effect.shape[1]
 
     @classmethod
-    def of_arms(cls, matrix: Floats) -> "Means":
+    def of_arms(cls, matrix: Floats) -> Means:
         """From means with axes (arm, row), the control first."""
         return cls(matrix[1:] - matrix[0], matrix[1:])
 
@@ -52,12 +52,12 @@ class Means:
         """With axes (arm, row), the control first."""
         return np.vstack([self.control, self.treated])
 
-    def take(self, rows: Ints | Bools | slice) -> "Means":
+    def take(self, rows: Ints | Bools | slice) -> Means:
         """Some rows, without their bounds."""
         changes: dict[str, Any] = {k: take_rows(v, rows) for k, v in self._arrays().items()}
         return Means(**changes)
 
-    def within(self, family: Family) -> "Means":
+    def within(self, family: Family) -> Means:
         """With one control mean for all arms, and every mean within the family's bounds.
 
         The effects decide, so they are kept wherever a control mean can be found to fit them.

@@ -22,7 +22,7 @@ class Line:
     per_outcome: Floats
 
     @classmethod
-    def by_arm(cls, fixed: Sequence[Values], per_outcome: Sequence[Values]) -> "Line":
+    def by_arm(cls, fixed: Sequence[Values], per_outcome: Sequence[Values]) -> Line:
         """From a number or a per-row array for each arm."""
 
         def stacked(by_arm: Sequence[Values]) -> Floats:
@@ -31,20 +31,20 @@ class Line:
         return cls(stacked(fixed), stacked(per_outcome))
 
     @classmethod
-    def at(cls, worth: Values, arms: int) -> "Line":
+    def at(cls, worth: Values, arms: int) -> Line:
         """One unit of outcome is worth the same in each of so many arms, the control included."""
         return cls.by_arm([0.0] * arms, [worth] * arms)
 
     @property
-    def if_treated(self) -> "Line":
+    def if_treated(self) -> Line:
         """The same, but worth nothing in the control."""
         treated = (np.arange(len(self.fixed)) > 0)[:, None]
         return Line(treated * self.fixed, treated * self.per_outcome)
 
-    def __sub__(self, other: "Line") -> "Line":
+    def __sub__(self, other: Line) -> Line:
         return Line(self.fixed - other.fixed, self.per_outcome - other.per_outcome)
 
-    def take(self, rows: Ints | Bools | slice) -> "Line":
+    def take(self, rows: Ints | Bools | slice) -> Line:
         parts = (self.fixed, self.per_outcome)
         return Line(*(part if part.shape[1] == 1 else part[:, rows] for part in parts))
 
@@ -126,16 +126,16 @@ class Payoff:
         """Each treated arm's expected spend. A negative amount earns no budget back."""
         return np.maximum(self.cost.fixed[1:] + self.cost.per_outcome[1:] * means.treated, 0)
 
-    def take(self, rows: Ints | Bools | slice) -> "Payoff":
+    def take(self, rows: Ints | Bools | slice) -> Payoff:
         side = {name: line.take(rows) for name, line in self.side.items()}
         return Payoff(self.benefit.take(rows), self.cost.take(rows), side)
 
-    def observing(self, money: ColumnName) -> "Payoff":
+    def observing(self, money: ColumnName) -> Payoff:
         """With the outcome ``money`` in place of the benefits that were assumed."""
         arms = len(self.cost.fixed)
         return Payoff(Line.at(0.0, arms), self.cost, {**self.side, money: Line.at(1.0, arms)})
 
-    def sharing_contact(self, unit: Ints) -> "Payoff":
+    def sharing_contact(self, unit: Ints) -> Payoff:
         """Pay the `contact` once per unit, split evenly among its rows.
 
         Where rows of a unit differ, the dearest contact is the one paid.

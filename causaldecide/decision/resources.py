@@ -64,14 +64,14 @@ class Resources:
         return [resource for resource in self if resource.name not in (SPEND, TREATED)]
 
     @property
-    def bounded(self) -> "Resources":
+    def bounded(self) -> Resources:
         return Resources(tuple(resource for resource in self if np.isfinite(resource.bound)))
 
-    def with_bounds(self, bounds: Floats) -> "Resources":
+    def with_bounds(self, bounds: Floats) -> Resources:
         pairs = zip(self, bounds, strict=True)
         return Resources(tuple(replace(resource, bound=bound) for resource, bound in pairs))
 
-    def take(self, rows: Ints | slice) -> "Resources":
+    def take(self, rows: Ints | slice) -> Resources:
         taken = (replace(r, use=take_rows(r.use, rows)) if r.by_row else r for r in self)
         return Resources(tuple(taken))
 

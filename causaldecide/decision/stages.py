@@ -110,7 +110,7 @@ class Settled:
     columns: dict[str, Any]
     gap: float
 
-    def take(self, rows: Ints | slice) -> "Settled":
+    def take(self, rows: Ints | slice) -> Settled:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, shown=self.shown[rows], columns=columns)
 

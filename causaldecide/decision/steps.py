@@ -28,7 +28,7 @@ class Steps:
     use: Floats
 
     @classmethod
-    def to_best_arm(cls, value: Floats, use: Floats | None = None) -> "Steps":
+    def to_best_arm(cls, value: Floats, use: Floats | None = None) -> Steps:
         """One step per row, to its arm of most value, which is also the priority."""
         rows, best = np.arange(value.shape[1]), best_arm(value)
         priority = value.max(axis=0)
@@ -37,7 +37,7 @@ class Steps:
         return cls(rows, np.zeros_like(best), best + 1, priority, taken)
 
     @classmethod
-    def along_hull(cls, value: Floats, spend: Floats) -> "Steps":
+    def along_hull(cls, value: Floats, spend: Floats) -> Steps:
         """Up each row's convex hull of (spend, value). The priority is value per unit of spend."""
         spend = _positive(spend)
         least, rows = spend.min(initial=1.0), np.arange(value.shape[1])

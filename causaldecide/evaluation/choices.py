@@ -44,7 +44,7 @@ class Choice:
         return share(np.abs(self.deployed - unlimited).max(axis=0)) > SAME * share(unlimited)
 
     @cached_property
-    def at_random(self) -> "Choice":
+    def at_random(self) -> Choice:
         """A random list of equal spend."""
         assert self.limited is not None and self.final is not None
         held_out, deployed = (

@@ -124,7 +124,7 @@ class Comparison:
             return self._simple
         return self._simple if self._twin(SAME) is not None else [TARGET, *self._simple]
 
-    def _unlimited(self) -> "Comparison":
+    def _unlimited(self) -> Comparison:
         unlimited = Comparison(self.rule, Limits())
         vars(unlimited)["posterior"] = self.posterior
         return unlimited

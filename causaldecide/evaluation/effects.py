@@ -32,7 +32,7 @@ class Effects:
     words: Words
 
     @classmethod
-    def of(cls, rule: Rule) -> "Effects":
+    def of(cls, rule: Rule) -> Effects:
         sample = rule.sample
         rows = [
             {"arm": label, "metric": metric} | sample.sampling.interval(statistic)

@@ -36,7 +36,7 @@ class Instability:
     probed: float
 
     @classmethod
-    def read(cls, parts: Sequence[pd.DataFrame], family: Family) -> "Instability | None":
+    def read(cls, parts: Sequence[pd.DataFrame], family: Family) -> Instability | None:
         """From each treated arm's part of a table. None if it lacks the columns."""
         pairs = [pair for pair in shift_columns(family) if set(pair) <= set(parts[0].columns)]
         if not pairs:
@@ -47,7 +47,7 @@ class Instability:
         probed = float(np.isfinite(shifts[0, 0]).any(axis=0).mean())
         return cls(np.nan_to_num(shifts, copy=False), probed) if probed else None
 
-    def take(self, rows: Bools | slice) -> "Instability":
+    def take(self, rows: Bools | slice) -> Instability:
         return Instability(self.shifts[..., rows], self.probed)
 
     def variants(self, means: Means, sampling: Sampling) -> Iterator[Means]:

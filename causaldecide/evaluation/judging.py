@@ -47,7 +47,7 @@ class HeldOut:
     final: Means | None = None
 
     @classmethod
-    def read(cls, study: Study, table: Frame, what: str) -> "HeldOut":
+    def read(cls, study: Study, table: Frame, what: str) -> HeldOut:
         frame = as_frame(table, what)
         if study.n_arms == 2 and not (len(frame) > len(study) and is_long(frame)):
             parts = [study.align(table if is_polars(table) else frame, what)]
@@ -113,7 +113,7 @@ class Request:
     def side_outcomes(self) -> list[ColumnName]:
         return [] if self.revenue is None else [self.revenue]
 
-    def with_scores(self) -> "Request":
+    def with_scores(self) -> Request:
         if self.scores is not None or self.method == "paper":
             return self
         scores = outcome_scores(self.modelled, folds=None, random_state=self.seed)

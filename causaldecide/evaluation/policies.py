@@ -40,7 +40,7 @@ class RankedSteps:
     worthwhile: Floats
 
     @classmethod
-    def of(cls, rule: Rule, by_fold: list[Steps]) -> "RankedSteps":
+    def of(cls, rule: Rule, by_fold: list[Steps]) -> RankedSteps:
         sample, folds = rule.sample, rows_by_fold(rule)
         moved = [
             replace(part, row=rows[part.row]) for part, rows in zip(by_fold, folds, strict=True)
@@ -80,7 +80,7 @@ class Limited:
     binding: Bools | None = None
 
     @classmethod
-    def of(cls, rule: Rule, limits: Limits) -> "Limited":
+    def of(cls, rule: Rule, limits: Limits) -> Limited:
         if not limits:
             return cls(rule, limits, rule.policy, rule.learned)
         sample, scores, spend = rule.sample, rule.scores(), rule.spend()
@@ -99,10 +99,10 @@ class Limited:
         return cls(rule, limits, policy, learned, ranked, reached, binding)
 
     @cached_property
-    def variants(self) -> list["Limited"]:
+    def variants(self) -> list[Limited]:
         return [Limited.of(variant, self.limits) for variant in self.rule.variants]
 
-    def widened(self, measure: Callable[["Limited"], Statistic]) -> Statistic:
+    def widened(self, measure: Callable[[Limited], Statistic]) -> Statistic:
         """As `Rule.widened`."""
         return self.rule.with_variants(measure(self), list(map(measure, self.variants)))
 

@@ -53,7 +53,7 @@ class Normal:
     mean: Floats
     covariance: Floats
 
-    def updated(self, design: Floats, observed: Floats, errors: Floats) -> "Normal":
+    def updated(self, design: Floats, observed: Floats, errors: Floats) -> Normal:
         """After observing ``design @ parameters``, with errors of this covariance."""
         scale = np.sqrt(np.diag(errors))
         design, errors = design / scale[:, None], errors / np.outer(scale, scale)
@@ -80,7 +80,7 @@ class ProfitPosterior:
     arm_error: float
 
     @classmethod
-    def of(cls, rule: Rule) -> "ProfitPosterior":
+    def of(cls, rule: Rule) -> ProfitPosterior:
         sample, held_out = rule.sample, PredictedProfit(rule)
         final = held_out if rule.final is None else PredictedProfit(rule.deployed)
         arms, readings = len(sample.offers), _readings(held_out)

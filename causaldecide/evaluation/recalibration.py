@@ -58,7 +58,7 @@ class Recalibration:
         *,
         scores: Frame | None = None,
         random_state: RandomState = 0,
-    ) -> "Recalibration":
+    ) -> Recalibration:
         """Fit on every row that has held-out estimates."""
         held_out, row_scores = _read(study, estimates, scores, as_seed(random_state))
         lines = _fit(study, held_out.means, row_scores, np.ones(len(study), dtype=bool))
@@ -168,7 +168,7 @@ def _rising_logit(p: Floats, y: Floats, weights: Floats) -> tuple[float, float]:
     """The slight penalty only keeps the slope finite where ``p`` separates the outcomes."""
     from sklearn.linear_model import LogisticRegression
 
-    line = LogisticRegression(C=100).fit(_log_odds(p)[:, None], y, weights / weights.mean())
+    line = LogisticRegression(alpha=0.01).fit(_log_odds(p)[:, None], y, weights / weights.mean())
     if line.coef_[0, 0] <= 0:
         return logit(np.average(y, weights=weights)), 0.0
     return line.intercept_[0], line.coef_[0, 0]

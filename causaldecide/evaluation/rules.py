@@ -67,7 +67,7 @@ class Rule:
         return self.ranker != "ecp" or self.untargeted
 
     @property
-    def deployed(self) -> "Rule":
+    def deployed(self) -> Rule:
         """The rule made from ``final``, the estimates of the model that was fitted on all rows.
 
         It says who will be treated. Its profit must not be measured on these rows.
@@ -76,7 +76,7 @@ class Rule:
             return self
         return replace(self, means=self.final, fold=None, instability=None, final=None)
 
-    def offering(self, arms: Iterable[int]) -> "Rule":
+    def offering(self, arms: Iterable[int]) -> Rule:
         """The same rule with only these arms to give."""
         return replace(self, arms=tuple(arms))
 
@@ -132,7 +132,7 @@ class Rule:
     def ranking(self) -> Ranking:
         return Ranking.of(self.score(), self.sample.size, self.fold)
 
-    def ranks_like(self, other: "Rule") -> bool:
+    def ranks_like(self, other: Rule) -> bool:
         return self.ranking.same_as(other.ranking) and np.array_equal(self.choice, other.choice)
 
     @cached_property
@@ -157,14 +157,14 @@ class Rule:
         return replace(area, instability=area.instability * _RANK_SCALE)
 
     @cached_property
-    def variants(self) -> list["Rule"]:
+    def variants(self) -> list[Rule]:
         """The rule as other training data might have made it. Empty where that is not known."""
         if self.instability is None:
             return []
         drawn = self.instability.variants(self.means, self.sample.sampling)
         return [replace(self, means=means, instability=None) for means in drawn]
 
-    def widened(self, measure: Callable[["Rule"], Statistic]) -> Statistic:
+    def widened(self, measure: Callable[[Rule], Statistic]) -> Statistic:
         """``measure`` of this rule, with the variance that the rule's instability adds."""
         return self.with_variants(measure(self), [measure(variant) for variant in self.variants])
 
@@ -175,7 +175,7 @@ class Rule:
         departures = self.instability.departures([variant.influence for variant in varied])
         return replace(statistic, instability=departures)
 
-    def widened_curve(self, draw: Callable[["Rule"], Curve]) -> Curve:
+    def widened_curve(self, draw: Callable[[Rule], Curve]) -> Curve:
         """`widened`, for a curve."""
         if self.instability is None:
             return draw(self)

@@ -91,7 +91,7 @@ class Verdict:
     over_random: Interval | None = None
     near_tie: bool = False
 
-    def restored(self, rule: Rule, limits: Limits) -> "Verdict":
+    def restored(self, rule: Rule, limits: Limits) -> Verdict:
         """A saved verdict with its lists again, and with any columns that its file predates."""
         table = self.choices
         if "advised" not in table:

@@ -33,7 +33,7 @@ class Cumulants:
     upper_share: Any = 0.0
 
     @classmethod
-    def of(cls, terms: Floats, chances: Floats | None = None) -> "Cumulants":
+    def of(cls, terms: Floats, chances: Floats | None = None) -> Cumulants:
         """Eq. 5. The terms were all seen, or else each would be with its chance."""
         squares = terms * terms
         expected = squares if chances is None else chances * squares
@@ -42,7 +42,7 @@ class Cumulants:
         return cls(variance, third, fourth, float(expected @ (terms > 0) / (variance + _TINY)))
 
     @classmethod
-    def stacked(cls, by_arm: Sequence["Cumulants"]) -> "Cumulants":
+    def stacked(cls, by_arm: Sequence[Cumulants]) -> Cumulants:
         return cls(*np.array([astuple(cumulants) for cumulants in by_arm]).T)
 
 
@@ -61,9 +61,7 @@ class PowerSums:
     fourth: Floats
 
     @classmethod
-    def of(
-        cls, exposure: Floats, sum_by_arm: Callable[[Floats], Floats] = _row_sums
-    ) -> "PowerSums":
+    def of(cls, exposure: Floats, sum_by_arm: Callable[[Floats], Floats] = _row_sums) -> PowerSums:
         squares = exposure * exposure
         first, absolute, second = map(sum_by_arm, (exposure, np.abs(exposure), squares))
         third, fourth = (sum_by_arm(squares * factor) for factor in (exposure, squares))

@@ -37,7 +37,7 @@ class Curve:
         points: Floats,
         shares: Floats | None = None,
         most: Values = 1.0,
-    ) -> "Curve":
+    ) -> Curve:
         """The gain from the top of each fold.
 
         ``points`` are shares, unless ``shares`` says what share each is in every fold (first axis).
@@ -50,7 +50,7 @@ class Curve:
         influence = bins.influence(gain, ranking.size)
         return cls(points, bins.heights, influence, bins.cumulants(gain, influence), gain.sampling)
 
-    def widened(self, instability: Floats) -> "Curve":
+    def widened(self, instability: Floats) -> Curve:
         """``instability`` is as in `Statistic`, with axes (variant, block, point)."""
         added = np.einsum("vbs,vbs->s", instability, instability)
         # For the draws, any one variant shows how the added errors go together along the curve.
@@ -106,7 +106,7 @@ class Curve:
         """Bootstrap copies of the curve, with axes (share, draw)."""
         return self.profit[:, None] + self.draws
 
-    def _overshoot(self, other: "Curve", shares: slice | Bools, coverage: float) -> Floats:
+    def _overshoot(self, other: Curve, shares: slice | Bools, coverage: float) -> Floats:
         """Quantiles of how far chance lifts this curve's top above ``other`` at each share."""
         lifts = np.sort(self._contending.max(axis=0) - other.draws[shares], axis=1)
         return lifts[:, int(coverage * lifts.shape[1])]
@@ -122,7 +122,7 @@ class Curve:
         allowed = self._overshoot(self, slice(None), self.sampling.level)
         return self.profit.max() - self.profit <= np.hypot(allowed, self._missed_events)
 
-    def maximum_margin(self, other: "Curve") -> float:
+    def maximum_margin(self, other: Curve) -> float:
         """How much chance could have added to this curve's maximum less ``other``'s."""
         coverage = 0.5 + self.sampling.level / 2
         overshoot = self._overshoot(other, other.near_best, coverage).max()
@@ -143,7 +143,7 @@ class _Bins:
     heights: Floats
 
     @classmethod
-    def of(cls, ranking: Ranking, gain: Gain, shares: Floats, most: Floats) -> "_Bins":
+    def of(cls, ranking: Ranking, gain: Gain, shares: Floats, most: Floats) -> _Bins:
         bin_of_tie, exposures, pulls, count = [], [], [], 0
         heights = np.zeros(shares.shape[1])
         for part, cumulative, asked, last in zip(

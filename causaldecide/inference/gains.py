@@ -53,7 +53,7 @@ class Gain:
         (only,) = self.weighted
         return only
 
-    def of_choice(self, chosen: Bools) -> "Gain":
+    def of_choice(self, chosen: Bools) -> Gain:
         """The gain with one arm in which each row stands for its ``chosen`` one, if it has any."""
         weighted = _sum_over_arms(self.weighted, chosen)
         return Gain(

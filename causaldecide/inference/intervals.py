@@ -80,12 +80,12 @@ class Statistic:
     learned: bool = False
     instability: Values = 0.0
 
-    def plus_known(self, other: "Statistic") -> "Statistic":
+    def plus_known(self, other: Statistic) -> Statistic:
         """The sum with a figure that has no outcome in it, such as a cost of contact."""
         estimate, influence = self.estimate + other.estimate, self.influence + other.influence
         return replace(self, estimate=estimate, influence=influence)
 
-    def __sub__(self, other: "Statistic") -> "Statistic":
+    def __sub__(self, other: Statistic) -> Statistic:
         return Statistic(
             self.estimate - other.estimate,
             self.influence - other.influence,
@@ -95,17 +95,17 @@ class Statistic:
             self.instability - other.instability,
         )
 
-    def times(self, factor: float) -> "Statistic":
+    def times(self, factor: float) -> Statistic:
         scaled = ("estimate", "influence", "exposure", "instability")
         return replace(self, **{name: factor * getattr(self, name) for name in scaled})
 
-    def over(self, other: "Statistic") -> "Statistic":
+    def over(self, other: Statistic) -> Statistic:
         """A ratio, by the delta method."""
         ratio = self.estimate / other.estimate
         moved = replace(self, influence=self.influence - ratio * other.influence)
         return moved.times(1 / other.estimate)
 
-    def scaled_by(self, other: "Statistic") -> "Statistic":
+    def scaled_by(self, other: Statistic) -> Statistic:
         """A product, by the delta method."""
         product = self.times(other.estimate)
         return replace(product, influence=product.influence + self.estimate * other.influence)

@@ -36,13 +36,13 @@ class Leverage:
     spread: Floats
 
     @classmethod
-    def of(cls, weights: Floats, clusters: Ints | None) -> "Leverage":
+    def of(cls, weights: Floats, clusters: Ints | None) -> Leverage:
         if clusters is None:
             return cls(weights, weights**2)
         share, alone = group_sums(clusters, weights), group_sums(clusters, weights**2)
         return cls(share, (1 - _CORRELATION) * alone + _CORRELATION * share**2)
 
-    def merged(self, groups: Ints) -> "Leverage":
+    def merged(self, groups: Ints) -> Leverage:
         return Leverage(group_sums(groups, self.share), group_sums(groups, self.spread))
 
     @cached_property

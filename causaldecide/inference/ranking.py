@@ -63,7 +63,7 @@ class Ranking:
     size: Floats
 
     @classmethod
-    def of(cls, score: Floats, size: Floats, fold: Ints | None) -> "Ranking":
+    def of(cls, score: Floats, size: Floats, fold: Ints | None) -> Ranking:
         size = size / total if abs((total := size.sum()) - 1) > 1e-12 else size
         tie = np.empty(len(score), dtype=np.int32)
         folds = [None] if fold is None else np.flatnonzero(np.bincount(fold))
@@ -157,5 +157,5 @@ class Ranking:
         counts = [len(part.edges) - 1 for part in self.parts]
         return np.repeat(np.arange(len(counts), dtype=np.int8), counts)[self.tie]
 
-    def same_as(self, other: "Ranking") -> bool:
+    def same_as(self, other: Ranking) -> bool:
         return self.n_ties == other.n_ties and np.array_equal(self.tie, other.tie)

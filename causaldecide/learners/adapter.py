@@ -1,7 +1,6 @@
 """Several arms for a method that knows two: each treated arm is compared with the control."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from causaldecide.decision.means import Means
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.estimators import Estimator
 
-T = TypeVar("T")
 
-
-def fit_pairs(fit: Callable[[Study], T], study: Study) -> list[T]:
+def fit_pairs[T](fit: Callable[[Study], T], study: Study) -> list[T]:
     """Fit on each treated arm, together with the control rows that could have had it."""
     fitted = []
     for arm, label in enumerate(study.labels[1:], 1):

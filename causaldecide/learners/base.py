@@ -76,7 +76,8 @@ class Learner(BaseEstimator):
 
     def fit(self, study: Study) -> Self:
         """Fit on all rows of the study."""
-        self._train(check_study(study)).training_ = TrainingRecord.of(study)
+        self._train(check_study(study))
+        self.training_ = TrainingRecord.of(study)
         return self
 
     def _train(self, study: Study) -> Self:

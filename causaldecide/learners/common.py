@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from types import ModuleType
-from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -18,8 +17,6 @@ from causaldecide.data.study import Study
 from causaldecide.learners.base import Learner
 from causaldecide.nuisance.basis import Basis
 from causaldecide.nuisance.models import pooled_covariates
-
-T = TypeVar("T")
 
 
 class MissingExtraError(InputError, ImportError):
@@ -53,7 +50,7 @@ def check_flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def spread(jobs: Sequence[Callable[[], T]], n_jobs: int | None, description: str) -> list[T]:
+def spread[T](jobs: Sequence[Callable[[], T]], n_jobs: int | None, description: str) -> list[T]:
     """Run seeded jobs on ``n_jobs`` workers, or as the active joblib backend says."""
     with nullcontext() if n_jobs is None else joblib.parallel_config(n_jobs=n_jobs):
         return parallel.run(jobs, description)

@@ -125,7 +125,7 @@ class FoldPlan:
     @classmethod
     def of(
         cls, learners: Mapping[str, Learner], study: Study, folds: Folds, scheme: str, seed: int
-    ) -> "FoldPlan":
+    ) -> FoldPlan:
         check_study(study)
         check_choice("scheme", scheme, (*SCHEMES, JACKKNIFE))
         learners = {name: seeded(check_learner(given), seed) for name, given in learners.items()}

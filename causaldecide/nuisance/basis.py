@@ -36,7 +36,7 @@ class Basis:
     lines: Floats
 
     @classmethod
-    def learn(cls, x: Floats, usable: list[int]) -> "Basis":
+    def learn(cls, x: Floats, usable: list[int]) -> Basis:
         """Use no outcome, so that one basis can serve every fold."""
         columns = np.array([j for j in usable if np.ptp(x[:, j]) > 0], dtype=np.int64)
         sample = x[:: max(len(x) // _SAMPLE, 1), columns]

@@ -27,7 +27,7 @@ class BoostedTrees:
     value: Floats
 
     @classmethod
-    def from_sklearn(cls, model: HistGradientBoostingRegressor, count: int) -> "BoostedTrees":
+    def from_sklearn(cls, model: HistGradientBoostingRegressor, count: int) -> BoostedTrees:
         """Copy the first ``count`` trees. scikit-learn has no public view of them."""
         trees = [stage[0].nodes for stage in model._predictors[: max(count, 1)]]
         sizes = [len(tree) for tree in trees]

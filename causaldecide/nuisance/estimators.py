@@ -100,7 +100,7 @@ class FittedEstimator:
         classify: bool | None = None,
         extra: dict[ColumnName, Floats] | None = None,
         n_jobs: int | None = None,
-    ) -> "FittedEstimator":
+    ) -> FittedEstimator:
         """Fit on ``rows``. ``target``, ``weights`` and ``extra`` cover the whole study, whose own
         weights multiply ``weights``."""
         copy, weighted = prepared(estimator)[0], study.row_weights is not None
@@ -128,7 +128,7 @@ class FittedEstimator:
 
     def _aimed_at_the_mean(
         self, inputs: Floats | pd.DataFrame, target: Floats, weights: Floats | None
-    ) -> "FittedEstimator":
+    ) -> FittedEstimator:
         warn(
             f"{type(self.estimator).__name__} as given does not estimate a mean, which effects and "
             "profit need. Its predictions are put on the mean's scale by a straight line. A "

@@ -87,7 +87,7 @@ class Design:
     rows: Bools | slice
 
     @classmethod
-    def of(cls, study: Study, pool: bool) -> "Design":
+    def of(cls, study: Study, pool: bool) -> Design:
         """``pool`` is for models that may be exported."""
         filled = pooled_covariates(study) if pool else study.encoder.fill(study.x)
         usable = study.encoder.independent_columns()
@@ -96,7 +96,7 @@ class Design:
         grids = study.remember(("grids", pool), lambda: make_grids(basis, terms))
         return cls(study, basis, filled, terms, grids, slice(None))
 
-    def take(self, rows: Bools) -> "Design":
+    def take(self, rows: Bools) -> Design:
         if rows.all():
             return self
         grids = [replace(grid, bins=grid.bins[rows]) for grid in self.grids]

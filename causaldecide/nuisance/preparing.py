@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 
-Estimator: TypeAlias = BaseEstimator
+type Estimator = BaseEstimator
 
 # Settings that shift a classifier's probabilities, in scikit-learn, XGBoost, LightGBM and CatBoost,
 # each with the value that does not.

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from causaldecide.core.arrays import Floats, Ints, group_shares
 
 # With axes (row, term). Fits hold them in single precision, which halves their time and memory.
-Terms: TypeAlias = NDArray[np.floating]
+type Terms = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

@@ -103,13 +103,13 @@ class Scores:
         propensity_model: BaseEstimator | None = None,
         folds: Folds | None = None,
         random_state: RandomState = 0,
-    ) -> "Scores":
+    ) -> Scores:
         chances = cross_fitting.propensities(study, propensity_model, folds, random_state)
         expected = cross_fitting.outcome_fit(study, outcome_model, folds, random_state).held_out
         return cls(study.y, study.arm, expected, chances)
 
     @classmethod
-    def unadjusted(cls, y: Floats, arm: Ints, weights: Floats) -> "Scores":
+    def unadjusted(cls, y: Floats, arm: Ints, weights: Floats) -> Scores:
         """The paper's: each arm's own rows, divided by that arm's share."""
         sizes = group_sums(arm, weights)
         means, shares = group_sums(arm, weights * y) / sizes, sizes / sizes.sum()
@@ -128,7 +128,7 @@ class Scores:
         return columns
 
     @classmethod
-    def read(cls, study: Study, table: pd.DataFrame) -> "Scores":
+    def read(cls, study: Study, table: pd.DataFrame) -> Scores:
         """Read a table from `outcome_scores`, aligned with the study, and check that it fits."""
         names, remedy = _column_names(study), f"Make it with {call('outcome_scores', 'study')}."
         needed = [name for part in names for name in part if name] + ["origin"]
@@ -155,7 +155,7 @@ class Scores:
     def family(self) -> Family:
         return Family.of(self.y)
 
-    def take(self, rows: Bools | Ints | slice) -> "Scores":
+    def take(self, rows: Bools | Ints | slice) -> Scores:
         models = take_rows(self.expected, rows), take_rows(self.propensity, rows)
         return Scores(self.y[rows], self.arm[rows], *models, self.adjusted)
 
@@ -194,7 +194,7 @@ class Scores:
 
     def of_column(
         self, study: Study, name: ColumnName, rows: Bools | slice, random_state: int
-    ) -> "Scores":
+    ) -> Scores:
         """The scores of another column observed afterwards. These cover the study's ``rows``."""
         observed = study.numbers(name, "revenue")
         if not self.adjusted:

@@ -50,7 +50,7 @@ def fit_shrunk(design: Terms, kind: Ints, response: Response) -> tuple[Floats, f
 _Arms = list[tuple[Terms, Floats, Floats]]
 
 
-def _newton(data: _Arms, posterior: "_Posterior", start: float) -> Floats:
+def _newton(data: _Arms, posterior: _Posterior, start: float) -> Floats:
     coefficients = np.zeros((len(data), data[0][0].shape[1]))
     coefficients[:, 0] = start
     indexes = [np.full(len(y), start) for _, y, _ in data]
@@ -70,7 +70,7 @@ def _newton(data: _Arms, posterior: "_Posterior", start: float) -> Floats:
     return coefficients
 
 
-def _least_squares(data: _Arms, posterior: "_Posterior") -> tuple[Floats, float]:
+def _least_squares(data: _Arms, posterior: _Posterior) -> tuple[Floats, float]:
     gram, moments = _derivatives(data, [np.zeros(len(y)) for _, y, _ in data], "identity")
     size, squares = (sum(weights @ y**power for _, y, weights in data) for power in (0, 2))
     noise = 1.0

@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,6 @@ from causaldecide.r_host.console import printing_on_main_thread
 from causaldecide.r_host.conversion import Box, Named, NativeForest, Tagged, from_r, to_r
 from causaldecide.r_host.spelling import RSpelling
 
-_T = TypeVar("_T")
 _called_from_r = ContextVar("called_from_r", default=False)
 
 
@@ -119,7 +118,9 @@ def members(target: Box) -> list[str]:
     return [name for name in dir(target.value) if not name.startswith("_")]
 
 
-def call_checked(function: Callable[..., _T], args: Sequence[object], kwargs: dict[str, Any]) -> _T:
+def call_checked[T](
+    function: Callable[..., T], args: Sequence[object], kwargs: dict[str, Any]
+) -> T:
     """Call it, unless the arguments do not fit, which is then bad input."""
     signature = inspect.signature(function)
     try:
@@ -175,7 +176,7 @@ def snapshot(target: Box, known: list[Box]) -> Tagged | None:
     buffer = io.BytesIO()
     try:
         Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(target.value)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         # A user's own estimator may not pickle. It still works in this session.
         return None
     return {"bytes": bytearray(buffer.getbuffer()), "forests": forests}

@@ -32,7 +32,7 @@ def context_of(analysis: Reported) -> dict[str, object]:
 
 
 @cache
-def environment() -> "jinja2.Environment":
+def environment() -> jinja2.Environment:
     templates = display.environment(__package__)
     templates.filters |= {
         "share": percent,

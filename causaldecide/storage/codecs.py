@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from pandas.api.extensions import ExtensionArray
 
 from causaldecide.bridge import Forest
 
-Column: TypeAlias = NDArray[Any] | ExtensionArray
+type Column = NDArray[Any] | ExtensionArray
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def predicts_as_before(learner: Learner, probe: Probe) -> bool:
     before = probe["estimates"]
     try:
         now = _estimates(learner, probe["rows"])[before.columns].to_numpy()
-    except (MissingExtraError, GrfNotFoundError):
+    except MissingExtraError, GrfNotFoundError:
         return True
     # Other processors differ in the last digits of single precision.
     tolerance = 1e-6 * np.abs(before.to_numpy()).max()

@@ -6,6 +6,7 @@ Lists and JSON's own scalars stand for themselves. Anything else is an object wi
 """
 
 import copy
+import inspect
 import io
 import math
 import pickle
@@ -223,6 +224,18 @@ class Reader:
         try:
             # Libraries warn of other versions. `load` says so once, after it has tried the probe.
             with warnings.catch_warnings(action="ignore"):
-                return self.unpickler(io.BytesIO(data)).load()
+                unpickler = self.unpickler(io.BytesIO(data))
+                value = unpickler.load()
+            for part in unpickler.memo.copy().values():
+                _add_new_parameters(part)
+            return value
         except Exception as error:
             raise UnpicklingError from error
+
+
+def _add_new_parameters(part: object) -> None:
+    """An estimator from an older scikit-learn takes the defaults of parameters added since."""
+    if hasattr(part, "get_params") and not isinstance(part, type):
+        for name, parameter in inspect.signature(type(part)).parameters.items():
+            if parameter.default is not parameter.empty and not hasattr(part, name):
+                setattr(part, name, parameter.default)

@@ -53,7 +53,7 @@ class Ranges:
     @classmethod
     def learn(
         cls, covariate: Numeric, values: Floats, count: int, scale: Scale = "number"
-    ) -> "Ranges":
+    ) -> Ranges:
         present = values[~np.isnan(values)]
         whole, binary = bool((present == np.floor(present)).all()), is_binary(present)
         some, fractions = (
@@ -157,7 +157,7 @@ class Levels:
     spellings: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, covariate: Category, codes: Ints, sample: Sample) -> "Levels":
+    def learn(cls, covariate: Category, codes: Ints, sample: Sample) -> Levels:
         named = [
             i
             for i, level in enumerate(covariate.levels)
@@ -190,7 +190,7 @@ class Levels:
         band = {level: i for i, level in enumerate(self.named)}
         return {key: band[at] for key, at in self.covariate.positions.items() if at in band}
 
-    def with_spellings(self, values: pd.Series, missing: Collection[str]) -> "Levels":
+    def with_spellings(self, values: pd.Series, missing: Collection[str]) -> Levels:
         spellings: dict[str, list[str]] = {key: [] for key in [*self.keys, *missing]}
         for value in values.dropna().unique():
             spellings.get(label(value), []).append(str(value))

@@ -1,6 +1,7 @@
 """Several offers and an amount, from the trial to the measured campaign, checked against Python."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -133,7 +134,11 @@ def test_a_changed_file_is_refused_unless_overridden(run, command):
 def test_measure_needs_only_the_list_and_the_results(run, expected, name):
     FRAME[:600].to_csv("in.csv", index=False)
     run(f"decide model.cdm in.csv --out {name} --action target --keep id --holdout 0.3")
-    readers = {"csv": pd.read_csv, "xlsx": pd.read_excel, "parquet": pd.read_parquet}
+    readers = {
+        "csv": pd.read_csv,
+        "xlsx": partial(pd.read_excel, engine="openpyxl"),
+        "parquet": pd.read_parquet,
+    }
     listed = readers[name[2:]](name)
     spend = np.random.default_rng(0).gamma(2, 5, 600).round(2) + 3 * listed["treat"]
     results = pd.DataFrame({"id": FRAME["id"][:600], "spend": spend})[::-2]

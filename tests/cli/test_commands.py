@@ -56,7 +56,7 @@ def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, end
     getattr(rows, "to_excel" if ending == "xlsx" else "to_parquet")(f"in.{ending}", index=False)
     assert run(f"decide model.cdz in.{ending} --capacity 9 --keep id --out out.{ending}")[0] == 0
     written = (
-        pd.read_excel("out.xlsx", dtype={"id": str})
+        pd.read_excel("out.xlsx", engine="openpyxl", dtype={"id": str})
         if ending == "xlsx"
         else pd.read_parquet("out.parquet")
     )
@@ -70,7 +70,7 @@ def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, end
     [
         ("analyze in.csv", 2, "Missing option '--outcome'"),
         ("analyse", 2, "No such command"),
-        (f"{ANALYZE} --budget lots", 2, "'lots' is not a valid"),
+        (f"{ANALYZE} --budget lots", 2, "'--budget'.*valid number"),
         (f"{ANALYZE} --budget -1", 1, "budget must be at least 0"),
         (f"{ANALYZE} --value 3", 1, "Give the costs in one of four ways"),
         (f"{ANALYZE} --learner magic", 1, "Choose from .*'TLearner'"),

@@ -61,7 +61,7 @@ def test_pandas_reads_back_the_text_that_is_written(tmp_path_factory, rows, mark
     table, path = pd.DataFrame(rows, columns=list("abc")), tmp_path_factory.mktemp("t") / "o.csv"
     write_table([table], path, Layout(*marks))
     stream = io.BytesIO(path.read_bytes())
-    back = pd.read_csv(stream, sep=marks[0], decimal=marks[1], float_precision="round_trip")
+    back = pd.read_csv(stream, sep=marks[0], decimal=marks[1])
     pd.testing.assert_frame_equal(back, table, check_exact=True)
 
 

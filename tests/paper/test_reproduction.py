@@ -29,7 +29,7 @@ def test_the_papers_recipe_matches_an_independent_script(shared):
     for k in range(5):
         test = held_out["fold"].to_numpy() == k
         for arm, chance in enumerate((p10, p11)):
-            model = LogisticRegression(C=1e6, max_iter=1000)
+            model = LogisticRegression(alpha=1e-6, max_iter=1000)
             model.fit(x[~test & (w == arm)], y[~test & (w == arm)])
             chance[test] = model.predict_proba(x[test])[:, 1]
     scenarios = [(120, 100, 12), (100, 120, 10)]

@@ -129,7 +129,7 @@ def analyze(
         _write_rules(analysis.rule_tree(depth), sql, sql_table)
 
 
-def _arms(treated: str | None, treatment: "pd.Series") -> str | list[str] | None:
+def _arms(treated: str | None, treatment: pd.Series) -> str | list[str] | None:
     """A label may itself hold a comma."""
     from causaldecide.data.columns import label, read_labels
 
@@ -142,7 +142,7 @@ def _one_or_all(names: list[str]) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
-def _write_rules(rules: "RuleTree", path: Path, table: str) -> None:
+def _write_rules(rules: RuleTree, path: Path, table: str) -> None:
     with replacing(path) as stream:
         stream.write(f"{rules.to_sql(table.split('.'))}\n".encode())
     print(f"\n{rules}\nWrote these rules to {path}")

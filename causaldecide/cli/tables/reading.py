@@ -103,7 +103,7 @@ class Table:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (MemoryError, InputError):
+        except MemoryError, InputError:
             raise
         except Exception as error:  # Each library has many ways to say that a file is not its kind.
             raise InputError(f"Cannot read {str(self.path)!r}: {self._advice(error)}") from error

@@ -18,7 +18,9 @@ from causaldecide.core.errors import InputError, listing
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> pd.DataFrame:
     with CalamineWorkbook.from_path(path) as book:
         name, header = _find_sheet(book, layout, wanted)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     first = layout.skip_rows + header.row + 1
     cells = [[_value(cell) for cell in row] for row in rows[first:]]
     frame = pd.DataFrame(cells, columns=header.names, dtype=object)
@@ -45,7 +47,9 @@ def _find_sheet(
         raise InputError(f"There is no sheet {layout.sheet!r}. Choose from {listing(names)}.")
     headers = {}
     for name in names if layout.sheet is None else [layout.sheet]:
-        top = book.get_sheet_by_name(name).to_python(False, layout.skip_rows + SEARCHED_ROWS)
+        top = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            False, layout.skip_rows + SEARCHED_ROWS
+        )
         rows = ([_value(cell) for cell in row] for row in top[layout.skip_rows :])
         headers[name] = find_header(rows, wanted)
         if name == names[0] and headers[name].matches == len(wanted):

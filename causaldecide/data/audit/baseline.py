@@ -67,7 +67,7 @@ class Baseline:
     designed: Floats
 
     @classmethod
-    def of(cls, study: Observations) -> "Baseline":
+    def of(cls, study: Observations) -> Baseline:
         def make() -> Baseline:
             rows = sample_rows(study, assigned_rows(study))
             sample = study.subset(rows)

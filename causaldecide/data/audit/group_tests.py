@@ -27,7 +27,7 @@ class GroupGaps:
     smooth: bool
 
     @classmethod
-    def of(cls, groups: Ints, values: Floats, ordered: bool = False) -> "GroupGaps":
+    def of(cls, groups: Ints, values: Floats, ordered: bool = False) -> GroupGaps:
         """``ordered`` groups are a number's values. They are compared in neighbouring pairs, and
         the largest gap is left out, as it may be a step."""
         values = (values - values.mean()) / (values.std() or 1.0)
@@ -52,7 +52,7 @@ class GroupGaps:
             return 1.0
         return float(chdtrc(len(self.z) / self.scale, self.z @ self.z / self.scale))
 
-    def p_value_with(self, other: "GroupGaps") -> float:
+    def p_value_with(self, other: GroupGaps) -> float:
         """Of the hypothesis that these gaps do not go with the ``other``'s."""
         if self.p_value > _SOME_SIGN or other.smooth or not other.z.any():
             return 1.0

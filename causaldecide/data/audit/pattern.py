@@ -59,7 +59,7 @@ class Pattern:
     @classmethod
     def of(
         cls, column: pd.Series, missing: Collection[str], arm: Ints, n_arms: int
-    ) -> "Pattern | None":
+    ) -> Pattern | None:
         """None for a column that is constant, free text, or blank in a quarter of some arm."""
         numbers = columns.read_dates(column, missing)
         dates = numbers is not None
@@ -263,7 +263,7 @@ def _numbers(column: pd.Series) -> Floats | None:
     """Also of digits that are stored as text. An infinite value counts as a blank."""
     try:
         numbers = pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
@@ -271,6 +271,6 @@ def _numbers(column: pd.Series) -> Floats | None:
 def _label_codes(column: pd.Series, missing: Collection[str]) -> Floats:
     try:
         codes = columns.read_labels(column, missing)[0]
-    except (TypeError, NotImplementedError):  # It holds lists or other containers.
+    except TypeError, NotImplementedError:  # It holds lists or other containers.
         return np.full(len(column), np.nan)
     return np.where(codes < 0, np.nan, codes)

@@ -147,7 +147,7 @@ def _keys(sample: Observations) -> Iterator[_Key]:
 def _numbered(values: pd.Series | pd.Index | np.ndarray) -> Ints:
     try:
         groups = pd.factorize(values)[0]
-    except (TypeError, NotImplementedError):  # Lists and other containers are no keys.
+    except TypeError, NotImplementedError:  # Lists and other containers are no keys.
         return np.arange(len(values))
     blank = groups < 0
     groups[blank] = groups.max() + 1 + np.arange(blank.sum())

@@ -43,9 +43,10 @@ def of_confounding(study: Study, tables: _Tables) -> Iterator[Remark]:
     if p_value >= _ALPHA or study.known_propensities is not None:
         return
     worst = balance.loc[balance["difference"].abs().idxmax()]
+    evidence = f"p = {p_value:.1g}" if p_value > 1e-16 else "p < 1e-16"
     message = (
-        f"Treatment was not random ({f'p = {p_value:.1g}' if p_value > 1e-16 else 'p < 1e-16'}; the "
-        f"arms differ by {abs(worst['difference']):.2f} SD in {worst['covariate']!r}). The results "
+        f"Treatment was not random ({evidence}; the arms differ by "
+        f"{abs(worst['difference']):.2f} SD in {worst['covariate']!r}). The results "
         "adjust for the covariates, and hold only if they include every common cause. See "
         f"{call('confounding_sensitivity')}. If this was a trial, {worst['covariate']!r} may have "
         "been recorded after treatment: adjusting for it then hides the effect, so leave it out."

@@ -35,7 +35,7 @@ class Dictionary(NamedTuple):
     covariate: Ints
 
     @classmethod
-    def of(cls, bins: Bins, bin_means: Floats) -> "Dictionary":
+    def of(cls, bins: Bins, bin_means: Floats) -> Dictionary:
         tables, priors = [], []
         for j, width in enumerate(bins.width):
             share, means = bins.share[bins.of(j)], bin_means[bins.of(j)]

@@ -32,7 +32,7 @@ class Bins:
     share: Reals
 
     @classmethod
-    def learn(cls, x: Floats, width: Ints) -> tuple["Bins", Floats]:
+    def learn(cls, x: Floats, width: Ints) -> tuple[Bins, Floats]:
         """The bins, and the mean value in each."""
         first, sample = np.cumsum(width) - width, x[:: -(-len(x) // _MOST_ROWS)]
         # The tails get narrower bins, since curves change most there.

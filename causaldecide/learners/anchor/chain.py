@@ -32,7 +32,7 @@ class Chain:
         sizes = len(dictionary.prior), len(bins), len(chances)
         self.counts = Counts(*(np.zeros(n) for n in sizes))
         ends = np.searchsorted(rows.arm, np.arange(rows.n_arms + 1))
-        spans = np.array([ends[np.flatnonzero(arms)[[0, -1]] + [0, 1]] for arms in loadings])
+        spans = np.array([ends[np.add(np.flatnonzero(arms)[[0, -1]], [0, 1])] for arms in loadings])
         self.inclusion, proposal = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
         self.design = Design(rows.x.located, self.working.y, self.by_row.copy(), spans, proposal)
         self.slopes = np.ones((2, len(rows)), np.float32)

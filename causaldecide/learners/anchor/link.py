@@ -35,7 +35,7 @@ class Link:
     lowest: float = 0.0
 
     @classmethod
-    def of(cls, name: str, y: Floats, weights: Floats) -> "Link":
+    def of(cls, name: str, y: Floats, weights: Floats) -> Link:
         centre = float(np.average(y, weights=weights))
         if name == "logit":
             centre = (centre * len(y) + 0.5) / (len(y) + 1)

@@ -33,7 +33,7 @@ class Regression:
     @classmethod
     def of(
         cls, draws: list[Draw], dictionary: Dictionary, link: Link, loadings: Floats
-    ) -> "Regression":
+    ) -> Regression:
         draws = sorted(draws, key=lambda draw: draw.form)
         lines = np.concatenate([d.patterns * len(draws) + k for k, d in enumerate(draws)])
         factors, centres, coefficients = (

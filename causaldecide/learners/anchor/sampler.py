@@ -22,7 +22,7 @@ class Effort:
     draws: int
     sweeps: int = 1
 
-    def suited_to(self, rows: int, covariates: int) -> "Effort":
+    def suited_to(self, rows: int, covariates: int) -> Effort:
         """Many covariates take longer to search, and many rows leave less to average over."""
         if rows > 100_000:
             return replace(self, chains=min(self.chains, max(self.chains // 2, 2)))
@@ -90,7 +90,8 @@ def _with_error_of(draws: list[Draw], others: list[Draw], scale: float) -> list[
     for k, draw in enumerate(draws):
         first, size = k // 2 % half, (-1) ** k * scale / np.sqrt(2)
         parts = draw[1:], _baseline(others[first], size), _baseline(others[first + half], -size)
-        widened.append(Draw(draw.form, *map(np.concatenate, zip(*parts, strict=True))))
+        fields: list[np.ndarray] = [np.concatenate(field) for field in zip(*parts, strict=True)]
+        widened.append(Draw(draw.form, *fields))
     return widened
 
 

@@ -132,7 +132,7 @@ class Shapley:
         link, logs, total = self.link, self._log_sizes(located), np.zeros(())
         constants = self.mean.by_arm(self.mean.constants)
         for form, values in enumerate(self.mean.values(located)):
-            inside, outside = map(_mean, constants[form], values)
+            inside, outside = map(_mean, constants[form], values, strict=False)
             if self.size is not None:
                 # Weighting by a lognormal size moves a normal variable by their covariance.
                 inside += _covariance(values[0], logs, self.covariances[form, 0])

@@ -57,7 +57,7 @@ class Terms(NamedTuple):
         return np.minimum(self.pattern[slots], 1)
 
     @classmethod
-    def empty(cls, slots: int, rows: int) -> "Terms":
+    def empty(cls, slots: int, rows: int) -> Terms:
         return cls(
             active=np.zeros(slots, np.bool_),
             factors=np.full((slots, MAX_FACTORS), NONE),

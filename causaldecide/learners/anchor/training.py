@@ -24,17 +24,17 @@ class Binned:
     located: Located
 
     @classmethod
-    def of(cls, x: Floats, widths: Ints) -> "Binned":
+    def of(cls, x: Floats, widths: Ints) -> Binned:
         """``x`` may hold NaN. ``widths`` says how many of its columns each covariate takes."""
         bins, bin_means = Bins.learn(x, widths)
         return cls(bins, Dictionary.of(bins, bin_means), bins.locate(x))
 
     @classmethod
-    def of_study(cls, study: Study) -> "Binned":
+    def of_study(cls, study: Study) -> Binned:
         widths = np.array([at.stop - at.start for _, at in study.encoder.blocks()], np.int64)
         return cls.of(study.x, widths if widths.any() else np.append(widths, 1))
 
-    def take(self, rows: Ints) -> "Binned":
+    def take(self, rows: Ints) -> Binned:
         return replace(self, located=take_rows(self.located, rows))
 
 
@@ -53,7 +53,7 @@ class Training:
     adjusted: Binned | None = None
 
     @classmethod
-    def of(cls, study: Study, propensity: Floats) -> "Training":
+    def of(cls, study: Study, propensity: Floats) -> Training:
         arm = study.arm.astype(np.intp)
         weights = overlap_weights(arm, study.unit_weights, propensity)
         x, adjusted = Binned.of_study(study), None
@@ -61,7 +61,7 @@ class Training:
             adjusted = Binned.of_study(study.adjusted)
         return cls(x, study.y, arm, study.n_arms, study.family, weights, study.clusters, adjusted)
 
-    def take(self, rows: Ints) -> "Training":
+    def take(self, rows: Ints) -> Training:
         """Some rows, sorted by arm."""
         rows = rows[np.argsort(self.arm[rows], kind="stable")]
         return replace(

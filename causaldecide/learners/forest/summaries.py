@@ -42,7 +42,7 @@ class OutOfBag:
     chances: Floats
 
     @classmethod
-    def of(cls, forest: Forest, study: Study) -> "OutOfBag":
+    def of(cls, forest: Forest, study: Study) -> OutOfBag:
         effect, w_hat = (forest.field(n).reshape(-1, len(study)) for n in ("predictions", "W.hat"))
         chances = np.vstack([1 - w_hat, w_hat]) if len(w_hat) == 1 else w_hat
         if absent := np.isnan(effect).any(axis=0).sum():
@@ -69,7 +69,7 @@ class OutOfBag:
     def scores(self, study: Study) -> Scores:
         return Scores(study.y, study.arm, self.means, self.chances)
 
-    def pair(self, study: Study, arm: int) -> "OutOfBag":
+    def pair(self, study: Study, arm: int) -> OutOfBag:
         """For ``study.pair(arm)``."""
         if study.n_arms == 2:
             return self

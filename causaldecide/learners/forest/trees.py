@@ -55,7 +55,7 @@ class Splits:
             np.ascontiguousarray(x, dtype=np.float64), *arrays, self.missing_left, self.leaf
         )
 
-    def pooled(self, x: Floats) -> "Splits":
+    def pooled(self, x: Floats) -> Splits:
         """With thresholds that give away no value of the training rows ``x``, as grf's do."""
         threshold = self.threshold.copy()
         for j, values in enumerate(x.T):
@@ -78,7 +78,7 @@ class Trees:
     group: int
 
     @classmethod
-    def of(cls, forest: "Forest") -> "Trees":
+    def of(cls, forest: Forest) -> Trees:
         fields = forest.arrays()
         splits, nodes = _reachable(fields)
         filled = fields["filled"] > 0

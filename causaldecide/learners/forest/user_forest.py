@@ -4,6 +4,7 @@
 the rows of one arm, as in the plain recipe. ``attrs["made"]`` says what was done.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -137,8 +138,8 @@ def _regrown(adopted: AdoptedForest, study: Study, random_state: RandomState) ->
     effect, treated = np.full((2, study.n_arms - 1, len(study)), np.nan)
     for k, means in zip(plan, parallel.run(jobs, "Regrowing the forest"), strict=True):
         effect[:, fold == k], treated[:, fold == k] = means.effect, means.treated
-    mark = {"fold": fold.astype(int)}
-    mark |= provenance.mark("sequential", study.encoder, study.row_hashes)
+    origin = provenance.mark("sequential", study.encoder, study.row_hashes)
+    mark = {"fold": fold.astype(int), **origin}
     made = (
         "The grf forest was trained on rows of this study, so what is judged is its recipe: for "
         f"each of {len(plan)} folds, a forest with its settings ({adopted.forest.trees:,} trees) "
@@ -169,10 +170,10 @@ def _means(adopted: AdoptedForest, x: Floats | None, variance: bool) -> Means:
 
 
 def _table(
-    adopted: AdoptedForest, means: Means, more: dict[str, object], index: pd.Index, made: str
+    adopted: AdoptedForest, means: Means, more: Mapping[str, object], index: pd.Index, made: str
 ) -> pd.DataFrame:
     family = Family.of(adopted.y)
-    table = estimates_table(estimate_columns(means, family, 0.95) | more, index, adopted.labels)
+    table = estimates_table(estimate_columns(means, family, 0.95) | dict(more), index, adopted.labels)
     name, rows = (family.treated, "treated") if adopted.n_arms == 2 else (family.control, "control")
     level = f"{name} comes from a regression forest with the same settings on its {rows} rows."
     table.attrs["made"] = [f"{made} {level}"]

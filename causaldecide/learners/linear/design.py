@@ -21,7 +21,7 @@ class Design:
     names: list[str]
 
     @classmethod
-    def learn(cls, study: Study) -> "Design":
+    def learn(cls, study: Study) -> Design:
         x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
         columns = np.array(study.encoder.independent_columns(), dtype=np.int64)
         columns = columns[np.ptp(x, axis=0)[columns] > 0]

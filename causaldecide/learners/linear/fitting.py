@@ -61,7 +61,7 @@ class Outcome:
 
 def fit_regression(
     outcome: Outcome, x: Floats, y: Floats, weights: Floats | None, names: list[str]
-) -> "ResultsWrapper":
+) -> ResultsWrapper:
     """The result has ``penalised``, which says whether the prior's rows were added."""
     x, link = np.asfortranarray(x), outcome.link
     binary = ((x == 0) | (x == 1)).all(axis=0)
@@ -90,13 +90,13 @@ def fit_regression(
     return fitted
 
 
-def _steady(fitted: "ResultsWrapper", step: Floats) -> bool:
+def _steady(fitted: ResultsWrapper, step: Floats) -> bool:
     return bool((fitted.bse.to_numpy() * step)[1:].max(initial=0) < _LARGEST_SE)
 
 
 def _solve(
     link: str, x: Floats, y: Floats, weights: Floats | None, names: list[str], steps: int
-) -> "ResultsWrapper | None":
+) -> ResultsWrapper | None:
     from statsmodels.discrete.discrete_model import Logit
     from statsmodels.genmod.families import Binomial, Poisson
     from statsmodels.genmod.generalized_linear_model import GLM
@@ -124,5 +124,5 @@ def _solve(
                 fitted = GLM(*data, Binomial(), var_weights=weights).fit(maxiter=steps, tol=1e-10)
                 converged = fitted.converged
             return fitted if converged and np.isfinite(fitted.bse).all() else None
-        except (np.linalg.LinAlgError, ValueError):
+        except np.linalg.LinAlgError, ValueError:
             return None

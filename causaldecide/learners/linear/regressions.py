@@ -59,7 +59,7 @@ def learn_design(study: Study) -> Design:
 
 def fit_parts(
     study: Study, design: Design, link: str, parts: list[Part], to_arms: Floats | sparse.sparray
-) -> tuple[list["ResultsWrapper"], ArmRegressions]:
+) -> tuple[list[ResultsWrapper], ArmRegressions]:
     """Return each part's statsmodels results, and the model of every arm.
 
     The matrix ``to_arms`` takes the parts' coefficients to the arms'.
@@ -104,7 +104,7 @@ def _sandwich(
     outcome: Outcome,
     weights: Floats,
     parts: list[Part],
-    results: list["ResultsWrapper"],
+    results: list[ResultsWrapper],
 ) -> Floats:
     """The robust covariance across all parts, but in no direction smaller than the model's own:
     a sandwich collapses under separation, and where a few large outcomes hold the variance."""
@@ -124,7 +124,7 @@ def _sandwich(
 
 
 def _scores(
-    outcome: Outcome, x: Floats, y: Floats, weights: Floats, fitted: "ResultsWrapper"
+    outcome: Outcome, x: Floats, y: Floats, weights: Floats, fitted: ResultsWrapper
 ) -> tuple[Floats, Floats]:
     """Each row's residual as it enters the likelihood's slope, and the model's own covariance.
 
@@ -143,7 +143,7 @@ def _scores(
     return weights * (y - mean) / np.maximum(1 - leverage, 0.1) / dispersion, dispersion * inverse
 
 
-def _show_in_results(results: list["ResultsWrapper"], covariance: Floats) -> None:
+def _show_in_results(results: list[ResultsWrapper], covariance: Floats) -> None:
     """statsmodels has no public way to hand a result its covariance, so its version is bounded."""
     start = 0
     for fitted in results:

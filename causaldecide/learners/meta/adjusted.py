@@ -121,7 +121,7 @@ class Chance:
     models: cross_fitting.Models | None = None
 
     @classmethod
-    def learn(cls, study: Study, model: Estimator | None, random_state: int | None) -> "Chance":
+    def learn(cls, study: Study, model: Estimator | None, random_state: int | None) -> Chance:
         """A propensity column need not exist for new rows, so it is modelled too."""
         if isinstance(study.known_propensity, float):
             return cls(study.known_propensity)

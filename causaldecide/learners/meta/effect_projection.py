@@ -31,7 +31,7 @@ class LinearEffect:
     slopes: Floats
 
     @classmethod
-    def fit(cls, study: Study, effect: Floats) -> "LinearEffect":
+    def fit(cls, study: Study, effect: Floats) -> LinearEffect:
         columns = np.array(study.encoder.independent_columns())
         x = study.encoder.fill(study.x)[:, columns]
         scale = np.where(np.ptp(x, axis=0) > 0, spread(x), np.inf)

@@ -6,9 +6,11 @@ first axis, so that one pass trains them all, and the same forward code runs on 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
+from operator import add
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +28,7 @@ from causaldecide.nuisance.models import information_weights
 from causaldecide.nuisance.response import Terms
 
 # A PyTorch tensor while training, and a NumPy array after. PyTorch need not be installed.
-Tensor: TypeAlias = Any
+type Tensor = Any
 # Blocks of layers by name. A block lists each layer's matrix, then its bias.
 Blocks = dict[str, list[Tensor]]
 Activation = Callable[[Tensor], Tensor]
@@ -144,7 +146,7 @@ class NetworkLearner(Learner):
                 for average, tensor in zip(flat, live, strict=True):
                     average.lerp_(tensor.detach(), 1 / steps)
             parts = (checked[part] for part in batches(len(checked), 4096))
-            loss = sum((losses(mean, rows)[0] * held[:, rows]).sum(1) for rows in parts)
+            loss = reduce(add, ((losses(mean, rows)[0] * held[:, rows]).sum(1) for rows in parts))
             stale = 0 if loss.sum() < least.sum() - 0.1 else stale + 1
             if loss.sum() < least.sum():
                 best, least = [tensor.clone() for tensor in flat], loss

@@ -58,7 +58,7 @@ class CausalMARS(EffectLearner):
     max_terms: int = 15
     max_degree: int = 2
 
-    def _fit_effect(self, study: Study, seed: int) -> "Splines":
+    def _fit_effect(self, study: Study, seed: int) -> Splines:
         seeds = derive_seeds(seed, check_count("num_bags", self.num_bags, 1, 10_000))
         most = check_count("max_terms", self.max_terms, 1, 200)
         degree = check_count("max_degree", self.max_degree, 1, 5)
@@ -196,5 +196,5 @@ def _forward(values: Terms, column: Floats, y: Terms, u: Terms, most: int, degre
         if gains[parent, hinge] <= 0:
             break
         factors.append((*stems[parent], int(hinge)))
-        term = parents[parent] * values[hinge]
+        term = np.multiply(parents[parent], values[hinge])
     return np.array(factors)

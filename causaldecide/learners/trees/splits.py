@@ -30,7 +30,7 @@ class Bins:
     codes: NDArray[np.float32]
 
     @classmethod
-    def of(cls, study: Study) -> "Bins":
+    def of(cls, study: Study) -> Bins:
         filled, edges = (
             study.encoder.fill(study.x),
             list(map(bin_edges, pooled_covariates(study).T)),

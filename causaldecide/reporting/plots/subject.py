@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias, cast
+from typing import cast
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of, literal
@@ -17,7 +17,7 @@ from causaldecide.evaluation.verdict import Verdict
 from causaldecide.reporting.results import Evaluated, LimitArguments, Reported
 from causaldecide.targeting.source import require_costs
 
-Plottable: TypeAlias = Reported | Evaluated | Diagnostics | CostBenefit
+type Plottable = Reported | Evaluated | Diagnostics | CostBenefit
 
 
 @dataclass(frozen=True)
