@@ -173,7 +173,9 @@ def _table(
     adopted: AdoptedForest, means: Means, more: Mapping[str, object], index: pd.Index, made: str
 ) -> pd.DataFrame:
     family = Family.of(adopted.y)
-    table = estimates_table(estimate_columns(means, family, 0.95) | dict(more), index, adopted.labels)
+    table = estimates_table(
+        estimate_columns(means, family, 0.95) | dict(more), index, adopted.labels
+    )
     name, rows = (family.treated, "treated") if adopted.n_arms == 2 else (family.control, "control")
     level = f"{name} comes from a regression forest with the same settings on its {rows} rows."
     table.attrs["made"] = [f"{made} {level}"]
