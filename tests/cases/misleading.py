@@ -88,6 +88,12 @@ def ramped_with_traffic(rng):
     return frame.assign(when=day), {"covariates": X}
 
 
+def ramped_as_customers_change(rng):
+    """A covariate drifts with the days too, so that the arm seems to follow it."""
+    frame, day = _over_days(rng, _ramp)
+    return frame.assign(when=day, x1=frame["x1"] + day / 20), {"covariates": X}
+
+
 def rolled_out_to_all(rng):
     frame, day = _over_days(rng, lambda day: np.where(day < 22, 0.5, 1), lambda day: 0.1 + day / 90)
     return frame.assign(when=_dates(day)), {"covariates": X}
@@ -202,7 +208,8 @@ def tiny_arm(rng):
 
 RAMPS = [
     ramped_by_date, ramped_by_timestamp_as_text, ramped_by_row_id, ramped_by_phase, ramped_by_week,
-    ramped_by_month, ramped_gradually, ramped_with_traffic, unused_sites,
+    ramped_by_month, ramped_gradually, ramped_with_traffic, ramped_as_customers_change,
+    unused_sites,
 ]  # fmt: skip
 LATE_ARMS = [arm_added_in_a_phase, arm_added_on_a_date, arm_added_late_as_declared]
 REPEATS = [joined_to_orders, joined_with_the_id_as_index, joined_without_an_id, stores_not_named]

@@ -89,6 +89,11 @@ class Pattern:
         edges = np.quantile(self.values, np.arange(1, _BINS) / _BINS)
         return pd.factorize(np.searchsorted(edges, self.values), sort=True)[0]
 
+    @property
+    def flag_or_measurement(self) -> bool:
+        """Whether it has only two values, or has fractions, as no count of days or weeks has."""
+        return not self.dates and bool(self.codes.max() == 1 or (self.values % 1).any())
+
     @cached_property
     def repeats(self) -> bool:
         return bool(self.codes.max() < len(self.codes) / 2)
@@ -115,9 +120,8 @@ class Pattern:
 
         bits = _CUT_DEVIANCE * (self.n_arms / 2) ** 0.5 / (2 * np.log(2) * len(self.arm))
         tree = DecisionTreeClassifier(criterion="entropy", min_impurity_decrease=bits, max_depth=6)
-        return pd.factorize(
-            tree.fit(self.codes[:, None], self.arm).apply(self.codes[:, None]), True
-        )[0]
+        leaves = tree.fit(self.codes[:, None], self.arm).apply(self.codes[:, None])
+        return pd.factorize(leaves, sort=True)[0]
 
     @cached_property
     def counts(self) -> Floats:

@@ -9,7 +9,7 @@ from causaldecide.core.arrays import Bools
 from causaldecide.core.errors import listing, warn
 from causaldecide.core.spelling import argument, call
 from causaldecide.core.types import ColumnName
-from causaldecide.data.audit.baseline import Baseline, assigned_whole
+from causaldecide.data.audit.baseline import Baseline, assigned_rows, assigned_whole
 from causaldecide.data.audit.group_tests import least_p_value
 from causaldecide.data.audit.pattern import LEVEL, PLAINLY_ABSENT, Pattern
 from causaldecide.data.finding import Finding
@@ -78,6 +78,8 @@ def columns_that_limit_arms(study: Observations, baseline: Baseline) -> list[Col
 def question_unused_columns(study: Observations, baseline: Baseline) -> None:
     sample = baseline.sample
     varying_chances = baseline.confounded or len(np.unique(baseline.designed[0])) > len(sample) / 10
+    # The whole study has smaller standard errors than the sample that the shift is measured on.
+    material = _MATERIAL_SHIFT * np.sqrt(len(sample) / assigned_rows(study).sum())
     for name, pattern in _patterns(baseline):
         if f"blocks:{name}" in [finding.name for finding in study.findings]:
             continue
@@ -89,10 +91,10 @@ def question_unused_columns(study: Observations, baseline: Baseline) -> None:
                 )
         elif _is_list(pattern):
             study.record(_campaign(sample, name, pattern, pattern.off_list))
-        elif varying_chances and not (pattern.dates or pattern.is_code):
-            # Where the chances follow the covariates, results of treatment take on every shape.
+        elif varying_chances and pattern.flag_or_measurement:
+            # Where the chances follow the covariates, such results take on every shape.
             continue
-        elif pattern.planned and baseline.shift(pattern.groups) > _MATERIAL_SHIFT:
+        elif pattern.planned and baseline.shift(pattern.groups) > material:
             study.record(_uneven(study, sample, name, pattern))
 
 

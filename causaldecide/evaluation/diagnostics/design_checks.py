@@ -15,6 +15,7 @@ from causaldecide.data.folds import count_split
 from causaldecide.data.study import Study
 from causaldecide.nuisance import cross_fitting
 
+# As many bars as a plot of half a page shows clearly.
 _BINS = 30
 
 
