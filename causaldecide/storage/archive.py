@@ -18,8 +18,6 @@ from causaldecide.core.files import as_path, check_source, replacing
 from causaldecide.core.spelling import call
 from causaldecide.core.types import PathLike
 from causaldecide.storage.format_1 import Format1Reader
-from causaldecide.storage.kinds import RECORDS
-from causaldecide.storage.layouts import LAYOUTS
 from causaldecide.storage.members import Members
 from causaldecide.storage.records import Fields
 from causaldecide.storage.shapes import check_shapes
@@ -49,11 +47,11 @@ def write(path: PathLike, kind: str, parts: Fields) -> None:
         replacing(path) as stream,
         ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=level) as archive,
     ):
-        writer = Writer(archive, RECORDS, exporting=kind == MODEL)
+        writer = Writer(archive, exporting=kind == MODEL)
         content = {name: writer.encode(part) for name, part in parts.items()}
         if kind == MODEL:
             # Better now than where the file is needed.
-            check_shapes(parts["model"], "model", LAYOUTS, RECORDS)
+            check_shapes(parts["model"], "model", {}, "the content")
         manifest = {
             "kind": kind,
             "format": FORMAT,
@@ -118,8 +116,8 @@ def _read_manifest(members: Members) -> Fields:
 
 def _read_model(members: Members, manifest: Fields) -> Fields:
     members.trusting, content = False, manifest["content"]
-    parts = {name: Reader(members, RECORDS).decode(content[name]) for name in ("model", "probe")}
-    check_shapes(parts["model"], "model", LAYOUTS, RECORDS)
+    parts = {name: Reader(members).decode(content[name]) for name in ("model", "probe")}
+    check_shapes(parts["model"], "model", {}, "the content")
     has_digest = manifest["format"] > 2 or "digest" in manifest
     if has_digest and manifest["digest"] != digest(members.archive, content):
         raise ValueError("it was changed after it was written")
@@ -133,8 +131,8 @@ def _read_analysis(members: Members, manifest: Fields) -> Fields:
             "may. If you trust its source, give it a name that ends in .cdz."
         )
     if manifest["format"] == 1:
-        return Format1Reader(members, RECORDS).parts(manifest)
-    reader = Reader(members, RECORDS)
+        return Format1Reader(members).parts(manifest)
+    reader = Reader(members)
     return {name: reader.decode(node) for name, node in manifest["content"].items()}
 
 

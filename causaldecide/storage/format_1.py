@@ -17,6 +17,7 @@ from causaldecide.data.columns import label
 from causaldecide.data.family import BINARY
 from causaldecide.learners.forest.trees import Trees
 from causaldecide.storage.codecs import join_frame
+from causaldecide.storage.kinds import build
 from causaldecide.storage.records import Fields
 from causaldecide.storage.values import Deferred, Node, Reader
 
@@ -61,7 +62,6 @@ class Format1Reader(Reader):
         return super().decode(node)
 
     def record(self, tag: str, stored: Fields) -> Any:
-        build = self.records.build
         changed: dict[str, Callable[[Fields], object]] = {
             "Study": self._study,
             "Category": self._category,
@@ -99,17 +99,17 @@ class Format1Reader(Reader):
         }
         # Format 1 knew no strata, counts and so on.
         absent = dict.fromkeys(("strata", "categorical", "counts", "blocks"))
-        return self.records.build("study", absent | fields | new)
+        return build("study", absent | fields | new)
 
     def _category(self, old: Fields) -> object:
         """Format 1 told a word processor's dash and apostrophe from the keyboard's."""
         positions = {label(key): at for key, at in reversed(old["positions"].items())}
-        return self.records.build("category", old | {"positions": positions})
+        return build("category", old | {"positions": positions})
 
     def _learner(self, tag: str, old: Fields) -> object:
         fields = {name: value for name, value in old.items() if not name.endswith("_")}
         if "encoder_" not in old:
-            return self.records.build(tag, fields)
+            return build(tag, fields)
         seed = old["random_state"] if isinstance(old["random_state"], int | np.integer) else None
         fitted = {name: value for name, value in old.items() if name.endswith("_") and name != "x_"}
         fitted |= {"family_": BINARY, "labels_": self.labels, "seed_": seed} | fitted.pop(
@@ -123,16 +123,14 @@ class Format1Reader(Reader):
             fitted["models_"] = fitted["models_"][::-1]
         if tag == "stack":
             tag, fitted["boosting_"] = "shape-stack", [fitted["boosting_"]]
-        return self.records.build(tag, fields | fitted)
+        return build(tag, fields | fitted)
 
     def _additive(self, old: Fields) -> object:
         """Here and below, format 1 had the treated arm first."""
-        return self.records.build(
-            "additive", old | {"coefficients": old["coefficients"][:, ::-1].copy()}
-        )
+        return build("additive", old | {"coefficients": old["coefficients"][:, ::-1].copy()})
 
     def _default_models(self, old: Fields) -> object:
-        return self.records.build("default-models", {"additives": old.pop("logits"), **old})
+        return build("default-models", {"additives": old.pop("logits"), **old})
 
     def _logits(self, old: Fields) -> object:
         order = np.roll(np.arange(len(old["coefficients"])), len(old["coefficients"]) // 2)
@@ -140,9 +138,7 @@ class Format1Reader(Reader):
             "coefficients": old["coefficients"][order].reshape(2, -1),
             "covariance": old["covariance"][np.ix_(order, order)],
         }
-        return self.records.build(
-            "arm-regressions", old | fields | {"link": "logit", "ceiling": np.inf}
-        )
+        return build("arm-regressions", old | fields | {"link": "logit", "ceiling": np.inf})
 
     def _shapes(self, old: Fields) -> object:
         fields = {
@@ -150,7 +146,7 @@ class Format1Reader(Reader):
             "values": old["pictures"],
             "coefficients": old["coefficients"],
         }
-        return self.records.build("shapes", fields)
+        return build("shapes", fields)
 
     def _anchor(self, old: Fields) -> object:
         varying = old["logits"].basis.columns
@@ -159,13 +155,13 @@ class Format1Reader(Reader):
             "shapes": [old["effect"], old["level"]],
             "weights": [old["effect_trust"], old["level_trust"]],
         }
-        return self.records.build("shape-anchor", fields)
+        return build("shape-anchor", fields)
 
     def _anchored_forests(self, old: Fields) -> Fields:
         def model() -> object:
             trees = {"effect": Trees.of(old["effect"]), "baseline": Trees.of(old["level"])}
             fields = {"anchor": old["anchor"], "kept": old["kept"]}
-            return self.records.build("shape-forests", fields | trees | old["errors"])
+            return build("shape-forests", fields | trees | old["errors"])
 
         def held_out() -> Floats:
             # The forest was fitted to what the anchor left, which is put back here.
@@ -181,7 +177,7 @@ class Format1Reader(Reader):
         def model() -> object:
             fields = {"shares": np.array([1 - old["share"], old["share"]]), "binary": True}
             trees = {name: Trees.of(old[name]) for name in ("effect", "level")}
-            return self.records.build("plain-forests", fields | trees)
+            return build("plain-forests", fields | trees)
 
         forests = {"causal_forest": old["effect"], "regression_forest": old["level"]}
         return {"model_": Deferred(model), "forests_": forests}

@@ -1,8 +1,7 @@
 """The check that a loaded model has the types, shapes and indices that its code assumes.
 
-Compiled loops check nothing themselves, so this runs before any prediction. A `Layout` lists the
-steps for one kind of record. A step is a line of ``field:spec``, or a function that returns more
-sizes or whether a rule holds. A spec is one or more of these, joined by ``|``:
+Compiled loops check nothing themselves, so this runs before any prediction. It follows the layout
+of each record's `Kind`. A field's spec is one or more of these, joined by ``|``:
 
     none  bool  str  int  'text'  label    a plain value; a label is any that is hashable
     float  real                            a finite number, and any number
@@ -15,18 +14,17 @@ alone, and must then agree. One that starts with a capital holds for the records
 """
 
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from causaldecide.storage.records import Fields, Records
+from causaldecide.storage.kinds import kind_of
+from causaldecide.storage.records import Kind, Sizes, entries
 from causaldecide.storage.values import Deferred
 
-Sizes = dict[str, Any]
 _SPEC = re.compile(r"(?:(\[[^]]*\]|\{\})(.+))|([\w'-]+)(?:\((.*)\))?(?:<(.+))?")
 _SCALARS = {"none": type(None), "bool": bool | np.bool_, "str": str, "label": Hashable}
 _NUMBERS = {"int": Integral, "float": Real, "real": Real}
@@ -38,38 +36,6 @@ class ShapeError(ValueError):
     """A value is not what its place in the file requires."""
 
 
-@dataclass(frozen=True)
-class Record:
-    """An object of the package, whose attributes here are its fields, by their stored names."""
-
-    tag: str
-    stored: Fields
-    built: Any
-
-    def __getattr__(self, name: str) -> Any:
-        return self.stored.get(name)
-
-
-Step = str | Callable[[Record, Sizes], object]
-Layout = Sequence[Step]
-
-
-def check_shapes(value: object, tag: str, layouts: Mapping[str, Layout], records: Records) -> None:
-    """Raise `ShapeError` unless ``value`` is a sound record of this kind."""
-    _Checker(layouts).check(as_stored(value, records), tag, {}, "the content")
-
-
-def as_stored(value: object, records: Records) -> Any:
-    """The value, with a `Record` for each object of the package."""
-    if isinstance(value, Deferred):
-        value = value.get()
-    if kind := records.kind_of(value):
-        return Record(kind.tag, as_stored(kind.take_apart(value, True), records), value)
-    if isinstance(value, dict):
-        return {key: as_stored(part, records) for key, part in value.items()}
-    return [as_stored(part, records) for part in value] if isinstance(value, list) else value
-
-
 @cache
 def _parse(option: str) -> tuple[str, ...]:
     match = _SPEC.fullmatch(option)
@@ -77,43 +43,44 @@ def _parse(option: str) -> tuple[str, ...]:
     return match.groups("")
 
 
-@dataclass(frozen=True)
-class _Checker:
-    layouts: Mapping[str, Layout]
+def check_shapes(value: Any, spec: str, sizes: Sizes, place: str) -> None:
+    """Raise `ShapeError`, which names the ``place``, unless ``value`` meets ``spec``."""
+    if isinstance(value, Deferred):
+        value = value.get()
+    # What follows a list's or a dict's mark belongs to its items, any | included.
+    options = re.findall(r"[\[{].*|[^|]+", spec)
+    option = next((option for option in options if _is_a(value, option)), None)
+    if option is None:
+        raise ShapeError(f"{place} has the wrong type")
+    container, inside, element, shape, bound = _parse(option)
+    if container:
+        if length := container[1:-1]:
+            _agree([length], [len(value)], sizes, place)
+        for part in value.values() if container == "{}" else value:
+            check_shapes(part, inside, sizes, place)
+    elif kind := kind_of(value):
+        _check_record(value, kind, {name: n for name, n in sizes.items() if name[0].isupper()})
+    elif element in _DTYPES:
+        if shape:
+            _agree(shape.split(","), value.shape, sizes, place)
+        if element == "float" and not np.isfinite(np.asarray(value, dtype=float)).all():
+            raise ShapeError(f"{place} is not finite")
+        if bound and not np.all((value >= 0) & (value < _total(bound, sizes))):
+            raise ShapeError(f"{place} is out of range")
 
-    def check(self, value: Any, spec: str, sizes: Sizes, place: str) -> None:
-        # What follows a list's or a dict's mark belongs to its items, any | included.
-        options = re.findall(r"[\[{].*|[^|]+", spec)
-        option = next((option for option in options if _is_a(value, option)), None)
-        if option is None:
-            raise ShapeError(f"{place} has the wrong type")
-        container, inside, element, shape, bound = _parse(option)
-        if container:
-            if length := container[1:-1]:
-                _agree([length], [len(value)], sizes, place)
-            for part in value.values() if container == "{}" else value:
-                self.check(part, inside, sizes, place)
-        elif isinstance(value, Record):
-            self._check_record(value, {k: size for k, size in sizes.items() if k[0].isupper()})
-        elif element in _DTYPES:
-            if shape:
-                _agree(shape.split(","), value.shape, sizes, place)
-            if element == "float" and not np.isfinite(np.asarray(value, dtype=float)).all():
-                raise ShapeError(f"{place} is not finite")
-            if bound and not np.all((value >= 0) & (value < _total(bound, sizes))):
-                raise ShapeError(f"{place} is out of range")
 
-    def _check_record(self, record: Record, sizes: Sizes) -> None:
-        for step in self.layouts.get(record.tag, ()):
-            if isinstance(step, str):
-                for name, _, spec in (entry.partition(":") for entry in step.split()):
-                    # A learner has only the fitted fields that it needs.
-                    if name in record.stored:
-                        self.check(record.stored[name], spec, sizes, f"{record.tag}.{name}")
-            elif isinstance(outcome := step(record, sizes), dict):
-                sizes |= outcome
-            elif not outcome:
-                raise ShapeError(f"the parts of a {record.tag} do not fit together")
+def _check_record(record: object, kind: Kind, sizes: Sizes) -> None:
+    stored = kind.take_apart(record, exporting=True)
+    for step in kind.layout:
+        if isinstance(step, str):
+            for name, _, spec in entries(step):
+                # A learner has only the fitted fields that it needs.
+                if spec and name in stored:
+                    check_shapes(stored[name], spec, sizes, f"{kind.tag}.{name}")
+        elif isinstance(outcome := step(record, sizes), dict):
+            sizes |= outcome
+        elif not outcome:
+            raise ShapeError(f"the parts of a {kind.tag} do not fit together")
 
 
 def _is_a(value: Any, option: str) -> bool:
@@ -122,8 +89,8 @@ def _is_a(value: Any, option: str) -> bool:
         return isinstance(value, dict if container == "{}" else list)
     if shape:
         return isinstance(value, np.ndarray) and value.dtype in _DTYPES[element].split()
-    if isinstance(value, Record):
-        return element in ("record", value.tag)
+    if kind := kind_of(value):
+        return element in ("record", kind.tag)
     if element in _NUMBERS:
         return isinstance(value, _NUMBERS[element]) and not isinstance(value, bool)
     if element in _SCALARS:

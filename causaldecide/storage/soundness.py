@@ -1,4 +1,4 @@
-"""The rules of `layouts` that take more than a line. Each may assume the steps before it."""
+"""The rules of `kinds` that take more than a line. Each may assume the steps before it."""
 
 import json
 from typing import Any
@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.storage.shapes import Record, Sizes
+from causaldecide.learners.anchor.bins import Bins
+from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.base import Learner
+from causaldecide.learners.forest.trees import Splits
+from causaldecide.storage.records import Sizes
 
 # A row's bin is kept in one byte.
 _MOST_BINS = 256
@@ -30,7 +34,7 @@ def are_trees(roots: Ints, left: Ints, right: Ints) -> bool:
     return False
 
 
-def are_sound_splits(splits: Record, sizes: Sizes) -> bool:
+def are_sound_splits(splits: Splits, sizes: Sizes) -> bool:
     """Children come after their parent, and a leaf keeps every row."""
     node, left = np.arange(sizes["node"]), splits.left.astype(int)
     keeps = (left == node) & (splits.threshold == np.inf) & splits.missing_left
@@ -38,7 +42,7 @@ def are_sound_splits(splits: Record, sizes: Sizes) -> bool:
     return bool((keeps | passes_on).all() and sizes["tree"] and splits.depths.sum() <= len(node))
 
 
-def are_sound_bins(bins: Record, sizes: Sizes) -> bool:
+def are_sound_bins(bins: Bins, sizes: Sizes) -> bool:
     """Covariates follow each other, no row can fall past a last bin, and shares sum to 1."""
     width, start = bins.width.astype(int), bins.start.astype(int)
     counts = np.diff(start)
@@ -53,7 +57,7 @@ def are_sound_bins(bins: Record, sizes: Sizes) -> bool:
     )
 
 
-def is_sound_regression(regression: Record, sizes: Sizes) -> bool:
+def is_sound_regression(regression: Regression, sizes: Sizes) -> bool:
     """Each factor has a value for every bin of its covariate, and each term a line and factors."""
     counts = np.r_[0, 1, sizes["Counts"][regression.covariate[1:]]]
     bounds = [sizes["pattern"] * sizes["Draw"], *[sizes["factor"]] * 3]
@@ -73,12 +77,10 @@ _BY_NODE = (
 _OF_NODES = ("leaves", "internal_nodes", "leaf_parents", "deleted_nodes")
 
 
-def are_sound_chains(learner: Record, sizes: Sizes) -> bool:
+def are_sound_chains(learner: Learner, sizes: Sizes, forests: int, added: int) -> bool:
     """stochtree's JSON, whose reader trusts it, must hold plain trees on the model's columns."""
-    # BART also sees the propensity and the arm. The other has a second forest, and sees the first.
-    forests, added = (1, 2) if learner.tag == "bart" else (2, 1)
     width = max(sizes["Filled"], 2) + added
-    for chain in map(json.loads, learner.chains_ or ()):
+    for chain in map(json.loads, getattr(learner, "chains_", ())):
         columns = json.loads(chain["covariate_preprocessor"])
         if (
             any(chain.get(name) for name in _UNUSED_BY_US)

@@ -26,8 +26,9 @@ from causaldecide.bridge import Forest
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call
 from causaldecide.storage.codecs import CODECS, Column, column_values, join_frame
+from causaldecide.storage.kinds import build, kind_of
 from causaldecide.storage.members import Members
-from causaldecide.storage.records import Fields, Records
+from causaldecide.storage.records import Fields
 
 # What `json` reads and writes.
 Node = Any
@@ -57,8 +58,8 @@ class Writer:
     When ``exporting``, anything that would run code on loading is refused.
     """
 
-    def __init__(self, archive: ZipFile, records: Records, exporting: bool) -> None:
-        self.archive, self.records, self.exporting = archive, records, exporting
+    def __init__(self, archive: ZipFile, exporting: bool) -> None:
+        self.archive, self.exporting = archive, exporting
         self.pickled: dict[str, str] = {}
         # Each value is held, so that no other can take its id.
         self._written: dict[int, tuple[object, dict[str, str]]] = {}
@@ -73,7 +74,7 @@ class Writer:
             return value
         if kind is list:
             return [self.encode(part) for part in value]
-        if record := self.records.kind_of(value):
+        if record := kind_of(value):
             stored = record.take_apart(value, self.exporting)
             return {"record": [record.tag, {name: self.encode(v) for name, v in stored.items()}]}
         if kind is np.ndarray and not value.dtype.hasobject:
@@ -167,8 +168,8 @@ class Reader:
 
     unpickler = pickle.Unpickler
 
-    def __init__(self, members: Members, records: Records) -> None:
-        self.members, self.records = members, records
+    def __init__(self, members: Members) -> None:
+        self.members = members
         self._read: dict[tuple[str, str], object] = {}
 
     def decode(self, node: Node) -> Any:
@@ -193,7 +194,7 @@ class Reader:
         return self._read[tag, content]
 
     def record(self, tag: str, stored: Fields) -> Any:
-        return self.records.build(tag, stored)
+        return build(tag, stored)
 
     def _table(
         self,

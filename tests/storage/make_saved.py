@@ -31,7 +31,7 @@ def main():
             forecast=decisions.attrs["profit"]["conf_low"]
         )
     pd.concat(lists, names=["file", "row"]).to_csv(folder / "decisions.csv")
-    fields = {kind.tag: " ".join(kind.attributes) for kind in KINDS}
+    fields = {tag: " ".join(kind.attributes) for tag, kind in KINDS.items()}
     (folder / "fields.json").write_text(json.dumps(fields, indent=1) + "\n")
 
 

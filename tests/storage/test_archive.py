@@ -14,21 +14,21 @@ from hypothesis import strategies as st
 
 import causaldecide as cd
 from causaldecide.data.covariates import Numeric
-from causaldecide.storage.kinds import RECORDS
+from causaldecide.storage.kinds import KINDS
 from causaldecide.storage.members import Members
-from causaldecide.storage.records import Kind, Records
+from causaldecide.storage.records import Kind
 from causaldecide.storage.values import Reader, Writer
 
 
 def round_trip(value, pickles=0):
     with ZipFile(io.BytesIO(), "w") as archive:
-        text = json.dumps(Writer(archive, RECORDS, exporting=False).encode(value), allow_nan=False)
+        text = json.dumps(Writer(archive, exporting=False).encode(value), allow_nan=False)
         assert sum(name.endswith("pickle") for name in archive.namelist()) == pickles
-        return Reader(Members(archive, 0, trusting=True), RECORDS).decode(json.loads(text))
+        return Reader(Members(archive, 0, trusting=True)).decode(json.loads(text))
 
 
-def decode(node, records=RECORDS):
-    return Reader(Members(ZipFile(io.BytesIO(), "w"), 0, trusting=False), records).decode(node)
+def decode(node):
+    return Reader(Members(ZipFile(io.BytesIO(), "w"), 0, trusting=False)).decode(node)
 
 
 keys = st.none() | st.booleans() | st.integers() | st.text() | st.dates()
@@ -88,10 +88,11 @@ def test_only_listed_classes_are_made_from_a_file():
         decode({"record": ["Path", {}]})
 
 
-def test_a_renamed_class_and_field_leave_the_format_alone():
-    renamed = Records([Kind("old-tag", "data.covariates.Numeric", "name middle=median gaps")])
+def test_a_renamed_class_and_field_leave_the_format_alone(monkeypatch):
+    renamed = Kind("old-tag", "data.covariates.Numeric", "name middle=median gaps")
+    monkeypatch.setitem(KINDS, "old-tag", renamed)
     node = {"record": ["old-tag", {"name": "age", "middle": 3.0, "gaps": False}]}
-    assert decode(node, renamed) == Numeric("age", 3.0, False)
+    assert decode(node) == Numeric("age", 3.0, False)
 
 
 def test_a_field_that_the_format_does_not_list_is_not_dropped_silently():

@@ -12,7 +12,7 @@ import pytest
 
 import causaldecide as cd
 from causaldecide.storage.kinds import KINDS
-from causaldecide.storage.layouts import LAYOUTS
+from causaldecide.storage.records import entries
 from tests.storage.exports import NAMES, edited, npy, outcome, read_npy, records, unzipped, zipped
 
 pytestmark = [
@@ -45,8 +45,8 @@ def member_of(members, tag, field):
 
 
 def declared(tag):
-    lines = [step for step in LAYOUTS.get(tag, ()) if isinstance(step, str)]
-    return {entry.split(":")[0] for line in lines for entry in line.split()}
+    lines = [step for step in KINDS[tag].layout if isinstance(step, str)]
+    return {name for line in lines for name, _, spec in entries(line) if spec}
 
 
 @pytest.mark.parametrize("name", [*NAMES, "forests"])
@@ -54,12 +54,6 @@ def test_every_array_and_record_has_its_layout(name, exported):
     for tag, fields in records(unzipped(exported(name)[1])):
         holding = {k for k, node in fields.items() if '"npy"' in json.dumps(node)}
         assert holding <= declared(tag), tag
-
-
-def test_layouts_name_only_stored_fields():
-    kinds = {kind.tag: kind for kind in KINDS}
-    for tag in LAYOUTS:
-        assert declared(tag) <= kinds[tag].attributes.keys(), tag
 
 
 @pytest.mark.parametrize("name", ["CausalForest", "TLearner", "CausalTree", "BART"])

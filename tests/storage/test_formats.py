@@ -29,6 +29,6 @@ def test_saved_and_exported_files_still_give_their_decisions(folder):
 
 
 def test_no_tag_or_stored_field_has_gone(folder):
-    today = {kind.tag: {*kind.attributes, *kind.retired.split()} for kind in KINDS}
+    today = {tag: {*kind.attributes, *kind.retired} for tag, kind in KINDS.items()}
     for tag, fields in json.loads((folder / "fields.json").read_text()).items():
         assert set(fields.split()) <= today[tag], tag
