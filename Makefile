@@ -12,7 +12,7 @@ env: .conda/.built
 	  "(https://conda-forge.org/download/), open a new shell, and run make again."; exit 1; }
 	rm -rf "$(ENV)"
 	CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env create --quiet --prefix "$(ENV)" --file environment.yml
-	$(RUN) python -m pip install --quiet --group dev --editable ".[grf,dask]"
+	$(RUN) python -m pip install --quiet --group dev --editable ".[dask]"
 	touch $@
 
 demo: env
