@@ -1,13 +1,11 @@
 """The file: a zip whose ``manifest.json`` names the format and points to everything else."""
 
 import hashlib
-import importlib
 import json
 import struct
 import zlib
 from dataclasses import dataclass
 from tokenize import TokenError
-from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import pyarrow as pa
@@ -19,9 +17,10 @@ from causaldecide.core.spelling import call
 from causaldecide.core.types import PathLike
 from causaldecide.storage.format_1 import Format1Reader
 from causaldecide.storage.members import Members
+from causaldecide.storage.pickles import UnpicklingError, changed_libraries
 from causaldecide.storage.records import Fields
 from causaldecide.storage.shapes import check_shapes
-from causaldecide.storage.values import Reader, UnpicklingError, Writer
+from causaldecide.storage.values import Reader, Writer
 
 FORMAT = 3
 ANALYSIS, MODEL = "causaldecide analysis", "causaldecide model"
@@ -87,7 +86,7 @@ def read(path: PathLike) -> Contents:
                 manifest = _read_manifest(members)
                 if manifest["kind"] == MODEL:
                     return Contents(MODEL, _read_model(members, manifest), "")
-                changed = _changed_libraries(manifest["pickled"])
+                changed = changed_libraries(manifest["pickled"])
                 return Contents(ANALYSIS, _read_analysis(members, manifest), changed)
         except InputError as error:
             raise refusal(path, str(error)) from error
@@ -150,17 +149,7 @@ def damaged(path: PathLike, cause: Exception) -> InputError:
 
 def remedy(changed: str) -> str:
     if changed:
-        return f"It was saved with {changed}. Install those, or run the analysis again."
+        return (
+            f"It was saved with {changed}. Open it where it was saved, or run the analysis again."
+        )
     return "Use the code and the file as they were when it was saved, or run the analysis again."
-
-
-def _changed_libraries(versions: dict[str, Any]) -> str:
-    changes = []
-    for library, then in versions.items():
-        try:
-            now = str(getattr(importlib.import_module(library), "__version__", ""))
-        except ImportError:
-            now = "not installed"
-        if now != then:
-            changes.append(" ".join(f"{library} {then} (here: {now})".split()))
-    return ", ".join(changes)

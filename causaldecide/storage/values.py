@@ -6,12 +6,7 @@ Lists and JSON's own scalars stand for themselves. Anything else is an object wi
 """
 
 import copy
-import inspect
-import io
 import math
-import pickle
-import sys
-import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import IO, Any
@@ -25,6 +20,7 @@ from pandas.api.extensions import ExtensionArray
 from causaldecide.bridge import Forest
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import call
+from causaldecide.storage import pickles
 from causaldecide.storage.codecs import CODECS, Column, column_values, join_frame
 from causaldecide.storage.kinds import build, kind_of
 from causaldecide.storage.members import Members
@@ -131,13 +127,7 @@ class Writer:
             with pa.ipc.new_stream(stream, table.schema) as arrow:
                 arrow.write_table(table)
         else:
-            try:
-                _Pickler(stream, self.pickled).dump(value)
-            except (pickle.PicklingError, AttributeError, TypeError) as error:
-                raise InputError(
-                    f"Cannot save the {type(value).__name__} in this analysis: {error}. Define its "
-                    "functions and classes at the top level of a module; a lambda cannot be saved."
-                ) from error
+            pickles.dump(value, stream, self.pickled)
 
 
 def _fits_arrow(values: pd.Series) -> bool:
@@ -147,26 +137,8 @@ def _fits_arrow(values: pd.Series) -> bool:
     return not awkward and values.dtype.kind != "c"
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, stream: IO[bytes], libraries: dict[str, str]) -> None:
-        super().__init__(stream, protocol=5)
-        self.libraries = libraries
-
-    def reducer_override(self, value: object) -> Any:
-        library = str(getattr(value, "__module__", None) or type(value).__module__).split(".")[0]
-        if library not in sys.stdlib_module_names:
-            self.libraries[library] = str(getattr(sys.modules.get(library), "__version__", ""))
-        return NotImplemented
-
-
-class UnpicklingError(Exception):
-    """A user's estimator could not be restored. The cause says why."""
-
-
 class Reader:
     """Unless its members are trusted, it refuses pickles and R's objects, and so runs no code."""
-
-    unpickler = pickle.Unpickler
 
     def __init__(self, members: Members) -> None:
         self.members = members
@@ -222,21 +194,4 @@ class Reader:
             return data if tag == "bytes" else data.decode()
         if tag != "pickle":
             raise KeyError(tag)
-        try:
-            # Libraries warn of other versions. `load` says so once, after it has tried the probe.
-            with warnings.catch_warnings(action="ignore"):
-                unpickler = self.unpickler(io.BytesIO(data))
-                value = unpickler.load()
-            for part in unpickler.memo.copy().values():
-                _add_new_parameters(part)
-            return value
-        except Exception as error:
-            raise UnpicklingError from error
-
-
-def _add_new_parameters(part: object) -> None:
-    """An estimator from an older scikit-learn takes the defaults of parameters added since."""
-    if hasattr(part, "get_params") and not isinstance(part, type):
-        for name, parameter in inspect.signature(type(part)).parameters.items():
-            if parameter.default is not parameter.empty and not hasattr(part, name):
-                setattr(part, name, parameter.default)
+        return pickles.restore(data)

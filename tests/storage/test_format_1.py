@@ -11,7 +11,10 @@ from pandas.testing import assert_frame_equal
 
 import causaldecide as cd
 
-pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning"),
+    pytest.mark.filterwarnings("ignore:The estimator in .* was saved with"),
+]
 HERE = Path(__file__).parent / "format-1"
 ESTIMATES, SUMMARIES = (pd.read_csv(HERE / f"{name}.csv") for name in ("estimates", "summaries"))
 

@@ -2,6 +2,7 @@ import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 from zipfile import ZipFile
 
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import causaldecide as cd
 from causaldecide.storage.archive import FORMAT
+from causaldecide.storage.pickles import restore
 
 pytestmark = pytest.mark.filterwarnings("ignore::causaldecide.StatisticalWarning")
 SIM = cd.datasets.simulate("smooth", 1200, n_covariates=5)
@@ -195,6 +197,25 @@ def test_an_estimator_from_another_version_loads_only_if_it_predicts_as_before(f
     assert_frame_equal(loaded.decide(), cd.load(foreign).decide())
     with pytest.raises(cd.InputError, match="no longer predicts.*sklearn 0.1"):
         cd.load(rewritten(foreign, path, reverse_estimators, pickled=older))
+
+
+@pytest.mark.parametrize("version", ["1.7.2", "1.9.1"])
+def test_a_pipeline_from_an_older_scikit_learn_gives_its_estimates(version, tmp_path):
+    """6228cdb wrote these files: an imputer, splines, and a vote of a forest and boosting."""
+    with pytest.warns(UserWarning, match=f"saved with sklearn {version}"):
+        loaded = cd.load(Path(__file__).with_name("older-sklearn") / f"{version}.cdz")
+    for analysis in (loaded, cd.load(saved_as(loaded, tmp_path / "again.cdz"))):
+        effects = analysis.predict(analysis.study.data.head(3))["ite"].tolist()
+        assert effects == pytest.approx([-0.195189617433, 0.176068030846, 0.457743989865], abs=1e-9)
+
+
+class Annotated(LogisticRegression):
+    def __init__(self, C: ImportedOnlyForTypeCheckers = 1.0):  # noqa: F821
+        super().__init__(C=C)
+
+
+def test_an_estimators_annotations_are_not_evaluated():
+    assert restore(pickle.dumps(Annotated(2.0))).C == 2.0
 
 
 def test_an_estimator_whose_library_is_absent_is_named(foreign, tmp_path):
