@@ -56,10 +56,8 @@ class Ranges:
     ) -> Ranges:
         present = values[~np.isnan(values)]
         whole, binary = bool((present == np.floor(present)).all()), is_binary(present)
-        some, fractions = (
-            present[:: len(present) // _QUANTILE_ROWS + 1],
-            scale == "number" and not whole,
-        )
+        some = present[:: len(present) // _QUANTILE_ROWS + 1]
+        fractions = scale == "number" and not whole
         cuts = edges = np.zeros(1) if binary else _round_cuts(some, count, fractions)
         if fractions:
             single = _single(cuts)
@@ -171,10 +169,6 @@ class Levels:
     def __len__(self) -> int:
         return len(self.named) + 1
 
-    @property
-    def labels(self) -> list[str]:
-        return [*(str(self.covariate.levels[i]) for i in self.named), OTHER]
-
     def codes(self, values: Ints) -> Ints:
         band = np.full(len(self.covariate.levels), len(self.named), dtype=np.int8)
         band[self.named] = np.arange(len(self.named))
@@ -213,7 +207,8 @@ class Levels:
         return np.eye(len(self))[:-1]
 
     def describe(self, allowed: Bools) -> str:
-        name, labels = self.covariate.name, np.array(self.labels[:-1], dtype=object)
+        name = self.covariate.name
+        labels = np.array([str(self.covariate.levels[i]) for i in self.named], dtype=object)
         kept, others = labels[allowed[:-1]], labels[~allowed[:-1]]
         if not allowed[-1] or (self.complete and 0 < len(kept) <= len(others)):
             return f"{name} is {' or '.join(kept)}"

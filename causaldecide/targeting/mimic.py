@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, group_shares
 from causaldecide.core.errors import check_count
 from causaldecide.core.types import ColumnName
 from causaldecide.data.coding import by_arm
@@ -47,7 +47,11 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
     held_out = Limited.of(held_out_rule(analysis, bands, codes, depth), limits)
     rows, final = _some(np.arange(len(sample))), analysis.evaluation.rule().deployed.means
     leaves = _grow(analysis, bands, codes, rows, final, depth)
-    means = Means(*_scores(sample, leaves)[:, :, leaf_of(leaves, codes)])
+    at = leaf_of(leaves, codes)
+    # The tree may have been grown on some of the rows, and its shares are printed as those of all.
+    shares = group_shares(at, sample.sampling.weights, len(leaves))
+    leaves = [replace(leaf, share=share) for leaf, share in zip(leaves, shares, strict=True)]
+    means = Means(*_scores(sample, leaves)[:, :, at])
     printed = Limited.of(Rule("rule_tree", OWN_RULE, sample, means), limits)
     warning = f"These are the rules of targeting, which is not advised. {analysis.verdict.headline}"
     tree = RuleTree(

@@ -123,3 +123,11 @@ def test_rules_print_in_the_readers_words(shop, analyse):
 def test_rules_that_are_not_advised_say_so(analysis):
     dear = analysis.with_costs(cd.CostBenefit.campaign(value=100, contact=500))
     assert "not advised" in repr(dear.rule_tree()) and analysis.rule_tree().warning is None
+
+
+def test_shares_are_of_all_rows_though_the_tree_grew_on_some(shop, analysis, monkeypatch):
+    monkeypatch.setattr(trees, "_GROWING_ROWS", 500)
+    tree = analysis.rule_tree(2)
+    weights = shop["weight"].groupby(tree.apply(shop)["rule"]).sum()
+    assert len(weights) > 1
+    np.testing.assert_allclose(tree.rules["share"], weights / weights.sum())
