@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from causaldecide.data.columns import read_dates, read_durations, read_numbers
+from causaldecide.data.columns import read_dates, read_numbers
 from causaldecide.data.notation import number_readings, only_reading
 
 
@@ -72,7 +72,6 @@ def test_times_equal_the_original_however_they_are_stored(rng, zone):
     for values in stored_forms(times):
         np.testing.assert_array_equal(read_numbers(values), seconds / 86_400)
         np.testing.assert_array_equal(read_dates(values), seconds / 86_400)
-        assert read_durations(values) is None
 
 
 @pytest.mark.parametrize("step", [86_400, 0.25])
@@ -81,7 +80,6 @@ def test_durations_equal_the_original_however_they_are_stored(rng, step):
     python = pd.Series([*(timedelta(seconds=s) for s in seconds[:-1].tolist()), None], dtype=object)
     for values in [*stored_forms(pd.to_timedelta(seconds * 1000, "ms")), python]:
         np.testing.assert_array_equal(read_numbers(values), seconds / 86_400)
-        np.testing.assert_array_equal(read_durations(values), seconds / 86_400)
         assert read_dates(values) is None
 
 

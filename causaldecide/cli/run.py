@@ -44,8 +44,7 @@ def _tidy_on_termination() -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str:
-    # Typer's usage errors have no public class that all of its versions share.
-    if hasattr(error, "format_message"):
+    if isinstance(error, typer.TyperException):
         return f"{error.format_message()} (See --help.)"
     if isinstance(error, InputError | OSError | ImportError):
         return str(error)

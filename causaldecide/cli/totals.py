@@ -61,8 +61,7 @@ class Totals:
     """``attrs`` are those of the decisions, and ``words`` are arguments of `measure`."""
 
     attrs: dict[str, Any] = field(default_factory=dict)
-    arms: list[str] = field(default_factory=list)
-    costs: Costs | None = None
+    costs: dict[str, CostBenefit] | None = None
     words: dict[str, Any] = field(default_factory=dict)
 
 
@@ -106,7 +105,7 @@ def read(path: Path) -> Totals:
         words = {name: attrs["words"][name] for name in ("row_name", "outcome_name", "currency")}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{str(path)!r} is not a file of totals from decide.") from error
-    return Totals(attrs, list(costs), costs, words)
+    return Totals(attrs, costs, words)
 
 
 def _entry(stored: Any) -> Any:

@@ -102,7 +102,4 @@ def make_learner(name: str) -> learners.Learner:
         raise InputError(
             f"There is no learner {name!r}. Choose from {listing(known.values(), 40)}."
         )
-    try:
-        return kind()
-    except TypeError as error:
-        raise InputError(f"{kind.__name__} needs arguments, so use it from Python.") from error
+    return kind()

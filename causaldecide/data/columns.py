@@ -19,7 +19,8 @@ from causaldecide.data.notation import PLAIN_NUMBER, Readings
 
 FLAGS = {"0": 0.0, "1": 1.0, "false": 0.0, "true": 1.0}
 BLANKS = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "<na>", ".", "-", "?"})
-_ZERO_LED = re.compile(r"0\d+")
+# Such digits are a code, such as 007, and no number.
+ZERO_LED = re.compile(r"\s*0\d+\s*")
 _PLAIN_MARKS = str.maketrans({"\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 
 
@@ -58,10 +59,6 @@ def read_labels(
     return recode[codes], spellings
 
 
-def has_leading_zero(key: str) -> bool:
-    return bool(_ZERO_LED.fullmatch(key))
-
-
 def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
     """Return doubles, NaN where missing. Text must have one reading.
 
@@ -70,10 +67,7 @@ def read_numbers(values: pd.Series, missing: Collection[str] = ()) -> Floats:
     if (kind := values.dtype.kind) in "mM":
         return notation.as_days(values)
     if kind in "biuf":
-        if isinstance(values.dtype, np.dtype):
-            numbers = np.asarray(values.values, dtype=np.float64)
-        else:
-            numbers = values.to_numpy(dtype=np.float64, na_value=np.nan)
+        numbers = values.to_numpy(dtype=np.float64)
         if codes := [float(key) for key in missing if PLAIN_NUMBER.fullmatch(key)]:
             numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
     else:
@@ -110,12 +104,9 @@ def readings(
     read: Callable[[pd.Series], Readings] = notation.any_readings,
 ) -> Readings:
     """A column of text under each notation that fits it, with its blanks as missing values."""
-    cells = pa.array(values.astype(notation.TEXT))
-    if not compute.all(compute.string_is_ascii(cells), min_count=0).as_py():
-        cells = compute.replace_substring(
-            compute.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-"
-        )
-    text = pd.Series(pd.arrays.ArrowStringArray(cells)).str.strip().str.lower()
+    cells = compute.utf8_normalize(pa.array(values.astype(notation.TEXT)), "NFKC")
+    text = pd.Series(cells, dtype=notation.TEXT).str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.strip().str.lower()
     fitting = read(text[text.notna() & ~text.isin(["", *BLANKS, *missing])])
     return {name: fitting[name].reindex(text.index).set_axis(values.index) for name in fitting}
 
@@ -126,20 +117,9 @@ def read_dates(values: pd.Series, missing: Collection[str] = ()) -> Floats | Non
     >>> read_dates(pd.Series(["1970-01-02 13:00+01:00", None])), read_dates(pd.Series(["1970"]))
     (array([1.5, nan]), None)
     """
-    return _read_times(values, missing, "M", notation.date_readings)
-
-
-def read_durations(values: pd.Series, missing: Collection[str] = ()) -> Floats | None:
-    """Days if the column holds durations, typed or as text; else None."""
-    return _read_times(values, missing, "m", notation.duration_readings)
-
-
-def _read_times(
-    values: pd.Series, missing: Collection[str], kind: str, read: Callable[[pd.Series], Readings]
-) -> Floats | None:
     if values.dtype.kind not in "OU":
-        return notation.as_days(values) if values.dtype.kind == kind else None
-    fitting = readings(values, missing, read)
+        return notation.as_days(values) if values.dtype.kind == "M" else None
+    fitting = readings(values, missing, notation.date_readings)
     return notation.as_days(next(iter(fitting.values()))) if notation.agree(fitting) else None
 
 

@@ -23,7 +23,7 @@ MISSING, OTHER = "(missing)", "(other)"
 
 _FORMATTED_NUMBER = re.compile(r"[-+(]?[$€£¥]? ?-?\d[\d.,' \u2019]*(e[+-]?\d+)? ?[%$€£¥]?\)?-?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ t].*)?")
-ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|key|row)$|[a-z](Id|ID)$|^Unnamed: ")
+_ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|key|row)$|[a-z](Id|ID)$|^Unnamed: ")
 _SENTINELS = {sign * (10.0**k - less) for sign in (1, -1) for k in range(2, 10) for less in (1, 2)}
 
 
@@ -87,9 +87,8 @@ class Category:
     def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
         rows, spellings = columns.read_labels(values, missing)
         keys = [*spellings, ""]
-        unseen = np.array([key not in self.positions and key not in self.rare for key in keys])[
-            rows
-        ]
+        is_new = [key not in self.positions and key not in self.rare for key in keys]
+        unseen = np.array(is_new)[rows]
         if unseen.any():
             new = [spellings.get(keys[i], MISSING) for i in np.unique(rows[unseen])]
             lacked, level = "did not have", f"its most common level, {self.levels[0]!r}"
@@ -150,7 +149,7 @@ def _date(values: pd.Series, missing: Collection[str]) -> Numeric:
 
 def _meant_as_numbers(keys: list[str]) -> bool:
     """Mostly numbers, however written. Short lists such as 1, 2, 3+ and codes such as 007 pass."""
-    if any(map(columns.has_leading_zero, keys)):
+    if any(map(columns.ZERO_LED.fullmatch, keys)):
         return False
     numbers = sum(
         bool(
@@ -239,7 +238,7 @@ def _warn_of_id(name: ColumnName, present: Floats) -> None:
     # A real measurement this tightly packed would repeat itself several times.
     packed = n * n / (2 * np.ptp(present)) > 10
     counting = (np.diff(present) > 0).all()
-    if (packed or counting or ID_NAME.search(str(name))) and len(np.unique(present)) == n:
+    if (packed or counting or _ID_NAME.search(str(name))) and len(np.unique(present)) == n:
         warn(
             f"Covariate {name!r} is a different whole number in each of {n:,} rows, so it looks "
             "like a row id. Leave it out unless it measures something."

@@ -14,8 +14,6 @@ _EXPONENT = r"\s*[-+][\d.,]+[eE][-+]?\d+\s*$"
 
 def _is_formula(text: pa.Array, prefix: str) -> pa.Array:
     risky = compute.match_substring_regex(text, f"^{prefix}{_FORMULA}").fill_null(False)
-    if not compute.any(risky).as_py():
-        return risky
     number = compute.match_substring_regex(text, f"^{prefix}{_EXPONENT}")
     return compute.and_not_kleene(risky, number)
 

@@ -71,6 +71,7 @@ def test_decide_reads_and_writes_typed_files_under_new_limits(run, expected, end
         ("analyze in.csv", 2, "Missing option '--outcome'"),
         ("analyse", 2, "No such command"),
         (f"{ANALYZE} --budget lots", 2, "'--budget'.*valid number"),
+        (f"{ANALYZE} --skip-rows 1.5", 2, "'--skip-rows'.*valid integer"),
         (f"{ANALYZE} --budget -1", 1, "budget must be at least 0"),
         (f"{ANALYZE} --value 3", 1, "Give the costs in one of four ways"),
         (f"{ANALYZE} --learner magic", 1, "Choose from .*'TLearner'"),

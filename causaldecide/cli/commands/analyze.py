@@ -1,5 +1,6 @@
 """`causaldecide analyze`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,6 @@ from causaldecide.cli.options import Text, Texts, flag, option
 from causaldecide.cli.tables.layout import Layout
 from causaldecide.cli.values import (
     ByArm,
-    given,
     make_learner,
     read_capacity,
     read_propensity,
@@ -92,13 +92,10 @@ def analyze(
     numeric = {*amounts, *names, *adjusted, None if positive else outcome} - labels
     wanted, absent = {outcome, *labels, *allowed.columns, *kept}, split_names(missing)
     levels = dict.fromkeys([*amounts, *allowed.columns], ANSWERS)
-    frame = Table(file, Layout(**layout), wanted, numeric, absent, levels).whole_with_types()
-    judged = None
+    read = partial(Table, layout=Layout(**layout), wanted=wanted, numeric=numeric, missing=absent)
+    frame, judged = read(file, studied=levels).whole_with_types(), None
     if test is not None:
-        levels_studied = levels_in(frame, wanted | numeric)
-        judged = Table(
-            test, Layout(**layout), wanted, numeric, absent, levels_studied
-        ).whole_with_types()
+        judged = read(test, studied=levels_in(frame, wanted | numeric)).whole_with_types()
     for name in kept:
         column(frame, name, "--keep")
     study = cd.Study(
@@ -106,14 +103,14 @@ def analyze(
         treated=_arms(treated, column(frame, treatment, "treatment")), positive=positive,
         outcome_type=outcome_type, propensity=read_propensity(propensity), cluster=cluster,
         weights=weights, missing=absent, adjust_for=adjusted, accept=split_names(*accept or ()),
-        **given(strata=_one_or_all(blocks), categorical=codes or None, counts=counts),
+        strata=_one_or_all(blocks), categorical=codes or None, counts=counts,
     )  # fmt: skip
     print(study, end="\n\n", flush=True)
     analysis = cd.analyze(
         study, prices.costs(study.labels[1:]), learner=chosen, compare=others, test=judged,
         budget=budget, capacity=read_capacity(capacity), unit=unit, revenue=revenue,
         eligible=allowed.as_argument(study.labels[1:]), random_state=seed,
-        **given(folds=folds), **read_words(words),
+        folds=folds, **read_words(words),
     )  # fmt: skip
     print(analysis, flush=True)
     if save is not None:
@@ -123,7 +120,7 @@ def analyze(
         analysis.report(report)
         print(f"Wrote the report to {report}")
     if export is not None:
-        analysis.export(export, **given(allow_study_values=allow_study_values or None))
+        analysis.export(export, allow_study_values=allow_study_values)
         print(f"Exported the model to {export}")
     if sql is not None:
         _write_rules(analysis.rule_tree(depth), sql, sql_table)

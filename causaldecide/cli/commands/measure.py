@@ -54,7 +54,7 @@ def measure(
     listed = Table(decisions, Layout(), [id, "treat"]).whole()
     column(listed, id, "list's id")
     named = [*prices.arms, *(listed["best_arm"].dropna().unique() if "best_arm" in listed else ())]
-    arms = saved.arms or list({label(arm): arm for arm in named}.values()) or ["treated"]
+    arms = list(saved.costs or {label(arm): arm for arm in named}.values()) or ["treated"]
     in_force = prices.costs(arms, saved.costs)
     if saved.costs and each_of(saved.costs)[0].want == each_of(in_force)[0].want:
         listed.attrs = saved.attrs

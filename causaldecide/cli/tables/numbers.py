@@ -58,7 +58,7 @@ class NumberReader:
             stored, values = values.mask(written).astype(float), values.where(written)
         elif not isinstance(values.dtype, pd.StringDtype):
             return {}
-        if values.astype("string").str.fullmatch(r"\s*0\d+\s*").any():
+        if values.astype("string").str.fullmatch(columns.ZERO_LED.pattern).any():
             return {}
         codes = map(columns.label, self.missing)
         readings = columns.readings(values, [c for c in codes if not PLAIN_NUMBER.fullmatch(c)])

@@ -58,12 +58,11 @@ class TextFile:
 
     def parts(self) -> Iterator[pd.DataFrame]:
         """The rows under the header. There is always a part, if only an empty one."""
-        fields = [str(j) for j in range(len(self.names))]
         with pa.input_stream(self.path, "gzip" if is_gzip(self.path) else None) as stream:
             batches = arrow_csv.open_csv(
                 stream,
                 arrow_csv.ReadOptions(
-                    column_names=fields, skip_rows=self.lines_above, block_size=PART_BYTES,
+                    column_names=self.names, skip_rows=self.lines_above, block_size=PART_BYTES,
                     use_threads=False,
                 ),
                 arrow_csv.ParseOptions(
@@ -71,14 +70,12 @@ class TextFile:
                     invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
                 ),
                 arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(fields, pa.string()), null_values=[""],
-                    strings_can_be_null=True,
+                    default_column_type=pa.string(), null_values=[""], strings_can_be_null=True
                 ),
             )  # fmt: skip
             for number, batch in enumerate(batches):
                 rows = batch.slice(1) if number == 0 else batch
-                part = rows.to_pandas(types_mapper=lambda _: TEXT)
-                yield part.set_axis(self.names, axis=1)
+                yield rows.to_pandas(types_mapper=lambda _: TEXT)
 
 
 def _open(path: Path, encoding: str) -> IO[str]:

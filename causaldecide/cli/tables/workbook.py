@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import pandas as pd
-from python_calamine import CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from causaldecide.cli.tables.header import SEARCHED_ROWS, Header, find_header
@@ -18,24 +18,17 @@ from causaldecide.core.errors import InputError, listing
 def read_workbook(path: Path, layout: Layout, wanted: Collection[str]) -> pd.DataFrame:
     with CalamineWorkbook.from_path(path) as book:
         name, header = _find_sheet(book, layout, wanted)
-        rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            skip_empty_area=False
-        )
-    first = layout.skip_rows + header.row + 1
-    cells = [[_value(cell) for cell in row] for row in rows[first:]]
-    frame = pd.DataFrame(cells, columns=header.names, dtype=object)
+        first = layout.skip_rows + header.row + 1
+        frame = pd.DataFrame(_rows(book, name)[first:], columns=header.names, dtype=object)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        for place, error in _cells_without_values(path, name):
+        for place in _never_calculated(path, name):
             row, column = xl_cell_to_rowcol(place)
-            if row < first or column >= len(header.names) or not header.names[column]:
-                continue
-            if error is None:
+            if row >= first and column < len(header.names) and header.names[column]:
                 raise InputError(
                     f"Cell {place} of {str(path)!r}, in column {header.names[column]!r}, is a "
                     "formula that was never calculated. Open the workbook in a spreadsheet "
                     "program, recalculate it and save it."
                 )
-            frame.iat[row - first, column] = error
     return frame
 
 
@@ -47,11 +40,8 @@ def _find_sheet(
         raise InputError(f"There is no sheet {layout.sheet!r}. Choose from {listing(names)}.")
     headers = {}
     for name in names if layout.sheet is None else [layout.sheet]:
-        top = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-            False, layout.skip_rows + SEARCHED_ROWS
-        )
-        rows = ([_value(cell) for cell in row] for row in top[layout.skip_rows :])
-        headers[name] = find_header(rows, wanted)
+        top = _rows(book, name, layout.skip_rows + SEARCHED_ROWS)
+        headers[name] = find_header(top[layout.skip_rows :], wanted)
         if name == names[0] and headers[name].matches == len(wanted):
             break
     best = max(header.fit for header in headers.values())
@@ -61,17 +51,25 @@ def _find_sheet(
     return fitting[0], headers[fitting[0]]
 
 
+def _rows(book: CalamineWorkbook, name: str, count: int | None = None) -> list[list[object]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows = sheet.to_python(skip_empty_area=False, nrows=count, preserve_errors=True)
+    return [[_value(cell) for cell in row] for row in rows]
+
+
 def _value(cell: object) -> object:
     """A workbook stores 12 as 12.0, and calamine gives midnight as a date without a time."""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return int(cell)
     if type(cell) is date:
         return datetime.combine(cell, time())
+    if isinstance(cell, CellError):
+        return cell.value
     return None if cell == "" else cell
 
 
-def _cells_without_values(path: Path, sheet: str) -> Iterator[tuple[str, str | None]]:
-    """Errors such as #DIV/0!, and formulas with no result (None). calamine gives both as empty."""
+def _never_calculated(path: Path, sheet: str) -> Iterator[str]:
+    """The places of formulas with no result, which calamine gives as empty cells."""
     with ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -82,19 +80,16 @@ def _cells_without_values(path: Path, sheet: str) -> Iterator[tuple[str, str | N
         # Programs that write formulas but cannot calculate ask for this, and some store a 0.
         pending = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
         with archive.open(member) as stream:
-            for _, element in ElementTree.iterparse(stream):
-                if element.tag.endswith("}row"):
-                    yield from _in_row(element, pending)
-                    element.clear()
+            for _, row in ElementTree.iterparse(stream):
+                if row.tag.endswith("}row"):
+                    yield from (cell.attrib["r"] for cell in row if _lacks_result(cell, pending))
+                    row.clear()
 
 
-def _in_row(row: ElementTree.Element, pending: bool) -> Iterator[tuple[str, str | None]]:
-    space = row.tag.removesuffix("row")
-    for cell in row:
-        kind, value = cell.get("t"), cell.findtext(f"{space}v")
-        if kind == "e" and value:
-            yield cell.attrib["r"], value
-        elif cell.find(f"{space}f") is not None:
-            empty_text = kind == "str" and value is not None
-            if not (value or empty_text) or (pending and value == "0"):
-                yield cell.attrib["r"], None
+def _lacks_result(cell: ElementTree.Element, pending: bool) -> bool:
+    space = cell.tag.removesuffix("c")
+    if cell.find(f"{space}f") is None:
+        return False
+    value = cell.findtext(f"{space}v")
+    empty_text = cell.get("t") == "str" and value is not None
+    return not (value or empty_text) or (pending and value == "0")

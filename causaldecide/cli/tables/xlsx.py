@@ -21,6 +21,7 @@ from causaldecide.core.errors import InputError
 ROWS = 1_048_575
 _OPTIONS = {
     "constant_memory": True, "use_zip64": True, "remove_timezone": True,
+    "strings_to_formulas": False, "strings_to_urls": False,
     "default_date_format": "yyyy-mm-dd hh:mm:ss",
 }  # fmt: skip
 
@@ -51,7 +52,7 @@ def _write_rows(sheet: Worksheet, parts: Iterable[pd.DataFrame]) -> None:
     for part in parts:
         for cells in chain([] if row else [map(str, part.columns)], part.to_numpy(object)):
             # XlsxWriter says by a negative status that it left a cell out or cut it short.
-            if min(_write_cell(sheet, row, *cell) for cell in enumerate(cells)) < 0:
+            if sheet.write_row(row, 0, map(_as_cell, cells)) < 0:
                 raise InputError(
                     f"Excel cannot hold row {row + 1:,}: it takes {ROWS:,} rows, 16,384 columns "
                     "and 32,767 characters in a cell. Write CSV or Parquet, or choose columns with "
@@ -60,18 +61,11 @@ def _write_rows(sheet: Worksheet, parts: Iterable[pd.DataFrame]) -> None:
             row += 1
 
 
-def _write_cell(sheet: Worksheet, row: int, column: int, cell: object) -> int:
-    """XlsxWriter's `write` runs ``{=A1}`` under any options, and rounds long ids."""
-    if cell is None or cell is pd.NA or cell is pd.NaT:
-        return 0
-    if isinstance(cell, bool):
-        return sheet.write_boolean(row, column, cell)
-    exact = isinstance(cell, int | Decimal) and -1e15 < cell < 1e15  # Excel keeps 15 digits.
-    if exact or (isinstance(cell, float) and not math.isinf(cell)):
-        return sheet.write_number(row, column, cell) if cell == cell else 0
-    if isinstance(cell, date) and cell.year > 1900:
-        return sheet.write_datetime(row, column, cell)
-    if (text := str(cell)).startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for markup, and copy it into the sheet unescaped.
-        return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    return sheet.write_string(row, column, text)
+def _as_cell(value: object) -> object:
+    """What Excel cannot hold exactly goes as text: it keeps 15 digits, and dates from 1900."""
+    if isinstance(value, float) and not math.isinf(value):
+        return None if math.isnan(value) else value
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    short = isinstance(value, int | Decimal) and -1e15 < value < 1e15
+    return value if short or (isinstance(value, date) and value.year > 1900) else str(value)
