@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from annotationlib import Format
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -48,7 +49,8 @@ def text(value: object) -> str:
 def manual(name: str) -> str:
     """The signature and docstring of a public name."""
     public = pkgutil.resolve_name(f"causaldecide.{name}")
-    return f"{name}{inspect.signature(public)}\n\n{inspect.getdoc(public)}"
+    signature = inspect.signature(public, annotation_format=Format.STRING)
+    return f"{name}{signature.format(quote_annotation_strings=False)}\n\n{inspect.getdoc(public)}"
 
 
 def at_level(result: cd.Analysis | cd.Evaluation, level: float) -> cd.Analysis | cd.Evaluation:

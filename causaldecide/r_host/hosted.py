@@ -7,6 +7,7 @@ import pkgutil
 import threading
 import traceback
 import warnings
+from annotationlib import Format
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
 from typing import Any
@@ -122,7 +123,7 @@ def call_checked[T](
     function: Callable[..., T], args: Sequence[object], kwargs: dict[str, Any]
 ) -> T:
     """Call it, unless the arguments do not fit, which is then bad input."""
-    signature = inspect.signature(function)
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:

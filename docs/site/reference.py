@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Iterator
 from functools import cached_property
 from pkgutil import resolve_name
@@ -91,7 +92,7 @@ def _entry(name: str, value: Any, links: dict[str, str], level: str) -> Iterator
 
 def _signature(value: Any) -> str:
     """Without annotations, since the docstrings say more."""
-    given = inspect.signature(value).parameters.values()
+    given = inspect.signature(value, annotation_format=Format.STRING).parameters.values()
     plain = [arg.replace(annotation=arg.empty) for arg in given if arg.name != "self"]
     return str(inspect.Signature(plain))
 
