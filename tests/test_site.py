@@ -17,7 +17,9 @@ def gathered(tmp_path_factory):
 def test_the_reference_has_every_public_name_and_its_links_lead_somewhere(gathered):
     pages = {page.name: page.read_text() for page in gathered.glob("reference/*.md")}
     places = {
-        f"{name}#{anchor}" for name, text in pages.items() for anchor in re.findall(r"{#(\S+)}", text)
+        f"{name}#{anchor}"
+        for name, text in pages.items()
+        for anchor in re.findall(r"{#(\S+)}", text)
     }
     wanted = {name for name in cd.__all__ if callable(getattr(cd, name))}
     assert wanted | {"Analysis.decide", "Learner.fit"} <= {place.split("#")[1] for place in places}

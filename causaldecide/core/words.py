@@ -174,6 +174,11 @@ class Words:
         return f"extra {self.outcome}" if self.binary else f"increase in {self.outcome}"
 
     @property
+    def adds_up(self) -> bool:
+        """Money and events have totals. That of another amount, such as a cell count, may not."""
+        return self.money or self.binary
+
+    @property
     def per(self) -> int:
         """For how many rows a figure is quoted, so that events are not tiny fractions."""
         return 1000 if self.binary and not self.money else 1
@@ -251,6 +256,11 @@ def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "under 1%"
     return "over 99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
+def chance(probability: float) -> str:
+    """`percent` for a simulated chance, which is never certain."""
+    return percent(min(max(probability, 0.001), 0.999))
 
 
 def arm_name(label: Label) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from causaldecide.core.arrays import Floats
-from causaldecide.core.words import Interval, Words, arm_name, capital, listed
+from causaldecide.core.words import Interval, Words, arm_name, capital, chance
 from causaldecide.decision.limits import TOTAL
 from causaldecide.evaluation.comparison import TARGET
 from causaldecide.evaluation.sample import Sample
@@ -19,17 +19,14 @@ from causaldecide.reporting.wording import about, in_full
 
 @dataclass(frozen=True)
 class Choice:
-    """``profit`` and ``loss`` are per row.
-
-    An empty list has no ``profit``, and one that is only for comparison no ``chance``.
-    """
+    """A line of the table. ``profit`` is per row, and an empty list has none."""
 
     name: str
     treated: int
     profit: Interval | None
     note: str
-    chance: float | None
-    loss: float | None
+    chance: str = ""
+    loss: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,22 @@ class Advice:
         """The lead of the advised list over `Verdict.rival`."""
         return self.verdict.over_random or self.verdict.advantage
 
-    def total(self, interval: Interval) -> str:
-        return in_full(interval, self.rows, self.words)
+    @property
+    def scope(self) -> str:
+        """A profit is quoted as a total or, where the outcome does not add up, per row."""
+        return f"for {self.words.count(self.rows)}" if self.words.adds_up else self.words.per_rows
 
-    def rough_total(self, per_row: float) -> str:
-        """For a figure that has no interval."""
+    def with_unit(self, interval: Interval) -> str:
+        words = self.words
+        if not words.adds_up:
+            net = " beyond the threshold" * words.net
+            return f"{in_full(interval)} in {words.outcome} {self.scope}{net}"
+        counted = "" if words.money else f" {words.measure}"
+        return f"{in_full(interval, self.rows, words)}{counted} {self.scope}"
+
+    def _loss(self, per_row: float) -> str:
+        if not self.words.adds_up:
+            return about(per_row, self.words, max(per_row, self.verdict.everyone["std_error"]))
         if (total := self.rows * per_row) < 1:
             return f"under\N{NO-BREAK SPACE}{self.words.amount(1, 0)}"
         return about(total, self.words, max(total, 10))
@@ -89,12 +97,13 @@ class Advice:
 
     def _choice(self, line: dict[Any, Any]) -> Choice:
         name, treated = self._name(line), round(self.places * line["share"])
-        risk = (line["chance_best"], line["expected_loss"]) if line["contending"] else (None, None)
-        if line["advised"]:
-            return Choice(name, treated, self.verdict.action_profit, "advised", *risk)
-        if treated == 0 and line["action"] != "treat_none":
-            return Choice(name, 0, None, "picks nobody", None, None)
-        return Choice(name, treated, line, "" if line["contending"] else "for comparison", *risk)
+        if treated == 0 and line["action"] != "treat_none" and not line["advised"]:
+            return Choice(name, 0, None, "picks nobody")
+        if not line["contending"]:
+            return Choice(name, treated, line, "for comparison")
+        profit, note = (self.verdict.action_profit, "advised") if line["advised"] else (line, "")
+        risk = chance(line["chance_best"]), self._loss(line["expected_loss"])
+        return Choice(name, treated, profit, note, *risk)
 
     def _name(self, line: dict[Any, Any]) -> str:
         if line["action"] != "treat_all":
@@ -115,8 +124,8 @@ class Advice:
         """Why a choice that looks better in the table is not advised, if there is one."""
         if self.verdict.near_tie and self.targeting_contends:
             return (
-                "“Target” is expected to do slightly better on average, but by too little to be "
-                "worth running a model. The simpler choice is advised."
+                "“Target” has a slightly smaller expected loss, but by too little to be worth "
+                "running a model. The simpler choice is advised."
             )
         measured = {choice.name: choice.profit for choice in self.choices if choice.profit}
         best = max(measured, key=lambda name: measured[name]["estimate"])
@@ -139,8 +148,3 @@ class Advice:
             whom = "" if arm == TOTAL else f" for {arm_name(arm)}"
             named.append((most, f"a capacity of {most or 0:,.0f}{whom}"))
         return [text for most, text in named if most is not None and np.isfinite(most)]
-
-    @property
-    def setting(self) -> str:
-        """Such as "64,000 customers and a budget of $3,000"."""
-        return listed([self.words.count(self.rows), *self.limits])

@@ -46,14 +46,14 @@ def decision_facts(advice: Advice) -> dict[str, str]:
     words, limits = advice.words, advice.limits
     limit = "budget" if advice.analysis.settings.capacity is None else "capacity"
     who = f"Those whom the model ranks first. The list itself comes from {call('decide')}."
+    forgoes = f"What the {limit} forgoes" if len(limits) == 1 else "What the limits forgo"
     facts = {
         "Who": who if picks_rows(advice.analysis) else "",
         "What it earns" if words.money else "What it achieves": _earnings(advice),
         "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
-        f"What the {limit} forgoes" if len(limits) == 1 else "What the limits forgo": _forgone(
-            advice
-        ),
+        forgoes: _forgone(advice),
         "Still unknown": "\n".join(_unknowns(advice)),
+        "How sure": advice.verdict.risk,
     }
     return {name: text for name, text in facts.items() if text}
 
@@ -61,16 +61,16 @@ def decision_facts(advice: Advice) -> dict[str, str]:
 def _earnings(advice: Advice) -> str:
     verdict, words, treated = advice.verdict, advice.words, sum(advice.given)
     if not treated:
-        everyone = _with_unit(advice, verdict.everyone)
+        everyone = advice.with_unit(verdict.everyone)
         return f"Nothing: it is the baseline. Against it, {_everyone(advice)} measured {everyone}."
-    total, effect = advice.total(verdict.action_profit), verdict.action_effect
-    against = f"for {words.count(advice.rows)}, against {words.nobody}"
+    total = f"{advice.with_unit(verdict.action_profit)}, against {words.nobody}"
+    effect = verdict.action_effect
     if words.money or effect is None:
         unit = advice.analysis.settings.unit
         each = in_full(verdict.action_profit, advice.rows / treated, words)
         spent = advice.spent.sum()
         return (
-            f"The study measured a {words.profit} of {total} {against}. That is {each} per "
+            f"The study measured a {words.profit} of {total}. That is {each} per "
             f"{words.row if unit is None else f'“{unit}”'} treated"
             + f", after spending {words.amount(spent)} in all" * bool(spent and words.money)
             + "."
@@ -83,8 +83,8 @@ def _earnings(advice: Advice) -> str:
         )
     gross = "Before the threshold, it" if words.net else "That"
     return (
-        f"The study measured {total} {words.measure} {against}. {gross} is {each} "
-        f"{words.per_rows} treated. The number needed to treat is {words.number_needed(effect)}."
+        f"The study measured {total}. {gross} is {each} {words.per_rows} treated. "
+        f"The number needed to treat is {words.number_needed(effect)}."
     )
 
 
@@ -107,15 +107,15 @@ def _forgone(advice: Advice) -> str:
         f"Without {limits}, the advice would be to {_lower(free.verdict.instruction)}{spending}."
     )
     if gain["estimate"] <= 0:
-        measured = f"The difference measured {_with_unit(advice, gain)}."
+        measured = f"The difference measured {advice.with_unit(gain)}."
         return f"Nothing that the study could see. {without} {measured}"
-    return f"About {_with_unit(advice, gain)}. {without}"
+    return f"About {advice.with_unit(gain)}. {without}"
 
 
 def _unknowns(advice: Advice) -> Iterator[str]:
     """Each question whose interval holds 0, and what no interval can answer."""
     questions = [
-        f"Whether {question}: the difference measured {_with_unit(advice, interval)}."
+        f"Whether {question}: the difference measured {advice.with_unit(interval)}."
         for question, interval in _comparisons(advice)
         if interval["conf_low"] < 0 < interval["conf_high"]
     ]
@@ -145,12 +145,12 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
         yield f"the model's list beats {verdict.rival}", advice.over_rival
         return
     if several:
-        # Against the arm that measured best of the others.
         profits = dict(zip(sample.offers, single_arms(sample), strict=True))
         advised = profits.pop(verdict.arm)
         second = max(profits, key=lambda arm: profits[arm].estimate)
         lead = allowing_for(sample.sampling, len(profits)).interval(advised - profits[second])
-        yield f"{arm_name(verdict.arm)} beats {arm_name(second)}", lead
+        closest = "the other treatments, the closest of which is " * (len(profits) > 1)
+        yield f"{arm_name(verdict.arm)} beats {closest}{arm_name(second)}", lead
     if advice.targeting_contends:
         yield f"choosing for each {words.row} would do better", verdict.advantage
 
@@ -159,15 +159,6 @@ def _everyone(advice: Advice) -> str:
     several = len(advice.sample.offers) > 1
     name = "the best treatment for everyone" if several else advice.words.everyone()
     return name + " with no limit" * advice.verdict.constrained
-
-
-def _with_unit(advice: Advice, interval: Interval) -> str:
-    """A total or, where adding up an amount may mean nothing, the figure per row."""
-    words = advice.words
-    if words.money or words.binary:
-        return advice.total(interval) + f" {words.measure}" * (not words.money)
-    net = " beyond the threshold" * words.net
-    return f"{in_full(interval)} in {words.outcome} {words.per_rows}{net}"
 
 
 def _lower(sentence: str) -> str:

@@ -18,17 +18,28 @@ def evaluation_html(evaluation: Evaluated) -> str:
 
 
 def analysis_text(analysis: Reported) -> str:
-    priced, alerts = analysis.settings.priced, first_page.alerts(analysis, name_rows=True)
-    headline, *figures = (analysis.verdict if priced else analysis.effects).lines()
-    decision = first_page.decision_facts(Advice(analysis, analysis.verdict)) if priced else {}
+    alerts = first_page.alerts(analysis, name_rows=True)
+    headline, *figures = (
+        _decision(analysis) if analysis.settings.priced else analysis.effects.lines()
+    )
     return "\n".join(
         [
             headline,
             *(str(alert) for alert in alerts if alert.serious),
-            *(f"{name}: {text}".translate(_PLAIN) for name, text in decision.items()),
             *figures,
             *(f"{name}: {text}" for name, text in first_page.evidence_facts(analysis).items()),
             *(f"Note: {note}" for note in analysis.evaluation.notes),
             *(str(alert) for alert in alerts if not alert.serious),
         ]
     )
+
+
+def _decision(analysis: Reported) -> list[str]:
+    verdict = analysis.verdict
+    facts = first_page.decision_facts(Advice(analysis, verdict))
+    return [
+        verdict.headline,
+        *(f"{name}: {text}".translate(_PLAIN) for name, text in facts.items()),
+        verdict._caption,
+        *(f"  {name}: {text}" for name, text in verdict.figures().items()),
+    ]

@@ -13,6 +13,7 @@ from causaldecide.core import display
 from causaldecide.core.words import ENDS, Interval, arm_name, capital, listed, percent
 from causaldecide.reporting import first_page, sections, wording
 from causaldecide.reporting.advice import Advice
+from causaldecide.reporting.plots.chart import series
 from causaldecide.reporting.results import Reported
 from causaldecide.targeting.source import picks_rows
 
@@ -47,6 +48,7 @@ def environment() -> jinja2.Environment:
         "picture": picture,
         "scale": scale,
         "sections": sections,
+        "series": series,
         "wording": wording,
     }
     return templates

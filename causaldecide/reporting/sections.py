@@ -13,7 +13,7 @@ from causaldecide.targeting import groups
 from causaldecide.targeting.tree import RuleTree
 
 # What fits a page: covariates that are cut into segments, segments of each, and traits.
-_SEGMENTED, _MOST_SEGMENTS, _MOST_TRAITS = 3, 8, 5
+_SEGMENTED, MOST_SEGMENTS, _MOST_TRAITS = 3, 8, 5
 _Line = dict[Any, Any]
 
 
@@ -37,7 +37,7 @@ def profiles(analysis: Reported) -> list[tuple[str, str, pd.DataFrame]]:
 
 
 def _by_segment(table: pd.DataFrame) -> list[list[_Line]]:
-    kept = table.drop_duplicates("segment").groupby("covariate", sort=False).head(_MOST_SEGMENTS)
+    kept = table.drop_duplicates("segment").groupby("covariate", sort=False).head(MOST_SEGMENTS)
     return [table[table["segment"] == name].to_dict("records") for name in kept["segment"]]
 
 
@@ -98,7 +98,7 @@ def steps(tree: RuleTree, words: Words, budget_per_row: float | None) -> list[St
         action = f"Give {name}" if name else "Treat"
         remark = f"{percent(reached)} of them: {limit} runs out here" if reached < 1 else ""
         if not (treated := bool(rule.treat and reached > 0)):
-            action = f"Give {words.control}" if words.control else "Leave"
+            action = f"Give {words.control}" if words.control else "Do not treat"
             remark = f"{limit} has run out" if rule.treat else ""
         worth = ", ".join(wording.about(words.per * ecp, words) for ecp in leaf.ecp)
         shown = so_far if treated and budget_per_row is not None else None

@@ -80,7 +80,8 @@ def test_headline_figures_list_and_report_agree(
         assert verdict.headline.startswith(name)
         assert not decisions["treat"].any() and totals[0] == 0
     else:
-        profit = ROWS * np.array([verdict.action_profit[end] for end in ENDS])
+        profit = np.array([verdict.action_profit[end] for end in ENDS])
+        profit *= ROWS if money or world != "measurement" else 1
         assert totals[:3] == pytest.approx(profit, abs=0.03 * np.ptp(profit))
         assert (name == "Target") == (verdict.action == "target")
     if verdict.action == "treat_all" and "arm" in decisions:

@@ -69,6 +69,21 @@ def test_an_active_control_goes_by_its_name(drugs, report, threshold):
     assert not re.findall(r"(?i)treat(?:ing)? nobody|no treatment|\d of increase|Follow-up", text)
 
 
+def test_an_amount_that_is_not_money_is_never_totalled_and_no_chance_is_certain(drugs, report):
+    table = report(drugs).split("Choice Given")[1].split("Each figure")[0]
+    figures = [
+        float(figure.replace(",", "")) for figure in re.findall(r"\d[\d,.]*(?![\d%])", table)
+    ]
+    assert "Increase in “time”, per patient" in table and "Expected loss, per patient" in table
+    assert max(figure for figure in figures if figure != 1000) < 20
+    assert "over 99%" in table and "under 1%" in table and not re.findall(r"\b(?:10)?0%", table)
+
+
+def test_the_prompt_gives_the_number_needed_to_treat_once(campaign):
+    text = repr(campaign.with_costs(Costs.outcomes("more")))
+    assert text.lower().count("number needed to treat") == 1 and "\nHow sure: The chance" in text
+
+
 def test_an_empty_list_has_no_interval_and_a_trace_of_a_lead_is_no_upset(drugs):
     analysis = drugs.with_costs(Costs.outcomes("more", 50))
     choices = analysis.verdict.choices.copy()
