@@ -23,7 +23,6 @@ from causaldecide.core.words import Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.limits import TOTAL, Capacity, Limits
-from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.effects import Effects
 from causaldecide.evaluation.verdict import Verdict
@@ -85,11 +84,6 @@ class Analysis:
             "share": shares if shares.keys() - {TOTAL} else shares.get(TOTAL),
             "budget_per_row": limits.budget / len(study) if np.isfinite(limits.budget) else None,
         }
-
-    @property
-    def deployed(self) -> Means:
-        """The fitted learner's estimates for the judged rows. Lists are made from these."""
-        return self.evaluation.rule().deployed.means
 
     @cached_property
     def verdict(self) -> Verdict:

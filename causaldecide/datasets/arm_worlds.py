@@ -8,8 +8,8 @@ from scipy.special import expit, softmax
 
 from causaldecide.core.arrays import Floats
 
-Surface = Callable[[Floats], list[Floats]]
-Draw = Callable[[Floats, np.random.Generator], Floats]
+type Surface = Callable[[Floats], list[Floats]]
+type Draw = Callable[[Floats, np.random.Generator], Floats]
 
 BASKET = 120.0
 

@@ -1,7 +1,6 @@
 """Kevin Hillstrom's e-mail trial (MineThatData e-mail challenge, 2008)."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import pandas as pd
@@ -23,10 +22,7 @@ SHA256 = "8702ca0e49248b524b249ef75ff04ae0543efb6a0838f67549bb5112bb197858"
 
 
 def fetch_hillstrom(
-    path: str | os.PathLike[str] | None = None,
-    *,
-    cache: str | os.PathLike[str] | None = None,
-    url: str = URL,
+    path: PathLike | None = None, *, cache: PathLike | None = None, url: str = URL
 ) -> pd.DataFrame:
     """Return Hillstrom's 64,000 customers, downloading them once.
 

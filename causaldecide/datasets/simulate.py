@@ -84,10 +84,8 @@ def simulate(
         world = known[check_choice("world", world, known)]
     n, n_covariates = check_count("n", n, 1), check_count("n_covariates", n_covariates, 5)
     rng = np.random.default_rng(as_seed(random_state))
-    normal, names = (
-        rng.standard_normal((n_covariates, n)),
-        [f"x{j + 1}" for j in range(n_covariates)],
-    )
+    normal = rng.standard_normal((n_covariates, n))
+    names = [f"x{j + 1}" for j in range(n_covariates)]
     if isinstance(world, ArmWorld):
         return _with_arms(world, normal, names, rng)
     return _two_arms(world, world.covariates(normal), names, rng)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-Floats = NDArray[np.float64]
-Surface = Callable[[Floats], tuple[Floats, Floats, Floats | float]]
+from causaldecide.core.arrays import Floats
+
+type Surface = Callable[[Floats], tuple[Floats, Floats, Floats | float]]
 
 
 @dataclass(frozen=True)
@@ -108,5 +108,5 @@ WORLDS: dict[str, World] = {
     "pocket": World(_pocket, _campaign(100, 7)),
     "wave": World(_wave),
     "retail": World(_retail, _campaign(100, 3, 5), _retail_covariates),
-    "bank": World(_bank, {"b11": 100, "b10": 100, "c11": 3, "c01": 3}),
+    "bank": World(_bank, _campaign(100, 3)),
 }

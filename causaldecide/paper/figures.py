@@ -1,7 +1,5 @@
 """The paper's Figures 1 to 5, as panels of the package's own plots."""
 
-from typing import Any
-
 from matplotlib.figure import Figure
 
 from causaldecide.api.evaluation import Evaluation
@@ -9,8 +7,9 @@ from causaldecide.decision.costs import CostBenefit
 from causaldecide.paper.design import BANK, SCENARIOS
 from causaldecide.reporting import plot
 
-Evaluations = dict[tuple[str, str, str], Evaluation]
-Panel = tuple[str, Any, str, str | None]
+type Evaluations = dict[tuple[str, str, str], Evaluation]
+# A title, what is drawn, the kind of plot, and the learner.
+type Panel = tuple[str, Evaluation | CostBenefit, str, str | None]
 
 _TITLES = {
     1: "The cost-insensitive boundary",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,9 @@ from causaldecide.core.words import spell
 from causaldecide.data.study import Study
 from causaldecide.paper import design
 from causaldecide.paper.design import KEYS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _METRICS = {2: "qini", 3: "ap", 4: "mp"}
 
@@ -48,7 +51,7 @@ class Reproduction:
     def differences(self) -> pd.DataFrame:
         """The ECP ranker less the ITE ranker, in AP and MP.
 
-        ``noise`` is the reach of our paired interval. ``beyond_noise`` says that such an interval
+        ``noise`` is our paired margin of error. ``beyond_noise`` says that such an interval
         around the ``published`` difference would exclude zero.
         """
         pairs = self._gather(Evaluation.compare)
@@ -106,15 +109,15 @@ class Reproduction:
         rows = {}
         for name, study in self.studies.items():
             (treated, control), rates = study.arms["rows"].iloc[:2], study.arms["rate"].to_numpy()
-            reach = 1.96 * np.sqrt(rates[:2] * (1 - rates[:2]) @ [1 / treated, 1 / control])
+            margin = 1.96 * np.sqrt(rates[:2] * (1 - rates[:2]) @ [1 / treated, 1 / control])
             ours = [len(study), len(study.covariates), control, rates[1], treated, rates[0]]
-            rows[name, "ours"] = [*ours, rates[0] - rates[1], reach]
+            rows[name, "ours"] = [*ours, rates[0] - rates[1], margin]
             rows[name, "paper"] = [*design.PUBLISHED_DATA.loc[name], np.nan]
         table = pd.DataFrame(rows, [*design.PUBLISHED_DATA.columns, "plus_or_minus"]).T.round(3)
         counts = dict.fromkeys(("rows", "covariates", "control", "treated"), int)
         return table.astype(counts).reset_index(names=["data", "source"])
 
-    def figure(self, number: int) -> Any:
+    def figure(self, number: int) -> Figure:
         """The paper's Figure 1 to 5, as a matplotlib figure."""
         from causaldecide.paper.figures import draw
 

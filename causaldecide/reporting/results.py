@@ -1,6 +1,6 @@
 """What this layer reads of an `Evaluation` and an `Analysis`, whose classes lie above it."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -14,9 +14,6 @@ from causaldecide.evaluation.judging import Request
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
 from causaldecide.targeting.source import Analysed, Judged, Settings
-
-# The keyword arguments that give an analysis's limits per row, as `Judged.limits` takes them.
-LimitArguments = dict[str, Any]
 
 
 @runtime_checkable

@@ -164,9 +164,7 @@ def arms(subject: Subject) -> Chart:
         raise subject.refusal(
             f"compares several treated arms; there is one. Try {literal('profit')}"
         )
-    table, words = (
-        subject.evaluation.arms(subject.learner, **subject.limit_arguments),
-        subject.words,
-    )
+    words = subject.words
+    table = subject.evaluation.arms(subject.learner, **subject.limit_arguments)
     labels = {"adds": "Adds to the other arms", "alone": "Targeting with it alone"}
     return metrics_by_arm(subject, table, labels, wording.profit_heading(words), words.per)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of, literal
@@ -14,7 +14,7 @@ from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.rules import Rule
 from causaldecide.evaluation.sample import Sample
 from causaldecide.evaluation.verdict import Verdict
-from causaldecide.reporting.results import Evaluated, LimitArguments, Reported
+from causaldecide.reporting.results import Evaluated, Reported
 from causaldecide.targeting.source import require_costs
 
 type Plottable = Reported | Evaluated | Diagnostics | CostBenefit
@@ -76,7 +76,7 @@ class Subject:
 
     @property
     def words(self) -> Words:
-        return Words() if isinstance(self.result, Diagnostics | CostBenefit) else self.sample.words
+        return Words() if isinstance(self.result, CostBenefit) else self.sample.words
 
     @property
     def spends(self) -> bool:
@@ -92,7 +92,7 @@ class Subject:
         return diagnose(self.sample.study, self.evaluation)
 
     @property
-    def limit_arguments(self) -> LimitArguments:
+    def limit_arguments(self) -> dict[str, Any]:
         return {} if self._analysis is None else self._analysis.limits
 
     @property
