@@ -31,6 +31,8 @@ class Evaluated(Judged, Protocol):
 
     def break_even(self) -> pd.DataFrame: ...
 
+    def cost_sensitivity(self, learner: str | None = None) -> pd.DataFrame: ...
+
 
 class AllSettings(Settings, Protocol):
     @property

@@ -110,6 +110,14 @@ def test_budget_and_cost_plots_agree_with_the_policies_that_they_stand_for(campa
     assert contact[-1] == 24 and profit[-1] == pytest.approx(dearest.verdict.profit["estimate"])
 
 
+def test_the_cost_plot_judges_the_verdicts_list_where_the_folds_models_would_treat_more_or_fewer():
+    sim = cd.datasets.simulate("constant", 600, n_covariates=5)
+    analysis = cd.analyze(sim.study(), sim.costs, learner=cd.TLearner(), compare=[], folds=3)
+    contacts, profits = line(draw(analysis, "costs", contact=[0, 5, 30]), "Targeting")
+    verdicts = [analysis.with_costs(sim.costs.replace(contact=c)).verdict for c in contacts]
+    assert profits == pytest.approx([verdict.profit["estimate"] for verdict in verdicts])
+
+
 @pytest.mark.parametrize(
     "costs",
     [

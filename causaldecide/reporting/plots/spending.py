@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, check_number
 from causaldecide.core.spelling import argument, literal
 from causaldecide.core.words import ENDS
-from causaldecide.decision.costs import each_of, replace_costs
-from causaldecide.evaluation.arms import single_arms
+from causaldecide.decision.costs import each_of
 from causaldecide.evaluation.policies import Limited
-from causaldecide.evaluation.sensitivity import scenarios
 from causaldecide.evaluation.spend import spend_table
 from causaldecide.reporting import wording
 from causaldecide.reporting.plots.chart import GUIDE, MARK, SERIES, Axis, Chart, arm_label, series
@@ -108,11 +105,10 @@ def costs(subject: Subject, **ranges: object) -> Chart:
         at_stake = np.abs(subject.rule.means.effect * payoff.plane.stake).mean()
         ranges = {"contact": np.linspace(0, 2 * (np.mean(payoff.contact) or at_stake or 1), _STEPS)}
     (name,) = ranges
-    today = subject.verdict.policy
-    lines = [changes | _under(subject, changes, today) for changes in scenarios(ranges, _DRAWS, 0)]
-    table = pd.DataFrame(lines).sort_values(name)
+    arguments = {"draws": _DRAWS} | subject.limit_arguments | ranges
+    table = subject.evaluation.cost_sensitivity(subject.learner, **arguments).sort_values(name)
     others = {"unchanged_list": "Keeping the same list"}
-    if not subject.limits:
+    if not subject.verdict.constrained:
         several = len(subject.sample.offers) > 1
         others["treat_all"] = "The best arm for everyone" if several else "Treating everyone"
     heading = {
@@ -124,16 +120,6 @@ def costs(subject: Subject, **ranges: object) -> Chart:
     if (assumed := _assumed(subject, name)) is not None:
         chart.add("mark", "As assumed", MARK, x=assumed)
     return chart
-
-
-def _under(subject: Subject, changes: dict[str, float], today: Floats) -> dict[str, float]:
-    """The profits of `Evaluation.cost_sensitivity`, without the slow verdict for each scenario."""
-    sample = replace(subject.sample, costs=replace_costs(subject.sample.costs, **changes))
-    afresh = Limited.of(replace(subject.rule, sample=sample), subject.limits)
-    return sample.sampling.interval(afresh.profit) | {
-        "unchanged_list": sample.profit.statistic(today).estimate,
-        "treat_all": max(profit.estimate for profit in single_arms(sample)),
-    }
 
 
 def _assumed(subject: Subject, name: str) -> float | None:

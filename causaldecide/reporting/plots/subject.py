@@ -8,7 +8,6 @@ from causaldecide.core.errors import InputError
 from causaldecide.core.spelling import kind_of, literal
 from causaldecide.core.words import Words
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.decision.limits import Limits
 from causaldecide.decision.means import Means
 from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.rules import Rule
@@ -94,10 +93,6 @@ class Subject:
     @property
     def limit_arguments(self) -> dict[str, Any]:
         return {} if self._analysis is None else self._analysis.limits
-
-    @property
-    def limits(self) -> Limits:
-        return self.evaluation.limits(**self.limit_arguments)
 
     @cached_property
     def verdict(self) -> Verdict:
