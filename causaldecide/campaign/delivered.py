@@ -16,11 +16,11 @@ from causaldecide.data.family import FAMILIES, Family
 from causaldecide.data.formulas import unguarded
 from causaldecide.data.frames import align, as_frame, column, is_polars
 from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
+from causaldecide.decision.lists import read_answers
 from causaldecide.decision.payoff import Payoff
 
 # With fewer, Student's critical value is over 3 and a variance is little more than a guess.
 FEWEST_UNITS = 5
-_ANSWERS = {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0}
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _assignment(listed: pd.DataFrame) -> tuple[Bools, Floats]:
             f"treatment. Next time, use {call('decide', 'frame', holdout=0.1)}.",
             argument="decisions",
         )
-    treat = _as_numbers(column(listed, "treat", "decisions'"))
+    treat = read_answers(column(listed, "treat", "decisions'"))
     chance = columns.read_numbers(column(listed, "treat_probability", "decisions'"))
     if not (np.isin(treat, (0, 1)) & (chance >= 0) & (chance <= 1)).all():
         raise InputError(
@@ -121,7 +121,7 @@ def _assignment(listed: pd.DataFrame) -> tuple[Bools, Floats]:
             argument="decisions",
         )
     drawn = (chance > 0) & (chance < 1)
-    held = _as_numbers(listed["holdout"]) if "holdout" in listed.columns else 1 - treat
+    held = read_answers(listed["holdout"]) if "holdout" in listed.columns else 1 - treat
     if edited := np.count_nonzero(drawn & (treat == held)):
         raise InputError(
             f"In {edited:,} rows 'treat' and 'holdout' contradict each other. Give the list as it "
@@ -148,19 +148,10 @@ def _check_draw(treat: Bools, chance: Floats) -> None:
         )
 
 
-def _as_numbers(values: pd.Series) -> Floats:
-    """Numbers, true and false, or yes and no."""
-    if not pd.api.types.is_numeric_dtype(values):
-        codes, spellings = columns.read_labels(values, columns.BLANKS)
-        if set(spellings) <= set(_ANSWERS):
-            return np.array([*map(_ANSWERS.get, spellings), np.nan], dtype=float)[codes]
-    return columns.read_numbers(values)
-
-
 def _outcomes(values: pd.Series, places: Ints, positive: Label, absent: float | None) -> Floats:
     matched, y = values.iloc[places[places >= 0]], np.full(len(places), np.nan)
     if positive is None:
-        y[places >= 0] = _as_numbers(matched)
+        y[places >= 0] = read_answers(matched)
     else:
         codes, spellings = columns.read_labels(matched, columns.BLANKS - {"none"})
         if (key := columns.label(positive)) not in spellings or len(spellings) > 2:

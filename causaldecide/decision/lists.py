@@ -11,7 +11,7 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError
 from causaldecide.core.types import ByArm, ColumnName, Label
 from causaldecide.data.coding import by_arm
-from causaldecide.data.columns import read_complete_numbers
+from causaldecide.data.columns import read_labels, read_numbers, require_complete
 from causaldecide.data.frames import align, column
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.margin import margins
@@ -22,6 +22,7 @@ from causaldecide.decision.rounding import Knapsack, round_in_order
 Eligible = ByArm[ColumnName | ArrayLike]
 # From ten times its sample, settling the far rows first saves most of the work.
 _LONG = 100_000
+_ANSWERS = {"yes": 1, "y": 1, "no": 0, "n": 0}
 
 
 def choose(score: Floats, resources: Resources, walk: bool = False) -> tuple[Ints, float]:
@@ -93,6 +94,16 @@ def read_eligible(
     return np.array([_flags(True if entry is None else entry, rows) for entry in entries])
 
 
+def read_answers(values: pd.Series) -> Floats:
+    """Numbers, true and false, or yes and no."""
+    if not pd.api.types.is_numeric_dtype(values):
+        codes, spellings = read_labels(values)
+        if _ANSWERS.keys() & spellings.keys():
+            distinct = [_ANSWERS.get(key, spelt) for key, spelt in spellings.items()]
+            return read_numbers(pd.Series([*distinct, None], dtype=object, name=values.name))[codes]
+    return read_numbers(values)
+
+
 def _flags(given: Any, rows: pd.DataFrame) -> Bools:
     if isinstance(given, bool | np.bool_):
         return np.full(len(rows), given)
@@ -104,10 +115,10 @@ def _flags(given: Any, rows: pd.DataFrame) -> Bools:
         raise InputError(
             f"eligible has {len(given):,} values for {len(rows):,} rows.", argument="eligible"
         )
-    values = pd.Series(given).replace(
-        {r"(?i)^\s*y(es)?\s*$": "1", r"(?i)^\s*no?\s*$": "0"}, regex=True
-    )
-    flags = read_complete_numbers(values.rename(values.name or "eligible"), "eligibility")
+    values = pd.Series(given)
+    values = values.rename(values.name or "eligible")
+    flags = read_answers(values)
+    require_complete(np.isnan(flags), values.name, "eligibility")
     if not np.isin(flags, (0, 1)).all():
         raise InputError(
             "eligible must be true or false, or 1 or 0, in every row.", argument="eligible"

@@ -49,6 +49,8 @@ def test_each_row_gets_its_best_arm():
         ({"capacity": {"call": 0, "total": 1}}, ["text", "none", "none"]),
         ({"eligible": {"call": [False, True, True]}}, ["text", "text", "none"]),
         ({"eligible": ["Yes", "no", "yes"]}, ["call", "none", "none"]),
+        ({"eligible": ["y", 0, "true"]}, ["call", "none", "none"]),
+        ({"eligible": pd.Categorical(["Yes", "no", "yes"])}, ["call", "none", "none"]),
         ({"action": "treat_none"}, ["none"] * 3),
         ({"action": "treat_all", "arm": "text"}, ["text"] * 3),
         ({"action": "treat_all", "arm": "call", "budget": 12}, ["call", "call", "none"]),
