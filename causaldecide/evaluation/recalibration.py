@@ -19,6 +19,7 @@ from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import Estimates, error_columns, estimate_columns
 from causaldecide.decision.means import Means
+from causaldecide.decision.refits import final_columns
 from causaldecide.evaluation.judging import HeldOut
 from causaldecide.nuisance.scores import Scores, outcome_scores
 
@@ -210,7 +211,8 @@ def _recalibrated(
         name: by_line(np.where(absent, False if name == "clipped" else np.nan, values))
         for name, values in estimate_columns(mapped, family, 0.95).items()
     }
-    stale = [error_columns(family)[2]]
+    # A verdict would make its list from the final model's estimates, and so undo the lines.
+    stale = [error_columns(family)[2], *final_columns(family)]
     for name, derivative in (("ite", lines[1]), (family.treated, slope)):
         stale += [f"{name}_{part}" for part in ("se", "low", "high")]
         # How far the folds' models disagree is in the estimates' own units.

@@ -26,7 +26,7 @@ def test_each_arm_s_distortion_is_undone(world):
         fitted.apply(table),
     ):
         assert mended.index.equals(truth.index)
-        before, after = (np.abs(own.ite - truth.ite).mean() for own in (table, mended))
+        before, after = (np.abs(t.ite - truth.ite).mean() for t in (table, mended))
         assert after < before / 3
         control = mended[study.family.treated] - mended.ite
         assert control.groupby(level=0).agg(np.ptp).max() < 1e-12
@@ -51,3 +51,14 @@ def test_the_result_can_be_evaluated():
     assert mended.groupby("fold").ite.count().tolist()[:3] == [0, 0, 800 * (study.n_arms - 1)]
     assert not mended.columns.str.endswith("_se").any()
     assert len(cd.evaluate(study, mended, sim.costs).summary())
+
+
+def test_the_verdict_on_an_analysis_s_recalibrated_table_is_about_the_recalibrated_list():
+    sim = cd.datasets.simulate("smooth", 4000, n_covariates=5)
+    study = sim.study()
+    analysis = cd.analyze(study, sim.costs, learner=cd.TLearner(), compare=[], folds=3)
+    timid, scores = analysis.held_out["TLearner"].copy(), analysis.evaluation.scores
+    timid[["ite", "ite_final"]] /= 5
+    mended = cd.recalibrate(study, timid, scheme="kfold", scores=scores)
+    verdict = cd.evaluate(study, mended, sim.costs, scores=scores).verdict()
+    assert verdict.share == pytest.approx(cd.decide(mended, sim.costs)["treat"].mean())
