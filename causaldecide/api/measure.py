@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from causaldecide import reporting
-from causaldecide.campaign.delivered import FEWEST_UNITS, Reading, read_delivered
+from causaldecide.campaign.delivered import FEWEST_UNITS, read_delivered
 from causaldecide.campaign.realised import realised
 from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import InputError, check_level, check_number, listing
@@ -17,7 +17,9 @@ from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.core.words import ENDS, Interval, RowName, Words, capital, spell
 from causaldecide.data.family import Family
 from causaldecide.data.frames import as_frame
-from causaldecide.decision.costs import Costs, check_costs, each_of
+from causaldecide.decision.costs import Costs, check_costs
+from causaldecide.evaluation.sample import words_for
+from causaldecide.inference.intervals import INTERVAL_COLUMNS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +47,7 @@ class Measurement:
 
     def _whole(self, quantity: str) -> Interval:
         line = self.table[self.table["quantity"] == quantity].iloc[0]
-        return {name: float(line[name]) for name in ("estimate", "std_error", *ENDS[1:])}
+        return {name: float(line[name]) for name in INTERVAL_COLUMNS}
 
     @property
     def profit(self) -> Interval:
@@ -192,11 +194,10 @@ def measure(
     attrs, observed = getattr(decisions, "attrs", {}), as_frame(results, "results")
     if revenue is None and attrs.get("revenue") in observed.columns:
         revenue = attrs["revenue"]
-    reading = Reading(
-        outcome=outcome, id=id, revenue=revenue, absent=absent, positive=positive,
-        outcome_type=outcome_type,
+    rows = read_delivered(
+        decisions, observed, check_costs(costs), data=data, outcome=outcome, id=id, revenue=revenue,
+        absent=absent, positive=positive, outcome_type=outcome_type,
     )  # fmt: skip
-    rows = read_delivered(decisions, observed, check_costs(costs), data, reading)
     table, notes = realised(rows, check_level(level)), list(rows.notes)
     lines = table.dropna(subset="arm").groupby("arm").size()
     if len(thin := lines.index[lines == 1]):
@@ -211,10 +212,8 @@ def measure(
         no_forecast = "not comparable"
     elif revenue is not None:
         notes.append(f"Profit is the observed {revenue!r} less the costs.")
-    tables, binary = each_of(costs), Family.of(rows.y).binary
-    named = f"“{outcome}”" + " events" * binary if outcome_name is None else outcome_name
-    want, net = tables[0].want if revenue is None else None, any(table.c01 for table in tables)
-    words = Words.of(row_name, named, currency, want=want, binary=binary, net=net)
+    names, binary = (row_name, outcome_name, currency), Family.of(rows.y).binary
+    words = words_for(costs, names, outcome, binary=binary, money=revenue is not None)
     return Measurement(table, forecasts, words, level, notes, no_forecast)
 
 

@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.api.saving import export_model
-from causaldecide.campaign.changes import RESPONSES
 from causaldecide.campaign.error_model import ErrorModel, fit_error_model
 from causaldecide.campaign.explain import Explainer, explanation, top_reasons
 from causaldecide.campaign.marginals import Marginal, Numbers, summarise
-from causaldecide.campaign.scoring import Listing, Reader, Request, Scorer, summarise_effects
+from causaldecide.campaign.scoring import FileOptions, Listing, Reader, Scorer, summarise_effects
 from causaldecide.core.display import display
-from causaldecide.core.errors import InputError, check_choice, check_count, check_number, listing
+from causaldecide.core.errors import InputError, check_count, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName, Frame, Label, PathLike
 from causaldecide.core.words import Words
@@ -25,12 +24,10 @@ from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
 from causaldecide.decision.lists import Eligible
-from causaldecide.decision.stages import Options
 from causaldecide.evaluation.rules import Rule
 from causaldecide.learners.base import Learner
 
-_OPTIONS = [option.name for option in fields(Options) if option.name != "control"]
-_OPTIONS += ["costs", "drift", "days_later"]
+_OPTIONS = ["costs", *(option.name for option in fields(FileOptions) if option.name != "control")]
 # Fitted attributes that serve summaries alone, and hold something of each training row.
 _OF_ROWS = ("study_", "forests_", "held_out_", "results_")
 
@@ -86,14 +83,14 @@ class Model:
         **defaults: Any,
     ) -> Model:
         """From a learner fitted on ``study``, and the ``rule`` made of its held-out estimates."""
-        costs = None if rule is None else rule.sample.costs
-        judged = study if rule is None else rule.sample.study
-        marginals = summarise(study, judged, [] if costs is None else cost_columns(costs))
-        evidence = None if rule is None else fit_error_model(learner, rule, marginals)
+        bare, words = _without_rows(learner), words or Words()
+        if rule is None:
+            return cls(bare, None, summarise(study, study, []), None, action, arm, defaults, words)
+        sample, costs = rule.sample, rule.sample.costs
+        marginals = summarise(study, sample.study, cost_columns(costs))
         return cls(
-            _without_rows(learner), costs, marginals, evidence, action, arm, defaults,
-            words or Words(), costs, None if rule is None else rule.sample.observed_benefit,
-            None if rule is None else summarise_effects(learner, study.data),
+            bare, costs, marginals, fit_error_model(learner, rule, marginals), action, arm,
+            defaults, words, costs, sample.observed_benefit, summarise_effects(learner, study.data),
         )  # fmt: skip
 
     def with_costs(self, costs: Costs) -> Model:
@@ -104,8 +101,8 @@ class Model:
 
     def columns(self, **options: Any) -> list[ColumnName]:
         """The columns that `decide` reads under these options."""
-        model, request = self._read(None, options)
-        unit, eligible = request.options.unit, request.options.eligible
+        model, checked = self._read(None, options)
+        unit, eligible = checked.unit, checked.eligible
         flags = eligible.values() if isinstance(eligible, Mapping) else [eligible]
         named = [name for name in (unit, *flags) if isinstance(name, str)]
         return list(dict.fromkeys([*model._scorer.columns, *named]))
@@ -149,8 +146,8 @@ class Model:
         ``read()`` gives the file as consecutive frames, and is called three times. Going through
         the result gives each frame with its decisions, after which its ``attrs`` are complete.
         """
-        model, request = self._read(action, options)
-        return Listing(model._scorer, read, request)
+        model, checked = self._read(action, options)
+        return Listing(model._scorer, read, checked)
 
     def explain(self, frame: Frame, **options: Any) -> pd.DataFrame:
         """What each covariate, and each column of per-row costs, adds to a row's ``ecp``.
@@ -189,14 +186,14 @@ class Model:
     def _explain(
         self, rows: pd.DataFrame, decisions: pd.DataFrame, options: dict[str, Any]
     ) -> pd.DataFrame:
-        model, request = self._read(None, options)
+        model, checked = self._read(None, options)
         arm = np.zeros(len(rows), dtype=np.intp)
         if "best_arm" in decisions:
             arm = pd.Index(model._scorer.offers).get_indexer(decisions["best_arm"])
-        rows, ecp = model._scorer.backdated(rows, request.days_later), decisions["ecp"].to_numpy()
-        return explanation(model._explainer, rows, arm, ecp, request.options.unit)
+        rows, ecp = model._scorer.backdated(rows, checked.days_later), decisions["ecp"].to_numpy()
+        return explanation(model._explainer, rows, arm, ecp, checked.unit)
 
-    def _read(self, action: str | None, options: dict[str, Any]) -> tuple[Model, Request]:
+    def _read(self, action: str | None, options: dict[str, Any]) -> tuple[Model, FileOptions]:
         """The model under any new costs, and the options with its defaults."""
         if unknown := [name for name in options if name not in _OPTIONS]:
             raise InputError(
@@ -205,13 +202,9 @@ class Model:
             )
         given = dict(options)
         model = self if (costs := given.pop("costs", None)) is None else self.with_costs(costs)
-        drift = check_choice("drift", given.pop("drift", "refuse"), RESPONSES)
-        if (days_later := given.pop("days_later", None)) is not None:
-            days_later = check_number("days_later", days_later)
         given["action"] = action or given.get("action") or model.action
         given["arm"] = model.arm if given.get("arm") is None else given["arm"]
-        of_list = Options(**model.defaults | given, control=self.learner.labels_[0])
-        return model, Request(of_list, drift, days_later)
+        return model, FileOptions(**model.defaults | given, control=self.learner.labels_[0])
 
     @cached_property
     def _scorer(self) -> Scorer:

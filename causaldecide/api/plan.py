@@ -9,8 +9,9 @@ from causaldecide.campaign.plan import Contrast, Design, Sizing, size_trial
 from causaldecide.core.display import display
 from causaldecide.core.errors import InputError, check_count, check_level, check_number, listing
 from causaldecide.core.spelling import argument, kind_of
-from causaldecide.core.words import RowName, Words
+from causaldecide.core.words import RowName
 from causaldecide.decision.costs import CostBenefit, compile_payoff
+from causaldecide.evaluation.sample import words_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -123,9 +124,7 @@ def plan(
         level=check_level(level),
     )
     name = outcome_name or ("events" if sd is None else "the outcome")
-    words = Words.of(
-        row_name, name, currency, want=costs.want, binary=sd is None, net=bool(costs.c01)
-    )
+    words = words_for(costs, (row_name, name, currency), None, binary=sd is None)
     return Plan(**vars(size_trial(design, check_power(power), priced, words)))
 
 

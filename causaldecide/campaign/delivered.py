@@ -43,25 +43,24 @@ class Delivered:
     notes: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read the results. `causaldecide.measure` describes the fields."""
-
-    outcome: ColumnName
-    id: ColumnName
-    revenue: ColumnName
-    absent: float | None
-    positive: Label
-    outcome_type: str | None
-
-
 def read_delivered(
-    decisions: Frame, results: Frame, costs: Costs, data: Frame | None, reading: Reading
+    decisions: Frame,
+    results: pd.DataFrame,
+    costs: Costs,
+    *,
+    data: Frame | None,
+    outcome: ColumnName,
+    id: ColumnName,
+    revenue: ColumnName,
+    absent: float | None,
+    positive: Label,
+    outcome_type: str | None,
 ) -> Delivered:
+    """`causaldecide.measure` describes the arguments."""
     listed = with_saved_index(as_frame(decisions, "decisions"))
-    observed = with_saved_index(as_frame(results, "results"))
+    observed = with_saved_index(results)
     if data is not None:
-        wanted = [*cost_columns(costs), reading.id]
+        wanted = [*cost_columns(costs), id]
         listed = _with_data(listed, data, wanted, is_polars(decisions) or is_polars(data))
     treat, chance = _assignment(listed)
     drawn = (chance > 0) & (chance < 1)
@@ -72,20 +71,19 @@ def read_delivered(
         unit = rows.groupby(["rank", "unit_ecp"], dropna=False).ngroup().to_numpy()
     first = np.unique(unit, return_index=True)[1]
     _check_draw(treat[drawn][first], chance[drawn][first])
-    places, notes = match(listed, observed, reading.id, drawn, reading.absent is not None)
-    outcomes = column(observed, reading.outcome, "outcome")
-    y = _outcomes(outcomes, places, reading.positive, reading.absent)
-    _check_kind(y, rows, reading)
+    places, notes = match(listed, observed, id, drawn, absent is not None)
+    y = _outcomes(column(observed, outcome, "outcome"), places, positive, absent)
+    _check_kind(y, rows, outcome, outcome_type)
 
     arm, labels = _arms(rows, costs)
-    priced = _cost_data(rows, observed, places, costs, reading.outcome)
+    priced = _cost_data(rows, observed, places, costs, outcome)
     payoff, side = compile_payoff(costs, labels, priced), {}
     if shared:
         payoff = payoff.sharing_contact(unit)
-    if (money := reading.revenue) is not None:
-        payoff, amounts = payoff.observing(money), column(observed, money, "revenue")
+    if revenue is not None:
+        payoff, amounts = payoff.observing(revenue), column(observed, revenue, "revenue")
         # What ``absent`` says of an outcome other than 0 says nothing of money.
-        side[money] = _outcomes(amounts, places, None, 0 if reading.absent == 0 else None)
+        side[revenue] = _outcomes(amounts, places, None, 0 if absent == 0 else None)
     if certain := np.count_nonzero(treat & ~drawn):
         notes.append(f"{certain:,} treated rows were not drawn at random, and are left out.")
     return Delivered(treat[drawn], chance[drawn], arm, labels, unit, y, side, payoff, notes)
@@ -174,21 +172,21 @@ def _outcomes(values: pd.Series, places: Ints, positive: Label, absent: float | 
     return y
 
 
-def _check_kind(y: Floats, rows: pd.DataFrame, reading: Reading) -> None:
+def _check_kind(y: Floats, rows: pd.DataFrame, outcome: ColumnName, kind: str | None) -> None:
     """Costs written for an event would be misread if they were applied to an amount."""
     if y.min() == y.max() != 0:
         raise InputError(
-            f"The outcome {reading.outcome!r} is {y[0]:g} in every randomised row. If the list was "
+            f"The outcome {outcome!r} is {y[0]:g} in every randomised row. If the list was "
             "cut down to those with the outcome, give the whole of it instead.",
-            column=reading.outcome,
+            column=outcome,
         )
-    kind = reading.outcome_type or ("binary" if "p11" in rows.columns else "amount")
+    kind = kind or ("binary" if "p11" in rows.columns else "amount")
     if FAMILIES[check_choice("outcome_type", kind, FAMILIES)].binary and not Family.of(y).binary:
         raise InputError(
-            f"The list was made for a binary outcome, but {reading.outcome!r} holds "
+            f"The list was made for a binary outcome, but {outcome!r} holds "
             f"{listing(np.unique(y), 4)}. Name the value that counts in {argument('positive')} or, "
             f"if the costs are per unit of an amount, pass {argument('outcome_type', 'amount')}.",
-            column=reading.outcome,
+            column=outcome,
             argument="outcome_type",
         )
 

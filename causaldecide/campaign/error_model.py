@@ -100,7 +100,7 @@ def fit_error_model(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     held, final = rule.means.take(kept), Means(predicted["ite"], predicted[study.family.treated])
     gains = [sample.outcomes, sample.treated_outcomes]
     if sample.observed_benefit is not None:
-        gains.append(sample.effect_on(sample.observed_benefit))
+        gains.append(sample.side_scores[sample.observed_benefit].gain(study, sampling))
     errors = np.array([(gain.weighted / sampling.weights)[:, kept] for gain in gains])
     errors[:2] -= [held.effect, held.treated]
 

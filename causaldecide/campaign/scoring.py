@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.campaign.changes import Change, objection, respond
+from causaldecide.campaign.changes import RESPONSES, Change, objection, respond
 from causaldecide.campaign.comparison import Comparison
 from causaldecide.campaign.drift import SAMPLED_ROWS, Check
 from causaldecide.campaign.error_model import ErrorModel
@@ -16,7 +16,7 @@ from causaldecide.campaign.forecast import Forecast
 from causaldecide.campaign.marginals import Marginal, Numbers, read_columns
 from causaldecide.campaign.thinning import lots
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, listing, quietly, warn
+from causaldecide.core.errors import InputError, check_choice, check_number, listing, quietly, warn
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.core.words import Interval
@@ -114,13 +114,18 @@ class Scorer:
         return compile_payoff(costs, self.offers, pd.DataFrame(data) if data else None)
 
 
-@dataclass(frozen=True)
-class Request:
+@dataclass(frozen=True, kw_only=True)
+class FileOptions(Options):
     """The options of `Model.decide`: those of any list, and two about the file."""
 
-    options: Options
-    drift: str
-    days_later: float | None
+    drift: str = "refuse"
+    days_later: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("drift", self.drift, RESPONSES)
+        if self.days_later is not None:
+            check_number("days_later", self.days_later)
+        super().__post_init__()
 
 
 class Listing:
@@ -133,28 +138,27 @@ class Listing:
         Those of the decisions table. The totals are there once all parts have been given.
     """
 
-    def __init__(self, scorer: Scorer, read: Reader, request: Request) -> None:
-        self._scorer, self._read, self._options = scorer, read, request.options
-        self._days_later, self._drift = request.days_later, request.drift
+    def __init__(self, scorer: Scorer, read: Reader, options: FileOptions) -> None:
+        self._scorer, self._read, self._options = scorer, read, options
         self._only: Part | None = None
         self._payoff: Payoff | None = None
         self._sizes: list[int] = []
         sample, units = self._survey()
-        dates, sample = list(scorer.dates(sample)), scorer.backdated(sample, self._days_later)
+        dates, sample = list(scorer.dates(sample)), scorer.backdated(sample, options.days_later)
         self._sampled = scorer.read(sample)
         used = [j for j, marginal in enumerate(scorer.marginals) if marginal.name in scorer.columns]
         check = Check(
             [scorer.marginals[j] for j in used], self._sampled[used], sample, scorer.profit,
-            cost_columns(scorer.costs), dates, vouched=request.drift == "accept",
+            cost_columns(scorer.costs), dates, vouched=options.drift == "accept",
         )  # fmt: skip
         self._changes = self._check_columns(check) if len(sample) else []
         self._settled, effects = self._settle(units)
         if scorer.effects is not None and len(effects) and not objection(self._changes):
             moved = check.change_in_effects(Comparison(scorer.effects, effects))
-            respond(moved, len(sample), request.drift)
+            respond(moved, len(sample), options.drift)
             self._changes += moved
         self.attrs: dict[str, Any] = {
-            "action": self._options.action,
+            "action": options.action,
             "drift": [asdict(change) for change in self._changes],
         }
         if scorer.revenue is not None:
@@ -183,8 +187,8 @@ class Listing:
         return sample, units
 
     def _check_columns(self, check: Check) -> list[Change]:
-        dates, response = check.dates, self._drift
-        if self._days_later and not dates:
+        dates, response, days_later = check.dates, self._options.drift, self._options.days_later
+        if days_later and not dates:
             raise InputError(
                 f"{argument('days_later')} moves dates, but no covariate of this file holds any. "
                 "Leave it out, or write the dates as dates, such as 2024-01-31.",
@@ -193,7 +197,7 @@ class Listing:
         changes = check.changes()
         respond(changes, len(check.rows), response)
         # Nothing in the same customers' unchanged dates shows that time has passed.
-        if dates and self._days_later is None and response != "ignore" and not objection(changes):
+        if dates and days_later is None and response != "ignore" and not objection(changes):
             warn(
                 f"The dates in {listing(dates)} end no later than the study's, so this file is "
                 "taken to be of the same time. Say how many days after the study it was drawn in "
@@ -212,7 +216,7 @@ class Listing:
             if start > total:
                 break
             with quietly(again):
-                backdated = scorer.backdated(rows, self._days_later)
+                backdated = scorer.backdated(rows, self._options.days_later)
                 estimates = scorer.estimates(backdated, self._options.level)
             payoff = scorer.payoff(rows) if self._payoff is None else self._payoff.take(span)
             part = Part(estimates, payoff, rows, span.start)
@@ -263,7 +267,7 @@ class Listing:
         if self._sampled.shape[1] == sum(self._sizes):
             columns = self._sampled[:, part.start + rows]
         else:
-            columns = scorer.read(scorer.backdated(part.rows.iloc[rows], self._days_later))
+            columns = scorer.read(scorer.backdated(part.rows.iloc[rows], self._options.days_later))
         forecast.add(part, arm, treat, rows, columns, scorer.studied_payoff(columns))
 
     def _forecast(self, forecast: Forecast | None, anyone: bool) -> dict[str, Interval | str]:

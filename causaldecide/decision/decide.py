@@ -11,7 +11,7 @@ from causaldecide.core.types import ColumnName, Frame, Label
 from causaldecide.data.columns import read_groups
 from causaldecide.data.frames import align, as_frame, column, is_polars
 from causaldecide.decision import stages
-from causaldecide.decision.costs import Costs, check_costs, compile_payoff, cost_columns
+from causaldecide.decision.costs import Costs, compile_payoff, cost_columns
 from causaldecide.decision.estimates import Estimates
 from causaldecide.decision.payoff import Payoff
 from causaldecide.decision.stages import Options
@@ -20,7 +20,7 @@ from causaldecide.decision.stages import Options
 def decide_table(table: Frame, costs: Costs, data: Frame | None, options: Options) -> pd.DataFrame:
     """Read an estimates table, and the rows in ``data``, and decide."""
     frame = as_frame(table, "estimates")
-    estimates = Estimates.read(frame, long=isinstance(check_costs(costs), Mapping))
+    estimates = Estimates.read(frame, long=isinstance(costs, Mapping))
     by_position = (
         is_polars(table) or is_polars(data) or (estimates.labels and frame.index.is_unique)
     )
@@ -34,7 +34,14 @@ def decide_table(table: Frame, costs: Costs, data: Frame | None, options: Option
             f"Pass {argument('data')}, the frame that holds them.",
             argument="data",
         )
-    decisions = decide_rows(estimates, costs, rows, options)
+    payoff, units = payoff_and_units(costs, estimates.labels, rows, options.unit)
+    part = stages.Part(estimates, payoff, rows)
+    settled = stages.settle(*stages.score(part, options), units, estimates.labels, options)
+    columns = stages.table_columns(part, settled, options)
+    decisions = pd.DataFrame(columns, index=estimates.rows.index, copy=False)
+    decisions.attrs["allocation"] = stages.allocation_totals(
+        settled, stages.spending(part, settled), estimates.labels, options.level
+    )
     if made := frame.attrs.get("made"):
         decisions.attrs["notes"] = made
     return decisions
@@ -49,25 +56,6 @@ def _rows(table: pd.DataFrame, data: pd.DataFrame, by_position: bool) -> pd.Data
             "are matched by position, so both must have the same rows."
         )
     return data
-
-
-def decide_rows(
-    estimates: Estimates,
-    costs: Costs,
-    rows: pd.DataFrame,
-    options: Options,
-    missing: frozenset[str] = frozenset(),
-) -> pd.DataFrame:
-    """The decisions table. ``rows`` holds any units, per-row costs and eligibility."""
-    payoff, units = payoff_and_units(costs, estimates.labels, rows, options.unit, missing)
-    part = stages.Part(estimates, payoff, rows)
-    settled = stages.settle(*stages.score(part, options), units, estimates.labels, options)
-    columns = stages.table_columns(part, settled, options)
-    decisions = pd.DataFrame(columns, index=estimates.rows.index, copy=False)
-    decisions.attrs["allocation"] = stages.allocation_totals(
-        settled, stages.spending(part, settled), estimates.labels, options.level
-    )
-    return decisions
 
 
 def payoff_and_units(

@@ -8,7 +8,7 @@ import numpy as np
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.core.types import ColumnName, Label
-from causaldecide.core.words import Words
+from causaldecide.core.words import RowName, Words
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, compile_payoff, each_of
 from causaldecide.decision.payoff import Line, Payoff
@@ -18,24 +18,21 @@ from causaldecide.inference.intervals import Sampling
 from causaldecide.nuisance.scores import Scores, gain_from
 
 # The user's names for a row (or for one and for several), for the outcome and for the currency.
-Names = tuple[str | tuple[str, str] | None, str | None, str | None]
+Names = tuple[RowName | None, str | None, str | None]
 
 
 def words_for(
-    study: Study,
-    costs: Costs,
-    row: str | tuple[str, str] | None,
-    outcome: str | None,
-    currency: str | None,
-    money: bool = False,
+    costs: Costs, names: Names, column: ColumnName, *, binary: bool, money: bool = False
 ) -> Words:
-    """The user's names, with the outcome's column for a name where none is given."""
-    tables, binary = each_of(costs), study.family.binary
+    """The user's names, with the outcome's ``column`` for a name where none is given.
+
+    With observed ``money``, profit is that even if the costs only count outcomes.
+    """
+    tables, (row, outcome, currency) = each_of(costs), names
     if outcome is None:
-        outcome = f"“{study.outcome}”" + " events" * binary
+        outcome = f"“{column}”" + " events" * binary
     want, net = None if money else tables[0].want, any(table.c01 for table in tables)
-    words = Words.of(row, outcome, currency, want=want, binary=binary, net=net)
-    return words.with_arms(study.labels, study.arms.index)
+    return Words.of(row, outcome, currency, want=want, binary=binary, net=net)
 
 
 @dataclass(frozen=True)
@@ -68,8 +65,10 @@ class Sample:
 
     @property
     def words(self) -> Words:
-        money = self.observed_benefit is not None
-        return words_for(self.study, self.costs, *self.names, money=money)
+        study, money = self.study, self.observed_benefit is not None
+        binary = study.family.binary
+        words = words_for(self.costs, self.names, study.outcome, binary=binary, money=money)
+        return words.with_arms(study.labels, study.arms.index)
 
     @cached_property
     def payoff(self) -> Payoff:
@@ -112,9 +111,6 @@ class Sample:
         """The gain from each arm, when each scored outcome is worth a line."""
         outcomes = [(scores, line.fixed, line.per_outcome) for scores, line in valued]
         return gain_from(self.study, self.sampling, outcomes)
-
-    def effect_on(self, side_outcome: ColumnName) -> Gain:
-        return self.side_scores[side_outcome].gain(self.study, self.sampling)
 
     @cached_property
     def profit(self) -> Gain:
