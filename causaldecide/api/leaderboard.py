@@ -16,7 +16,7 @@ from causaldecide.core.spelling import call, kind_of
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
-from causaldecide.evaluation.arms import allowing_for
+from causaldecide.evaluation.arms import largest
 from causaldecide.evaluation.judging import check_known_beforehand
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.intervals import INTERVAL_COLUMNS, Statistic
@@ -163,9 +163,8 @@ class Leaderboard:
         return pd.DataFrame(rows)
 
     def _unbeaten(self, name: str, losses: dict[str, Statistic]) -> bool:
-        rivals = [loss for other, loss in losses.items() if other != name]
-        strict = allowing_for(self._sampling, len(rivals))
-        return all(strict.interval(losses[name] - rival)["conf_low"] <= 0 for rival in rivals)
+        excesses = [losses[name] - loss for other, loss in losses.items() if other != name]
+        return not excesses or largest(self._sampling, excesses)["conf_low"] <= 0
 
     def compare(self) -> pd.DataFrame:
         """Paired differences, ``first`` less ``second``, for every pair in the board's order."""

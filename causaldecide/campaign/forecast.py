@@ -15,7 +15,7 @@ from causaldecide.campaign.error_model import (
 from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.words import Interval
 from causaldecide.decision.means import Means
-from causaldecide.decision.payoff import Line, Payoff
+from causaldecide.decision.payoff import Payoff
 from causaldecide.decision.stages import Part, of_arm
 from causaldecide.inference.cumulants import Cumulants
 from causaldecide.inference.intervals import t_quantile, wilson_interval
@@ -60,8 +60,7 @@ class Forecast:
         """``columns`` and the study's payoff ``studied`` are for the `sampled` ``rows``."""
         payoff, means = part.payoff, part.estimates.means
         if self.revenue:
-            nothing = np.zeros((len(payoff.cost.fixed), 1))
-            payoff = replace(payoff, benefit=Line(nothing, nothing))
+            payoff = payoff.observing("revenue")
         self.profit += of_arm(payoff.ecp(means) if self.revenue else part.ecp, arm)[treat].sum()
         self.outcomes += of_arm(means.effect, arm)[treat].sum()
         plane, some = payoff.take(rows).plane, Means(means.effect[:, rows], means.treated[:, rows])

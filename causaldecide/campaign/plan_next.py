@@ -36,7 +36,7 @@ class _Trial:
         """The choices' held-out profits, and their covariance."""
         profits = [choice.profit for choice in self.comparison.choices]
         errors = covariance(self.comparison.rule.sample.sampling, profits)
-        return np.array([own.estimate for own in profits]), errors
+        return np.array([profit.estimate for profit in profits]), errors
 
     @cached_property
     def _noise(self) -> tuple[Floats, Floats]:

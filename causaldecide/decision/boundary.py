@@ -16,32 +16,18 @@ def line(plane: Plane) -> tuple[Values, Values]:
     return -plane.intercept / stake + 0.0, -plane.slope / stake + 0.0
 
 
-def distance(plane: Plane, ite: Values, p11: Values) -> Values:
-    """Eq. 32 with the sign of the profit, which also covers D < 0 and D = 0."""
-    steepness = np.hypot(plane.stake, plane.slope)
-    return plane.ecp(ite, p11) / np.where(steepness == 0, np.nan, steepness)
-
-
 def threshold(plane: Plane) -> float:
     return float(-plane.intercept / plane.slope) if plane.slope else np.nan
 
 
-def _corner_profits(plane: Plane) -> Floats:
-    return plane.ecp(FEASIBLE_SET[:, 1], FEASIBLE_SET[:, 0])
-
-
-def profitable(plane: Plane) -> bool:
+def corner_profits(plane: Plane) -> Floats:
     """Profit is linear, so it is positive somewhere only if it is at a corner."""
-    return bool(_corner_profits(plane).max() > 0)
-
-
-def bonus(plane: Plane) -> bool:
-    return bool(_corner_profits(plane)[FEASIBLE_SET[:, 1] <= 0].max() > 0)
+    return plane.ecp(FEASIBLE_SET[:, 1], FEASIBLE_SET[:, 0])
 
 
 def treatment_set(plane: Plane) -> Floats:
     """The feasible set cut by the boundary, as a polygon; empty if nobody is worth treating."""
-    profits, corners = _corner_profits(plane), []
+    profits, corners = corner_profits(plane), []
     for i, j in zip(range(4), (1, 2, 3, 0), strict=True):
         if profits[i] > 0:
             corners.append(FEASIBLE_SET[i])

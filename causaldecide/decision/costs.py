@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -119,10 +119,9 @@ class CostBenefit:
             raise InputError(
                 f"{listing(unknown)} is not one of {listing([*ENTRIES, 'contact', 'value'], 10)}."
             )
-        changes: dict[str, Any] = entries
-        return replace(self, **changes)
+        return CostBenefit(**self.entries | entries, want=self.want)
 
-    def _beyond_contact(self) -> dict[str, list[Any]]:
+    def _beyond_contact(self) -> dict[str, list[float | str]]:
         """The terms of ``c11`` and ``c01`` that remain when the cost of contact is taken out."""
         terms = {name: _terms(getattr(self, name)) for name in ("c11", "c01")}
         named = {k: Counter(t for t in cell if isinstance(t, str)) for k, cell in terms.items()}
@@ -154,7 +153,10 @@ class CostBenefit:
 
     def distance(self, ite: Values, p11: Values, data: Frame | None = None) -> Values:
         """Signed distance to the boundary (Eq. 32), positive on the side that is treated."""
-        return boundary.distance(self.plane(data), ite, p11)
+        # Taking the sign from the profit also covers D < 0 and D = 0.
+        plane = self.plane(data)
+        steepness = np.hypot(plane.stake, plane.slope)
+        return plane.ecp(ite, p11) / np.where(steepness == 0, np.nan, steepness)
 
     def boundary(self, p11: Values, data: Frame | None = None) -> Floats:
         """The ``ite`` at which treating breaks even (Eq. 22); NaN if the boundary is vertical."""
@@ -183,12 +185,13 @@ class CostBenefit:
     @property
     def profitability_condition(self) -> bool:
         """Whether any row at all could be worth treating (Theorem 2)."""
-        return boundary.profitable(self.plane())
+        return bool(boundary.corner_profits(self.plane()).max() > 0)
 
     @property
     def bonus_condition(self) -> bool:
         """Whether a row with a negative ``ite`` could be worth treating (Theorem 3)."""
-        return boundary.bonus(self.plane())
+        unhelped = boundary.FEASIBLE_SET[:, 1] <= 0
+        return bool(boundary.corner_profits(self.plane())[unhelped].max() > 0)
 
     def to_frame(self) -> pd.DataFrame:
         """The labelled 2x2 table."""
@@ -247,7 +250,7 @@ def each_of(costs: Costs) -> list[CostBenefit]:
     return list(costs.values()) if isinstance(costs, Mapping) else [costs]
 
 
-def check_costs(costs: Any) -> Costs:
+def check_costs(costs: Costs) -> Costs:
     """One `CostBenefit` for all arms, or a dict of them by arm whose untreated cells agree."""
     tables = each_of(costs)
     if wrong := [table for table in tables or [costs] if not isinstance(table, CostBenefit)]:

@@ -46,7 +46,7 @@ def over_best(sampling: Sampling, profit: Statistic, rivals: Sequence[Statistic]
 
 
 def _with_arms(rule: Rule, arms: Iterable[int], limits: Limits) -> Statistic:
-    return Limited.of(rule.offering(arms), limits).profit
+    return Limited.of(replace(rule, arms=tuple(arms)), limits).profit
 
 
 def rivals(rule: Rule, limits: Limits) -> Iterator[tuple[str, Interval]]:

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, take_rows
+from causaldecide.core.arrays import Floats, Ints, group_sums, take_rows
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.steps import Steps
 from causaldecide.evaluation.rules import Rule
+from causaldecide.inference.cumulants import Values
 from causaldecide.inference.curves import GRID
 from causaldecide.inference.gains import Gain
 from causaldecide.inference.intervals import Statistic
@@ -54,6 +55,17 @@ class RankedSteps:
         worthwhile = group_sums(fold, use * (steps.priority > -np.inf)) / totals
         return cls(steps, Ranking.of(steps.priority, use, fold), totals / weights, worthwhile)
 
+    def cutoff_influence(self, gain: Gain, allowed: Values) -> Floats:
+        """Each row's pull through where its fold's cut-off falls. ``allowed`` is like ``use``.
+
+        The cut-off comes from scores and not from outcomes, but where the limit sets it, it is
+        still an estimate.
+        """
+        shares = allowed / self.use
+        reached, binding = np.minimum(shares, self.worthwhile), shares < self.worthwhile
+        by_step = self.ranking.cutoff_influence(self.gains(gain), reached, binding)
+        return group_sums(self.steps.row, by_step)
+
     def gains(self, gain: Gain) -> Floats:
         """What each step adds."""
         steps = self.steps
@@ -66,23 +78,19 @@ class RankedSteps:
 class Limited:
     """A rule under limits per row. Each fold has the limits, and is allocated as `decide` would.
 
-    A fold's cut-off comes from its scores, not its outcomes, but it is still an estimate.
-    ``shares`` says where it falls along the ``ranked`` steps, and ``binding`` whether a limit set
-    it.
+    ``allowed`` is each fold's bound on the resource along which its steps are ``ranked``.
     """
 
     rule: Rule
     limits: Limits
     policy: Floats
-    learned: bool
     ranked: RankedSteps | None = None
-    shares: Floats | None = None
-    binding: Bools | None = None
+    allowed: Values = np.inf
 
     @classmethod
     def of(cls, rule: Rule, limits: Limits) -> Limited:
         if not limits:
-            return cls(rule, limits, rule.policy, rule.learned)
+            return cls(rule, limits, rule.policy)
         sample, scores, spend = rule.sample, rule.scores(), rule.spend()
         policy, steps, allowed = np.empty(scores.shape), [], []
         for rows in rows_by_fold(rule):
@@ -92,11 +100,7 @@ class Limited:
             policy[:, rows] = allocation.policy
             steps.append(allocation.steps)
             allowed.append(resources[allocation.along].bound / weight)
-        ranked = RankedSteps.of(rule, steps)
-        shares = np.array(allowed) / ranked.use
-        learned = rule.learned and min(limits.budget, limits.capacity) > 0
-        reached, binding = np.minimum(shares, ranked.worthwhile), shares < ranked.worthwhile
-        return cls(rule, limits, policy, learned, ranked, reached, binding)
+        return cls(rule, limits, policy, RankedSteps.of(rule, steps), np.array(allowed))
 
     @cached_property
     def variants(self) -> list[Limited]:
@@ -110,12 +114,9 @@ class Limited:
         return self.widened(lambda limited: limited._measure(gain))
 
     def _measure(self, gain: Gain) -> Statistic:
-        if self.ranked is None or self.shares is None or self.binding is None:
-            return gain.statistic(self.policy, learned=self.learned)
-        by_step = self.ranked.ranking.cutoff_influence(
-            self.ranked.gains(gain), self.shares, self.binding
-        )
-        return gain.statistic(self.policy, group_sums(self.ranked.steps.row, by_step), self.learned)
+        cutoff = self.ranked and self.ranked.cutoff_influence(gain, self.allowed)
+        may_treat = min(self.limits.budget, self.limits.capacity) > 0
+        return gain.statistic(self.policy, cutoff, self.rule.learned and may_treat)
 
     @cached_property
     def profit(self) -> Statistic:

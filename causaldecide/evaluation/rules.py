@@ -1,9 +1,8 @@
 """A rule under test: a learner's estimates with a ranker, or the user's own score."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -54,7 +53,7 @@ class Rule:
         return self.learner if self.ranker == OWN_RULE else f"{self.learner}:{self.ranker}"
 
     @property
-    def names(self) -> dict[str, Any]:
+    def names(self) -> dict[str, str]:
         return {"learner": self.learner, "ranker": self.ranker}
 
     @property
@@ -76,10 +75,6 @@ class Rule:
             return self
         return replace(self, means=self.final, fold=None, instability=None, final=None)
 
-    def offering(self, arms: Iterable[int]) -> Rule:
-        """The same rule with only these arms to give."""
-        return replace(self, arms=tuple(arms))
-
     def scores(self) -> Floats:
         """With axes (treated arm, row), and -inf where the arm is not to be had."""
         sample, allowed = self.sample, self.sample.eligible
@@ -91,10 +86,6 @@ class Rule:
             allowed = offered if allowed is None else offered & allowed
         scores = sample.by_unit(scores if allowed is None else np.where(allowed, scores, -np.inf))
         return for_everyone(scores, self.arms[0]) if self.untargeted and self.arms else scores
-
-    def score(self) -> Floats:
-        """The score of each row's choice."""
-        return self.scores().max(axis=0)
 
     def spend(self) -> Floats:
         """The spend that the rule expects, with axes (treated arm, row). Like `scores`, by unit."""
@@ -130,10 +121,11 @@ class Rule:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return Ranking.of(self.score(), self.sample.size, self.fold)
+        return Ranking.of(self.scores().max(axis=0), self.sample.size, self.fold)
 
     def ranks_like(self, other: Rule) -> bool:
-        return self.ranking.same_as(other.ranking) and np.array_equal(self.choice, other.choice)
+        same_order = np.array_equal(self.ranking.tie, other.ranking.tie)
+        return same_order and np.array_equal(self.choice, other.choice)
 
     @cached_property
     def peak(self) -> tuple[float, float]:

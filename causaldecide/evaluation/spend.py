@@ -36,7 +36,7 @@ def spend_table(rules: list[Rule], spends: ArrayLike | None) -> pd.DataFrame:
 
 def _ranked_steps(rule: Rule) -> RankedSteps:
     scores, spend = rule.scores(), rule.spend()
-    make = Steps.along_hull if rule.ranker == "ecp" else Steps.to_best_arm
+    make = Steps.to_best_arm if rule.walks else Steps.along_hull
     return RankedSteps.of(
         rule, [make(scores[:, rows], spend[:, rows]) for rows in rows_by_fold(rule)]
     )

@@ -21,7 +21,7 @@ METRICS = ("ap", "ap_over_random", "mp", "mp_share", "policy_profit", "qini")
 # A curve's memory grows with the square of its points.
 MAX_POINTS = 2001
 # Of two rules, by label: the metric, and the interval for the first less the second.
-Comparison = tuple[str, str, str, Interval]
+Difference = tuple[str, str, str, Interval]
 
 
 def summary_rows(rule: Rule) -> list[dict[str, object]]:
@@ -77,7 +77,7 @@ def curve_table(rule: Rule, gain: Gain, shares: Floats, value: str) -> pd.DataFr
 
 def comparison_table(rules: list[Rule], limits: Limits) -> pd.DataFrame:
     """Under limits only ``policy_profit`` is compared, since the other metrics ignore them."""
-    rows: list[Comparison] = []
+    rows: list[Difference] = []
     for metric in (
         ["policy_profit"] if limits else ["ap", "ap_over_random", "policy_profit", "qini"]
     ):
@@ -93,7 +93,7 @@ def comparison_table(rules: list[Rule], limits: Limits) -> pd.DataFrame:
     return table.iloc[order].reset_index(drop=True)
 
 
-def _differences(rules: list[Rule], metric: str, limits: Limits) -> list[Comparison]:
+def _differences(rules: list[Rule], metric: str, limits: Limits) -> list[Difference]:
     by_id = {id(r): Limited.of(r, limits).profit if limits else r.statistic(metric) for r in rules}
     rows = []
     for first, second in _pairs(rules):

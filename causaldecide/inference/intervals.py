@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.words import Interval
 from causaldecide.inference.cumulants import Cumulants, PowerSums, ScoreCumulants, Values
@@ -135,7 +135,7 @@ class Sampling:
     def degrees(self) -> float:
         """Of freedom. A heavy row costs fewer than a large cluster, as others show its variance."""
         if self.clusters is None:
-            return max(self.leverage.effective_units - 1, self.leverage.degrees)
+            return max(effective_size(self.weights) - 1, self.leverage.degrees)
         return self.leverage.degrees
 
     @cached_property

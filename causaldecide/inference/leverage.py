@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.core.arrays import Floats, Ints, group_sums
 
 # The correlation within clusters that is assumed in comparing their sizes, and nowhere else.
 # With three or eight large clusters among many small ones, and a true one of 0.05 or 0.3, assuming
@@ -63,10 +63,6 @@ class Leverage:
         if len(h) <= _FEWEST_DEGREES + 1:
             return max(len(h) - 1.0, 1.0)
         return max(float(v.sum() ** 2 / squares), _FEWEST_DEGREES)
-
-    @cached_property
-    def effective_units(self) -> float:
-        return effective_size(self.share)
 
     @cached_property
     def heavy(self) -> Ints:

@@ -82,12 +82,8 @@ class Ranking:
             parts.append(Part(slice(count, count := count + len(reached)), edges, reached[-1]))
         return cls(tie, parts, size)
 
-    @property
-    def n_ties(self) -> int:
-        return self.parts[-1].ties.stop
-
     def cumulatives(self, weighted: Floats) -> list[Floats]:
-        by_tie = group_sums(self.tie, weighted, self.n_ties)
+        by_tie = group_sums(self.tie, weighted)
         return [part.cumulative(by_tie) for part in self.parts]
 
     def curve(self, weighted: Floats, shares: Floats) -> Floats:
@@ -156,6 +152,3 @@ class Ranking:
     def part_of_row(self) -> Ints:
         counts = [len(part.edges) - 1 for part in self.parts]
         return np.repeat(np.arange(len(counts), dtype=np.int8), counts)[self.tie]
-
-    def same_as(self, other: Ranking) -> bool:
-        return self.n_ties == other.n_ties and np.array_equal(self.tie, other.tie)
