@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causaldecide.campaign.comparison import Comparison
+from causaldecide.campaign.file_column import FileColumn
 from causaldecide.campaign.marginals import Labels, Numbers
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError, listing, warn
@@ -89,7 +89,7 @@ def _sentences(changes: Sequence[Change]) -> str:
     return " ".join(map(str, changes[:3])) + (f" So too {listing(more)}." if more else "")
 
 
-def largest_move(column: Comparison) -> tuple[str, str, str]:
+def largest_move(column: FileColumn) -> tuple[str, str, str]:
     """What has moved most, with its figure in the study and in the file."""
     study, gaps = column.study, np.abs(column.shares - column.study.cell_shares)
     if gaps[-1] > column.distance / 2 or len(column.present) == 0:
@@ -104,7 +104,7 @@ def largest_move(column: Comparison) -> tuple[str, str, str]:
     return "spread", f"SD {spell_number(study.deviation)}", f"SD {spell_number(present.std())}"
 
 
-def blank_shares(column: Comparison) -> tuple[str, str]:
+def blank_shares(column: FileColumn) -> tuple[str, str]:
     return f"{column.study.blank:.0%} blank", f"{column.blank:.0%} blank"
 
 

@@ -28,7 +28,7 @@ from causaldecide.campaign.changes import (
     spell_range,
     spell_span,
 )
-from causaldecide.campaign.comparison import FEWEST_VALUES, Comparison, is_even
+from causaldecide.campaign.file_column import FEWEST_VALUES, FileColumn, is_even
 from causaldecide.campaign.marginals import BINS, Labels, Marginal, Numbers
 from causaldecide.campaign.thinning import lots
 from causaldecide.core.arrays import Bools, Floats
@@ -88,9 +88,9 @@ class Check:
     vouched: bool = False
 
     def changes(self) -> list[Change]:
-        return [change for change in map(self._change, self._comparisons) if change]
+        return [change for change in map(self._change, self._file_columns) if change]
 
-    def change_in_effects(self, effects: Comparison) -> list[Change]:
+    def change_in_effects(self, effects: FileColumn) -> list[Change]:
         """Columns that each look right may have lost their relation to one another.
 
         A flexible model's estimates for its own rows are the more spread out, so half of ordinary
@@ -105,14 +105,14 @@ class Check:
         return [Change(str(effects.study.name), change, *largest_move(effects)[1:], matters=True)]
 
     @cached_property
-    def _comparisons(self) -> list[Comparison]:
+    def _file_columns(self) -> list[FileColumn]:
         """Copies of one row count as that row."""
         filled = np.nan_to_num(self.columns)
         copies = len(self.marginals) > 2 and (filled == filled[:, :1]).all()
         pairs = zip(self.marginals, self.columns[:, :1] if copies else self.columns, strict=True)
-        return [Comparison(*pair) for pair in pairs if len(pair[0].values)]
+        return [FileColumn(*pair) for pair in pairs if len(pair[0].values)]
 
-    def _change(self, column: Comparison) -> Change | None:
+    def _change(self, column: FileColumn) -> Change | None:
         name, harmless = column.study.name, None
         # The gravest first: faults before doubts, and those of the whole column before the rest.
         for suspicion in sorted(self._suspicions(column), key=lambda s: (not s.fault, -s.share)):
@@ -130,7 +130,7 @@ class Check:
         notable = column.distance > max(_NOTABLE, column.chance)
         return Change(str(name), *largest_move(column)) if notable else None
 
-    def _suspicions(self, column: Comparison) -> Iterator[_Suspicion]:
+    def _suspicions(self, column: FileColumn) -> Iterator[_Suspicion]:
         study = column.study
         dated = study.name in self.dates or _counts_time(study)
         if dated and isinstance(study, Numbers):
@@ -158,7 +158,7 @@ class Check:
         ):
             yield _Suspicion("unlike any segment of the study", *largest_move(column)[1:], False)
 
-    def _room(self, *columns: Comparison) -> float:
+    def _room(self, *columns: FileColumn) -> float:
         """How far the moves of the other columns could have carried these with them.
 
         A filter on other columns moves one by no more than it moves them together. The sum is
@@ -166,19 +166,19 @@ class Check:
         """
         return 2 * sum(
             other.distance
-            for other in self._comparisons
+            for other in self._file_columns
             if all(other is not column for column in columns)
             and other.moved
             and other.outside.mean() < _LARGELY
             and (other.is_slice() or not _is_large(other.factor))
         )
 
-    def _unseen_values(self, column: Comparison) -> Iterator[_Suspicion]:
+    def _unseen_values(self, column: FileColumn) -> Iterator[_Suspicion]:
         """Up to a dozen rows of the study lay beyond its range, and some had rare labels. All of
         those may be in the narrow segment that the file is."""
         study, outside, share = column.study, column.outside, column.outside.mean()
         rare = study.rare if isinstance(study, Labels) else 0
-        span = min(comparison.span for comparison in self._comparisons)
+        span = min(other.span for other in self._file_columns)
         expected = min((rare + 12 / study.rows) / span, rare + _NOTABLE, 1)
         if share < 1.5 * rare or not _too_many(outside.sum(), len(outside), expected):
             return
@@ -192,7 +192,7 @@ class Check:
         rows = None if largely else outside
         yield _Suspicion("outside the study's range", spell_range(study), after, rows=rows)
 
-    def _pile(self, column: Comparison, study: Numbers) -> Iterator[_Suspicion]:
+    def _pile(self, column: FileColumn, study: Numbers) -> Iterator[_Suspicion]:
         """Many rows share one value, as they do a code for missing, and the study's did not."""
         values, shares = column.distinct
         value, share = values[shares.argmax()], shares.max()
@@ -216,9 +216,9 @@ class Check:
         rows = column.values == value
         yield _Suspicion("stuck at one value", spell_range(study), after, bool(fault), rows)
 
-    def _copied(self, column: Comparison) -> Iterator[_Suspicion]:
+    def _copied(self, column: FileColumn) -> Iterator[_Suspicion]:
         study = column.study
-        for other in self._comparisons:
+        for other in self._file_columns:
             if (
                 isinstance(study, Numbers)
                 and isinstance(other.study, Numbers)
@@ -229,7 +229,7 @@ class Check:
             ):
                 yield _Suspicion(f"a copy of {other.study.name!r}", "not", "in every row", False)
 
-    def _other_units(self, column: Comparison) -> Iterator[_Suspicion]:
+    def _other_units(self, column: FileColumn) -> Iterator[_Suspicion]:
         factor, study = column.factor, column.study
         if factor is None or not _is_large(factor) or not isinstance(study, Numbers):
             return
@@ -250,12 +250,12 @@ class Check:
         ranges = spell_range(study), spell_span(column.present)
         yield _Suspicion(f"on another scale, about {size}", *ranges, fault=certain)
 
-    def _other_column(self, column: Comparison) -> Iterator[_Suspicion]:
+    def _other_column(self, column: FileColumn) -> Iterator[_Suspicion]:
         """Two columns that have each other's values are a fault, and one that has is a doubt."""
         figures = largest_move(column)[1:]
         # A small slice resembles many things.
         telling = column.chance < 0.1 or not column.is_slice()
-        for other in self._comparisons:
+        for other in self._file_columns:
             if other is column or not column.resembles(other.study):
                 continue
             varied = len(other.study.values) >= FEWEST_VALUES
@@ -268,11 +268,11 @@ class Check:
         if isinstance(study, Numbers) and len(study.centres) >= FEWEST_VALUES and telling:
             known = {marginal.name for marginal in self.marginals}
             for name, values in self.rows.select_dtypes("number", "timedelta").items():
-                unused = Comparison(study, values.to_numpy(float, na_value=np.nan))
+                unused = FileColumn(study, values.to_numpy(float, na_value=np.nan))
                 if name not in known and not unused.moved and not self._room(column):
                     yield _Suspicion(f"unlike the study's, which {name!r} is like", *figures, False)
 
-    def _is_cut_by_ecp(self, column: Comparison, tolerance: float) -> bool:
+    def _is_cut_by_ecp(self, column: FileColumn, tolerance: float) -> bool:
         """Whether the study's values give the file's, if put in these rows and cut by ``ecp``."""
         unfiltered = self._redrawn(column.study, self._probe(SAMPLED_ROWS))
         ecp, before = (self.profit(rows).max(axis=0) for rows in (self.rows, unfiltered))
@@ -289,7 +289,7 @@ class Check:
         rows[study.name] = study.at(lots(1, len(rows)))
         return rows
 
-    def _matters(self, column: Comparison, suspicion: _Suspicion) -> bool:
+    def _matters(self, column: FileColumn, suspicion: _Suspicion) -> bool:
         """Whether values like the study's, in the suspect rows, would change 3% of all decisions,
         move ``ecp`` by a tenth of its spread, or take a tenth from what the list earns."""
         probe, share = self._probe(_PROBED_ROWS, suspicion.rows), suspicion.share
@@ -311,7 +311,7 @@ def _too_many(count: int | np.integer, among: int, expected: float) -> bool:
     return bool(count and (count >= _LARGELY * among or bdtrc(count - 1, among, expected) < 1e-4))
 
 
-def _blanks(column: Comparison) -> Iterator[_Suspicion]:
+def _blanks(column: FileColumn) -> Iterator[_Suspicion]:
     """Where the study had some blanks, a segment may have many more."""
     usual, blank, count = column.study.blank, np.isnan(column.values), len(column.values)
     if usual > (_OFTEN_BLANK if count >= FEWEST_TO_REFUSE else 0):
@@ -325,7 +325,7 @@ def _counts_time(study: Marginal) -> bool:
     return isinstance(study, Numbers) and study.values[0] > max(1900, 2 * np.ptp(study.values))
 
 
-def _later(column: Comparison, study: Numbers, as_dates: bool) -> Iterator[_Suspicion]:
+def _later(column: FileColumn, study: Numbers, as_dates: bool) -> Iterator[_Suspicion]:
     """Whether the file's latest rows run on past the study's.
 
     The end is put three quarters of a cell beyond the centre of the last. Of the rows past the
@@ -350,7 +350,7 @@ def _is_large(factor: float | None) -> bool:
     return factor is not None and not 1 / _LEAST_FACTOR < factor < _LEAST_FACTOR
 
 
-def _ends_at_unit(column: Comparison, study: Numbers) -> bool:
+def _ends_at_unit(column: FileColumn, study: Numbers) -> bool:
     """Whether an even spread ends just where the study's would in a customary unit."""
     top = study.centres[-1] + (study.centres[-1] - study.centres[-2]) / 2
     highest = column.present[-1]

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.campaign.changes import RESPONSES, Change, objection, respond
-from causaldecide.campaign.comparison import Comparison
 from causaldecide.campaign.drift import SAMPLED_ROWS, Check
 from causaldecide.campaign.error_model import ErrorModel
+from causaldecide.campaign.file_column import FileColumn
 from causaldecide.campaign.forecast import Forecast
 from causaldecide.campaign.marginals import Marginal, Numbers, read_columns
 from causaldecide.campaign.thinning import lots
@@ -154,7 +154,7 @@ class Listing:
         self._changes = self._check_columns(check) if len(sample) else []
         self._settled, effects = self._settle(units)
         if scorer.effects is not None and len(effects) and not objection(self._changes):
-            moved = check.change_in_effects(Comparison(scorer.effects, effects))
+            moved = check.change_in_effects(FileColumn(scorer.effects, effects))
             respond(moved, len(sample), options.drift)
             self._changes += moved
         self.attrs: dict[str, Any] = {

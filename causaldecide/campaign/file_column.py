@@ -37,7 +37,7 @@ def is_even(values: Floats, counts: Floats) -> bool:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FileColumn:
     """``values`` are the file's, as the marginal ``study`` reads them."""
 
     study: Marginal
@@ -151,13 +151,13 @@ class Comparison:
         if isinstance(self.study, Labels) and isinstance(other, Labels):
             codes = np.array([*(other.codes.get(key, -1) for key in self.study.codes), -1])
             values = np.where(np.isnan(values), np.nan, codes[np.nan_to_num(values).astype(int)])
-        beside = Comparison(other, values)
+        beside = FileColumn(other, values)
         return self._mends(beside.distance + beside.outside.mean())
 
     def is_like(self, reference: Floats, tolerance: float) -> bool:
         """Whether the file is within chance, or ``tolerance``, of these other values."""
         chance = chance_distance(len(self.values), len(reference), self.study.rows * self.span)
-        shares = Comparison(self.study, reference).shares
+        shares = FileColumn(self.study, reference).shares
         return not self.changed_grain and distance(self.shares, shares) < max(chance, tolerance)
 
     @cached_property
