@@ -127,6 +127,11 @@ def _two_digits(sizes: Floats) -> Floats:
     return np.round(sizes / unit) * unit
 
 
+def _about(gain: float, words: Words) -> str:
+    """A simulated gain is known to two digits at best."""
+    return words.worth(float(f"{gain:.2g}"))
+
+
 def _advice(
     goals: dict[str, pd.DataFrame], population: int, certainty: float, power: float, words: Words
 ) -> list[str]:
@@ -135,18 +140,19 @@ def _advice(
     for best in goals["profit"].to_dict("records"):
         lines = [
             f"For {everyone}, another trial is worth running, on about {best['rows']:,} of them.",
-            f"Against acting now, expect it to gain {words.worth(best['gain'])}. That is after the "
-            f"{words.amount(best['cost'])} given up by running it and assigning them at random.",
+            f"Against acting now, expect it to gain {_about(best['gain'], words)}. That is after "
+            f"the {words.amount(best['cost'])} given up by running it and assigning them at "
+            "random.",
         ]
         if "power" in goals:
             chance = percent(float(np.clip(best["chance_settled"], 0.001, 0.999)))
             lines.append(f"With this study, its chance to settle the matter is {chance}.")
     if "power" in goals:
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
-        takes = needed[0] if needed else f"more than the {everyone}"
-        lines.append(f"A chance of {percent(power)} to settle it would take {takes}.")
+        takes = needed[0] if needed else f"more than all {everyone}"
+        lines.append(f"For a chance of {percent(power)} to settle it, a trial would need {takes}.")
     most = (
-        f"would gain only {words.worth(certainty)}" if certainty else "would gain next to nothing"
+        f"would gain only {_about(certainty, words)}" if certainty else "would gain next to nothing"
     )
     return [
         *lines,

@@ -166,8 +166,11 @@ class Verdict:
         return "everyone" if self.eligible_share > 1 - 1e-9 else "everyone eligible"
 
     @property
-    def _cut_short(self) -> bool:
-        return self.action_share < self.eligible_share - 1e-9
+    def picks_rows(self) -> bool:
+        """Whether the action chooses among rows: it targets, or a limit stops it treating all."""
+        if self.action == "treat_all":
+            return self.action_share < self.eligible_share - 1e-9
+        return self.action == "target"
 
     @property
     def _everyone(self) -> str:
@@ -185,7 +188,7 @@ class Verdict:
     @property
     def instruction(self) -> str:
         """The action, with counts for as many rows as were judged on."""
-        if self.action == "treat_all" and not self._cut_short:
+        if self.action == "treat_all" and not self.picks_rows:
             return self.words.give(self._all, self.arm if self._several else None)
         sample = self.comparison.rule.sample
         among = round(len(sample.study) * sample.places.sum())
@@ -200,11 +203,10 @@ class Verdict:
             return f"it beats {rival}, and {nobody}"
         if self.action == "treat_none" and settled:
             return f"{self._everyone} does worse, and {self._of_targeting}"
-        if settled and self._cut_short:
-            whole = self.words.everyone(self.arm if self._several else None, self._all)
-            lead = self.over_random or self.advantage
-            shown = "beats" if lead["conf_low"] > 0 else "is not shown to beat"
-            return f"{whole} would beat {nobody}, and the model's order {shown} a random one"
+        if settled and self.picks_rows:
+            shown = (self.over_random or self.advantage)["conf_low"] > 0
+            link, beats = ("and", "beats") if shown else ("but", "is not shown to beat")
+            return f"on average it beats {nobody}, {link} the model's order {beats} a random one"
         if settled:
             return f"it beats {nobody}, and {self._of_targeting}"
         if self.action == "target" and self.profit["conf_low"] > 0:
@@ -225,6 +227,8 @@ class Verdict:
         """The held-out figures, each named with its baseline. An empty list has none."""
         words, nobody = self.words, f"against {self.words.nobody}"
         targeting = f"Targeting {percent(self.share)} of {words.rows}"
+        if self._several and self.share > 1 - 1e-9:
+            targeting = f"Choosing each {words.row}'s treatment"
         if self.over_random is not None:
             random = self.choices.iloc[-1][INTERVAL_COLUMNS].to_dict()
             figures = {
@@ -259,16 +263,17 @@ class Verdict:
         return lines
 
     @property
-    def _caption(self) -> str:
+    def caption(self) -> str:
+        """What `figures` are."""
         measure = f"{capital(self.words.measure)} {self.words.per_rows}"
         return f"{measure}, measured on held-out data, with {100 * self.level:g}% intervals:"
 
     def lines(self) -> list[str]:
         figures = [f"  {name}: {text}" for name, text in self.figures().items()]
-        return [self.headline, self.risk, *self._details(), self._caption, *figures]
+        return [self.headline, self.risk, *self._details(), self.caption, *figures]
 
     def _repr_html_(self) -> str:
-        return display(self.headline, self.risk, *self._details(), self._caption, self.figures())
+        return display(self.headline, self.risk, *self._details(), self.caption, self.figures())
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

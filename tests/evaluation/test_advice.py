@@ -221,7 +221,7 @@ def test_a_limited_list_is_named_for_what_it_would_be_without_the_limit():
     [
         ([5.0], None, "Give “a” to everyone", {"Targ": 5, "“a” ": 5, "lead": 0}),
         ([-3 + X], None, "Treat nobody", {"Targ": 0, "“a” ": -3}),
-        ([1.0, 9.0], None, "Give “b” to everyone", {"This": 9, "Targ": 9, "lead": 0}),
+        ([1.0, 9.0], None, "Give “b” to everyone", {"This": 9, "Choo": 9, "lead": 0}),
         ([9 * X, -9.0], None, "Give “a” to 1,500", {"Targ": 3.6, "The ": 0, "lead": 3.6}),
         ([9 * X], 0.9, "Give “a” to 1,000", {"Targ": 3.6, "A ra": 0, "lead": 3.6}),
         ([-9.0, 20 + X], 0.5, "Give “b” to 1,500", {"This": 10.4, "A ra": 10, "lead": 0.4}),
@@ -230,13 +230,14 @@ def test_a_limited_list_is_named_for_what_it_would_be_without_the_limit():
 def test_each_figure_is_named_for_what_it_measures(true, share, instruction, figures):
     verdict = judged(true).verdict(share=share)
     assert verdict.instruction.startswith(instruction)
+    assert verdict.picks_rows == instruction[-1].isdigit()
     printed = {
         name[:4] if name.endswith("against treating nobody") else "lead": float(text.split()[0])
         for name, text in verdict.figures().items()
     }
     assert printed == pytest.approx(figures, abs=0.06)
     if share == 0.5:
-        assert verdict.grounds.startswith("“b” for everyone would beat treating nobody")
+        assert verdict.grounds.startswith("on average it beats treating nobody, ")
 
 
 def test_what_each_row_s_own_cost_adds_is_taken_as_known(rng):
