@@ -5,6 +5,9 @@ the calibration: it takes out the optimism of choosing rows by their estimates. 
 covariates, and finds segments where the model is wrong. Its terms are taken less what the final
 model's prediction says of them, so it adds nothing to a list chosen by that prediction alone from
 rows like the study's. For any other list it corrects the forecast and widens the interval.
+
+The verdict's `ProfitPosterior` cannot serve here: it is of profit under the study's costs, knows
+nothing of the covariates, and needs the study's rows.
 """
 
 from collections.abc import Sequence

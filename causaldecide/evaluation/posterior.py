@@ -7,6 +7,9 @@ A row's true profit from an arm is taken to be
 with the parts of `PredictedProfit`. A slope of 1 says that the predicted differences are real, and
 0 that they are noise. Held-out scores measure the means and the slopes, with normal errors. The
 prior is a mixture of normals, so the posterior is one too. ``benchmarks/verdict.py`` tests it.
+
+The forecast's error model cannot serve here: its priors are normal, so they give no chance to a
+slope of exactly 0, and that chance is what keeps noise from being targeted.
 """
 
 from collections.abc import Iterator, Sequence

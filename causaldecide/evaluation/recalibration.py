@@ -1,4 +1,8 @@
-"""Recalibrating any estimates table, which the paper names as the ECP ranker's precondition."""
+"""Recalibrating any estimates table, which the paper names as the ECP ranker's precondition.
+
+Unlike the verdict's posterior and the forecast's error model, this changes each row's estimate. So
+it must keep the rows' order and a probability's bounds, and needs no prior and no error of its own.
+"""
 
 from dataclasses import dataclass
 from typing import Any
