@@ -14,7 +14,7 @@ import pandas as pd
 from causaldecide.campaign.plan import Sizing, sizes_up_to
 from causaldecide.core.arrays import Bools, Floats, z_value
 from causaldecide.core.seeds import derive_seeds
-from causaldecide.core.words import Words, percent
+from causaldecide.core.words import Words, chance, percent
 from causaldecide.evaluation.comparison import Comparison
 from causaldecide.evaluation.posterior import covariance, square_root
 from causaldecide.evaluation.verdict import Verdict
@@ -80,8 +80,8 @@ class _Trial:
         chosen = running[believed[:, running].argmax(axis=1)]
         settled = self._settled(seen, rows)
         learnt = np.tile(self._gains, (2, 1))[np.arange(len(truth)), chosen].mean()
-        chance = sum((settled[k] & (chosen == k)).mean() for k in running)
-        return max(float(learnt), 0.0), float(chance)
+        settling = sum((settled[k] & (chosen == k)).mean() for k in running)
+        return max(float(learnt), 0.0), float(settling)
 
     def _settled(self, seen: Floats, rows: float) -> dict[int, bool | Bools]:
         """For each choice, whether the two studies' pooled intervals would bear it out."""
@@ -107,9 +107,9 @@ def size_next_trial(
     trial, words = _Trial(verdict.comparison), verdict.words
     fewest = min(_FEWEST_PER_ARM * verdict.comparison.rule.sample.study.n_arms, population)
     rows = np.unique(np.clip(_two_digits(sizes_up_to(population, _POINTS)), fewest, population))
-    learnt, chance = np.transpose([trial.outlook(n) for n in rows])
+    learnt, settled = np.transpose([trial.outlook(n) for n in rows])
     cost = rows * (trial.forgone + cost_per_row) + fixed_cost
-    curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": chance, "cost": cost})
+    curve = pd.DataFrame({"rows": rows.astype(np.int64), "chance_settled": settled, "cost": cost})
     curve["gain"] = (population - rows) * learnt - cost
     certainty = population * trial.worth_of_certainty
     worth_having = max(_SLIGHT * certainty, population * verdict.comparison.tie)
@@ -145,8 +145,8 @@ def _advice(
             "random.",
         ]
         if "power" in goals:
-            chance = percent(float(np.clip(best["chance_settled"], 0.001, 0.999)))
-            lines.append(f"With this study, its chance to settle the matter is {chance}.")
+            settling = chance(best["chance_settled"])
+            lines.append(f"With this study, its chance to settle the matter is {settling}.")
     if "power" in goals:
         needed = [f"about {words.count(n)}" for n in goals["power"]["rows"]]
         takes = needed[0] if needed else f"more than all {everyone}"

@@ -8,7 +8,7 @@ import pandas as pd
 from causaldecide.core.arrays import Floats
 from causaldecide.core.display import display
 from causaldecide.core.types import Label
-from causaldecide.core.words import Interval, Words, arm_name, capital, percent, spell
+from causaldecide.core.words import Interval, Words, arm_name, capital, chance, percent, spell
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.stages import ACTIONS
 from causaldecide.evaluation.arms import allowing_for, largest, over_best
@@ -147,15 +147,13 @@ class Verdict:
         if self.against_random:
             claim = f"the model's list beats both {self.rival} and {words.nobody}"
             otherwise = "does not"
-        chance = (
-            f"The chance that {claim} is {percent(float(np.clip(self.chance_best, 0.001, 0.999)))}."
-        )
+        stated = f"The chance that {claim} is {chance(self.chance_best)}."
         if self.chance_best >= 0.995:
-            return chance
+            return stated
         if self.loss_if_wrong < _NEGLIGIBLE * self.everyone["std_error"]:
-            return f"{chance} If it {otherwise}, expect next to no difference."
+            return f"{stated} If it {otherwise}, expect next to no difference."
         loss = words.worth(self.loss_if_wrong * words.per)
-        return f"{chance} If it {otherwise}, expect it to fall short by {loss} {words.per_rows}."
+        return f"{stated} If it {otherwise}, expect it to fall short by {loss} {words.per_rows}."
 
     @property
     def _several(self) -> bool:
@@ -286,16 +284,16 @@ def judge(rule: Rule, limits: Limits) -> Verdict:
     rivals = [comparison.choices[k].profit for k in comparison.rivals]
     everyone = [comparison.choices[k] for k in comparison.everyone]
     picked_from = len(everyone) if advised.action == "treat_all" else 1
-    chance, loss = float(odds.chances[0]), float(odds.losses[:, 0].mean())
+    is_best, loss = float(odds.chances[0]), float(odds.losses[:, 0].mean())
     lead = None if odds.random is None else advised.profit - odds.random.profit
     return Verdict(
         action=advised.action,
         arm=None if advised.arm is None else sample.offers[advised.arm],
         best_arm=sample.offers[comparison.best_arm],
         recommendation=comparison.recommendation,
-        chance_best=chance,
+        chance_best=is_best,
         expected_loss=loss,
-        loss_if_wrong=loss / (1 - chance) if chance < 1 else 0.0,
+        loss_if_wrong=loss / (1 - is_best) if is_best < 1 else 0.0,
         action_share=sample.share(advised.deployed),
         action_profit=comparison.interval(best, among=picked_from),
         action_effect=_effect_on_treated(advised, rule, picked_from),

@@ -40,6 +40,6 @@ def _decision(analysis: Reported) -> list[str]:
     return [
         verdict.headline,
         *(f"{name}: {text}".translate(_PLAIN) for name, text in facts.items()),
-        verdict._caption,
+        verdict.caption,
         *(f"  {name}: {text}" for name, text in verdict.figures().items()),
     ]
