@@ -59,7 +59,7 @@ class ByArm:
         named = by_arm(self.arms, labels, self.option, complete=False)
         return [self.general if value is None else value for value in named]
 
-    def as_argument(self, labels: Sequence[Label]) -> Any:
+    def as_argument(self, labels: Sequence[Label]) -> Amount | dict[Label, Amount] | None:
         """One value for all arms, or a dict for those that have one."""
         if not self.arms:
             return self.general
@@ -73,7 +73,7 @@ def read_capacity(texts: Sequence[str] | None) -> Any:
     return given(total=counts.general) | counts.arms if counts.arms else counts.general
 
 
-def read_propensity(texts: Sequence[str] | None) -> Any:
+def read_propensity(texts: Sequence[str] | None) -> Amount | dict[str, Amount] | None:
     chances = ByArm("propensity", texts)
     if chances.arms and chances.general is not None:
         raise InputError("Give --propensity once for the study, or as ARM=VALUE for each arm.")

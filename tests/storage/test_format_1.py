@@ -27,9 +27,9 @@ def check_estimates(analysis, name):
     expected = saved(ESTIMATES, name)
     # The first rows of every_option include arms that its study leaves out.
     rows = analysis.study.data.loc[:11]
-    found = analysis.learner.predict(rows)[expected.columns]
+    estimates = analysis.learner.predict(rows)[expected.columns]
     assert len(rows) > 8
-    np.testing.assert_allclose(found, expected.loc[rows.index], rtol=1e-9, atol=1e-10)
+    np.testing.assert_allclose(estimates, expected.loc[rows.index], rtol=1e-9, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", ESTIMATES["file"].unique())
@@ -48,9 +48,9 @@ def test_every_learner_gives_the_same_estimates_and_intervals(name, tmp_path):
 
 def test_a_list_under_a_budget_is_the_same():
     analysis, expected = cd.load(HERE / "budget.cdz"), pd.read_csv(HERE / "budget.csv")
-    found = analysis.decide(analysis.study.data.head(30), "target", budget=40)
+    decisions = analysis.decide(analysis.study.data.head(30), "target", budget=40)
     assert isinstance(analysis.learner, cd.CausalForest) and 0 < expected["treat"].sum() < 30
-    assert_frame_equal(found[expected.columns], expected, rtol=1e-9)
+    assert_frame_equal(decisions[expected.columns], expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["causal_forest", "stack"])
@@ -77,8 +77,8 @@ def test_an_old_forest_can_do_all_that_a_new_one_can(name, tmp_path):
 
 def test_every_option_and_column_is_kept(tmp_path):
     analysis = cd.load(HERE / "every_option.cdz")
-    own = analysis.settings
-    assert (own.unit, own.revenue, own.capacity, own.budget) == ("home", "money", 30, 200)
+    given = analysis.settings
+    assert (given.unit, given.revenue, given.capacity, given.budget) == ("home", "money", 30, 200)
     assert "email" in analysis.study.data and "email" in analysis.test.data
     assert analysis.study.labels == ["none", "mail"] and analysis.study.known_propensity == 0.5
     assert "mail" in analysis.report(tmp_path / "report.html").read_text()
