@@ -26,7 +26,6 @@ from causaldecide.targeting.source import (
     Analysed,
     known_beforehand,
     limits_of,
-    picks_rows,
     require_costs,
     targeting_of,
 )
@@ -62,7 +61,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
         unit=analysis.settings.unit,
         eligible=_eligibility(analysis),
         missing=sample.study.encoder.missing,
-        warning=None if picks_rows(analysis) else warning,
+        warning=None if analysis.verdict.picks_rows else warning,
         words=sample.words,
     )
     return tree.within(limits, sample.study) if limits else tree

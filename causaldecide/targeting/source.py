@@ -83,7 +83,8 @@ def picks_rows(analysis: Analysed) -> bool:
 
 def targeting_of(analysis: Analysed) -> Limited:
     """The held-out list of the action if that `picks_rows`, and else that of targeting."""
-    choice = analysis.verdict.advised if picks_rows(analysis) else analysis.verdict.targeting
+    verdict = analysis.verdict
+    choice = verdict.advised if verdict.picks_rows else verdict.targeting
     assert choice.limited is not None
     return choice.limited
 
