@@ -11,7 +11,6 @@ from causaldecide.reporting import pricing
 from causaldecide.reporting.advice import Advice
 from causaldecide.reporting.results import Reported
 from causaldecide.reporting.wording import in_full
-from causaldecide.targeting.source import picks_rows
 
 _OF_STATUS = {"accepted": "Overruled", "corrected": "Corrected", "noted": "Note"}
 _OF_SEVERITY = {"serious": "Warning", "caution": "Caution", "note": "Note"}
@@ -48,7 +47,7 @@ def decision_facts(advice: Advice) -> dict[str, str]:
     who = f"Those whom the model ranks first. The list itself comes from {call('decide')}."
     forgoes = f"What the {limit} forgoes" if len(limits) == 1 else "What the limits forgo"
     facts = {
-        "Who": who if picks_rows(advice.analysis) else "",
+        "Who": who if advice.verdict.picks_rows else "",
         "What it earns" if words.money else "What it achieves": _earnings(advice),
         "Costs" if words.money else "What counts": pricing.in_words(advice.analysis),
         forgoes: _forgone(advice),
@@ -141,7 +140,7 @@ def _comparisons(advice: Advice) -> Iterator[tuple[str, Interval]]:
         return
     if verdict.recommendation == "undecided":
         yield f"this beats {words.nobody}", verdict.action_profit
-    if picks_rows(advice.analysis):
+    if verdict.picks_rows:
         yield f"the model's list beats {verdict.rival}", advice.over_rival
         return
     if several:

@@ -15,7 +15,6 @@ from causaldecide.reporting import first_page, sections, wording
 from causaldecide.reporting.advice import Advice
 from causaldecide.reporting.plots.chart import series
 from causaldecide.reporting.results import Reported
-from causaldecide.targeting.source import picks_rows
 
 if TYPE_CHECKING:
     import jinja2
@@ -28,7 +27,7 @@ def render(template: str, **context: object) -> str:
 def context_of(analysis: Reported) -> dict[str, object]:
     """What every template about an analysis reads. Without costs there is no advice."""
     advice = Advice(analysis, analysis.verdict) if analysis.settings.priced else None
-    picks = advice is not None and picks_rows(analysis)
+    picks = advice is not None and analysis.verdict.picks_rows
     return {"analysis": analysis, "words": analysis.words, "advice": advice, "picks": picks}
 
 

@@ -72,15 +72,6 @@ def limits_of(analysis: Analysed) -> Limits:
     return analysis.evaluation.limits(**analysis.limits)
 
 
-def picks_rows(analysis: Analysed) -> bool:
-    """Whether the action chooses among rows: it targets, or a limit stops it treating them all."""
-    verdict, sample = analysis.verdict, analysis.evaluation.sample
-    if verdict.action != "treat_all":
-        return verdict.action == "target"
-    whole = sample.share(sample.everyone(sample.offers.index(verdict.best_arm)))
-    return verdict.constrained and verdict.action_share < whole - 1e-9
-
-
 def targeting_of(analysis: Analysed) -> Limited:
     """The held-out list of the action if that `picks_rows`, and else that of targeting."""
     verdict = analysis.verdict
