@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 import causaldecide as cd
 from causaldecide.bridge.calls import use_backend
@@ -69,6 +70,8 @@ def _as_doubles(value: Any) -> Any:
 
 def connect(dispatch: Callable[[str, Tagged], Tagged]) -> None:
     use_backend(HostR(dispatch))
+    # tqdm's own lock is a semaphore, which would be reported as leaked: R never shuts Python down.
+    tqdm.set_lock(threading.RLock())
 
 
 def invoke(target: Box | None, name: str, positional: Tagged, named: Tagged) -> Tagged:
