@@ -1,7 +1,6 @@
 """The way to grf. R starts on first use, and only this package imports rpy2."""
 
 from causaldecide.bridge.calls import (
-    INSTALL_LINE,
     GrfNotFoundError,
     RError,
     about,
@@ -10,13 +9,11 @@ from causaldecide.bridge.calls import (
     call,
     r_source,
     started,
-    use_backend,
     why_unavailable,
 )
 from causaldecide.bridge.forest import Forest, GrfArguments
 
 __all__ = [
-    "INSTALL_LINE",
     "Forest",
     "GrfArguments",
     "GrfNotFoundError",
@@ -27,6 +24,5 @@ __all__ = [
     "call",
     "r_source",
     "started",
-    "use_backend",
     "why_unavailable",
 ]

@@ -122,8 +122,7 @@ local({
       settings$honesty <- length(unlist(forest[["_leaf_samples"]][[1]])) <
         length(forest[["_drawn_samples"]][[1]])
       lapply(settings, as.double)
-    },
-    collect = function() invisible(gc()[1])
+    }
   )
 
   function(name, arguments) {

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
+from causaldecide.core.types import Label
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.nuisance import cross_fitting
-from causaldecide.nuisance.estimators import Estimator
 
 
 def fit_pairs[T](fit: Callable[[Study], T], study: Study) -> list[T]:
@@ -24,14 +24,12 @@ def fit_pairs[T](fit: Callable[[Study], T], study: Study) -> list[T]:
     return fitted
 
 
-def fit_control(
-    study: Study, model: Estimator | None, seed: int | None
-) -> cross_fitting.Models | None:
-    """Outcome models of the whole study, if some rows are not eligible for some arm. That arm's
-    pair has never seen such rows, so its control mean for them cannot be trusted."""
-    if study.eligible is None:
-        return None
-    return cross_fitting.outcome_models(study, model, seed)
+def by_arm(labels: Sequence[Label], table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+    """Each treated arm's table. With several they are stacked, under a first column ``arm``."""
+    if len(labels) == 2:
+        return table(1)
+    tables = {label: table(arm) for arm, label in enumerate(labels[1:], 1)}
+    return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)
 
 
 def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:

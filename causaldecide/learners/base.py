@@ -24,9 +24,10 @@ from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
-from causaldecide.learners.adapter import fit_control, fit_pairs, join_pairs
-from causaldecide.nuisance import balance
+from causaldecide.learners.adapter import by_arm, fit_pairs, join_pairs
+from causaldecide.nuisance import balance, cross_fitting
 from causaldecide.nuisance.estimators import described
+from causaldecide.nuisance.scores import Scores
 
 # A batch of encoded rows stays under 80 MB. Threads get smaller ones, so that all have work.
 _BATCH_ROWS, _THREADED_BATCH_ROWS, _BATCH_CELLS = 100_000, 20_000, 10_000_000
@@ -91,13 +92,28 @@ class Learner(BaseEstimator):
             study, in_pairs = balance.for_fitting(study, model, self.seed_, self.largest_weight)
             if in_pairs or (study.n_arms > 2 and not self.handles_arms):
                 self.pairs_ = fit_pairs(lambda pair: self._unfitted()._train(pair), study)
-                self.control_ = fit_control(study, getattr(self, "outcome_model", None), self.seed_)
+                # A pair never saw the rows that could not have had its arm, so its control mean
+                # for them cannot be trusted.
+                self.control_ = None if study.eligible is None else self._outcome_models(study)
             else:
                 self._fit(study if self.handles_blocks else study.balanced())
         except BaseException:
             self._forget()
             raise
         return self
+
+    def _chances(self, study: Study) -> Floats:
+        """Each row's chance of each arm. The study shares this fit, and the two below."""
+        model = getattr(self, "propensity_model", None)
+        return cross_fitting.propensities(study, model, random_state=self.seed_)
+
+    def _scores(self, study: Study) -> Scores:
+        models = getattr(self, "outcome_model", None), getattr(self, "propensity_model", None)
+        return Scores.cross_fitted(study, *models, random_state=self.seed_)
+
+    def _outcome_models(self, study: Study) -> cross_fitting.Models:
+        model = getattr(self, "outcome_model", None)
+        return cross_fitting.for_new_rows(study, "outcome_model", model, self.seed_)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -109,6 +125,10 @@ class Learner(BaseEstimator):
 
     def _in_pairs(self) -> bool:
         return hasattr(self, "pairs_")
+
+    def _fits(self) -> list[Self]:
+        """Those that hold a model: the pairs, or else this learner."""
+        return self.pairs_ if self._in_pairs() else [self]
 
     def _means(self, x: Floats, level: float) -> Means:
         """`_estimate`, for any number of arms."""
@@ -149,10 +169,7 @@ class Learner(BaseEstimator):
     def _table_by_arm(self, table: Callable[[Self], pd.DataFrame]) -> pd.DataFrame:
         """A two-arm learner's table, or all pairs' tables with an ``arm`` column."""
         self._check_fitted()
-        if not self._in_pairs():
-            return table(self)
-        tables = {pair.labels_[1]: table(pair) for pair in self.pairs_}
-        return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)
+        return by_arm(self.labels_, lambda arm: table(self.for_arm(self.labels_[arm])))
 
     def predict(self, frame: Frame | Study, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates table for a frame (or `Study`) that has the covariates.
@@ -179,12 +196,15 @@ class Learner(BaseEstimator):
         if n == 0:
             return {name: cells[:, :0] for name, cells in estimate(np.zeros((1, width))).items()}
         compact = self.encoder_.read(rows)
-        size = _THREADED_BATCH_ROWS if self.predicts_in_threads else _BATCH_ROWS
-        parts = list(batches(n, min(size, _BATCH_CELLS // width)))
+        parts = self._batches(n)
         if len(parts) == 1:
             columns = estimate(self.encoder_.expand(compact, parts[0]))
             return {name: np.array(values) for name, values in columns.items()}
         return self._gather(lambda part: estimate(self.encoder_.expand(compact, part)), parts)
+
+    def _batches(self, n: int) -> list[slice]:
+        size = _THREADED_BATCH_ROWS if self.predicts_in_threads else _BATCH_ROWS
+        return list(batches(n, min(size, _BATCH_CELLS // len(self.encoder_.features))))
 
     def _gather(self, estimate: Callable[[slice], Columns], parts: list[slice]) -> Columns:
         threaded, columns = self.predicts_in_threads, {}

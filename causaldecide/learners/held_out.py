@@ -1,6 +1,5 @@
 """`cross_predict`: estimates from models that never saw the rows they score."""
 
-import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.core.arrays import Bools, Floats, Ints
 from causaldecide.core.errors import InputError, TooFewRowsError, check_choice
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.spelling import argument, call
@@ -23,9 +22,8 @@ from causaldecide.decision.estimates import estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.decision.refits import JACKKNIFE, MOST_COMPARED, shift_columns
 from causaldecide.learners.base import Learner, check_learner
+from causaldecide.nuisance.preparing import fill_unset
 
-# Rows are predicted in batches, so that a copy of their covariates stays under 80 MB.
-_BATCH_ROWS, _BATCH_CELLS = 50_000, 10_000_000
 # So many rows are enough to measure how much the fold models differ.
 _MOST_PROBED = 100_000
 
@@ -79,24 +77,16 @@ def cross_predict_each(
     return FoldPlan.of(learners, study, folds, scheme, as_seed(random_state)).run()
 
 
-def seeded(learner: Learner, random_state: int | None) -> Learner:
-    """An unfitted copy, given ``random_state`` unless it has its own."""
-    unfitted = clone(learner)
-    if unfitted.get_params().get("random_state", 0) is None:
-        unfitted.set_params(random_state=random_state)
-    return unfitted
+def seeded[L: Learner](learner: L, random_state: int | None, n_jobs: int | None = None) -> L:
+    """An unfitted copy, given these settings unless it has its own."""
+    return fill_unset(clone(learner), random_state=random_state, n_jobs=n_jobs)
 
 
 def point_estimates(learner: Learner, study: Study, rows: Bools | None = None) -> Means:
     """A fitted learner's means for the rows of a study that is encoded as its own was."""
     at = np.arange(len(study)) if rows is None else np.flatnonzero(rows)
-    size = (
-        min(  # Rows are predicted in batches, so that a copy of their covariates stays under 80 MB.
-            _BATCH_ROWS, _BATCH_CELLS // max(study.x.shape[1], 1)
-        )
-    )
     effect, treated = np.empty((2, study.n_arms - 1, len(at)))
-    for part in batches(len(at), size):
+    for part in learner._batches(len(at)):
         means = learner._means(study.x[at[part]], 0.95).within(study.family)
         effect[:, part], treated[:, part] = means.effect, means.treated
     return Means(effect, treated)
@@ -220,9 +210,7 @@ def _blind(study: Study) -> Study:
     Stratifying by outcome gives each fold the same average effect as its training rows. A rule then
     treats more of a fold just when that fold's outcomes look better, which flatters it.
     """
-    blind = copy.copy(study)
-    blind.y = np.zeros(len(study))
-    return blind
+    return study._with(y=np.zeros(len(study)))
 
 
 def _probed_rows(study: Study, seed: int) -> Bools:

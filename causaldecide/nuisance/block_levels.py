@@ -22,7 +22,7 @@ def with_block_levels(study: Study, blocks: Blocks, means: Floats, fold: Ints) -
         for groups in blocks.groups:
             shift += _from_other_folds(groups, residual - shift, fold)
     for groups in blocks.groups:
-        present = np.array([group_sums(groups, study.arm == a) > 0 for a in range(study.n_arms)])
+        present = np.array([group_sums(groups, in_arm) > 0 for in_arm in study.in_arm])
         level = group_sums(groups, weights * (residual - shift)) / group_sums(groups, weights)
         shift += (level * ~present.all(axis=0))[groups]
     family = study.family

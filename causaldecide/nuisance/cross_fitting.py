@@ -7,6 +7,7 @@ trained on other rows can.
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import joblib
 import numpy as np
@@ -17,7 +18,6 @@ from causaldecide.core.errors import TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
-from causaldecide.data.family import Family
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.study import Study
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
@@ -28,14 +28,11 @@ from causaldecide.nuisance.estimators import (
     check_estimator,
     check_outcome_model,
 )
-from causaldecide.nuisance.models import (
-    ArmChances,
-    DefaultModels,
-    Design,
-    UserModels,
-)
+from causaldecide.nuisance.models import ArmChances, DefaultModels, Design, UserModels
 
 Models = DefaultModels | AmountModels | ArmChances | UserModels
+# The argument by which a user gives such a model.
+type Role = Literal["outcome_model", "propensity_model"]
 
 
 @dataclass(frozen=True)
@@ -61,39 +58,13 @@ def outcome_fit(
     return _cross_fit(study, "outcome_model", model, folds, random_state)
 
 
-def propensity_fit(
-    study: Study,
-    model: Estimator | None = None,
-    folds: Folds | None = None,
-    random_state: RandomState = 0,
-) -> CrossFit:
-    """Cross-fit the chance of each treated arm, whether or not the study declares it."""
-    return _cross_fit(study, "propensity_model", model, folds, random_state)
-
-
-def column_fit(study: Study, y: Floats, family: Family, random_state: RandomState = 0) -> Floats:
-    """Held-out means of another outcome by the default model, with axes (arm, row).
-
-    The folds are those of the study's own outcome.
-    """
-    fold = outcome_fit(study, random_state=random_state).fold
-    return outcome_fit(study._with(y=y, family=family), None, fold, random_state).held_out
-
-
-def outcome_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
-    """Models of the outcome under each arm, for a learner to keep."""
-    return _for_new_rows(study, "outcome_model", model, random_state)
-
-
-def propensity_models(study: Study, model: Estimator | None, random_state: RandomState) -> Models:
-    """Models of the chance of each treated arm, for a learner to keep."""
-    return _for_new_rows(study, "propensity_model", model, random_state)
-
-
-def _for_new_rows(
-    study: Study, role: str, model: Estimator | None, random_state: RandomState
+def for_new_rows(
+    study: Study, role: Role, model: Estimator | None, random_state: RandomState
 ) -> Models:
-    """They take no ``adjust_for`` columns. The default is one fit on all rows, fit to export."""
+    """Models for a learner to keep: of the outcome under each arm, or of each treated arm's chance.
+
+    They take no ``adjust_for`` columns. The default is one fit on all rows, fit to export.
+    """
     if study.adjust_for:
         study = study.remember("unadjusted", lambda: study._with(adjust_for=(), adjusting=()))
     if model is not None:
@@ -115,7 +86,7 @@ def propensities(
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
-    treated = propensity_fit(study, model, folds, random_state).held_out
+    treated = _cross_fit(study, "propensity_model", model, folds, random_state).held_out
     chances = np.maximum(np.vstack([1 - treated.sum(axis=0), treated]), 1e-12)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
@@ -133,7 +104,7 @@ def scarce_arms(study: Study, chances: Floats) -> Bools:
 
 def _cross_fit(
     study: Study,
-    role: str,
+    role: Role,
     model: Estimator | None,
     folds: Folds | None,
     random_state: RandomState,
@@ -165,7 +136,7 @@ def _cross_fit(
     return study.remember((role, joblib.hash((model, folds)), seed), fit)
 
 
-def _default_models(study: Study, role: str, fold: Ints | None) -> Models:
+def _default_models(study: Study, role: Role, fold: Ints | None) -> Models:
     design = Design.of(study, pool=fold is None)
     if role == "propensity_model":
         pairs = study.in_arm[1:] | study.in_arm[0]
@@ -175,7 +146,7 @@ def _default_models(study: Study, role: str, fold: Ints | None) -> Models:
     return fit_amounts(design, study.family.drawn_in(study.y), fold)
 
 
-def _user_models(study: Study, role: str, model: Estimator, fold: Ints, seed: int) -> Models:
+def _user_models(study: Study, role: Role, model: Estimator, fold: Ints, seed: int) -> Models:
     def fit(target: Floats, groups: Bools, classify: bool) -> UserModels:
         copy = partial(FittedEstimator.fit, model, study, target, seed=seed, classify=classify)
         folds = range(fold.max() + 1)

@@ -17,6 +17,7 @@ from causaldecide.data.encoding import Encoder
 from causaldecide.data.study import Study
 from causaldecide.nuisance.preparing import (
     Estimator,
+    fill_unset,
     misses_the_mean,
     parts,
     prepared,
@@ -112,7 +113,8 @@ class FittedEstimator:
         if classify and np.ptp(target) == 0:
             # Classifiers refuse a single class; half an event keeps the rate off 0 and 1.
             return cls(None, study.encoder, (target.sum() + 0.5) / (len(target) + 1))
-        _fill_unset(copy, {"random_state": seed, "n_jobs": n_jobs})
+        for part in parts(copy):
+            fill_unset(part, random_state=seed, n_jobs=n_jobs)
         options = {}
         if weights is not None or weighted:
             weights = (study.unit_weights * (1 if weights is None else weights))[rows]
@@ -144,7 +146,7 @@ class FittedEstimator:
             return pd.concat([frame, pd.DataFrame(extra, index=frame.index)], axis=1)
         return np.column_stack([self.encoder.fill(x), *(extra or {}).values()])
 
-    def mean(self, x: Floats, extra: dict[ColumnName, Floats] | None = None) -> Floats:
+    def predict(self, x: Floats, extra: dict[ColumnName, Floats] | None = None) -> Floats:
         """A classifier's chance of a 1, or a regressor's prediction."""
         if self.constant is not None:
             return np.full(len(x), self.constant)
@@ -154,8 +156,6 @@ class FittedEstimator:
         predicted = np.asarray(self.estimator.predict(inputs), np.float64).ravel()
         return self.intercept + self.slope * predicted
 
-    predict = mean
-
 
 def _resampled(study: Study, rows: Bools | Ints | slice) -> Ints:
     """As many rows again, each as often as its weight says (systematic resampling)."""
@@ -163,11 +163,3 @@ def _resampled(study: Study, rows: Bools | Ints | slice) -> Ints:
     running = np.cumsum(study.unit_weights[places])
     steps = (np.arange(len(places)) + 0.5) / len(places)
     return places[np.searchsorted(running, steps * running[-1])]
-
-
-def _fill_unset(estimator: Estimator, defaults: dict[str, int | None]) -> None:
-    for part in parts(estimator):
-        settings = part.get_params(deep=False)
-        unset = {k: v for k, v in defaults.items() if settings.get(k, 0) is None and v is not None}
-        if unset:
-            part.set_params(**unset)

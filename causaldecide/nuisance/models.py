@@ -57,7 +57,7 @@ class UserModels:
     fitted: list[list[FittedEstimator]]
 
     def predict(self, x: Floats, folds: slice = slice(None)) -> Floats:
-        return np.array([[model.mean(x) for model in arms] for arms in self.fitted[folds]])
+        return np.array([[model.predict(x) for model in arms] for arms in self.fitted[folds]])
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,15 @@ def prepared(estimator: Estimator) -> tuple[Estimator, list[str]]:
     return copy, sorted(set(dropped))
 
 
+def fill_unset[E: Estimator](estimator: E, **defaults: int | None) -> E:
+    """Set those of these parameters that the estimator has and leaves as None."""
+    settings = estimator.get_params(deep=False)
+    unset = {k: v for k, v in defaults.items() if settings.get(k, 0) is None and v is not None}
+    if unset:
+        estimator.set_params(**unset)
+    return estimator
+
+
 def _shifts(name: str, value: object) -> bool:
     return value is not None and not np.array_equal(np.array(value), np.array(_NEUTRAL[name]))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -172,6 +172,11 @@ class Scores:
     def effect(self, arm: int = 1) -> Floats:
         return self.mean(arm) - self.mean(0)
 
+    @property
+    def expected_outcome(self) -> Floats:
+        """Not knowing the arm: grf's ``Y.hat``."""
+        return (self.propensity * self.expected).sum(axis=0)
+
     def unseen(self, study: Study, per_outcome: Values = 1.0) -> Floats | None:
         """The variance that rows would have added to each arm's effect, had they been in an arm
         that they seldom get. It has axes (treated arm, row), and is None where overlap is good."""
@@ -199,7 +204,13 @@ class Scores:
         observed = study.numbers(name, "revenue")
         if not self.adjusted:
             return Scores.unadjusted(observed[rows], self.arm, study.unit_weights[rows])
-        fit = partial(cross_fitting.column_fit, study, observed, Family.of(observed), random_state)
+
+        def fit() -> Floats:
+            """By the default model, in the folds of the study's own outcome."""
+            fold = cross_fitting.outcome_fit(study, random_state=random_state).fold
+            other = study._with(y=observed, family=Family.of(observed))
+            return cross_fitting.outcome_fit(other, None, fold, random_state).held_out
+
         expected = study.remember(("expected column", name, random_state), fit)
         return replace(self, y=observed[rows], expected=expected[:, rows])
 

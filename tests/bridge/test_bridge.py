@@ -122,13 +122,13 @@ def test_the_users_options_and_random_stream_are_left_alone(r, data, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_matrices_arrive_whole_and_results_outlive_rs_collector(data):
+def test_matrices_arrive_whole_and_results_outlive_rs_collector(r, data):
     fitted = grow(data)
     kept = fitted.field("X.orig")
     del fitted
     for _ in range(3):
         grow(data | {"X": data["X"] + 1})
-        bridge.call("collect")
+        r("function() gc()[1]")()
     np.testing.assert_array_equal(kept, data["X"].ravel(order="F"))
 
 

@@ -29,6 +29,10 @@ def draw(rows, columns, arms=2, seed=0):
     return rng, rng.normal(size=(rows, columns)), rng.integers(arms, size=rows)
 
 
+def draws_of(model, x):
+    return np.dstack([draws for _, draws in model.located_draws(model.bins.locate(x))])
+
+
 def test_one_step_is_found_among_hundreds_of_covariates():
     rng, x, arm = draw(3000, 300)
     truth = 0.3 * (x[:, 7] > 0.2)
@@ -80,7 +84,7 @@ def test_the_average_effect_is_as_uncertain_as_the_sandwich_says(design):
     weights = rng.lognormal(0, design == "weights", 3000)
     arm, y = arm[clusters], rng.normal(size=3000) + rng.normal(size=3000)[clusters]
     data = training(x, y, arm, weights=weights, clusters=clusters)
-    draws = fit_anchor(data, 1, Effort(2, 9, 80)).draws(x)
+    draws = draws_of(fit_anchor(data, 1, Effort(2, 9, 80)), x)
     means = np.array([np.average(y[arm == a], weights=weights[arm == a]) for a in (0, 1)])
     pulls = weights * (y - means[arm]) * (2 * arm - 1) / np.bincount(arm, weights)[arm]
     sandwich = np.linalg.norm(np.bincount(clusters, pulls))
@@ -104,7 +108,7 @@ def test_spend_is_split_into_chance_and_size_and_stays_bounded():
     assert model.size is not None
     assert own.mean() == pytest.approx(y.mean(), rel=0.1)
     assert np.corrcoef(own, chance * size)[0, 1] > 0.9
-    assert model.draws(np.full((1, 3), 1e300)).max() <= y.max() * 1.001
+    assert draws_of(model, np.full((1, 3), 1e300)).max() <= y.max() * 1.001
 
 
 def test_a_long_tail_without_zeros_is_regressed_on_its_logarithm():

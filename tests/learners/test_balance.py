@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import causaldecide as cd
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.scores import Scores
 
 N = 3000
 
@@ -135,5 +135,6 @@ def test_refunds_stay_in_the_means_of_a_poisson_regression(spend):
 
 def test_another_column_gets_the_default_model(spend):
     other = 5 * spend["x"].to_numpy() + (spend["w"] == 2).to_numpy()
-    means = cross_fitting.column_fit(study := make(spend), other, study.family.of(other))
+    study = make(spend.assign(other=other))
+    means = Scores.cross_fitted(study).of_column(study, "other", slice(None), 0).expected
     assert np.abs(means - 5 * spend["x"].to_numpy() - [[0], [0], [1]]).mean() < 0.05

@@ -41,7 +41,7 @@ def test_the_default_model_finds_each_kind_of_shape(make_study, rng, surface, to
     x = rng.normal(size=(6, 12_000))
     chance = expit(surface(x))
     frame = pd.DataFrame(x.T).assign(w=rng.random(12_000) < chance, y=np.arange(12_000) % 2)
-    found = cross_fitting.propensity_fit(make_study(frame)).held_out[0]
+    found = cross_fitting.propensities(make_study(frame))[1]
     assert np.abs(found - chance).mean() < tolerance
 
 

@@ -1,5 +1,7 @@
 """The anchor as a learner."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -14,9 +16,9 @@ from causaldecide.learners.anchor.fitting import fit_anchor
 from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.base import Learner
-from causaldecide.nuisance import cross_fitting
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Anchor(Learner):
     """A Bayesian regression on lines, steps, curves and their products. It needs no R.
 
@@ -47,22 +49,15 @@ class Anchor(Learner):
     handles_arms = predicts_in_threads = True
     decided_by = "anchor"
 
-    def __init__(
-        self,
-        *,
-        effort: str = "full",
-        propensity_model: BaseEstimator | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.effort, self.propensity_model = effort, propensity_model
-        self.n_jobs, self.random_state = n_jobs, random_state
+    effort: str = "full"
+    propensity_model: BaseEstimator | None = None
+    n_jobs: int | None = None
+    random_state: RandomState = None
 
     def _fit(self, study: Study) -> None:
         effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
-        threads, seed = parallel.thread_count(self.n_jobs), self.seed_ or 0
-        chances = cross_fitting.propensities(study, self.propensity_model, random_state=seed)
-        self.model_ = fit_anchor(Training.of(study, chances), seed, effort, threads)
+        threads, rows = parallel.thread_count(self.n_jobs), Training.of(study, self._chances(study))
+        self.model_ = fit_anchor(rows, self.seed_ or 0, effort, threads)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x)
@@ -73,7 +68,7 @@ class Anchor(Learner):
         These are shares of the squared Shapley values. They describe the model, not causes.
         """
         self._check_fitted()
-        fits, names = self.pairs_ if self._in_pairs() else [self], self.encoder_.names
+        fits, names = self._fits(), self.encoder_.names
         squares = np.sum([fit.model_.importance[0, : len(names)] for fit in fits], axis=0)
         shares = pd.Series(squares / squares.sum(), names, name="importance")
         return shares.sort_values(ascending=False, kind="stable")

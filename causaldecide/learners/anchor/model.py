@@ -36,11 +36,8 @@ class AnchorModel:
     def n_arms(self) -> int:
         return self.mean.loadings.shape[1]
 
-    def draws(self, x: Floats) -> Floats:
-        """Posterior draws of the means, with axes (arm, draw, row)."""
-        return np.dstack([draws for _, draws in self.located_draws(self.bins.locate(x))])
-
     def located_draws(self, located: Located) -> Iterator[tuple[slice, Floats]]:
+        """Each batch of rows, with posterior draws of its means: axes (arm, draw, row)."""
         for rows in batches(located.shape[1], self.mean.batch_rows):
             draws = self.mean.draws(located[:, rows])
             if self.size is not None and self.smearing is not None:

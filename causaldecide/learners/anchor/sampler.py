@@ -25,7 +25,7 @@ class Effort:
     def suited_to(self, rows: int, covariates: int) -> Effort:
         """Many covariates take longer to search, and many rows leave less to average over."""
         if rows > 100_000:
-            return replace(self, chains=min(self.chains, max(self.chains // 2, 2)))
+            return replace(self, chains=max(self.chains // 2, 2))
         return replace(self, sweeps=2 * self.sweeps) if covariates > 20 and rows < 10_000 else self
 
 

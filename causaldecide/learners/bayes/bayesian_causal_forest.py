@@ -25,15 +25,8 @@ class BayesianCausalForest(BayesianLearner):
     ----------
     num_trees, num_effect_trees : int
         In the base forest and in the effect forest.
-    num_draws : int
-        Posterior draws kept, over all chains.
-    num_burnin, thin : int
-        Sweeps dropped after each chain's warm start, and sweeps per kept draw.
-    num_chains : int
-    propensity_model : scikit-learn classifier, optional
-    random_state : int, optional
-    n_jobs : int, optional
-        Worker processes for the chains. Results do not depend on it.
+    num_draws, num_burnin, thin, num_chains, propensity_model, random_state, n_jobs : optional
+        As for `BART`.
 
     Examples
     --------

@@ -1,6 +1,7 @@
 """`CausalForest`: R's grf behind the learner interface."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -24,6 +25,7 @@ from causaldecide.core.types import ColumnNames, Frame, Label, RandomState
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
+from causaldecide.learners.adapter import by_arm
 from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
@@ -32,8 +34,7 @@ from causaldecide.learners.forest.anchored import AnchoredForests, fit_anchored
 from causaldecide.learners.forest.growing import ForestInputs
 from causaldecide.learners.forest.plain import PlainForests, fit_plain
 from causaldecide.learners.forest.summaries import OutOfBag
-from causaldecide.nuisance import balance, cross_fitting
-from causaldecide.nuisance.scores import Scores
+from causaldecide.nuisance import balance
 
 _ROLES = ("causal_forest", "regression_forest")
 _FLAGS = ("honesty", "honesty_prune_leaves", "stabilize_splits", "equalize_cluster_weights")
@@ -51,6 +52,7 @@ _RANGES = {
 }
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CausalForest(Learner):
     """Effects from grf's causal forests, for any number of arms and any outcome.
 
@@ -89,54 +91,26 @@ class CausalForest(Learner):
     """
 
     handles_arms = handles_blocks = predicts_in_threads = True
-    model_: AnchoredForests | PlainForests
-    # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
-    study_: Study
-    forests_: dict[str, bridge.Forest]
-    held_out_: Floats
 
-    def __init__(
-        self,
-        *,
-        outcome_model: BaseEstimator | None = None,
-        propensity_model: BaseEstimator | None = None,
-        preset: str | None = "default",
-        effort: str = "full",
-        num_trees: int | None = None,
-        min_node_size: int | None = None,
-        sample_fraction: float | None = None,
-        mtry: int | None = None,
-        honesty: bool | None = None,
-        honesty_fraction: float | None = None,
-        honesty_prune_leaves: bool | None = None,
-        alpha: float | None = None,
-        imbalance_penalty: float | None = None,
-        stabilize_splits: bool | None = None,
-        ci_group_size: int | None = None,
-        equalize_cluster_weights: bool | None = None,
-        tune_parameters: str | None = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.outcome_model = outcome_model
-        self.propensity_model = propensity_model
-        self.preset = preset
-        self.effort = effort
-        self.num_trees = num_trees
-        self.min_node_size = min_node_size
-        self.sample_fraction = sample_fraction
-        self.mtry = mtry
-        self.honesty = honesty
-        self.honesty_fraction = honesty_fraction
-        self.honesty_prune_leaves = honesty_prune_leaves
-        self.alpha = alpha
-        self.imbalance_penalty = imbalance_penalty
-        self.stabilize_splits = stabilize_splits
-        self.ci_group_size = ci_group_size
-        self.equalize_cluster_weights = equalize_cluster_weights
-        self.tune_parameters = tune_parameters
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    outcome_model: BaseEstimator | None = None
+    propensity_model: BaseEstimator | None = None
+    preset: str | None = "default"
+    effort: str = "full"
+    num_trees: int | None = None
+    min_node_size: int | None = None
+    sample_fraction: float | None = None
+    mtry: int | None = None
+    honesty: bool | None = None
+    honesty_fraction: float | None = None
+    honesty_prune_leaves: bool | None = None
+    alpha: float | None = None
+    imbalance_penalty: float | None = None
+    stabilize_splits: bool | None = None
+    ci_group_size: int | None = None
+    equalize_cluster_weights: bool | None = None
+    tune_parameters: str | None = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _grf_options(self, study: Study) -> bridge.GrfArguments:
         names = (*_COUNTS, *_RANGES, *_FLAGS, "tune_parameters")
@@ -170,7 +144,8 @@ class CausalForest(Learner):
         return options
 
     def _train(self, study: Study) -> Self:
-        super()._train(study).study_ = study
+        super()._train(study)
+        self.study_: Study = study
         return self
 
     def _fit(self, study: Study) -> None:
@@ -179,8 +154,10 @@ class CausalForest(Learner):
         effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
-        self.forests_ = {}
-        y_hat = None if self.outcome_model is None else _expected(self._scores(study))
+        self.model_: AnchoredForests | PlainForests
+        # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
+        self.forests_: dict[str, bridge.Forest] = {}
+        y_hat = None if self.outcome_model is None else self._scores(study).expected_outcome
         chances: Floats | None
         if preset == "default":
             # The anchor cannot see blocks, so it gets weights under which they do not confound.
@@ -198,12 +175,8 @@ class CausalForest(Learner):
         return self.model_.predict(x, self.ci_group_size != 1)
 
     @property
-    def _fits(self) -> list[Self]:
-        return self.pairs_ if self._in_pairs() else [self]
-
-    @property
     def weights_(self) -> dict[str, float]:
-        return {role: max(fit.model_.weight(role) for fit in self._fits) for role in _ROLES}
+        return {role: max(fit.model_.weight(role) for fit in self._fits()) for role in _ROLES}
 
     @property
     def decided_by(self) -> str:
@@ -211,13 +184,6 @@ class CausalForest(Learner):
         if self.preset == "grf":
             return "forests"
         return "anchor and forests" if any(self.weights_.values()) else "anchor"
-
-    def _chances(self, study: Study) -> Floats:
-        return cross_fitting.propensities(study, self.propensity_model, random_state=self.seed_)
-
-    def _scores(self, study: Study) -> Scores:
-        models = self.outcome_model, self.propensity_model
-        return Scores.cross_fitted(study, *models, random_state=self.seed_)
 
     def _fitted_study(self) -> Study:
         """The study as `_fit` got it: perhaps weighted, and with extreme amounts drawn in."""
@@ -241,21 +207,20 @@ class CausalForest(Learner):
         if self.forests_:
             return OutOfBag.of(self.forests_["causal_forest"], study)
         means, scores = self.held_out_, self._scores(study)
-        return OutOfBag(means[1:] - means[0], _expected(scores), scores.propensity)
+        return OutOfBag(means[1:] - means[0], scores.expected_outcome, scores.propensity)
 
     def _by_arm(self, table: Callable[[bridge.Forest, Study], pd.DataFrame]) -> pd.DataFrame:
         """A ``table`` of each arm's out-of-bag effects, in its rows and those of the control."""
         study = self._fitted_study()
         if self._in_pairs():
-            pairs = [self.for_arm(label) for label in self.labels_[1:]]
-            return summaries.by_arm(study, lambda arm: pairs[arm - 1]._by_arm(table))
+            return self._table_by_arm(lambda pair: pair._by_arm(table))
         whole = self._out_of_bag()
 
         def of_arm(arm: int) -> pd.DataFrame:
             pair = study.pair(arm)
             return table(whole.pair(study, arm).causal_forest(pair, self._equal_clusters), pair)
 
-        return summaries.by_arm(study, of_arm)
+        return by_arm(study.labels, of_arm)
 
     @property
     def _equal_clusters(self) -> bool:
@@ -301,7 +266,7 @@ class CausalForest(Learner):
         """
         study = self._fitted_study()
         if self.preset == "grf":
-            forests = [fit.forests_["causal_forest"] for fit in self._fits]
+            forests = [fit.forests_["causal_forest"] for fit in self._fits()]
             shares = summaries.split_importance(forests, study)
         else:
             shares = summaries.shuffled_importance(lambda x: self._means(x, 0.95).effect, study)
@@ -324,8 +289,3 @@ class CausalForest(Learner):
         """The covariates of these rows, encoded as in the `native` forests."""
         self._check_fitted()
         return dict.fromkeys(_ROLES, self.encoder_.encode(as_frame(frame, "frame")))
-
-
-def _expected(scores: Scores) -> Floats:
-    """grf's ``Y.hat``: the expected outcome, not knowing the arm."""
-    return (scores.propensity * scores.expected).sum(axis=0)

@@ -1,8 +1,9 @@
 """`Stack`: a cross-fitted blend of the forest, boosted trees and a constant effect."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 from scipy.optimize import nnls
-from sklearn.base import clone
 
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats, Ints, group_shares
@@ -15,6 +16,7 @@ from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.causal_forest import CausalForest
 from causaldecide.learners.forest.slopes import standard_error
+from causaldecide.learners.held_out import seeded
 from causaldecide.nuisance.boosting import BoostedTrees, fit_boosting
 from causaldecide.nuisance.models import checking_rows, pooled_covariates
 
@@ -23,6 +25,7 @@ PRIOR_WEIGHTS = {"forest": 0.9, "boosting": 0.1, "constant": 0.0}
 _PRIOR_SD = 0.25
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Stack(Learner):
     """Blend a `CausalForest`, boosted trees and a constant effect.
 
@@ -50,31 +53,22 @@ class Stack(Learner):
 
     handles_arms = handles_blocks = predicts_in_threads = True
 
-    def __init__(
-        self,
-        forest: CausalForest | None = None,
-        *,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.forest = forest
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    forest: CausalForest | None = field(default=None, kw_only=False)
+    random_state: RandomState = None
+    n_jobs: int | None = None
 
     def _fit(self, study: Study) -> None:
         if not isinstance(self.forest, CausalForest | None):
             raise InputError(
-                f"forest must be a {call('CausalForest')}; out_of_bag {kind_of(self.forest)}.",
+                f"forest must be a {call('CausalForest')}; found {kind_of(self.forest)}.",
                 argument="forest",
             )
-        forest = CausalForest() if self.forest is None else clone(self.forest)
-        shared = {"random_state": self.seed_, "n_jobs": self.n_jobs}
-        unset = {name: value for name, value in shared.items() if getattr(forest, name) is None}
-        self.forest_ = forest.set_params(**unset).fit(study)
+        forest = self.forest_ = seeded(self.forest or CausalForest(), self.seed_, self.n_jobs)
+        forest.fit(study)
 
         out_of_bag, weights = forest._out_of_bag(), study.unit_weights
         y_left = study.y - out_of_bag.y_hat
-        w_left = (study.arm == np.arange(1, study.n_arms)[:, None]) - out_of_bag.chances[1:]
+        w_left = study.in_arm[1:] - out_of_bag.chances[1:]
         self.constant_ = np.linalg.solve(weights * w_left @ w_left.T, weights * w_left @ y_left)
         self.shares_ = group_shares(study.arm, weights)[1:]
         fold = make_folds(study, fold_count(study), forest.seed_ or 0)
@@ -92,7 +86,7 @@ class Stack(Learner):
     def decided_by(self) -> str:
         """That of the forest, to which the other members are added."""
         # Of two arms' answers, the longer is the one in which the forests had a part.
-        return max((fit.forest_.decided_by for fit in getattr(self, "pairs_", [self])), key=len)
+        return max((fit.forest_.decided_by for fit in self._fits()), key=len)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         forest, filled = self.forest_._estimate(x, level), self.encoder_.fill(x)

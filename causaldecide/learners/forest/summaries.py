@@ -15,6 +15,7 @@ from causaldecide.core.types import ColumnNames
 from causaldecide.data.names import as_list
 from causaldecide.data.study import Study
 from causaldecide.inference.intervals import Sampling
+from causaldecide.learners.adapter import by_arm
 from causaldecide.learners.anchor.training import of_arm
 from causaldecide.learners.forest.growing import (
     ALL,
@@ -101,14 +102,6 @@ def _without_trees(kind: str, study: Study, rows: Rows, fields: GrfArguments) ->
     return Forest(held, 0)
 
 
-def by_arm(study: Study, table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
-    """Each treated arm's table. With several they are stacked, under a first column ``arm``."""
-    if study.n_arms == 2:
-        return table(1)
-    tables = {label: table(arm) for arm, label in enumerate(study.labels[1:], 1)}
-    return pd.concat(tables, names=["arm"]).reset_index(level="arm").reset_index(drop=True)
-
-
 def average_effects(
     study: Study, scores: Scores, level: float, equal_clusters: bool
 ) -> pd.DataFrame:
@@ -125,7 +118,7 @@ def average_effects(
         mean = gain.statistic(alone) if eligible is None else gain.among(eligible[arm - 1], alone)
         return pd.DataFrame([{"term": "average_effect"} | sampling.interval(mean)])
 
-    return by_arm(study, table)
+    return by_arm(study.labels, table)
 
 
 def calibration(forest: Forest, level: float) -> pd.DataFrame:

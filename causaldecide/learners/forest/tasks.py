@@ -44,7 +44,7 @@ def effect_task(study: Study, chances: Floats, anchor: Floats, importance: Float
     """A causal forest for the whole effects, to be averaged with the anchor's."""
     count = study.n_arms - 1
     contrasts = np.column_stack([-np.ones(count), np.eye(count)])
-    exposure = (study.arm == np.arange(1, count + 1)[:, None]) - chances[1:]
+    exposure = study.in_arm[1:] - chances[1:]
     # Each arm moves, and the mean over all arms stays.
     to_means = np.eye(count + 1)[:, 1:] - _shares(study)[1:]
     features = _features(study, anchor, contrasts, exposure, importance)

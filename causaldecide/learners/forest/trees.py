@@ -8,16 +8,13 @@ that regression, and the forest averages them over its trees (Athey, Tibshirani 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import erfc
 
+from causaldecide.bridge import Forest
 from causaldecide.core.arrays import Bools, Floats, Ints, batches
 from causaldecide.data.pooling import pooled_cuts
-
-if TYPE_CHECKING:
-    from causaldecide.bridge import Forest
 
 # Rows times trees in one batch: few enough for the leaf numbers to stay in the processor's cache.
 _CELLS_PER_BATCH = 250_000

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, z_value
+from causaldecide.core.errors import InputError
 from causaldecide.data.family import inverse_link, link_slope
 from causaldecide.data.fences import spread
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
+
+# Two arms of 2,000 columns and a constant. Their covariance then takes 128 MB.
+MAX_COEFFICIENTS = 4002
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,13 @@ class Design:
 
     @classmethod
     def learn(cls, study: Study) -> Design:
-        x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
         columns = np.array(study.encoder.independent_columns(), dtype=np.int64)
+        if (count := study.n_arms * (1 + len(columns))) > MAX_COEFFICIENTS:
+            raise InputError(
+                f"A regression takes at most {MAX_COEFFICIENTS:,} coefficients over all arms; "
+                f"these covariates make {count:,}. Select fewer, or use another learner."
+            )
+        x, names = np.asfortranarray(study.encoder.fill(study.x)), study.encoder.filled_features
         columns = columns[np.ptp(x, axis=0)[columns] > 0]
         mean, sd = x.mean(axis=0)[columns], spread(x)[columns]
         extreme = (np.abs(mean) > 1e3 * sd) | (sd > 1e4) | (sd < 1e-4)

@@ -19,9 +19,6 @@ from causaldecide.learners.linear.fitting import Outcome, fit_regression
 if TYPE_CHECKING:
     from statsmodels.base.wrapper import ResultsWrapper
 
-# Two arms of 2,000 columns and a constant. Their covariance then takes 128 MB.
-MAX_COEFFICIENTS = 4002
-
 
 @dataclass(frozen=True)
 class Part:
@@ -32,7 +29,7 @@ class Part:
     names: list[str]
 
 
-def choose_link(study: Study, link: str | None) -> str:
+def _chosen_link(study: Study, link: str | None) -> str:
     # The rows of one fold may hold no buyer.
     family = study.family if study.y.max() > 0 else study.family.shaped_by(study.y)
     if link is None:
@@ -47,23 +44,18 @@ def choose_link(study: Study, link: str | None) -> str:
     return link
 
 
-def learn_design(study: Study) -> Design:
-    count = study.n_arms * (1 + len(study.encoder.independent_columns()))
-    if count > MAX_COEFFICIENTS:
-        raise InputError(
-            f"A regression takes at most {MAX_COEFFICIENTS:,} coefficients over all arms; these "
-            f"covariates make {count:,}. Select fewer, or use another learner."
-        )
-    return Design.learn(study)
-
-
 def fit_parts(
-    study: Study, design: Design, link: str, parts: list[Part], to_arms: Floats | sparse.sparray
+    study: Study,
+    design: Design,
+    link: str | None,
+    parts: list[Part],
+    to_arms: Floats | sparse.sparray,
 ) -> tuple[list[ResultsWrapper], ArmRegressions]:
     """Return each part's statsmodels results, and the model of every arm.
 
     The matrix ``to_arms`` takes the parts' coefficients to the arms'.
     """
+    link = _chosen_link(study, link)
     weights = study.unit_weights * effective_size(study.unit_weights) / len(study)
     weighted = study.row_weights is not None
     floor = _floor(study) if link == "log" else 0.0

@@ -10,7 +10,8 @@ from causaldecide.core.types import ColumnName, RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
-from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
+from causaldecide.learners.linear.design import Design
+from causaldecide.learners.linear.regressions import Part, fit_parts
 from causaldecide.nuisance.estimators import (
     Estimator,
     FittedEstimator,
@@ -33,12 +34,8 @@ class SLearner(Learner):
     interactions : bool, optional
         Add treatment-by-covariate products, without which a regression's effect cannot change sign.
         By default linear models get them, and others find their own.
-    link : None, "logit", "identity" or "log"
-        For the default regression. A binary outcome gets a logit. An amount gets least squares
-        ("identity"), or a Poisson regression ("log") if it is like spend: zero in at least 30% of
-        the rows, and otherwise positive but for a few refunds. Errors allow for unequal variances.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
+    link, random_state, n_jobs : optional
+        As for `TLearner`.
 
     Attributes
     ----------
@@ -89,7 +86,7 @@ class SLearner(Learner):
         return [f"{self.treatment_}={label}" for label in self.labels_[1:]]
 
     def _fit_regression(self, study: Study) -> None:
-        link, design = choose_link(study, self.link), learn_design(study)
+        design = Design.learn(study)
         x = design.matrix(study.encoder.fill(study.x))
         k = x.shape[1]
         crossed = k if self._interacts() else 1
@@ -100,7 +97,7 @@ class SLearner(Learner):
         shared = np.tile(np.eye(k), (study.n_arms, 1))
         added = np.kron(np.eye(study.n_arms)[:, 1:], np.eye(k, crossed))
         part, to_arms = Part(slice(None), np.hstack(blocks), names), np.hstack([shared, added])
-        (self.results_,), self.regressions_ = fit_parts(study, design, link, [part], to_arms)
+        (self.results_,), self.regressions_ = fit_parts(study, design, self.link, [part], to_arms)
 
     def _treatment_columns(self, x: Floats, arms: Ints | int) -> dict[ColumnName, Floats]:
         columns, crossed = {}, []
@@ -115,4 +112,4 @@ class SLearner(Learner):
         if self.estimator is None:
             return self.regressions_.estimate(self.encoder_.fill(x), level)
         columns = (self._treatment_columns(x, arm) for arm in range(len(self.labels_)))
-        return Means.of_arms(np.array([self.model_.mean(x, extra) for extra in columns]))
+        return Means.of_arms(np.array([self.model_.predict(x, extra) for extra in columns]))

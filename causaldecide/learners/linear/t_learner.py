@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Floats
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.types import RandomState
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 from causaldecide.learners.base import Learner
-from causaldecide.learners.linear.regressions import Part, choose_link, fit_parts, learn_design
+from causaldecide.learners.linear.design import Design
+from causaldecide.learners.linear.regressions import Part, fit_parts
 from causaldecide.nuisance.estimators import Estimator, FittedEstimator, check_outcome_model
 
 
@@ -55,9 +56,8 @@ class TLearner(Learner):
     n_jobs: int | None = None
 
     def _fit(self, study: Study) -> None:
-        arms = [study.arm == arm for arm in range(study.n_arms)]
         if self.estimator is None:
-            self._fit_regressions(study, arms)
+            self._fit_regressions(study)
             return
         check_outcome_model(self.estimator, study, "estimator")
         *treated, control = derive_seeds(self.seed_, study.n_arms)
@@ -65,19 +65,19 @@ class TLearner(Learner):
             FittedEstimator.fit(
                 self.estimator, study, study.y, seed=seed, rows=rows, n_jobs=self.n_jobs
             )
-            for rows, seed in zip(arms, [control, *treated], strict=True)
+            for rows, seed in zip(study.in_arm, [control, *treated], strict=True)
         ]
 
-    def _fit_regressions(self, study: Study, arms: list[Bools]) -> None:
-        link, design = choose_link(study, self.link), learn_design(study)
+    def _fit_regressions(self, study: Study) -> None:
+        design = Design.learn(study)
         x = design.matrix(study.encoder.fill(study.x))
-        parts = [Part(rows, x[rows], design.names) for rows in arms]
-        same = sparse.eye_array(len(arms) * x.shape[1])
-        results, self.regressions_ = fit_parts(study, design, link, parts, same)
+        parts = [Part(rows, x[rows], design.names) for rows in study.in_arm]
+        same = sparse.eye_array(study.n_arms * x.shape[1])
+        results, self.regressions_ = fit_parts(study, design, self.link, parts, same)
         names = ["control", "treated"] if study.n_arms == 2 else study.labels
         self.results_ = dict(zip(names, results, strict=True))
 
     def _estimate(self, x: Floats, level: float) -> Means:
         if self.estimator is None:
             return self.regressions_.estimate(self.encoder_.fill(x), level)
-        return Means.of_arms(np.array([model.mean(x) for model in self.models_]))
+        return Means.of_arms(np.array([model.predict(x) for model in self.models_]))

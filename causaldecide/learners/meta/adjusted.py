@@ -47,7 +47,8 @@ class EffectLearner(Learner):
         self.outcome_ = self._kept_models(study)
 
     def _kept_models(self, study: Study) -> cross_fitting.Models:
-        models = cross_fitting.outcome_models(study, self.outcome_model, self.seed_)
+        """Of the user's own, only the treated arm's are needed."""
+        models = self._outcome_models(study)
         if isinstance(models, UserModels):
             return replace(models, fitted=[arms[1:] for arms in models.fitted])
         return models
@@ -59,18 +60,10 @@ class EffectLearner(Learner):
         """Each row's held-out mean outcome under each arm."""
         return cross_fitting.outcome_fit(study, self.outcome_model, None, self.seed_).held_out
 
-    def _chances(self, study: Study) -> Floats:
-        return cross_fitting.propensities(study, self.propensity_model, None, self.seed_)
-
-    def _scores(self, study: Study) -> Scores:
-        chances = self._chances(study)
-        return Scores(study.y, study.arm, self._expected(study), chances)
-
 
 def residuals(scores: Scores) -> tuple[Floats, Floats]:
     """Outcome and treatment, each less its held-out expectation (Robinson, 1988)."""
-    expected = (scores.propensity * scores.expected).sum(axis=0)
-    return scores.y - expected, scores.arm - scores.propensity[1]
+    return scores.y - scores.expected_outcome, scores.arm - scores.propensity[1]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -125,7 +118,9 @@ class Chance:
         """A propensity column need not exist for new rows, so it is modelled too."""
         if isinstance(study.known_propensity, float):
             return cls(study.known_propensity)
-        return cls(np.nan, cross_fitting.propensity_models(study, model, random_state))
+        return cls(
+            np.nan, cross_fitting.for_new_rows(study, "propensity_model", model, random_state)
+        )
 
     def predict(self, x: Floats) -> Floats:
         if self.models is None:

@@ -30,9 +30,8 @@ class EffectModel:
     trees: BoostedTrees | None = None
 
     def predict(self, x: Floats) -> Floats:
-        filled, effect = self.encoder.fill(x), np.empty(len(x))
-        for rows in batches(len(x), 20_000):
-            effect[rows] = _additive(self.logit, self.bound, self.basis.expand(filled[rows]))
+        filled = self.encoder.fill(x)
+        effect = _additive(self.logit, self.bound, self.basis.expand(filled))
         return effect if self.trees is None else effect + self.trees.predict(filled)
 
 

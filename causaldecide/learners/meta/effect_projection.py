@@ -89,9 +89,7 @@ class EffectProjection(MetaLearner):
     def _fit_effect(self, study: Study, seed: int) -> Effect:
         default = RLearner(outcome_model=self.outcome_model, propensity_model=self.propensity_model)
         chosen = default if self.learner is None else check_learner(self.learner)
-        teacher = seeded(chosen, self.seed_)
-        if teacher.get_params().get("n_jobs", 0) is None:
-            teacher.set_params(n_jobs=self.n_jobs)
+        teacher = seeded(chosen, self.seed_, self.n_jobs)
         effect = teacher.fit(study)._columns(study.data, 0.95)["ite"][0]
         if self.estimator is None:
             return LinearEffect.fit(study, effect)

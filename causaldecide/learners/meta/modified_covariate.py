@@ -15,16 +15,11 @@ class ModifiedCovariate(MetaLearner):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor or pipeline, optional
-        Models the effect, and must take ``sample_weight``. By default a penalised
-        additive model, with boosted trees where they help.
-    outcome_model, propensity_model : scikit-learn estimators, optional
-        Classifiers, except that the outcome model of an amount is a regressor.
+    estimator, outcome_model, propensity_model, random_state, n_jobs : optional
+        As for `DRLearner`. The ``estimator`` must take ``sample_weight``.
     augment : bool
         Tian et al.'s efficiency augmentation: subtract the mean of the two arms' cross-fitted
         rates from ``y`` first.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
 
     Examples
     --------

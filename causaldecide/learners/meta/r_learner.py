@@ -12,13 +12,8 @@ class RLearner(MetaLearner):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor or pipeline, optional
-        Models the effect, and must take ``sample_weight``. By default a penalised
-        additive model, with boosted trees where they help.
-    outcome_model, propensity_model : scikit-learn estimators, optional
-        Classifiers, except that the outcome model of an amount is a regressor.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
+    estimator, outcome_model, propensity_model, random_state, n_jobs : optional
+        As for `DRLearner`. The ``estimator`` must take ``sample_weight``.
 
     Examples
     --------

@@ -15,13 +15,8 @@ class ResidualLearner(MetaLearner):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor or pipeline, optional
-        Models the effect. By default a penalised additive model, with boosted trees where they
-        help.
-    outcome_model, propensity_model : scikit-learn estimators, optional
-        Classifiers, except that the outcome model of an amount is a regressor.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
+    estimator, outcome_model, propensity_model, random_state, n_jobs : optional
+        As for `DRLearner`.
 
     Examples
     --------
@@ -36,7 +31,7 @@ class ResidualLearner(MetaLearner):
         return self._regress(study, study.y - self._expected(study)[0], seed, rows=study.w == 1)
 
     def _kept_models(self, study: Study) -> cross_fitting.Models:
-        return cross_fitting.outcome_models(study, self.outcome_model, self.seed_)
+        return self._outcome_models(study)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         ite = self.effect_.predict(x)

@@ -24,16 +24,11 @@ class TransformedOutcome(MetaLearner):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor or pipeline, optional
-        Models the effect. By default a penalised additive model, with boosted trees where they
-        help.
-    outcome_model, propensity_model : scikit-learn estimators, optional
-        Classifiers, except that the outcome model of an amount is a regressor.
+    estimator, outcome_model, propensity_model, random_state, n_jobs : optional
+        As for `DRLearner`.
     center : bool
         Subtract the overall mean outcome from ``y`` first. The target keeps its expectation and
         loses noise, most of all where the outcome is common.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
 
     Examples
     --------

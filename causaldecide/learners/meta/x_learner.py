@@ -7,7 +7,7 @@ import numpy as np
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.data.study import Study
 from causaldecide.learners.meta.adjusted import Chance, Effect, MetaLearner
-from causaldecide.nuisance import cross_fitting
+from causaldecide.nuisance.cross_fitting import Models, Role
 from causaldecide.nuisance.estimators import FittedEstimator, check_estimator, check_outcome_model
 from causaldecide.nuisance.models import UserModels
 
@@ -34,13 +34,8 @@ class XLearner(MetaLearner):
 
     Parameters
     ----------
-    estimator : scikit-learn regressor or pipeline, optional
-        Models the effect. By default a penalised additive model, with boosted trees where they
-        help.
-    outcome_model, propensity_model : scikit-learn estimators, optional
-        Classifiers, except that the outcome model of an amount is a regressor.
-    random_state, n_jobs : int, optional
-        Passed to ``estimator`` wherever it leaves them unset.
+    estimator, outcome_model, propensity_model, random_state, n_jobs : optional
+        As for `DRLearner`.
 
     Examples
     --------
@@ -55,19 +50,19 @@ class XLearner(MetaLearner):
         chance, treated = self._blending(study, seed), study.w == 1
         if self.outcome_model is None:
             other_arm = np.where(treated, *self._expected(study))
-            self.outcome_ = cross_fitting.outcome_models(study, None, self.seed_)
+            self.outcome_ = self._outcome_models(study)
         else:
             check_outcome_model(self.outcome_model, study, "outcome_model")
             other_arm = np.empty(len(study))
             models = [self._once(study, "outcome_model", seed, r) for r in (treated, ~treated)]
             for model, rows in zip(models, (~treated, treated), strict=True):
-                other_arm[rows] = model.mean(study.x[rows])
+                other_arm[rows] = model.predict(study.x[rows])
             self.outcome_ = UserModels([models[:1]])
         imputed = (2 * study.w - 1) * (study.y - other_arm)
         first, second = (self._regress(study, imputed, seed, rows=r) for r in (treated, ~treated))
         return CrossedEffects(first, second, chance)
 
-    def _kept_models(self, study: Study) -> cross_fitting.Models:
+    def _kept_models(self, study: Study) -> Models:
         return self.outcome_
 
     def _blending(self, study: Study, seed: int) -> Chance:
@@ -77,6 +72,6 @@ class XLearner(MetaLearner):
         model = self._once(study, "propensity_model", seed, slice(None))
         return Chance(np.nan, UserModels([[model]]))
 
-    def _once(self, study: Study, role: str, seed: int, rows: Bools | slice) -> FittedEstimator:
+    def _once(self, study: Study, role: Role, seed: int, rows: Bools | slice) -> FittedEstimator:
         model, target = getattr(self, role), study.y if role == "outcome_model" else study.w
         return FittedEstimator.fit(model, study, target, seed=seed, rows=rows, n_jobs=self.n_jobs)

@@ -31,12 +31,8 @@ class DragonNet(NetworkLearner):
         ``False`` gives the shared-layer network alone (TARNet; Shalit et al., 2017).
     hidden : sequence of int
         Widths of the shared layers. Each outcome head has one more layer, half as wide as the last.
-    penalty : float
-        Multiplies the penalty on the weights, whose pull fades as rows grow.
-    learning_rate : float
-    max_epochs : int
-    random_state, n_jobs : int, optional
-        Training takes one thread, so that results are the same everywhere.
+    penalty, learning_rate, max_epochs, random_state, n_jobs : optional
+        As for `ResidualNet`.
 
     Examples
     --------

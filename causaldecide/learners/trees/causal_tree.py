@@ -20,9 +20,6 @@ from causaldecide.learners.meta.transformed_outcome import transformed_outcome
 from causaldecide.learners.trees.splits import Bins, TreeEffect, leaf_rows
 from causaldecide.nuisance.scores import Scores
 
-# No figure of a leaf rests on fewer rows of an arm than an export may describe.
-_FEWEST_PER_ARM = FEWEST_ROWS
-
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class CausalTree(EffectLearner):
@@ -147,12 +144,12 @@ class _Grower:
         return fit[tree.children_left[parents]] + fit[tree.children_right[parents]] - fit[parents]
 
     def _leaves(self, tree: Tree, at: _Leaf, last: int, estimating: Bools) -> Iterator[_Leaf]:
-        """A split is undone if it leaves too little of an arm to estimate from."""
+        """A split is undone if it leaves fewer rows of an arm than an export may describe."""
         node = at.node
         if 0 < tree.children_left[node] <= last:
             j = tree.feature[node]
             left = self.bins.codes[:, j] <= tree.threshold[node]
-            if self._smallest_arm(left, at.rows & estimating) >= _FEWEST_PER_ARM:
+            if self._smallest_arm(left, at.rows & estimating) >= FEWEST_ROWS:
                 sides = (tree.children_left[node], left), (tree.children_right[node], ~left)
                 for side, (child, rows) in enumerate(sides):
                     # A later bound on the same side of a covariate replaces the earlier one.

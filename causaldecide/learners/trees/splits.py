@@ -31,10 +31,8 @@ class Bins:
 
     @classmethod
     def of(cls, study: Study) -> Bins:
-        filled, edges = (
-            study.encoder.fill(study.x),
-            list(map(bin_edges, pooled_covariates(study).T)),
-        )
+        filled = study.encoder.fill(study.x)
+        edges = list(map(bin_edges, pooled_covariates(study).T))
         codes = np.empty(filled.shape, dtype=np.float32)
         for j, cuts in enumerate(edges):
             codes[:, j] = np.searchsorted(cuts, filled[:, j])
