@@ -231,6 +231,21 @@ def test_bad_options_are_named(option):
         cd.CausalForest(**option).fit(simulate().study())
 
 
+def test_equal_cluster_weights_are_refused_where_blocks_need_weights(rng):
+    row = np.arange(600)
+    frame = pd.DataFrame({"x": rng.normal(size=600), "block": row % 3, "shop": row % 60})
+    frame["w"] = rng.random(600) < 0.3 + 0.2 * frame["block"]
+    frame["y"] = rng.normal(3 * frame["x"] * frame["w"])
+    roles = {"outcome": "y", "treatment": "w", "strata": "block", "cluster": "shop"}
+    with pytest.raises(cd.InputError, match="equalize_cluster_weights.*blocks"):
+        cd.CausalForest(equalize_cluster_weights=True).fit(cd.Study(frame, covariates=["x"], **roles))
+
+
+def test_the_stack_names_a_wrong_forest():
+    with pytest.raises(cd.InputError, match="forest must be a CausalForest.*; found"):
+        cd.Stack(cd.TLearner()).fit(simulate().study())
+
+
 def test_intervals_can_be_given_up():
     sim = simulate(n=300)
     forest = cd.CausalForest(ci_group_size=1, sample_fraction=0.7).fit(sim.study())

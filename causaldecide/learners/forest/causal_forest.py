@@ -132,8 +132,9 @@ class CausalForest(Learner):
             )
         if self.equalize_cluster_weights and study.row_weights is not None:
             raise InputError(
-                f"grf cannot combine {argument('equalize_cluster_weights', True)} with the "
-                "study's weights. Drop one of them.",
+                f"grf cannot combine {argument('equalize_cluster_weights', True)} with weights, "
+                "whether the study's or those that allow for its blocks or "
+                f"{argument('adjust_for')}. Drop that option.",
                 argument="equalize_cluster_weights",
             )
         if study.n_arms > 2 and options.pop("tune_parameters", "none") != "none":
@@ -150,7 +151,9 @@ class CausalForest(Learner):
 
     def _fit(self, study: Study) -> None:
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))
-        options, threads = self._grf_options(study), parallel.thread_count(self.n_jobs)
+        # The anchor cannot see blocks, so it gets weights under which they do not confound.
+        rows = study.balanced() if preset == "default" else study
+        options, threads = self._grf_options(rows), parallel.thread_count(self.n_jobs)
         effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         bridge.backend()
         self.seeds_ = dict(zip(_ROLES, derive_seeds(self.seed_, len(_ROLES)), strict=True))
@@ -158,18 +161,14 @@ class CausalForest(Learner):
         # Only the summaries read these. The grf preset keeps forests_, and the default held_out_.
         self.forests_: dict[str, bridge.Forest] = {}
         y_hat = None if self.outcome_model is None else self._scores(study).expected_outcome
-        chances: Floats | None
-        if preset == "default":
-            # The anchor cannot see blocks, so it gets weights under which they do not confound.
-            balanced = study.balanced()
-            chances = self._chances(balanced)
-            given = ForestInputs(balanced, options, y_hat, chances, self.seeds_, threads)
-            self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0, effort)
-            return
         sources = self.outcome_model, self.propensity_model, study.known_propensities, study.blocks
-        chances = self._chances(study) if any(source is not None for source in sources) else None
-        given = ForestInputs(study, options, y_hat, chances, self.seeds_, threads)
-        self.model_, self.forests_ = fit_plain(given)
+        left_to_grf = preset == "grf" and all(source is None for source in sources)
+        chances = None if left_to_grf else self._chances(rows)
+        given = ForestInputs(rows, options, y_hat, chances, self.seeds_, threads)
+        if preset == "default":
+            self.model_, self.held_out_ = fit_anchored(given, self.seed_ or 0, effort)
+        else:
+            self.model_, self.forests_ = fit_plain(given)
 
     def _estimate(self, x: Floats, level: float) -> Means:
         return self.model_.predict(x, self.ci_group_size != 1)

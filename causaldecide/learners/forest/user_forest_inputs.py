@@ -1,7 +1,6 @@
 """Finding, in a frame, the matrix that a user's own grf forest takes."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -119,7 +118,12 @@ def shares_rows(adopted: AdoptedForest, x: Floats, arm: Ints, y: Floats) -> bool
 
 def _as_study(x: Floats, arm: Ints, y: Floats) -> Study:
     frame = pd.DataFrame(x).add_prefix("x")
-    roles: dict[str, Any] = {"outcome": "y", "treatment": "arm", "control": 0}
-    roles["outcome_type"] = Family.of(y).name
     with warnings.catch_warnings(action="ignore", category=StatisticalWarning):
-        return Study(frame.assign(arm=arm, y=y), covariates=list(frame), **roles)
+        return Study(
+            frame.assign(arm=arm, y=y),
+            outcome="y",
+            treatment="arm",
+            control=0,
+            covariates=list(frame),
+            outcome_type=Family.of(y).name,
+        )
