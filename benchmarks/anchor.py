@@ -44,14 +44,18 @@ def study_of(data: pd.DataFrame, covariates: list[str], treatment: str) -> cd.St
 def two_arms(world: World, seed: int, effort: str) -> dict[str, float]:
     study = cd.datasets.simulate(world, 10_000, random_state=seed).study()
     new = cd.datasets.simulate(world, 5000, random_state=1000 + seed)
-    found, truth = estimate(study, new.data, effort), new.truth
-    table = pd.DataFrame({"ite": found.effect[0], "p11": found.treated[0]})
-    believed, profit = (cd.decide(own[["ite", "p11"]], new.costs)["ecp"] for own in (table, truth))
+    estimates, truth = estimate(study, new.data, effort), new.truth
+    table = pd.DataFrame({"ite": estimates.effect[0], "p11": estimates.treated[0]})
+    believed, profit = (
+        cd.decide(rows[["ite", "p11"]], new.costs)["ecp"] for rows in (table, truth)
+    )
     return {
         "lost": 1 - profit[believed > 0].sum() / profit.clip(0).sum(),
-        "coverage": np.mean((table["ite"] - truth["ite"]).abs() <= 1.96 * found.effect_se[0]),
-        "p11 coverage": np.mean((table["p11"] - truth["p11"]).abs() <= 1.96 * found.treated_se[0]),
-        "width": 3.92 * found.effect_se.mean(),
+        "coverage": np.mean((table["ite"] - truth["ite"]).abs() <= 1.96 * estimates.effect_se[0]),
+        "p11 coverage": np.mean(
+            (table["p11"] - truth["p11"]).abs() <= 1.96 * estimates.treated_se[0]
+        ),
+        "width": 3.92 * estimates.effect_se.mean(),
     }
 
 
@@ -60,19 +64,19 @@ def several_arms(world: arm_worlds.ArmWorld, seed: int, effort: str) -> dict[str
         arm_worlds.simulate(world, 10_000, seed),
         arm_worlds.simulate(world, 5000, 1000 + seed),
     )
-    found = estimate(study_of(old.data, old.covariates, "arm"), new.data, effort)
-    return new.score(found.effect, found.effect_se)
+    estimates = estimate(study_of(old.data, old.covariates, "arm"), new.data, effort)
+    return new.score(estimates.effect, estimates.effect_se)
 
 
 def on_acic(folder: Path, number: int, outcome: str, effort: str) -> tuple[Means, dict[str, float]]:
     setting = acic.load(folder, number, outcome)
-    found = estimate(study_of(setting.data, setting.covariates, "w"), setting.data, effort)
-    return found, setting.score(found.effect[0], found.effect_se[0])
+    estimates = estimate(study_of(setting.data, setting.covariates, "w"), setting.data, effort)
+    return estimates, setting.score(estimates.effect[0], estimates.effect_se[0])
 
 
 def binary_worlds(options: argparse.Namespace) -> Results:
-    own = {name: world for name, world in WORLDS.items() if isinstance(world, World)}
-    for (name, world), seed in product((own | worlds.PUBLISHED).items(), options.seeds):
+    built_in = {name: world for name, world in WORLDS.items() if isinstance(world, World)}
+    for (name, world), seed in product((built_in | worlds.PUBLISHED).items(), options.seeds):
         yield {"set": _set(name, worlds), "case": name} | two_arms(world, seed, options.effort)
 
 
@@ -84,14 +88,14 @@ def rare(options: argparse.Namespace) -> Results:
 
 def offers(options: argparse.Namespace, which: dict[str, Any] = arm_worlds.OFFERS) -> Results:
     for (name, world), seed in product(which.items(), options.seeds):
-        found = several_arms(world, seed, options.effort)
-        yield {"set": _set(name, arm_worlds), "case": name} | found
+        figures = several_arms(world, seed, options.effort)
+        yield {"set": _set(name, arm_worlds), "case": name} | figures
 
 
 def acic_settings(options: argparse.Namespace) -> Results:
     for outcome, number in product(("event", "y"), acic.TUNING + acic.HELD_OUT):
-        _, found = on_acic(options.data, number, outcome, options.effort)
-        yield {"set": f"{outcome}, {_set(number, acic)}", "case": number} | found
+        _, figures = on_acic(options.data, number, outcome, options.effort)
+        yield {"set": f"{outcome}, {_set(number, acic)}", "case": number} | figures
 
 
 def chains(options: argparse.Namespace) -> Results:
@@ -99,8 +103,10 @@ def chains(options: argparse.Namespace) -> Results:
     for number in acic.TUNING[::2]:
         fits = {effort: on_acic(options.data, number, "event", effort) for effort in EFFORTS}
         long = fits["long"][0]
-        for effort, (found, scores) in fits.items():
-            gap = np.sqrt(np.mean((found.effect - long.effect) ** 2) / np.mean(long.effect_se**2))
+        for effort, (estimates, scores) in fits.items():
+            gap = np.sqrt(
+                np.mean((estimates.effect - long.effect) ** 2) / np.mean(long.effect_se**2)
+            )
             yield {"set": effort, "case": number} | scores | {"distance from long": gap}
 
 
@@ -114,14 +120,14 @@ def wide(options: argparse.Namespace) -> Results:
     world = arm_worlds.ArmWorld(means, (0.08,))
     for (numbers, categories), seed in product([(300, 0), (1000, 0), (20, 5)], range(1, 5)):
         rng, names = np.random.default_rng(seed), [f"c{k}" for k in range(categories)]
-        old, new = (arm_worlds.simulate(world, 3000, own, numbers) for own in (seed, 1000 + seed))
+        old, new = (arm_worlds.simulate(world, 3000, draw, numbers) for draw in (seed, 1000 + seed))
         for sample, name in product((old, new), names):
             sample.data[name] = [f"level {k}" for k in rng.integers(100, size=3000)]
-        found = estimate(
+        estimates = estimate(
             study_of(old.data, old.covariates + names, "arm"), new.data, options.effort
         )
         case = f"{numbers} numbers, {categories} categories"
-        yield {"set": "wide", "case": case} | new.score(found.effect, found.effect_se)
+        yield {"set": "wide", "case": case} | new.score(estimates.effect, estimates.effect_se)
 
 
 def timed(rows: int, columns: int, arms: int, effort: str) -> dict[str, Any]:
@@ -133,13 +139,13 @@ def timed(rows: int, columns: int, arms: int, effort: str) -> dict[str, Any]:
     x, times = study.x[:50_000], [time.process_time()]
     model = fit_anchor(Training.of(study, np.full((arms, rows), 1 / arms)), 1, EFFORTS[effort])
     times.append(time.process_time())
-    found = model.predict(x)
+    estimates = model.predict(x)
     times.append(time.process_time())
     for row in x[:200]:
         model.predict(row[None])
     fit, many, one = np.diff([*times, time.process_time()])
     scores = arm_worlds.Sample(sample.data, [], sample.means[:, : len(x)], sample.costs).score(
-        found.effect, found.effect_se
+        estimates.effect, estimates.effect_se
     )
     return {
         "set": effort,

@@ -32,21 +32,21 @@ def score(name: str, world: str, rows: int, seed: int) -> dict[str, Any]:
     """Each learner gets a study of its own, so that its time includes the nuisance fits."""
     sim = cd.datasets.simulate(world, rows, random_state=1000 + seed)
     new = cd.datasets.simulate(world, NEW_ROWS, random_state=2000 + seed)
-    found: dict[str, Any] = {"learner": name, "world": world, "seed": seed}
+    figures: dict[str, Any] = {"learner": name, "world": world, "seed": seed}
     start = time.process_time()
     try:
         table = LEARNERS[name](random_state=seed).fit(sim.study()).predict(new.data)
     except cd.InputError as error:
         if "cannot honour" not in str(error):
             raise
-        return found
-    found["seconds"] = time.process_time() - start
+        return figures
+    figures["seconds"] = time.process_time() - start
     worth, treat = cd.decide(new.truth, sim.costs)["ecp"], cd.decide(table, sim.costs)["treat"]
-    found["lost"] = 100 * (worth.clip(lower=0) - worth * treat).mean()
+    figures["lost"] = 100 * (worth.clip(lower=0) - worth * treat).mean()
     for column in ("ite", "p11") if "ite_low" in table else ():
         bounds = table[f"{column}_low"], table[f"{column}_high"]
-        found[f"{column}_covered"] = new.truth[column].between(*bounds).mean()
-    return found
+        figures[f"{column}_covered"] = new.truth[column].between(*bounds).mean()
+    return figures
 
 
 def report(results: pd.DataFrame) -> str:

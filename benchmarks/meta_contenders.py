@@ -98,7 +98,7 @@ def causaldecide() -> dict[str, Job]:
 if __name__ == "__main__":
     library, problem, result = sys.argv[1:]
     jobs, data = {"econml": econml, "causaldecide": causaldecide}[library](), dict(np.load(problem))
-    found = {}
+    results = {}
     for name, run in jobs.items():
         for base, models in BASES.items():
             effects, seconds = [], []
@@ -108,5 +108,5 @@ if __name__ == "__main__":
                 total = time.process_time() - start
                 effects.append(np.ravel(ite))
                 seconds.append((total, total - extra))
-            found[f"{name} {base}"], found[f"{name} {base} seconds"] = effects, min(seconds)
-    np.savez(result, **found)
+            results[f"{name} {base}"], results[f"{name} {base} seconds"] = effects, min(seconds)
+    np.savez(result, **results)

@@ -154,8 +154,8 @@ def test_threads_get_the_same_numbers(data):
         return grow(data, num_threads=threads).predict(data["X"], threads)
 
     with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(job, [1, 2, 3] * 3):
-            np.testing.assert_array_equal(found, job(1))
+        for predictions in pool.map(job, [1, 2, 3] * 3):
+            np.testing.assert_array_equal(predictions, job(1))
 
 
 @pytest.mark.parametrize(

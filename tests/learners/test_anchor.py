@@ -47,8 +47,8 @@ def test_intervals_cover_neither_too_seldom_nor_always():
         rng, x, arm = draw(1500, 8, arms=3, seed=seed)
         means = x[:, 0] + 0.15 * rng.normal(size=(3, 8)) @ x.T
         y = rng.normal(means[arm, np.arange(1500)])
-        found = fit_anchor(training(x, y, arm), seed, LIGHT).predict(x)
-        errors.append((found.effect - (means[1:] - means[0])) / found.effect_se)
+        estimates = fit_anchor(training(x, y, arm), seed, LIGHT).predict(x)
+        errors.append((estimates.effect - (means[1:] - means[0])) / estimates.effect_se)
     assert 0.9 < np.mean(np.abs(errors) < 1.96) < 0.99
 
 
@@ -104,10 +104,10 @@ def test_spend_is_split_into_chance_and_size_and_stays_bounded():
     chance, size = expit(-2.5 + 0.5 * arm + 0.5 * x[:, 0]), np.exp(3 + 0.4 * x[:, 1])
     y = (rng.random(8000) < chance) * size * rng.lognormal(-0.5, 1, 8000)
     model = fit_anchor(training(x, y, arm), 1, LIGHT)
-    own = model.predict(x).matrix[arm, np.arange(8000)]
+    fitted = model.predict(x).matrix[arm, np.arange(8000)]
     assert model.size is not None
-    assert own.mean() == pytest.approx(y.mean(), rel=0.1)
-    assert np.corrcoef(own, chance * size)[0, 1] > 0.9
+    assert fitted.mean() == pytest.approx(y.mean(), rel=0.1)
+    assert np.corrcoef(fitted, chance * size)[0, 1] > 0.9
     assert draws_of(model, np.full((1, 3), 1e300)).max() <= y.max() * 1.001
 
 
@@ -116,8 +116,8 @@ def test_a_long_tail_without_zeros_is_regressed_on_its_logarithm():
     logs = 0.5 * x[:, 0] + np.array([0 * arm, 0.4 * x[:, 1]])
     y = rng.lognormal(logs[arm, np.arange(4000)], 1.5)
     truth = np.diff(np.exp(logs + 1.5**2 / 2), axis=0)
-    found = fit_anchor(training(x, y, arm), 1, LIGHT).predict(x)
-    assert np.sqrt(np.mean((found.effect - truth) ** 2)) < 0.5 * truth.std()
+    estimates = fit_anchor(training(x, y, arm), 1, LIGHT).predict(x)
+    assert np.sqrt(np.mean((estimates.effect - truth) ** 2)) < 0.5 * truth.std()
 
 
 def test_an_arm_that_only_spreads_baskets_raises_their_mean():
@@ -133,11 +133,11 @@ def test_held_out_means_do_not_flatter_the_fit():
     rng, x, arm = draw(600, 10)
     means = 0.2 * x.sum(axis=1)
     data = training(x, rng.normal(means), arm)
-    model, own = fit_anchor(data, 1), (arm, np.arange(600))
+    model, given = fit_anchor(data, 1), (arm, np.arange(600))
     noise = data.y - means
     optimism = [
-        (found[own] - means) @ noise
-        for found in (model.predict(x).matrix, held_out_means(model, data))
+        (estimates[given] - means) @ noise
+        for estimates in (model.predict(x).matrix, held_out_means(model, data))
     ]
     assert optimism[0] > 5
     assert abs(optimism[1]) < optimism[0] / 2
@@ -176,9 +176,9 @@ def test_awkward_data_give_finite_estimates(outcome, rows, arms, seed):
     arm = np.arange(rows) % arms
     y = OUTCOMES[outcome](rng, x, arm)
     x[:, 1], x[::2, 2], x[:, 3], x[0, 4] = 1, np.nan, x[:, 0], 1e150
-    found = fit_anchor(training(x, y, arm), seed, BRIEF).predict(x)
-    assert np.isfinite([found.effect, found.effect_se, found.covariance]).all()
-    assert np.abs(found.matrix).max() <= 10 * np.abs(y).max() + 1
+    estimates = fit_anchor(training(x, y, arm), seed, BRIEF).predict(x)
+    assert np.isfinite([estimates.effect, estimates.effect_se, estimates.covariance]).all()
+    assert np.abs(estimates.matrix).max() <= 10 * np.abs(y).max() + 1
 
 
 @given(st.lists(st.floats(-1e9, 1e9) | st.just(np.nan), min_size=1, max_size=300))

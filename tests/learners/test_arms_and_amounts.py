@@ -59,11 +59,11 @@ def test_rates_by_arm_are_found(kind, build):
 @pytest.mark.parametrize("kind", ["TLearner", "DRLearner", "CausalBoosting", "ResidualNet"])
 def test_the_unit_of_an_amount_does_not_matter(kind, build):
     sim = cd.datasets.simulate("measurement", 600, n_covariates=5)
-    found = []
+    effects = []
     for unit in (2.0**-20, 2.0**20):
         study = cd.Study(sim.data.assign(outcome=sim.data.outcome * unit), **sim.study().settings())
-        found.append(build(kind).fit(study).predict(study).ite / unit)
-    np.testing.assert_allclose(*found, atol=1e-3 * found[0].abs().max())
+        effects.append(build(kind).fit(study).predict(study).ite / unit)
+    np.testing.assert_allclose(*effects, atol=1e-3 * effects[0].abs().max())
 
 
 def test_each_arm_s_effect_is_that_of_its_pair(build):
@@ -99,7 +99,7 @@ def test_a_generator_is_drawn_from_once(kind, build):
     study = cd.datasets.simulate("confounded", 400, n_covariates=5).study()
     given, same = np.random.default_rng(3), np.random.default_rng(3)
     seed = int(same.random() * 2**32)
-    drawn, plain = (build(kind, random_state=own).fit(study) for own in (given, seed))
+    drawn, plain = (build(kind, random_state=state).fit(study) for state in (given, seed))
     assert_frame_equal(drawn.predict(study), plain.predict(study), check_exact=True)
     assert given.random() == same.random()
 

@@ -46,14 +46,14 @@ def test_the_grf_preset_equals_direct_calls(r, rng, plain):
     arrays = x, study.y, study.w, study.row_weights, study.clusters, new[sim.covariates], seeds
     direct, ours = r(DIRECT)(*arrays), forest.predict(new)
     assert not ours["clipped"].any()
-    found = [
+    figures = [
         *ours[["ite", "ite_se", "p11", "p11_se"]].to_numpy().T,
         forest.average_effect()["estimate"],
         forest.calibration_test()["estimate"],
         forest.best_linear_projection("x2")["estimate"],
         forest.variable_importance().set_index("covariate").loc[sim.covariates, "importance"],
     ]
-    np.testing.assert_allclose(np.concatenate(found).astype(float), direct, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(np.concatenate(figures).astype(float), direct, rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("world", ["offers", "measurement", "offers_spend"])
@@ -161,8 +161,8 @@ def test_grfs_summaries_of_the_native_forests_describe_the_learner(fitted):
     assert in_r("mean(grf::get_scores(f))", effect)[0] == pytest.approx(ours[0], abs=2e-4)
     assert list(in_r("grf::test_calibration(f)[, 1]", effect)) == pytest.approx([1, 1], abs=0.35)
     treated = table["p11"][sim.data["treated"] == 1]
-    for own, expected in ((effect, table["ite"]), (level, treated)):
-        assert np.abs(list(in_r("predict(f)$predictions", own)) - expected).mean() < 0.01
+    for grf_object, expected in ((effect, table["ite"]), (level, treated)):
+        assert np.abs(list(in_r("predict(f)$predictions", grf_object)) - expected).mean() < 0.01
     assert "without trees" in in_r("capture.output(print(f))", effect)[0]
 
 
@@ -193,8 +193,8 @@ def test_nearby_seeds_share_no_trees():
     study = simulate(n=300).study()
     forests = (cd.CausalForest(preset="grf", num_trees=100, random_state=seed) for seed in (1, 2))
     one, other = (
-        {frozenset(rows) for rows in own.fit(study).forests_["causal_forest"].drawn()}
-        for own in forests
+        {frozenset(rows) for rows in forest.fit(study).forests_["causal_forest"].drawn()}
+        for forest in forests
     )
     assert len(one) >= 50
     assert not one & other
@@ -238,7 +238,9 @@ def test_equal_cluster_weights_are_refused_where_blocks_need_weights(rng):
     frame["y"] = rng.normal(3 * frame["x"] * frame["w"])
     roles = {"outcome": "y", "treatment": "w", "strata": "block", "cluster": "shop"}
     with pytest.raises(cd.InputError, match="equalize_cluster_weights.*blocks"):
-        cd.CausalForest(equalize_cluster_weights=True).fit(cd.Study(frame, covariates=["x"], **roles))
+        cd.CausalForest(equalize_cluster_weights=True).fit(
+            cd.Study(frame, covariates=["x"], **roles)
+        )
 
 
 def test_the_stack_names_a_wrong_forest():
@@ -270,7 +272,7 @@ def test_the_stack_moves_the_effects_and_keeps_the_mean_over_arms(world):
     sim = simulate(world, 2000)
     study, stack = sim.study(), cd.Stack(random_state=1)
     stack.fit(study)
-    blended, alone = (own._estimate(study.x, 0.95) for own in (stack, stack.forest_))
+    blended, alone = (learner._estimate(study.x, 0.95) for learner in (stack, stack.forest_))
     shares = np.bincount(study.arm) / len(study)
     np.testing.assert_allclose(shares @ blended.matrix, shares @ alone.matrix, atol=1e-10)
     assert sum(stack.weights_.values()) == pytest.approx(1)

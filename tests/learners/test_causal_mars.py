@@ -15,7 +15,7 @@ def test_each_forward_step_is_the_best_by_brute_force(seed):
     hinges = causal_mars._candidates(lines)
     values, u = causal_mars._hinge_values(lines, hinges), rng.choice([-0.3, 0.7], 200)
     y = u * lines[:, 1] * (1 + lines[:, 2]) + rng.normal(size=200)
-    found = causal_mars._forward(values.astype(np.float32), hinges[:, 0], y, u, 4, 2)
+    chosen = causal_mars._forward(values.astype(np.float32), hinges[:, 0], y, u, 4, 2)
 
     def gain(terms, new):
         design = (values[terms].prod(axis=1) * u).T
@@ -23,11 +23,11 @@ def test_each_forward_step_is_the_best_by_brute_force(seed):
         free, left = (both - design @ np.linalg.lstsq(design, both)[0]).T
         return (free @ left) ** 2 / (free @ free + causal_mars._RIDGE * np.mean(u * u))
 
-    assert len(found) == 5
+    assert len(chosen) == 5
     for k in range(1, 5):
-        stems = [second for first, second in found[:k] if first == 0]
+        stems = [second for first, second in chosen[:k] if first == 0]
         pairs = [(s, h) for s in stems for h in range(len(hinges)) if hinges[s, 0] != hinges[h, 0]]
-        assert gain(found[:k], found[k]) > 0.99 * max(gain(found[:k], pair) for pair in pairs)
+        assert gain(chosen[:k], chosen[k]) > 0.99 * max(gain(chosen[:k], pair) for pair in pairs)
 
 
 def test_a_product_is_found_among_many_columns(rng, make_study):

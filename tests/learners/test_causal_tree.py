@@ -67,5 +67,5 @@ def test_plain_trees_predict_as_scikit_learn_s(make_study, seed, scale):
     bins = Bins.of(study)
     model = DecisionTreeRegressor(max_depth=4).fit(bins.codes, study.y)
     values = np.where(model.tree_.children_left > 0, np.nan, model.tree_.value.ravel())
-    found = bins.plain(1.0, [(model.tree_, values)] * 2).predict(study.x)
-    np.testing.assert_allclose(found, 1 + 2 * model.predict(bins.codes))
+    summed = bins.plain(1.0, [(model.tree_, values)] * 2).predict(study.x)
+    np.testing.assert_allclose(summed, 1 + 2 * model.predict(bins.codes))

@@ -103,20 +103,20 @@ def test_conventions(name, build, frame):
 def test_defaults_find_effects_of_both_signs(name, build, case_d, make_study):
     data = case_d(50)
     data["w"] = np.where(data.w == 1, "email", np.resize(["none", " None"], len(data)))
-    found = build(name, quick=False).fit(make_study(data, treated="email")).predict(GRID)
-    np.testing.assert_allclose(found.ite, [0.6, -0.2], atol=tolerance(name))
-    np.testing.assert_allclose(found.p11, [0.8, 0.3], atol=tolerance(name))
+    estimates = build(name, quick=False).fit(make_study(data, treated="email")).predict(GRID)
+    np.testing.assert_allclose(estimates.ite, [0.6, -0.2], atol=tolerance(name))
+    np.testing.assert_allclose(estimates.p11, [0.8, 0.3], atol=tolerance(name))
 
 
 def test_unequal_arms_give_no_false_effect(name, build, case_u, make_study):
-    found = build(name).fit(make_study(case_u(10))).predict(GRID)
-    np.testing.assert_allclose(found.ite, 0, atol=tolerance(name))
+    estimates = build(name).fit(make_study(case_u(10))).predict(GRID)
+    np.testing.assert_allclose(estimates.ite, 0, atol=tolerance(name))
 
 
 def test_probabilities_not_labels_even_without_covariates(name, build, cells, make_study):
     data = cells((0, 1, 4, 10), (0, 0, 1, 10), repeat=50)
-    found = build(name).fit(make_study(data, covariates=[])).predict(GRID)
-    np.testing.assert_allclose(found.ite, 0.3, atol=tolerance(name))
+    estimates = build(name).fit(make_study(data, covariates=[])).predict(GRID)
+    np.testing.assert_allclose(estimates.ite, 0.3, atol=tolerance(name))
 
 
 def test_the_table_is_coherent(table, frame):
@@ -152,15 +152,15 @@ def test_columns_are_found_by_name(fitted, table, frame):
 def test_a_row_does_not_depend_on_its_batch(fitted, table, frame):
     west = np.flatnonzero(frame.region == "west")
     for rows in ([5], west, [9, 2, 2, 9], []):
-        found = fitted.predict(frame.iloc[rows])
-        assert found.index.equals(frame.index[rows]) and found.columns.equals(table.columns)
-        assert_same(found, table.iloc[rows])
+        estimates = fitted.predict(frame.iloc[rows])
+        assert estimates.index.equals(frame.index[rows]) and estimates.columns.equals(table.columns)
+        assert_same(estimates, table.iloc[rows])
 
 
 def test_an_unseen_level_is_the_commonest_with_a_warning(fitted, frame):
     with pytest.warns(cd.StatisticalWarning, match="3 rows .* 'region'"):
-        found = fitted.predict(frame[:3].assign(region="south"))
-    assert_same(found, fitted.predict(frame[:3].assign(region="east")))
+        estimates = fitted.predict(frame[:3].assign(region="south"))
+    assert_same(estimates, fitted.predict(frame[:3].assign(region="east")))
 
 
 @pytest.mark.parametrize("gap", [np.nan, None, -999])
@@ -208,9 +208,9 @@ def test_wild_values_of_a_covariate_do_no_harm(name, build, make_study, rng):
     x, w = rng.normal(size=800), np.arange(800) % 2
     data = pd.DataFrame({"x": x, "w": w, "y": rng.random(800) < 0.1 + 0.8 * w * (x > 0)})
     data.loc[:3, "x"] = [1e9, 1e9, -1e155, 1e155]
-    found = build(name).fit(make_study(data)).predict(pd.DataFrame({"x": [-1.2, 1.2, 1e300]}))
-    assert np.isfinite(numbers(found)).all(axis=None)
-    assert found.ite[1] - found.ite[0] > 0.4
+    estimates = build(name).fit(make_study(data)).predict(pd.DataFrame({"x": [-1.2, 1.2, 1e300]}))
+    assert np.isfinite(numbers(estimates)).all(axis=None)
+    assert estimates.ite[1] - estimates.ite[0] > 0.4
 
 
 def test_no_overlap_is_refused(name, build, case_d, make_study):
@@ -241,12 +241,12 @@ def test_weights_are_honoured_or_refused(name, build, cells, make_study):
         with pytest.raises(cd.InputError, match=f"{name}.*weights='k'"):
             build(name).fit(make_study(data, weights="k"))
         return
-    found, scaled = (
+    estimates, scaled = (
         build(name).fit(make_study(rows, weights="k")).predict(GRID)
         for rows in (data, data.assign(k=data.k * 100))
     )
-    np.testing.assert_allclose(found.ite, 0.4, atol=0.05)
-    assert_same(found, scaled)
+    np.testing.assert_allclose(estimates.ite, 0.4, atol=0.05)
+    assert_same(estimates, scaled)
 
 
 def test_copies_within_a_cluster_add_no_evidence(name, build, make_study):
@@ -257,7 +257,7 @@ def test_copies_within_a_cluster_add_no_evidence(name, build, make_study):
         with pytest.raises(cd.InputError, match=f"{name}.*clusters of 'id'"):
             build(name).fit(copies)
         return
-    once, tenfold = (build(name).fit(own).predict(data) for own in (make_study(data), copies))
+    once, tenfold = (build(name).fit(rows).predict(data) for rows in (make_study(data), copies))
     # The effect is constant, so all spread is noise mistaken for evidence.
     assert tenfold.ite.std() < 1.5 * once.ite.std() + 0.04
     for c in {"ite_se", "p11_se"} & set(once):
@@ -277,8 +277,8 @@ def test_blocks_do_not_confound(name, build, sites):
 
 
 def test_nor_for_an_estimator_that_takes_no_weights(sites):
-    found = cd.TLearner(LinearDiscriminantAnalysis()).fit(sites).predict(GRID)
-    assert abs(found.ite.mean()) < 0.05
+    estimates = cd.TLearner(LinearDiscriminantAnalysis()).fit(sites).predict(GRID)
+    assert abs(estimates.ite.mean()) < 0.05
 
 
 def test_it_predicts_without_a_trace_of_its_training_rows(fitted, table, frame):

@@ -65,8 +65,8 @@ def weighted(cells, make_study, rng):
 def test_reweighted_classes_do_not_shrink_the_effect(rare, estimator):
     before = repr(estimator)
     with pytest.warns(cd.StatisticalWarning, match="without its (class_weight|scale_pos_weight)"):
-        found = cd.TLearner(estimator, random_state=0).fit(rare).predict(GRID)
-    np.testing.assert_allclose(found[["ite", "p11"]], [[0.1, 0.2]] * 2, atol=0.02)
+        estimates = cd.TLearner(estimator, random_state=0).fit(rare).predict(GRID)
+    np.testing.assert_allclose(estimates[["ite", "p11"]], [[0.1, 0.2]] * 2, atol=0.02)
     assert repr(estimator) == before
 
 
@@ -108,8 +108,8 @@ def test_resampling_is_refused(rare):
 )
 def test_weights_reach_every_kind_of_wrapper(weighted, learner, estimator, routing):
     with sklearn.config_context(enable_metadata_routing=routing):
-        found = learner(estimator, random_state=0).fit(weighted).predict(GRID)
-    np.testing.assert_allclose(found.ite, 0.4, atol=0.05)
+        estimates = learner(estimator, random_state=0).fit(weighted).predict(GRID)
+    np.testing.assert_allclose(estimates.ite, 0.4, atol=0.05)
 
 
 @pytest.mark.parametrize("routing", [False, True])
@@ -118,8 +118,8 @@ def test_a_search_scores_with_the_weights(weighted, scoring, routing):
     constants = {"dummyregressor__constant": [0.25, 0.4]}
     search = GridSearchCV(scaled(DummyRegressor(strategy="constant")), constants, scoring=scoring)
     with sklearn.config_context(enable_metadata_routing=routing):
-        found = cd.DRLearner(search).fit(weighted).predict(GRID)
-    assert found.ite.tolist() == [0.4, 0.4]
+        estimates = cd.DRLearner(search).fit(weighted).predict(GRID)
+    assert estimates.ite.tolist() == [0.4, 0.4]
 
 
 def test_a_member_without_weights_is_named(weighted):
@@ -138,9 +138,9 @@ def test_a_member_without_weights_is_named(weighted):
 def test_a_regressor_that_aims_elsewhere_still_gives_means(estimator):
     study = cd.datasets.simulate("spend", 3000, n_covariates=5).study()
     with pytest.warns(cd.StatisticalWarning, match="does not estimate a mean"):
-        found = cd.TLearner(estimator).fit(study).predict(study)
+        estimates = cd.TLearner(estimator).fit(study).predict(study)
     treated = study.arm == 1
-    assert found.mean_treated[treated].mean() == pytest.approx(study.y[treated].mean())
+    assert estimates.mean_treated[treated].mean() == pytest.approx(study.y[treated].mean())
 
 
 def test_the_estimator_must_suit_the_outcome(rare):

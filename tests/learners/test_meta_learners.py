@@ -40,9 +40,9 @@ def solve(design, target, weights=1.0):
 
 
 def check(kind, study, effect, **options):
-    found = kind(LinearRegression(), random_state=1, **options).fit(study).predict(study)
-    np.testing.assert_allclose(found.ite, np.clip(effect, -1, 1), atol=1e-8)
-    return found
+    estimates = kind(LinearRegression(), random_state=1, **options).fit(study).predict(study)
+    np.testing.assert_allclose(estimates.ite, np.clip(effect, -1, 1), atol=1e-8)
+    return estimates
 
 
 def test_r_learner_minimises_the_squared_r_loss(study, parts):
@@ -67,15 +67,15 @@ def test_transformed_outcome_weights_by_propensity(study, parts, center):
 @pytest.mark.parametrize("augment", [False, True])
 def test_modified_covariate_is_a_regression_on_modified_covariates(study, parts, augment):
     x, y, w, e, mu1, mu0 = parts
-    modified, own = x * (w - 0.5)[:, None], np.where(w == 1, e, 1 - e)
-    effect = x @ solve(modified, y - augment * (mu1 + mu0) / 2, 1 / own)
+    modified, chance_of_arm = x * (w - 0.5)[:, None], np.where(w == 1, e, 1 - e)
+    effect = x @ solve(modified, y - augment * (mu1 + mu0) / 2, 1 / chance_of_arm)
     check(cd.ModifiedCovariate, study, effect, augment=augment)
 
 
 def test_residual_learner_adds_an_effect_to_the_control_model(study, parts):
     x, y, w, _, _, mu0 = parts
-    found = check(cd.ResidualLearner, study, x @ solve(x, y - mu0, w))
-    assert np.abs(found.p10 - mu0).mean() < 0.02
+    estimates = check(cd.ResidualLearner, study, x @ solve(x, y - mu0, w))
+    assert np.abs(estimates.p10 - mu0).mean() < 0.02
 
 
 def test_x_learner_blends_imputed_effects_by_propensity(study, parts):
@@ -86,8 +86,10 @@ def test_x_learner_blends_imputed_effects_by_propensity(study, parts):
     )
     effect = (1 - e) * (x @ solve(x, y - mu0, w)) + e * (x @ solve(x, mu1 - y, 1 - w))
     models = {"outcome_model": LogisticRegression(), "propensity_model": LogisticRegression()}
-    found = check(cd.XLearner, study, effect, **models)
-    np.testing.assert_allclose(found.p11[~found.clipped], mu1[~found.clipped], atol=1e-8)
+    estimates = check(cd.XLearner, study, effect, **models)
+    np.testing.assert_allclose(
+        estimates.p11[~estimates.clipped], mu1[~estimates.clipped], atol=1e-8
+    )
 
 
 def test_x_learner_tells_an_overfitted_propensity_from_no_overlap(sim, study):
@@ -111,19 +113,19 @@ def test_a_propensity_column_is_not_needed_to_predict(name, build, sim, study):
 @given(seed=st.integers(0, 1000), swapped=st.sampled_from(["outcome", "treated"]))
 def test_swapping_labels_reverses_the_effect(name, seed, swapped):
     sim = cd.datasets.simulate("smooth", 300, n_covariates=5, random_state=seed)
-    found = []
+    effects = []
     for data in (sim.data, sim.data.assign(**{swapped: 1 - sim.data[swapped]})):
         study = cd.Study(data, **sim.study(propensity=0.5).settings())
         learner = getattr(cd, name)(LinearRegression(), outcome_model=LogisticRegression())
-        found.append(learner.fit(study).predict(sim.data).ite)
+        effects.append(learner.fit(study).predict(sim.data).ite)
     # The folds are stratified by label, so they differ a little.
-    assert np.abs(found[0] + found[1]).mean() < 0.04
+    assert np.abs(effects[0] + effects[1]).mean() < 0.04
 
 
 def test_pipelines_pick_columns_by_name(study, sim):
     pipeline = make_pipeline(make_column_transformer(("passthrough", ["x2"])), LinearRegression())
-    found = cd.RLearner(pipeline).fit(study).predict(sim.data)
-    assert found.ite.corr(sim.data.x2) == pytest.approx(1)
+    estimates = cd.RLearner(pipeline).fit(study).predict(sim.data)
+    assert estimates.ite.corr(sim.data.x2) == pytest.approx(1)
 
 
 def test_only_weighted_methods_need_sample_weights(study):
@@ -141,8 +143,8 @@ def test_projection_is_least_squares_on_the_learner_s_effects(study, parts):
     taught = cd.TLearner().fit(study).predict(study).ite.to_numpy()
     learner = cd.EffectProjection(cd.TLearner()).fit(study)
     expected = pd.Series(solve(parts[0], taught), ["const", *study.covariates])
-    found = learner.coefficients().set_index("term").estimate
-    pd.testing.assert_series_equal(found, expected, check_names=False, atol=1e-7)
+    slopes = learner.coefficients().set_index("term").estimate
+    pd.testing.assert_series_equal(slopes, expected, check_names=False, atol=1e-7)
     np.testing.assert_allclose(learner.predict(study).ite, parts[0] @ expected, atol=1e-7)
 
 

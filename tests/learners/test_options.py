@@ -73,9 +73,9 @@ def test_posterior_means_are_stochtree_s_own(build, study, kind):
             [np.column_stack([x, chance, w])] if kind == "BART" else [x, w - study.w.mean(), chance]
         )
         arms.append(model.predict(*inputs, terms="y_hat", scale="probability"))
-    found = learner.predict(study)
-    np.testing.assert_allclose(found.ite, (arms[0] - arms[1]).mean(axis=1), atol=1e-9)
-    np.testing.assert_allclose(found.p11_se, arms[0].std(axis=1), atol=1e-9)
+    estimates = learner.predict(study)
+    np.testing.assert_allclose(estimates.ite, (arms[0] - arms[1]).mean(axis=1), atol=1e-9)
+    np.testing.assert_allclose(estimates.p11_se, arms[0].std(axis=1), atol=1e-9)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -83,8 +83,8 @@ def test_posterior_means_are_stochtree_s_own(build, study, kind):
 def test_eight_rows_give_finite_estimates_or_a_reason(name, build, case_q, make_study, events):
     data = case_q.assign(x=np.arange(8.0), y=case_q.y * events)
     try:
-        found = build(name).fit(make_study(data)).predict(data)
+        estimates = build(name).fit(make_study(data)).predict(data)
     except cd.InputError as error:
         assert not events or "at least 20" in str(error)
     else:
-        assert np.isfinite(found[["ite", "p11"]]).all(axis=None)
+        assert np.isfinite(estimates[["ite", "p11"]]).all(axis=None)

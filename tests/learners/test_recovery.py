@@ -33,8 +33,8 @@ def draw(world, n, seed=0):
 def errors(learner, name, n):
     world = "step" if name.startswith("CausalTree") else "slope"
     new = draw(world, 1000, seed=1)[0]
-    found = learner.fit(draw(world, n)[1]).predict(new.data)
-    return (found[["ite", "p11"]] - new.truth[["ite", "p11"]]).to_numpy().T, new.truth.ite.std()
+    estimates = learner.fit(draw(world, n)[1]).predict(new.data)
+    return (estimates[["ite", "p11"]] - new.truth[["ite", "p11"]]).to_numpy().T, new.truth.ite.std()
 
 
 def size(error):

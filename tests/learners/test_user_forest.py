@@ -43,10 +43,10 @@ def test_own_rows_get_out_of_bag_effects(forest, run_r):
     expected = list(run_r("predict(forest)$predictions", forest=forest))
     labelled = SIM.data[["x2"]].set_axis(SIM.data.index + 7)
     for data in (None, SIM.data, labelled):
-        found = cd.decide(forest, COUNTING, data=data)
-        np.testing.assert_allclose(found["ecp"], expected, atol=1e-12)
-        assert "out-of-bag" in found.attrs["notes"][0]
-    assert found.index.equals(labelled.index)
+        decisions = cd.decide(forest, COUNTING, data=data)
+        np.testing.assert_allclose(decisions["ecp"], expected, atol=1e-12)
+        assert "out-of-bag" in decisions.attrs["notes"][0]
+    assert decisions.index.equals(labelled.index)
 
 
 def test_own_outcome_does_not_enter_p11(forest):
@@ -113,9 +113,9 @@ def test_shared_rows_are_found_among_few_kinds_of_row(grow):
 
 def test_the_forests_settings_are_read(grow, forest):
     options = "min.node.size = 17, honesty = FALSE, sample.fraction = 0.3, seed = 4.5"
-    found = AdoptedForest.of(grow(options=options)).settings
+    settings = AdoptedForest.of(grow(options=options)).settings
     expected = {"min_node_size": 17, "honesty": False, "sample_fraction": 0.3, "num_trees": 60}
-    assert expected.items() <= found.items()
+    assert expected.items() <= settings.items()
     assert AdoptedForest.of(forest).settings["honesty"] is True
 
 
@@ -148,9 +148,9 @@ def test_the_arms_of_a_multi_arm_forest_are_matched_by_label(run_r):
     study = cd.Study(frame, outcome="y", treatment="arm", control=0, covariates=SIM.covariates)
     code = "grf::multi_arm_causal_forest(d[1:5], d$y, factor(d$arm, {}), num.trees = 60, seed = 1)"
     forest = run_r(code.format("c(0, 2, 1)"), frame)
-    own = forest_estimates(forest)
+    out_of_bag = forest_estimates(forest)
     direct = list(run_r("t(predict(forest)$predictions[, , 1])", forest=forest))
-    np.testing.assert_allclose(own["ite"], direct)
+    np.testing.assert_allclose(out_of_bag["ite"], direct)
     judged = forest_estimates(forest, study=study)
     assert judged.groupby("arm")["ite"].mean().round().to_dict() == {1: 5, 2: -5}
     costs = cd.CostBenefit.campaign(value=1, contact=1)

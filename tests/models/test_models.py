@@ -41,8 +41,8 @@ def test_the_default_model_finds_each_kind_of_shape(make_study, rng, surface, to
     x = rng.normal(size=(6, 12_000))
     chance = expit(surface(x))
     frame = pd.DataFrame(x.T).assign(w=rng.random(12_000) < chance, y=np.arange(12_000) % 2)
-    found = cross_fitting.propensities(make_study(frame))[1]
-    assert np.abs(found - chance).mean() < tolerance
+    estimated = cross_fitting.propensities(make_study(frame))[1]
+    assert np.abs(estimated - chance).mean() < tolerance
 
 
 def test_a_rows_outcome_never_reaches_its_own_score_models():

@@ -29,8 +29,8 @@ def world(rng):
     return study, chances, index
 
 
-def error(found, truth):
-    return np.sqrt(np.mean((found - truth) ** 2)) / truth.std()
+def error(estimated, truth):
+    return np.sqrt(np.mean((estimated - truth) ** 2)) / truth.std()
 
 
 @pytest.mark.parametrize("kind", ["binary", "negative", "counts", "spend", "outliers"])
@@ -44,9 +44,9 @@ def test_each_arms_mean_is_recovered(world, rng, kind):
         "spend": (events * rng.lognormal(3, 1, N), expit(index - 1) * np.exp(3.5), 0.4),
         "outliers": (np.where(ROWS < 2, 1e9, noisy), index, 0.15),
     }[kind]
-    fit = cross_fitting.outcome_fit(own := study(outcomes))
+    fit = cross_fitting.outcome_fit(rows := study(outcomes))
     assert error(fit.held_out, truth) < most
-    assert error(fit.models.predict(own.x).mean(axis=0), truth) < most
+    assert error(fit.models.predict(rows.x).mean(axis=0), truth) < most
 
 
 def test_a_few_buyers_and_one_wild_basket_leave_small_means(world):
@@ -60,15 +60,15 @@ def test_a_few_buyers_and_one_wild_basket_leave_small_means(world):
 @pytest.mark.parametrize("model", [None, LogisticRegression()])
 def test_each_arms_chance_is_recovered(world, model):
     study, chances, index = world
-    found = cross_fitting.propensities(study(index), model)
-    np.testing.assert_allclose(found.sum(axis=0), 1)
-    assert np.abs(found - chances).mean() < 0.02
+    estimated = cross_fitting.propensities(study(index), model)
+    np.testing.assert_allclose(estimated.sum(axis=0), 1)
+    assert np.abs(estimated - chances).mean() < 0.02
 
 
 def test_an_amount_takes_the_users_regressor(world):
     study, _, index = world
-    found = cross_fitting.outcome_fit(study(index), Ridge()).held_out
-    assert error(found[[0, 2]], index[[0, 2]]) < 0.01
+    estimated = cross_fitting.outcome_fit(study(index), Ridge()).held_out
+    assert error(estimated[[0, 2]], index[[0, 2]]) < 0.01
 
 
 def test_an_arm_that_some_rows_never_get_is_refused_by_name(rng):
@@ -87,7 +87,9 @@ def test_eliminating_the_arms_equals_solving_for_all_at_once(rng):
     roots, target = rng.normal(size=(arms, 30, width)), rng.normal(size=(arms, width))
     curvature = roots.swapaxes(1, 2) @ roots
     whole = np.hstack([coding, np.eye(arms)[:, 1:]])
-    hessian = sum(np.kron(np.outer(c, c), own) for c, own in zip(whole, curvature, strict=True))
+    hessian = sum(
+        np.kron(np.outer(c, c), of_arm) for c, of_arm in zip(whole, curvature, strict=True)
+    )
     covariance = np.linalg.inv(hessian + np.diag(posterior.precision))
     mean, variance = posterior._solve(curvature, target)
     np.testing.assert_allclose(mean, covariance @ (whole.T @ target).ravel())
@@ -104,8 +106,8 @@ def test_a_covariates_unit_or_outlier_does_not_matter(unit, wild):
     study = cd.Study(frame, **plain.settings())
     for name in ("mu11", "propensity"):
         assert (cd.outcome_scores(study)[name] - cd.outcome_scores(plain)[name]).abs().mean() < 0.01
-    found, expected = (cd.diagnose(own).balance["difference"] for own in (study, plain))
-    np.testing.assert_allclose(found, expected, atol=0.02)
+    weighted, expected = (cd.diagnose(rows).balance["difference"] for rows in (study, plain))
+    np.testing.assert_allclose(weighted, expected, atol=0.02)
 
 
 def test_wide_data_give_the_signal_and_not_the_noise(make_study, rng):
