@@ -16,6 +16,18 @@ def test_refunds_leave_spend_as_spend(refunds):
     assert Family.of(y).spend
 
 
+@pytest.mark.parametrize("refunds", [0, 1, 60])
+@pytest.mark.parametrize(("buying", "link"), [(1, "identity"), (0.97, "identity"), (0.9, "log")])
+def test_a_regressions_link_follows_the_zeros_whatever_the_refunds(buying, link, refunds):
+    y = baskets(buying)
+    y[:refunds] = -40
+    assert Family.of(y).regression_link == link
+
+
+def test_an_amount_of_either_sign_gets_no_log_link():
+    assert Family.of(baskets(0.9) * np.resize([1, -1], 3000)).regression_link == "identity"
+
+
 def test_other_amounts_are_not_spend():
     assert not Family.of(baskets(0.9)).spend
     assert not Family.of(baskets(0.3) * np.resize([1, -1], 3000)).spend

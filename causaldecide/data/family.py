@@ -10,6 +10,8 @@ from causaldecide.core.arrays import Bools, Floats, Ints
 
 # From this share of zeros, whether an amount is zero and how large it is are modelled apart.
 _MANY_ZEROS = 0.3
+# From this share of zeros, an amount so often reaches its floor that a straight line would pass it.
+_SOME_ZEROS = 0.05
 # Negative values in up to this share of the rows are refunds on an amount that is else positive.
 _MOST_REFUNDS = 0.05
 # A variance that rests on fewer values than this is itself too uncertain for a normal interval.
@@ -64,6 +66,8 @@ class Family:
         Whether it is an amount whose variance rests on a few large values, as with rare buyers.
     two_part : bool
         Whether it is best modelled as the chance of a positive value times its size.
+    often_zero : bool
+        Whether it is an amount that is exactly zero in a twentieth of the rows or more.
     """
 
     name: str
@@ -75,6 +79,7 @@ class Family:
     mostly_zero: bool = False
     long_tailed: bool = False
     two_part: bool = False
+    often_zero: bool = False
 
     @staticmethod
     def of(y: Floats) -> Family:
@@ -96,6 +101,7 @@ class Family:
             mostly_zero=mostly_zero,
             long_tailed=bool(few_large and not np.isin(y, (0, 1)).all()),
             two_part=bool(positive) and _has_sizes(self.drawn_in(y)[y > 0], mostly_zero),
+            often_zero=bool(np.mean(y == 0) >= _SOME_ZEROS),
         )
 
     @property
@@ -106,6 +112,12 @@ class Family:
     def spend(self) -> bool:
         """Whether it is like spend: zero in many rows, and otherwise positive but for refunds."""
         return self.link == "log" and self.mostly_zero
+
+    @property
+    def regression_link(self) -> str:
+        """For a regression that has to settle on one link: an amount gets ``link`` only if it is
+        `often_zero`."""
+        return self.link if self.binary or self.often_zero else "identity"
 
     @property
     def width(self) -> float:

@@ -72,6 +72,14 @@ def test_an_arm_without_buyers_is_not_certain(learner, link, make_study, rng):
     assert table.mean_treated_high.median() > data.y.mean() / 5
 
 
+@BOTH
+def test_an_amount_with_some_zeros_gets_the_log_link(learner, make_study, rng):
+    x = rng.normal(size=600)
+    y = (rng.random(600) < 0.9) * rng.lognormal(0.5 * x, 0.5)
+    study = make_study(pd.DataFrame({"x": x, "w": np.arange(600) % 2, "y": y}))
+    assert learner().fit(study).regressions_.link == "log"
+
+
 def test_a_link_must_suit_the_outcome(case_d, make_study):
     with pytest.raises(cd.InputError, match="link='log' does not suit .* 'logit'"):
         cd.TLearner(link="log").fit(make_study(case_d()))

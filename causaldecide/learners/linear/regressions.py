@@ -33,7 +33,7 @@ def _chosen_link(study: Study, link: str | None) -> str:
     # The rows of one fold may hold no buyer.
     family = study.family if study.y.max() > 0 else study.family.shaped_by(study.y)
     if link is None:
-        return family.link if family.binary or family.spend else "identity"
+        return family.regression_link
     allowed = ["identity", "log"] if family.link == "log" else [family.link]
     if link not in allowed:
         raise InputError(

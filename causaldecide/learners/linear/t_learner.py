@@ -27,8 +27,8 @@ class TLearner(Learner):
         regression, whose intervals hold only as far as its form is right.
     link : None, "logit", "identity" or "log"
         For the default regression. A binary outcome gets a logit. An amount gets least squares
-        ("identity"), or a Poisson regression ("log") if it is like spend: zero in at least 30% of
-        the rows, and otherwise positive but for a few refunds. Errors allow for unequal variances.
+        ("identity"), or a Poisson regression ("log") if it is zero in at least 5% of the rows,
+        and otherwise positive but for a few refunds. Errors allow for unequal variances.
     random_state, n_jobs : int, optional
         Passed to ``estimator`` wherever it leaves them unset.
 

@@ -31,7 +31,7 @@ KINDS = [
     Kind(
         "family", "data.family.Family",
         f"name:str low:real high:real treated:str control:str link:{LINK}",
-        "mostly_zero long_tailed two_part",
+        "mostly_zero long_tailed two_part often_zero",
     ),
     Kind("training-record", "data.provenance.TrainingRecord", "fingerprint keys cells"),
     Kind(
