@@ -91,7 +91,8 @@ class ProfitPosterior:
         errors = covariance(sample.sampling, readings)
         # An outcome that never varies leaves no error at all, and neither does an empty part.
         # Two readings may also be the very same one, as when predictions take two values.
-        floor = 1e-7 * (np.abs(observed).max() + sample.profit_sd) or 1.0
+        at_stake = np.abs(observed).max() + sample.profit_sd
+        floor = 1e-7 * at_stake or 1.0
         errors += np.eye(len(errors)) * floor**2
         design = np.vstack([np.eye(arms, len(errors)), *map(held_out.loadings, _probes(held_out))])
 
@@ -103,7 +104,8 @@ class ProfitPosterior:
         mixture = [_joined(*pair).updated(design, observed, errors) for pair in priors]
         mean, draws = _sampled(mixture, sample.sampling)
         credit = np.minimum(_MOST_GROWTH * tested / np.maximum(final.spreads, 1e-150), 1)
-        credit = np.r_[np.ones(arms), credit]
+        # Where every score is 0, the floor is all that the draws would show.
+        credit = np.r_[np.full(arms, at_stake > 0), credit]
         return cls(final, mean * credit, draws * credit, arm_error)
 
     def profits(self, policies: Sequence[Policy]) -> tuple[Floats, Floats]:

@@ -312,3 +312,62 @@ def test_a_verdict_saved_by_an_older_version_keeps_its_action():
     restored = old.restored(evaluation.rule(), Limits())
     assert restored.action_policy.mean(axis=1).tolist() == [0, 0, 1]
     assert restored.choices["contending"].tolist() == [False, False, True, True, False]
+
+
+def test_the_risk_gives_a_loss_only_where_there_is_one_to_speak_of():
+    verdict = judged([1.0]).verdict()
+    assert verdict.risk == (
+        "The chance that this is the best choice is 84%. "
+        f"If it is not, expect it to fall short by {verdict.loss_if_wrong:.2f} per row."
+    )
+    # The mean of a normal tail beyond one standard error.
+    assert verdict.loss_if_wrong == pytest.approx(0.525, abs=0.05)
+    assert replace(verdict, loss_if_wrong=0.005).risk.endswith("expect next to no difference.")
+    assert judged([4.0]).verdict().risk == "The chance that this is the best choice is over 99%."
+
+
+def test_a_targeted_list_of_several_arms_gives_their_shares_and_takes_no_bound():
+    verdict = judged([9 * X, -9 * X]).verdict()
+    assert "Share of rows by treatment: “a” 50%, “b” 50%." in verdict.lines()
+    assert verdict.action_profit == verdict.profit
+    assert "Share of" not in str(judged([1.0, 9.0]).verdict())
+
+
+@pytest.mark.parametrize(("low", "shown"), [(0.1, True), (-0.1, False)])
+def test_the_order_is_judged_by_the_advised_list_s_own_lead(low, shown):
+    verdict = judged([30 + 6 * X]).verdict(share=0.3)
+    of_list, of_targeting = (verdict.advantage | {"conf_low": end} for end in (low, -low))
+    grounds = replace(verdict, over_random=of_list, advantage=of_targeting).grounds
+    assert ("order beats a random one" in grounds) == shown
+
+
+@pytest.mark.parametrize("growth", [2, 4])
+def test_the_final_model_is_credited_with_up_to_twice_the_tested_spread(growth):
+    verdict = judged([12 * X], ite_final=[12 * growth * X]).verdict()
+    tested = 12 * X.clip(0).mean()
+    assert verdict.choices["expected_profit"][0] == pytest.approx(2 * tested, rel=0.03)
+
+
+def test_a_slope_that_the_rows_cannot_measure_is_0_in_a_third_of_draws_and_else_near_1():
+    slopes = ProfitPosterior.of(judged([0.0], [0.01 * X]).rule()).draws[:, 1]
+    noise, on_scale = np.abs(slopes) < 1e-9, slopes < 5
+    assert noise[on_scale].mean() == pytest.approx(1 / 3, abs=0.04)
+    assert slopes[on_scale & ~noise].mean() == pytest.approx(1, abs=0.05)
+
+
+def test_arms_of_equal_effect_are_seen_as_such_under_unequal_incentives():
+    """Half of what “b” brings is given away, so its profit is then just half that of “a”."""
+    costs = {
+        arm: cd.CostBenefit.campaign(value=1 / SE, incentive=share / SE)
+        for arm, share in (("a", 0.0), ("b", 0.5))
+    }
+    draws = ProfitPosterior.of(judged([8.0, 8.0], costs=costs).rule()).draws
+    assert np.isclose(draws[:, 0], 2 * draws[:, 1], atol=1e-4).mean() > 0.4
+
+
+def test_nothing_can_be_lost_under_costs_that_cancel_the_benefits():
+    data = pd.DataFrame({"w": np.arange(400) % 2, "y": np.arange(400) // 2 % 2})
+    study = cd.Study(data, outcome="y", treatment="w", covariates=[], propensity=0.5)
+    table = pd.DataFrame({"ite": 0.0, "p11": 0.5}, data.index)
+    verdict = cd.evaluate(study, table, cd.CostBenefit(b11=1, c11=1), method="paper").verdict()
+    assert (verdict.action, verdict.chance_best, verdict.expected_loss) == ("treat_none", 1, 0)
