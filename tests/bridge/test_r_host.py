@@ -15,7 +15,8 @@ def test_a_host_that_exits_without_shutting_python_down_gets_no_warning():
 import os
 from causaldecide.core.parallel import progress
 from causaldecide.r_host import hosted
-hosted.connect(print)
+hosted.use_backend = id  # No forest is grown here.
+hosted.connect(None)
 list(progress([1], 1, "Folds"))
 os._exit(0)
 """
