@@ -29,7 +29,8 @@ def test_each_arm_s_distortion_is_undone(world):
         before, after = (np.abs(t.ite - truth.ite).mean() for t in (table, mended))
         assert after < before / 3
         control = mended[study.family.treated] - mended.ite
-        assert control.groupby(level=0).agg(np.ptp).max() < 1e-12
+        by_row = control.groupby(level=0)
+        assert (by_row.max() - by_row.min()).max() < 1e-12
 
 
 @pytest.mark.filterwarnings("ignore:In .* rows of")
