@@ -250,7 +250,7 @@ def each_of(costs: Costs) -> list[CostBenefit]:
     return list(costs.values()) if isinstance(costs, Mapping) else [costs]
 
 
-def check_costs(costs: Costs) -> Costs:
+def check_costs(costs: Any) -> Costs:
     """One `CostBenefit` for all arms, or a dict of them by arm whose untreated cells agree."""
     tables = each_of(costs)
     if wrong := [table for table in tables or [costs] if not isinstance(table, CostBenefit)]:

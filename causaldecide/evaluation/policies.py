@@ -114,7 +114,7 @@ class Limited:
         return self.widened(lambda limited: limited._measure(gain))
 
     def _measure(self, gain: Gain) -> Statistic:
-        cutoff = self.ranked and self.ranked.cutoff_influence(gain, self.allowed)
+        cutoff = None if self.ranked is None else self.ranked.cutoff_influence(gain, self.allowed)
         may_treat = min(self.limits.budget, self.limits.capacity) > 0
         return gain.statistic(self.policy, cutoff, self.rule.learned and may_treat)
 

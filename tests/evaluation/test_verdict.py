@@ -156,7 +156,7 @@ def test_a_trial_that_counts_outcomes_is_told_nothing_of_money():
     study = sim.study(propensity="randomized", positive=0)
     names = {"row_name": "patients", "outcome_name": "deaths", "currency": "$"}
     analysis = cd.analyze(study, cd.CostBenefit.outcomes("fewer", 0.001), **names, **QUICK)
-    text = f"{analysis}\n{analysis.plan(100_000)}"
+    text = f"{analysis}\n{analysis.verdict}\n{analysis.plan(100_000)}"
     assert not re.search(r"money|profit|\bearn|spend|cost|\$|\brows?\b", text, re.IGNORECASE)
     prevented = -sim.data.groupby("treated")["outcome"].mean().rsub(1).diff().iloc[1]
     effect = analysis.verdict.action_effect
