@@ -98,7 +98,7 @@ def _is_plain(value: object) -> bool:
 
 
 def learner_kind(
-    tag: str, place: str, *layout: Step, left_out: str = "", private: str = "", retired: str = ""
+    tag: str, place: str, *layout: Step, left_out: str = "", private: str = ""
 ) -> Kind:
     """With what every learner has. It holds its fitted fields, or in ``pairs_`` a copy per arm."""
     shared = (
@@ -107,8 +107,7 @@ def learner_kind(
         _learner_sizes,
         f"pairs_:[Arm-1]record control_:none|{OUTCOME_MODELS}",
     )
-    private = f"training_ {private}"
-    return Kind(tag, place, *shared, *layout, left_out=left_out, private=private, retired=retired)
+    return Kind(tag, place, *shared, *layout, left_out=left_out, private=f"training_ {private}")
 
 
 def _learner_sizes(learner: Any, outer: Sizes) -> Sizes | bool:
