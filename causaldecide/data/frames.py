@@ -1,13 +1,13 @@
-"""Data frames: accepting them, finding their columns and matching their rows."""
+"""Data frames: accepting them, finding their columns, matching their rows and stacking them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from difflib import get_close_matches
 
 import pandas as pd
 
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import kind_of
-from causaldecide.core.types import ColumnName, Frame
+from causaldecide.core.types import ColumnName, Frame, Label
 
 
 def is_polars(data: object) -> bool:
@@ -65,3 +65,11 @@ def align[Table: (pd.DataFrame, pd.Series)](table: Table, index: pd.Index, name:
             f"(labels {listing(index[absent][:5])}). Make both from the same frame."
         )
     return table.iloc[positions]
+
+
+def stack_by_arm(labels: Sequence[Label], table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+    """Each treated arm's table. With several they are stacked, under a first column ``arm``."""
+    if len(labels) == 2:
+        return table(1)
+    tables = {label: table(arm) for arm, label in enumerate(labels[1:], 1)}
+    return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)

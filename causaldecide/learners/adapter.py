@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
-from causaldecide.core.types import Label
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
 
@@ -22,14 +20,6 @@ def fit_pairs[T](fit: Callable[[Study], T], study: Study) -> list[T]:
             error.args = (f"Comparing {label!r} with the control: {error}",)
             raise
     return fitted
-
-
-def by_arm(labels: Sequence[Label], table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
-    """Each treated arm's table. With several they are stacked, under a first column ``arm``."""
-    if len(labels) == 2:
-        return table(1)
-    tables = {label: table(arm) for arm, label in enumerate(labels[1:], 1)}
-    return pd.concat(tables, names=["arm"]).reset_index("arm").reset_index(drop=True)
 
 
 def join_pairs(pairs: Sequence[Means], control: Floats | None = None) -> Means:

@@ -19,12 +19,12 @@ from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call
 from causaldecide.core.types import Frame, Label
 from causaldecide.data.columns import label
-from causaldecide.data.frames import as_frame
+from causaldecide.data.frames import as_frame, stack_by_arm
 from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimate_columns, estimates_table
 from causaldecide.decision.means import Means
-from causaldecide.learners.adapter import by_arm, fit_pairs, join_pairs
+from causaldecide.learners.adapter import fit_pairs, join_pairs
 from causaldecide.nuisance import balance, cross_fitting
 from causaldecide.nuisance.estimators import described
 from causaldecide.nuisance.scores import Scores
@@ -169,7 +169,7 @@ class Learner(BaseEstimator):
     def _table_by_arm(self, table: Callable[[Self], pd.DataFrame]) -> pd.DataFrame:
         """A two-arm learner's table, or all pairs' tables with an ``arm`` column."""
         self._check_fitted()
-        return by_arm(self.labels_, lambda arm: table(self.for_arm(self.labels_[arm])))
+        return stack_by_arm(self.labels_, lambda arm: table(self.for_arm(self.labels_[arm])))
 
     def predict(self, frame: Frame | Study, level: float = 0.95) -> pd.DataFrame:
         """Return the estimates table for a frame (or `Study`) that has the covariates.

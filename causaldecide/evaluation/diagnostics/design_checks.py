@@ -1,6 +1,5 @@
 """Tables of the study itself: balance, random assignment and overlap."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from causaldecide.core.types import Label
 from causaldecide.data.family import Family
 from causaldecide.data.fences import standardise
 from causaldecide.data.folds import count_split
+from causaldecide.data.frames import stack_by_arm
 from causaldecide.data.study import Study
 from causaldecide.nuisance import cross_fitting
 
@@ -23,14 +23,6 @@ def shown_arms(study: Study) -> dict[Label, int]:
     """Each arm's name in a table, with its number. The control comes last."""
     names = ["control", "treated"] if study.n_arms == 2 else study.labels
     return {names[arm]: arm for arm in [*range(1, study.n_arms), 0]}
-
-
-def _against_control(study: Study, check: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
-    """A table for each treated arm, under a column ``arm`` if there are several."""
-    if study.n_arms == 2:
-        return check(1)
-    tables = {label: check(arm) for arm, label in enumerate(study.labels[1:], 1)}
-    return pd.concat(tables, names=["arm"]).reset_index(0).reset_index(drop=True)
 
 
 def _inverse_weights(study: Study, chances: Floats) -> Floats:
@@ -57,11 +49,11 @@ def balance(study: Study, chances: Floats) -> pd.DataFrame:
         }
         return pd.DataFrame(table).iloc[: len(names) if study.covariates else 0]
 
-    return _against_control(study, check)
+    return stack_by_arm(study.labels, check)
 
 
 def assignment(study: Study) -> pd.DataFrame:
-    return _against_control(study, lambda arm: pd.DataFrame([assignment_test(study, arm)]))
+    return stack_by_arm(study.labels, lambda arm: pd.DataFrame([assignment_test(study, arm)]))
 
 
 def assignment_test(study: Study, arm: int = 1) -> dict[str, float]:

@@ -22,10 +22,9 @@ from causaldecide.core.errors import (
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.spelling import argument, call, literal
 from causaldecide.core.types import ColumnNames, Frame, Label, RandomState
-from causaldecide.data.frames import as_frame
+from causaldecide.data.frames import as_frame, stack_by_arm
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
-from causaldecide.learners.adapter import by_arm
 from causaldecide.learners.anchor.sampler import EFFORTS
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
@@ -219,7 +218,7 @@ class CausalForest(Learner):
             pair = study.pair(arm)
             return table(whole.pair(study, arm).causal_forest(pair, self._equal_clusters), pair)
 
-        return by_arm(study.labels, of_arm)
+        return stack_by_arm(study.labels, of_arm)
 
     @property
     def _equal_clusters(self) -> bool:

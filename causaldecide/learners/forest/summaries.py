@@ -12,10 +12,10 @@ from causaldecide.core.arrays import Floats, z_value
 from causaldecide.core.errors import InputError, check_level, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnNames
+from causaldecide.data.frames import stack_by_arm
 from causaldecide.data.names import as_list
 from causaldecide.data.study import Study
 from causaldecide.inference.intervals import Sampling
-from causaldecide.learners.adapter import by_arm
 from causaldecide.learners.anchor.training import of_arm
 from causaldecide.learners.forest.growing import (
     ALL,
@@ -118,7 +118,7 @@ def average_effects(
         mean = gain.statistic(alone) if eligible is None else gain.among(eligible[arm - 1], alone)
         return pd.DataFrame([{"term": "average_effect"} | sampling.interval(mean)])
 
-    return by_arm(study.labels, table)
+    return stack_by_arm(study.labels, table)
 
 
 def calibration(forest: Forest, level: float) -> pd.DataFrame:
