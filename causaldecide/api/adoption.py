@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rpy2.robjects import ListVector
 
 # An estimates table, or a forest that was fitted with grf.
-type Estimated = "Frame | ListVector"
+type Estimated = Frame | ListVector
 _R_OBJECTS = ("rpy2", "causaldecide.bridge")
 
 

@@ -1,13 +1,11 @@
 """Finding, in a frame, the matrix that a user's own grf forest takes."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
 from causaldecide.bridge.adopted import AdoptedForest
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, StatisticalWarning, listing
+from causaldecide.core.errors import InputError, listing, quietly
 from causaldecide.data import provenance
 from causaldecide.data.columns import label, read_labels, read_numbers
 from causaldecide.data.family import Family
@@ -118,7 +116,7 @@ def shares_rows(adopted: AdoptedForest, x: Floats, arm: Ints, y: Floats) -> bool
 
 def _as_study(x: Floats, arm: Ints, y: Floats) -> Study:
     frame = pd.DataFrame(x).add_prefix("x")
-    with warnings.catch_warnings(action="ignore", category=StatisticalWarning):
+    with quietly():
         return Study(
             frame.assign(arm=arm, y=y),
             outcome="y",
