@@ -76,11 +76,13 @@ def columns_that_limit_arms(study: Observations, baseline: Baseline) -> list[Col
 
 
 def question_unused_columns(study: Observations, baseline: Baseline) -> None:
+    if not (patterns := _patterns(baseline)):
+        return
     sample = baseline.sample
     varying_chances = baseline.confounded or len(np.unique(baseline.designed[0])) > len(sample) / 10
     # The whole study has smaller standard errors than the sample that the shift is measured on.
     material = _MATERIAL_SHIFT * np.sqrt(len(sample) / assigned_rows(study).sum())
-    for name, pattern in _patterns(baseline):
+    for name, pattern in patterns:
         if f"blocks:{name}" in [finding.name for finding in study.findings]:
             continue
         if assigned_whole(sample, pattern.groups):
