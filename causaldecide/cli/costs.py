@@ -37,7 +37,7 @@ class CostOptions:
         """For the treated arms in ``labels``. What is not given stays as in ``old``, if any."""
         if not self:
             return old
-        olds = by_arm(old, labels, "costs") if isinstance(old, Mapping) else [old] * len(labels)
+        olds = by_arm(old, labels, "costs")
         values = {name: option.per_arm(labels) for name, option in self.given.items()}
         tables = {}
         for i, (arm, before) in enumerate(zip(labels, olds, strict=True)):

@@ -70,8 +70,8 @@ def beside(decisions: Path) -> Path:
 
 
 def write(path: Path, model: Model, attrs: dict[str, Any]) -> None:
-    arms, costs, words = model.learner.labels_[1:], model.costs, model.words
-    tables = by_arm(costs, arms, "costs") if isinstance(costs, Mapping) else [costs] * len(arms)
+    arms, words = model.learner.labels_[1:], model.words
+    tables = by_arm(model.costs, arms, "costs")
     content = attrs | {
         "costs": {arm: asdict(table) for arm, table in zip(arms, tables, strict=True)},
         "words": {

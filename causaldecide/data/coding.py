@@ -1,6 +1,6 @@
 """Which arm each row was in, and what its outcome was."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -145,11 +145,14 @@ def _unnamed_arms(names: list[Label], name: ColumnName, has_offers: bool) -> Inp
     return InputError(f"The treatment column {name!r} {problem}", column=name)
 
 
-def by_arm(
-    given: Mapping[Any, Any], labels: Iterable[Label], option: str, complete: bool = True
-) -> list[Any]:
-    """A dict's values in the order of ``labels``. Unless ``complete``, an absent one is None."""
-    labels, keyed = list(labels), {label(key): value for key, value in given.items()}
+def by_arm(given: object, labels: Sequence[Label], option: str, complete: bool = True) -> list[Any]:
+    """A value for each of ``labels``, from one for all or from a dict by arm.
+
+    Unless ``complete``, an arm that the dict lacks gets None.
+    """
+    if not isinstance(given, Mapping):
+        return [given] * len(labels)
+    keyed = {label(key): value for key, value in given.items()}
     if len(keyed) < len(given):
         raise InputError(f"{option} names an arm twice: {listing(given, 21)}.", argument=option)
     absent = [arm for arm in labels if label(arm) not in keyed]

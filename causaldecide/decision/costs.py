@@ -289,10 +289,7 @@ def compile_payoff(
     missing: frozenset[str] = frozenset(),
 ) -> Payoff:
     """The costs as numbers, for the treated arms in ``labels`` (None for a single, unnamed one)."""
-    if isinstance(costs, Mapping):
-        tables = by_arm(costs, labels or (), "costs")
-    else:
-        tables = [costs] * len(labels or [0])
+    tables = by_arm(costs, labels or [None], "costs")
     names = cost_columns(dict(enumerate(tables)))
     if names and data is None:
         raise InputError(

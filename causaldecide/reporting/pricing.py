@@ -1,7 +1,6 @@
 """The costs and benefits in words."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 from causaldecide.core.words import Words, capital, listed
 from causaldecide.data.coding import by_arm
@@ -16,9 +15,7 @@ _Terms = dict[str | None, float]
 def in_words(analysis: Reported) -> str:
     """What the outcome is worth, and what each treatment costs or must achieve."""
     sample, words, settings = analysis.evaluation.sample, analysis.words, analysis.settings
-    costs = sample.costs
-    named = costs if isinstance(costs, Mapping) else dict.fromkeys(sample.offers, costs)
-    tables = by_arm(named, sample.offers, "costs")
+    tables = by_arm(sample.costs, sample.offers, "costs")
     per = f"per {words.row}" if settings.unit is None else f"per “{settings.unit}”"
     arms = defaultdict(list)
     for arm, table in zip(sample.offers, tables, strict=True):

@@ -4,7 +4,6 @@ Each fold is judged by a tree grown on that fold's held-out estimates, whose mod
 outcomes. So the rules inherit the scheme of `cross_predict`, and no learner is refitted.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -70,11 +69,7 @@ def rule_tree(analysis: Analysed, depth: int = 3) -> RuleTree:
 def _eligibility(analysis: Analysed) -> list[ColumnName | bool]:
     """For each treated arm, its column or a flag. Values given row by row do not fit new rows."""
     given, offers = analysis.settings.eligible, analysis.evaluation.sample.offers
-    entries = (
-        by_arm(given, offers, "eligible", complete=False)
-        if isinstance(given, Mapping)
-        else [given] * len(offers)
-    )
+    entries = by_arm(given, offers, "eligible", complete=False)
     return [entry if isinstance(entry, str | int | np.bool_) else True for entry in entries]
 
 
