@@ -4,9 +4,7 @@ Messages are written once. Python is the default; the R package and the command 
 their own `Spelling` in force with `spelt_as`.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, Token
 
 
 class Spelling:
@@ -29,20 +27,13 @@ class Spelling:
         return type(value).__name__
 
 
-_in_force: ContextVar[Spelling | None] = ContextVar("spelling", default=None)
+_PYTHON = Spelling()
+_in_force = ContextVar("spelling", default=_PYTHON)
 
 
-def _spelling() -> Spelling:
-    return _in_force.get() or Spelling()
-
-
-@contextmanager
-def spelt_as(spelling: Spelling) -> Iterator[None]:
-    token = _in_force.set(spelling)
-    try:
-        yield
-    finally:
-        _in_force.reset(token)
+def spelt_as(spelling: Spelling) -> Token[Spelling]:
+    """For a ``with`` statement, which puts the earlier spelling back."""
+    return _in_force.set(spelling)
 
 
 def argument(name: str, *value: object) -> str:
@@ -51,17 +42,17 @@ def argument(name: str, *value: object) -> str:
     >>> argument("treated"), argument("missing", [-999])
     ('treated=', 'missing=[-999]')
     """
-    return _spelling().argument(name, *value)
+    return _in_force.get().argument(name, *value)
 
 
 def literal(value: object) -> str:
     """A value, such as ``True``, ``None`` or a list."""
-    return _spelling().literal(value)
+    return _in_force.get().literal(value)
 
 
 def row(label: object) -> str:
     """A row, by its label in the frame's index."""
-    return _spelling().row(label)
+    return _in_force.get().row(label)
 
 
 def call(name: str, /, *positional: str, **named: object) -> str:
@@ -71,9 +62,9 @@ def call(name: str, /, *positional: str, **named: object) -> str:
     ('CostBenefit.campaign(value=100)', 'cross_predict(learner, study)')
     """
     parts = [*positional, *(argument(key, value) for key, value in named.items())]
-    return _spelling().call(name, ", ".join(parts))
+    return _in_force.get().call(name, ", ".join(parts))
 
 
 def kind_of(value: object) -> str:
     """What a wrong value is, for "found ..."."""
-    return _spelling().kind_of(value)
+    return _in_force.get().kind_of(value)
