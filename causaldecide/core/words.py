@@ -108,6 +108,14 @@ class Words:
         treatment = arm_name(labels[1]) if control else name(labels[1], _SOMETHING)
         return replace(self, control=control, treatment=treatment)
 
+    def for_arm(self, arm: Label, offers: Collection[Label]) -> Words:
+        """With one of the treated arms ``offers`` as the treatment. Among several it is named."""
+        return replace(self, treatment=arm_name(arm)) if len(offers) > 1 else self
+
+    def treatment_names(self, offers: Collection[Label]) -> dict[Label, str]:
+        """What a sentence or a legend calls each treated arm."""
+        return {arm: self.for_arm(arm, offers).treatment or "treatment" for arm in offers}
+
     @property
     def nobody(self) -> str:
         """The baseline of every profit, to follow "against" or "beats"."""
@@ -144,7 +152,7 @@ class Words:
         if not used:
             return self.treat_nobody
         if len(used) == 1:
-            return self.give(whom, used[0] if len(given) > 1 else None) + rest
+            return self.for_arm(used[0], given).give(whom) + rest
         if len(used) > MOST_NAMED:
             return f"Give {whom} the treatment that the model picks for each{rest}"
         parts = listed(f"{arm_name(arm)} to {counts[arm]:,}" for arm in used)
@@ -172,6 +180,23 @@ class Words:
         if self.want == "fewer":
             return f"{self.outcome} prevented" if self.binary else f"reduction in {self.outcome}"
         return f"extra {self.outcome}" if self.binary else f"increase in {self.outcome}"
+
+    def as_change(self, effect: Mapping[str, float]) -> Interval:
+        """An effect on the outcome as a figure of `change`."""
+        sign = -1 if self.want == "fewer" else 1
+        estimate, *ends = (sign * effect[end] for end in ENDS)
+        return dict(zip(ENDS, (estimate, *sorted(ends)), strict=True))
+
+    @property
+    def each_outcome(self) -> str:
+        """What a value is given for."""
+        return f"each {'of the' if self.binary else 'unit of'} {self.outcome}"
+
+    @property
+    def aim(self) -> str:
+        """Such as "fewer deaths", or "higher spend"."""
+        down, up = ("fewer", "more") if self.binary else ("lower", "higher")
+        return f"{down if self.want == 'fewer' else up} {self.outcome}"
 
     @property
     def adds_up(self) -> bool:
