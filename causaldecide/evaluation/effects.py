@@ -8,7 +8,7 @@ import pandas as pd
 
 from causaldecide.core.display import display
 from causaldecide.core.types import Label
-from causaldecide.core.words import Interval, Words, arm_name, capital, listed, spell
+from causaldecide.core.words import Interval, Words, capital, listed, spell
 from causaldecide.evaluation.rules import Rule
 from causaldecide.inference.intervals import Statistic
 from causaldecide.inference.ranking import Ranking
@@ -56,11 +56,8 @@ class Effects:
 
     def _by_arm(self) -> list[tuple[str, dict[str, Interval]]]:
         arms = self.table.groupby("arm", sort=False)
-        sole = (self.words.treatment or "treatment") if len(arms) == 1 else None
-        return [
-            (sole or arm_name(arm), lines.set_index("metric").to_dict("index"))
-            for arm, lines in arms
-        ]
+        names = self.words.treatment_names(list(self.table["arm"].unique()))
+        return [(names[arm], lines.set_index("metric").to_dict("index")) for arm, lines in arms]
 
     def _sentence(self, names: list[str], sign: int, varies: bool) -> str:
         words, one = self.words, len(names) == 1

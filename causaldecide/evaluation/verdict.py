@@ -186,7 +186,7 @@ class Verdict:
     def instruction(self) -> str:
         """The action, with counts for as many rows as were judged on."""
         if self.action == "treat_all" and not self.picks_rows:
-            return self.words.give(self._all, self.arm if self._several else None)
+            return self.words.for_arm(self.arm, self.arm_shares).give(self._all)
         sample = self.comparison.rule.sample
         among = round(len(sample.study) * sample.places.sum())
         counts = {arm: among * share for arm, share in self.arm_shares.items()}
