@@ -103,13 +103,9 @@ class Measurement:
 
     def _facts(self) -> dict[str, str]:
         words, first, table = self.words, self.table.iloc[0], self.table
-        sign = -1 if words.want == "fewer" else 1
-        ends = self.extra_outcomes
-        low, high = sorted(sign * ends[end] for end in ENDS[1:])
-        change = {"estimate": sign * ends["estimate"], "conf_low": low, "conf_high": high}
         facts = {
             "Forecast": self._against_forecast(),
-            capital(words.change): spell(change),
+            capital(words.change): spell(words.as_change(self.extra_outcomes)),
             "Compared": f"{words.count(first['treated'])} treated, {first['held_out']:,} held out",
             "Given up by holding out": words.interval(self.holdout_cost),
         }

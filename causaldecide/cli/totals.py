@@ -30,11 +30,8 @@ def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Ite
         moved = pd.DataFrame(attrs["drift"])[["column", "change", "study", "file"]]
         yield f"What differs from the study:\n{moved.to_string(index=False)}\n"
     if advised and attrs["action"] != "target":
-        advice = (
-            words.nobody
-            if attrs["action"] == "treat_none"
-            else words.everyone(model.arm if "by_arm" in totals else None)
-        )
+        everyone = words.for_arm(model.arm, model.learner.labels_[1:]).everyone()
+        advice = words.nobody if attrs["action"] == "treat_none" else everyone
         yield f"The analysis advised {advice}. For the targeting rule's list, pass --action target."
     yield f"Treat {totals['treated']:,} of {words.count(count)}."
     yield from (f"  {arm}: {number:,}" for arm, number in totals.get("by_arm", {}).items())
@@ -49,11 +46,7 @@ def lines(model: Model, attrs: dict[str, Any], count: int, advised: bool) -> Ite
 def _forecast(words: Words, attrs: dict[str, Any]) -> Iterator[str]:
     yield f"Expected {words.measure}, against {words.nobody}: {words.interval(attrs['profit'])}"
     if words.money or words.net:
-        change = attrs["extra_outcomes"]
-        if words.want == "fewer":
-            ends = {"estimate": "estimate", "conf_low": "conf_high", "conf_high": "conf_low"}
-            change = {end: -change[mirror] for end, mirror in ends.items()}
-        yield f"Expected {words.change}: {spell(change)}"
+        yield f"Expected {words.change}: {spell(words.as_change(attrs['extra_outcomes']))}"
 
 
 @dataclass(frozen=True)

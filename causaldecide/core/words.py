@@ -126,15 +126,13 @@ class Words:
         """`nobody` as an instruction."""
         return f"Give {self.control} to everyone" if self.control else "Treat nobody"
 
-    def everyone(self, arm: Label | None = None, whom: str = "everyone") -> str:
-        """One arm for all, to follow "against" or "beats". ``arm`` is one of several."""
-        name = self.treatment if arm is None else arm_name(arm)
-        return f"{name} for {whom}" if name else f"treating {whom}"
+    def everyone(self, whom: str = "everyone") -> str:
+        """The treatment for all, to follow "against" or "beats"."""
+        return f"{self.treatment} for {whom}" if self.treatment else f"treating {whom}"
 
-    def give(self, whom: str, arm: Label | None = None) -> str:
-        """An instruction. ``arm`` is one of several."""
-        name = self.treatment if arm is None else arm_name(arm)
-        return f"Give {name} to {whom}" if name else f"Treat {whom}"
+    def give(self, whom: str) -> str:
+        """An instruction."""
+        return f"Give {self.treatment} to {whom}" if self.treatment else f"Treat {whom}"
 
     def instruction(self, given: Mapping[Label, float], among: int, units: bool = False) -> str:
         """A list in one sentence, from how many of ``among`` rows, or units, get each treated arm.

@@ -112,7 +112,7 @@ class Advice:
                 line["action"], self.words.treat_nobody
             )
         whom = "as many as fit" if self.verdict.constrained else "everyone"
-        return self.words.give(whom, line["arm"] if len(self.sample.offers) > 1 else None)
+        return self.words.for_arm(line["arm"], self.sample.offers).give(whom)
 
     @property
     def targeting_contends(self) -> bool:

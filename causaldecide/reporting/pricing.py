@@ -5,7 +5,6 @@ from collections import defaultdict
 from causaldecide.core.words import Words, capital, listed
 from causaldecide.data.coding import by_arm
 from causaldecide.decision.costs import CostBenefit
-from causaldecide.reporting import wording
 from causaldecide.reporting.results import Reported
 
 # How many times each column of per-row values counts, with the plain amount under None.
@@ -18,9 +17,9 @@ def in_words(analysis: Reported) -> str:
     tables = by_arm(sample.costs, sample.offers, "costs")
     per = f"per {words.row}" if settings.unit is None else f"per “{settings.unit}”"
     arms = defaultdict(list)
-    for arm, table in zip(sample.offers, tables, strict=True):
+    for name, table in zip(words.treatment_names(sample.offers).values(), tables, strict=True):
         terms = _price_of_arm(table, words, per) if words.money else _threshold(table, words)
-        arms[terms].append(wording.treatment_name(sample, arm))
+        arms[terms].append(name)
     sentences = [_worth_of_outcome(tables[0], words)]
     for terms, names in arms.items():
         who = names[0] if len(names) == 1 else f"each of {listed(names)}"
@@ -37,10 +36,8 @@ def in_words(analysis: Reported) -> str:
 
 def _worth_of_outcome(table: CostBenefit, words: Words) -> str:
     if not words.money:
-        less = "fewer" if words.binary else "lower"
-        more = "more" if words.binary else "higher"
-        return f"the aim is {less if words.want == 'fewer' else more} {words.outcome}"
-    return f"{_each(words)} {_worth(_untreated_worth(table), words)}"
+        return f"the aim is {words.aim}"
+    return f"{words.each_outcome} {_worth(_untreated_worth(table), words)}"
 
 
 def _untreated_worth(table: CostBenefit) -> _Terms:
@@ -61,12 +58,12 @@ def _price_of_arm(table: CostBenefit, words: Words, per: str) -> str:
     if on_outcome:
         sign = -1 if max(on_outcome.values()) < 0 else 1
         link = ("less " if sign < 0 else "plus ") * bool(contact)
-        parts.append(f"{link}{_spell(on_outcome, words, sign)} for {_each(words)}")
+        parts.append(f"{link}{_spell(on_outcome, words, sign)} for {words.each_outcome}")
     text = f"costs {', '.join(parts) or 'nothing'}"
     if regardless := _sum(table, b01=1, b00=-1, c00=1):
         text += f", and brings {_spell(regardless, words)} per {words.row} whatever the outcome"
     if (worth := _sum(table, b11=1, b01=-1)) != _untreated_worth(table):
-        text += f"; with it, {_each(words)} {_worth(worth, words)} instead"
+        text += f"; with it, {words.each_outcome} {_worth(worth, words)} instead"
     return text
 
 
@@ -76,10 +73,6 @@ def _threshold(table: CostBenefit, words: Words) -> str:
     points = words.binary and terms.keys() == {None}
     size = _spell(terms, words, 100 if points else 1) + " percentage points" * points
     return f"is worth giving only where its effect is more than {size}"
-
-
-def _each(words: Words) -> str:
-    return f"each {'of the' if words.binary else 'unit of'} {words.outcome}"
 
 
 def _sum(table: CostBenefit, **signs: int) -> _Terms:

@@ -7,7 +7,7 @@ import numpy as np
 
 from causaldecide.core.files import check_destination, replacing
 from causaldecide.core.types import PathLike
-from causaldecide.core.words import MOST_NAMED, arm_name, capital, listed
+from causaldecide.core.words import MOST_NAMED, capital, listed
 from causaldecide.evaluation.sensitivity import strength_to_erase
 from causaldecide.reporting.pages import context_of, render
 from causaldecide.reporting.results import Reported
@@ -34,7 +34,7 @@ def write_report(analysis: Reported, path: PathLike, title: str | None = None) -
 
 def _title(analysis: Reported) -> str:
     words, offers = analysis.words, analysis.study.labels[1:]
-    names = [*map(arm_name, offers)] if len(offers) > 1 else [words.treatment or "the treatment"]
+    names = [words.for_arm(arm, offers).treatment or "the treatment" for arm in offers]
     if not analysis.settings.priced:
         named = listed(names) if len(names) <= MOST_NAMED else "each treatment"
         return f"The effect of {named} on {words.outcome}"

@@ -59,19 +59,9 @@ def subgroups(analysis: Reported) -> list[list[_Line | None]]:
 
 def by_arm(analysis: Reported, table: pd.DataFrame) -> dict[str, dict[Any, Interval]]:
     """From a table with ``arm`` and ``metric``: each arm's metrics, under its name."""
-    sample, arms = analysis.evaluation.sample, table.set_index("metric").groupby("arm", sort=False)
-    return {
-        capital(wording.treatment_name(sample, arm)): lines.to_dict("index") for arm, lines in arms
-    }
-
-
-def number_needed(effect: Interval, words: Words) -> str:
-    """From an effect on the outcome, whichever way is wanted."""
-    sign = -1 if words.want == "fewer" else 1
-    low, high = sorted((sign * effect["conf_low"], sign * effect["conf_high"]))
-    return words.number_needed(
-        {"estimate": sign * effect["estimate"], "conf_low": low, "conf_high": high}
-    )
+    names = analysis.words.treatment_names(analysis.evaluation.sample.offers)
+    arms = table.set_index("metric").groupby("arm", sort=False)
+    return {capital(names[arm]): lines.to_dict("index") for arm, lines in arms}
 
 
 @dataclass(frozen=True)
@@ -94,7 +84,7 @@ def steps(tree: RuleTree, words: Words, budget_per_row: float | None) -> list[St
         used_up = budget_per_row is not None and so_far >= budget_per_row * (1 - 1e-6)
         limit = "the budget" if used_up else "the capacity"
         reached = rule.reached if tree.limited and rule.treat and tree.unit is None else 1
-        name = arm_name(tree.labels[leaf.arm]) if len(tree.labels) > 2 else words.treatment
+        name = words.for_arm(tree.labels[leaf.arm], tree.labels[1:]).treatment
         action = f"Give {name}" if name else "Treat"
         remark = f"{percent(reached)} of them: {limit} runs out here" if reached < 1 else ""
         if not (treated := bool(rule.treat and reached > 0)):

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.types import Label
-from causaldecide.core.words import ENDS, Words, arm_name, capital, listed
-from causaldecide.evaluation.sample import Sample
+from causaldecide.core.words import ENDS, Words, capital, listed
 
 # In standard deviations. Between Cohen's "small" (0.2) and "medium" (0.5).
 _TELLING_DIFFERENCE = 0.3
@@ -36,10 +34,6 @@ def about(value: float, words: Words, size: float | None = None) -> str:
 
 def in_full(interval: Mapping[str, float], times: float = 1, words: Words | None = None) -> str:
     return "{} ({})".format(*rounded(interval, times, words))
-
-
-def treatment_name(sample: Sample, arm: Label) -> str:
-    return arm_name(arm) if len(sample.offers) > 1 else sample.words.treatment or "treatment"
 
 
 def with_currency(label: str, words: Words) -> str:

@@ -122,18 +122,18 @@ class RuleTree(Assignment):
         return display("Rules", warning, self.rules, how, self._caption, self._figures())
 
     def __repr__(self) -> str:
-        lines = [self._line(rule) for rule in self.rules.itertuples()]
+        lines = list(map(self._line, self.leaves, self.rules.itertuples(), strict=True))
         figures = [f"  {name}: {text}" for name, text in self._figures().items()]
         warning = self.warning and f"Warning: {self.warning}"
         parts = [warning, *lines, self.instructions, self._caption, *figures]
         return "\n".join(filter(None, parts))
 
-    def _line(self, rule: Any) -> str:
-        words = self.words
+    def _line(self, leaf: Leaf, rule: Any) -> str:
+        words = self.words.for_arm(self.labels[leaf.arm], self.labels[1:])
         worth = f"{words.worth(words.per * rule.ecp)} {words.per_rows} treated"
         limited = self.limited and rule.treat
         reach = f"; the limit allows {percent(rule.reached)}" if limited else ""
-        action = words.give(rule.condition, rule.arm if len(self.labels) > 2 else None)
+        action = words.give(rule.condition)
         if not rule.treat or (limited and rule.reached == 0):
             action = f"Leave {rule.condition}"
         return (

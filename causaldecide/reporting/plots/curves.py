@@ -43,7 +43,7 @@ def _advice(subject: Subject) -> str:
     if verdict.action == "target":
         return f"Advice: target {percent(verdict.action_share)}"
     whom = "all" if verdict.action_share > 1 - 1e-9 else percent(verdict.action_share)
-    name = wording.treatment_name(subject.sample, verdict.arm)
+    name = words.treatment_names(subject.sample.offers)[verdict.arm]
     return f"Advice: {short(name, 20)} for {whom}"
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from causaldecide.core.errors import check_count
 from causaldecide.core.types import ColumnNames
+from causaldecide.core.words import arm_name
 from causaldecide.evaluation.effects import Effects
 from causaldecide.reporting import wording
 from causaldecide.reporting.plots.chart import (
@@ -43,10 +44,7 @@ def _by_arm(subject: Subject, table: pd.DataFrame) -> _Tables:
     """Each arm's rows under its name, which is None if there is one arm."""
     if "arm" not in table.columns:
         return {None: table}
-    return {
-        wording.treatment_name(subject.sample, arm): table[table["arm"] == arm]
-        for arm in subject.sample.offers
-    }
+    return {arm_name(arm): table[table["arm"] == arm] for arm in subject.sample.offers}
 
 
 def _columns(subject: Subject, by: ColumnNames | None) -> ColumnNames:
@@ -94,5 +92,5 @@ def metrics_by_arm(
 ) -> Chart:
     """A row for each arm, with a mark for each value of ``metric`` that has a label."""
     marks: _Tables = {label: table[table["metric"] == metric] for metric, label in labels.items()}
-    names = [wording.treatment_name(subject.sample, arm) for arm in subject.sample.offers]
+    names = subject.words.treatment_names(subject.sample.offers).values()
     return interval_rows(Axis(heading), names, marks, times)

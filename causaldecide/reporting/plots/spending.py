@@ -113,7 +113,7 @@ def costs(subject: Subject, **ranges: object) -> Chart:
         others["treat_all"] = "The best arm for everyone" if several else "Treating everyone"
     heading = {
         "contact": "Cost of a contact" if words.money else "Least effect worth treating for",
-        "value": f"Value of each {'of the' if words.binary else 'unit of'} {words.outcome}",
+        "value": f"Value of {words.each_outcome}",
     }.get(name, name)
     chart = Chart(Axis(wording.with_currency(heading, words)), Axis(wording.profit_heading(words)))
     _add_profits(chart, subject, table[name], words.per * table[[*ENDS, *others]], others)
