@@ -20,6 +20,7 @@ from causaldecide.campaign.plan_next import size_next_trial
 from causaldecide.core.errors import check_count, check_number
 from causaldecide.core.types import ColumnNames, Frame, PathLike
 from causaldecide.core.words import Words
+from causaldecide.data.frames import without_sole_arm
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
 from causaldecide.decision.limits import TOTAL, Capacity, Limits
@@ -233,7 +234,7 @@ class Analysis:
         ``treated`` and ``rest`` are means, or shares where there is a ``level``. ``difference`` is
         in standard deviations.
         """
-        return targeting.profile(self)
+        return without_sole_arm(targeting.profile(self), self.study.labels)
 
     def segments(self, by: ColumnNames | None = None) -> pd.DataFrame:
         """Held-out profit per row within segments of each column in ``by``, or of every covariate.
@@ -242,11 +243,11 @@ class Analysis:
         treats. Numbers are cut near their quartiles, and small categories are pooled. Without
         costs this is `subgroups`.
         """
-        return targeting.segments(self, by)
+        return without_sole_arm(targeting.segments(self, by), self.study.labels)
 
     def subgroups(self, by: ColumnNames | None = None) -> pd.DataFrame:
         """Each arm's average effect on the outcome within the segments of `segments`."""
-        return targeting.subgroups(self, by)
+        return without_sole_arm(targeting.subgroups(self, by), self.study.labels)
 
     def rule_tree(self, depth: int = 3) -> targeting.RuleTree:
         """A few rules that mimic the learner, with their own held-out profit beside its."""

@@ -67,6 +67,11 @@ def align[Table: (pd.DataFrame, pd.Series)](table: Table, index: pd.Index, name:
     return table.iloc[positions]
 
 
+def without_sole_arm(table: pd.DataFrame, labels: Sequence[Label]) -> pd.DataFrame:
+    """A table as users get it: with the column ``arm`` only if several arms are treated."""
+    return table if len(labels) > 2 else table.drop(columns="arm")
+
+
 def stack_by_arm(labels: Sequence[Label], table: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
     """Each treated arm's table. With several they are stacked, under a first column ``arm``."""
     if len(labels) == 2:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.words import Interval, Words, arm_name, capital, percent
+from causaldecide.core.words import Interval, Words, capital, percent
 from causaldecide.reporting import wording
 from causaldecide.reporting.results import Reported
 from causaldecide.targeting import groups
@@ -21,19 +21,16 @@ def profiles(analysis: Reported) -> list[tuple[str, str, pd.DataFrame]]:
     """For each arm that the list gives: a heading, a sentence, and the traits that stand out."""
     table, verdict = groups.profile(analysis), analysis.verdict
     table["name"] = wording.trait_names(table)
-    treatment = analysis.words.treatment
-    by_arm = {f"given {treatment}" if treatment else "treated": table}
-    if "arm" in table.columns:
+    sections = []
+    for arm, share in verdict.arm_shares.items():
+        traits = table[table["arm"] == arm]
         # The profile is of the fold models' lists, which say little about an arm seldom given.
-        common = [
-            arm for arm, share in verdict.arm_shares.items() if share >= verdict.action_share / 20
-        ]
-        by_arm = {f"given {arm_name(arm)}": table[table["arm"] == arm] for arm in common}
-    return [
-        (capital(who), wording.whom(traits, f"those {who}"), traits.head(_MOST_TRAITS))
-        for who, traits in by_arm.items()
-        if len(traits)
-    ]
+        if len(traits) and share >= verdict.action_share / 20:
+            treatment = analysis.words.for_arm(arm, verdict.arm_shares).treatment
+            who = f"given {treatment}" if treatment else "treated"
+            sentence = wording.whom(traits, f"those {who}")
+            sections.append((capital(who), sentence, traits.head(_MOST_TRAITS)))
+    return sections
 
 
 def _by_segment(table: pd.DataFrame) -> list[list[_Line]]:
@@ -44,16 +41,15 @@ def _by_segment(table: pd.DataFrame) -> list[list[_Line]]:
 def segments(analysis: Reported) -> list[list[_Line]]:
     """Each segment's line for targeting, then that for treating everyone with the best arm."""
     table = groups.segments(analysis, groups.leading_covariates(analysis)[:_SEGMENTED])
-    if "arm" in table.columns:
-        table = table[(table["list"] == "targeted") | (table["arm"] == analysis.verdict.best_arm)]
-    return _by_segment(table)
+    shown = (table["list"] == "targeted") | (table["arm"] == analysis.verdict.best_arm)
+    return _by_segment(table[shown])
 
 
 def subgroups(analysis: Reported) -> list[list[_Line | None]]:
     """Each segment's line for each arm, or None where too few of its rows could have that arm."""
     table = groups.subgroups(analysis, groups.leading_covariates(analysis)[:_SEGMENTED])
     offers = analysis.evaluation.sample.offers
-    by_arm = [{line.get("arm", offers[0]): line for line in lines} for lines in _by_segment(table)]
+    by_arm = [{line["arm"]: line for line in lines} for lines in _by_segment(table)]
     return [[lines.get(offer) for offer in offers] for lines in by_arm]
 
 

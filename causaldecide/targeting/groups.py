@@ -46,15 +46,15 @@ def profile(analysis: Analysed) -> pd.DataFrame:
                 for offer, weights, both in zip(sample.offers, sides, present, strict=True)
                 if all(large_enough(sample, known & side) for side in both)
             ]
-    table = _table(sample, rows, ["arm", "covariate", "level", "treated", "rest", "difference"])
+    table = _table(rows, ["arm", "covariate", "level", "treated", "rest", "difference"])
     return table.sort_values("difference", key=abs, ascending=False, ignore_index=True)
 
 
-def _table(sample: Sample, rows: Sequence[tuple[object, ...]], heads: list[str]) -> pd.DataFrame:
-    """``arm`` keeps the labels as they are, and is left out if there is only one."""
+def _table(rows: Sequence[tuple[object, ...]], heads: list[str]) -> pd.DataFrame:
+    """``arm`` keeps the labels as they are."""
     table = pd.DataFrame(rows, columns=heads)
     table["arm"] = pd.Series([row[heads.index("arm")] for row in rows], dtype=object)
-    return table.drop(columns=["arm"] * (len(sample.offers) == 1))
+    return table
 
 
 def _traits(
@@ -137,7 +137,7 @@ def segments(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
             share = sample.share(inside * policy) / sample.share(inside)
             rows.append((*names, name, offer, share, *_interval(sample, profit)))
     heads = ["covariate", "segment", "rows", "list", "arm", "share", *INTERVAL_COLUMNS]
-    return _table(sample, rows, heads)
+    return _table(rows, heads)
 
 
 def subgroups(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
@@ -153,4 +153,4 @@ def subgroups(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
             if large_enough(sample, open_to):
                 effect = _interval(sample, outcomes.among(open_to, sample.everyone(arm)))
                 rows.append((covariate, segment, int(open_to.sum()), offer, *effect))
-    return _table(sample, rows, ["covariate", "segment", "rows", "arm", *INTERVAL_COLUMNS])
+    return _table(rows, ["covariate", "segment", "rows", "arm", *INTERVAL_COLUMNS])

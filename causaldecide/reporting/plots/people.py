@@ -42,9 +42,9 @@ def profile(subject: Subject, top: int = 12) -> Chart:
 
 def _by_arm(subject: Subject, table: pd.DataFrame) -> _Tables:
     """Each arm's rows under its name, which is None if there is one arm."""
-    if "arm" not in table.columns:
+    if len(offers := subject.sample.offers) == 1:
         return {None: table}
-    return {arm_name(arm): table[table["arm"] == arm] for arm in subject.sample.offers}
+    return {arm_name(arm): table[table["arm"] == arm] for arm in offers}
 
 
 def _columns(subject: Subject, by: ColumnNames | None) -> ColumnNames:
