@@ -43,15 +43,13 @@ class AdoptedForest:
         held = _hold(given)
         data = call("training", held=held)
         features, labels = ([*map(as_text, data.pop(name))] for name in ("features", "labels"))
-        w, w_hat = data.pop("w"), data.pop("w_hat")
+        w = data.pop("w")
         arm = w - 1 if labels else w
         _check_columns(data["y"], arm, max(len(labels), 2))
-        w_hat = w_hat.reshape(-1, len(w))
-        chances = w_hat if labels else np.vstack([1 - w_hat, w_hat])
         data["x"] = data["x"].reshape((len(w), -1), order="F")
         settings = _settings(held)
         forest = Forest(held, int(settings["num_trees"]))
-        treatment = {"arm": arm.astype(np.int8), "chances": chances}
+        treatment = {"arm": arm.astype(np.int8), "chances": forest.chances()}
         return cls(forest, features, labels or [0, 1], settings, **treatment, **data)
 
     def take(self, rows: Bools) -> AdoptedForest:

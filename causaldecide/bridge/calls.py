@@ -70,11 +70,6 @@ def started() -> bool:
     return _backend is not None
 
 
-def available() -> bool:
-    """Whether forests can be fitted here."""
-    return why_unavailable() is None
-
-
 def why_unavailable() -> str | None:
     """What keeps forests from being fitted here, and how to mend it; or None if nothing does."""
     try:

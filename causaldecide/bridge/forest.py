@@ -97,6 +97,11 @@ class Forest:
         """A numeric element of the grf object, such as ``"W.hat"``."""
         return np.atleast_1d(call("field", held=self.held, name=name))
 
+    def chances(self) -> Floats:
+        """A causal forest's ``W.hat``, with axes (arm, row) and the control first."""
+        w_hat = self.field("W.hat").reshape(-1, len(self.field("Y.hat")))
+        return np.vstack([1 - w_hat, w_hat]) if len(w_hat) == 1 else w_hat
+
     def __reduce__(self) -> tuple[object, ...]:
         return Forest, (None, self.trees, self.to_bytes())
 

@@ -108,7 +108,7 @@ local({
       forest <- held$forest
       x <- as.matrix(forest[["X.orig"]])
       numbers <- list(x = x, y = forest[["Y.orig"]], w = forest[["W.orig"]],
-                      w_hat = forest[["W.hat"]], weights = forest[["sample.weights"]],
+                      weights = forest[["sample.weights"]],
                       clusters = match(forest[["clusters"]], forest[["clusters"]]))
       c(lapply(Filter(length, numbers), as.double),
         list(features = as.list(colnames(x)), labels = as.list(levels(forest[["W.orig"]]))))

@@ -44,8 +44,7 @@ class OutOfBag:
 
     @classmethod
     def of(cls, forest: Forest, study: Study) -> OutOfBag:
-        effect, w_hat = (forest.field(n).reshape(-1, len(study)) for n in ("predictions", "W.hat"))
-        chances = np.vstack([1 - w_hat, w_hat]) if len(w_hat) == 1 else w_hat
+        effect, chances = forest.field("predictions").reshape(-1, len(study)), forest.chances()
         if absent := np.isnan(effect).any(axis=0).sum():
             raise InputError(
                 f"{absent:,} rows have no out-of-bag estimate, which would spoil every average. "
