@@ -27,8 +27,13 @@ def render(template: str, **context: object) -> str:
 def context_of(analysis: Reported) -> dict[str, object]:
     """What every template about an analysis reads. Without costs there is no advice."""
     advice = Advice(analysis, analysis.verdict) if analysis.settings.priced else None
-    picks = advice is not None and analysis.verdict.picks_rows
-    return {"analysis": analysis, "words": analysis.words, "advice": advice, "picks": picks}
+    return {
+        "analysis": analysis,
+        "words": analysis.words,
+        "advice": advice,
+        "picks": advice is not None and analysis.verdict.picks_rows,
+        "several": analysis.study.n_arms > 2,
+    }
 
 
 @cache
