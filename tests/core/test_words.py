@@ -69,3 +69,15 @@ def test_a_control_goes_by_its_name_unless_that_says_it_is_nothing(
 ):
     words = Words().with_arms(labels, in_column)
     assert (words.nobody, words.instruction({labels[1]: 30}, 100)) == (nobody, instruction)
+
+
+def test_an_arm_goes_by_its_label_among_several_and_alone_only_if_that_says_something():
+    assert Words().with_arms([0, 1]).treatment_names([1]) == {1: "treatment"}
+    assert Words().with_arms(["none", "mail"]).treatment_names(["mail"]) == {"mail": "“mail”"}
+    assert Words().with_arms([0, 1, 2]).treatment_names([1, 2]) == {1: "arm 1", 2: "arm 2"}
+
+
+def test_an_effect_to_be_prevented_is_turned_round_with_its_ends_in_order():
+    prevented = {"estimate": -1.234, "conf_low": -2.9, "conf_high": 0.456}
+    assert Words(want="fewer").as_change(INTERVAL) == prevented
+    assert Words(want="more").as_change(INTERVAL) == Words().as_change(INTERVAL) == INTERVAL
