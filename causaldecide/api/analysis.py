@@ -28,6 +28,7 @@ from causaldecide.evaluation.diagnostics.diagnose import Diagnostics, diagnose
 from causaldecide.evaluation.effects import Effects
 from causaldecide.evaluation.verdict import Verdict
 from causaldecide.learners.base import Learner
+from causaldecide.learners.held_out import FoldModels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +54,7 @@ class Analysis:
     evaluation: Evaluation
     settings: Settings
     environment: Environment
+    fold_models: FoldModels | None = None
 
     @property
     def costs(self) -> Costs | None:

@@ -7,6 +7,7 @@ from causaldecide import bridge, learners
 from causaldecide.api.analysis import Analysis
 from causaldecide.api.fitting import default_folds, fit_and_predict, judge_held_out, name_learners
 from causaldecide.api.settings import Environment, Settings
+from causaldecide.core import parallel
 from causaldecide.core.errors import InputError, warn
 from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import argument, kind_of
@@ -18,10 +19,10 @@ from causaldecide.decision.costs import CostBenefit, Costs, check_costs, cost_co
 from causaldecide.decision.limits import Capacity, Limits
 from causaldecide.evaluation.judging import check_known_beforehand
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.nuisance.scores import Scores
+from causaldecide.nuisance.cross_fitting import outcome_fit, propensities
 
-# Beyond this the linear learners take longer than the default one.
-_MOST_COEFFICIENTS = 300
+# Beyond these, fitting and judging the linear learners takes longer than the default one.
+_MOST_COEFFICIENTS, _MOST_ROWS = 300, 200_000
 
 
 def analyze(
@@ -52,7 +53,7 @@ def analyze(
         Decides. By default `CausalForest`, or `Anchor` where R or grf cannot be started.
     compare : learner, list or dict of learners, optional
         Judged beside it. By default the linear S- and T-learners, unless the study has hundreds
-        of columns; ``[]`` for none.
+        of columns or over 200,000 rows; ``[]`` for none.
     test : DataFrame, optional
         Separate rows to judge on, in place of cross-prediction.
     budget, capacity : number, optional
@@ -69,8 +70,8 @@ def analyze(
         The words of every text and plot, such as ``"patients"``, ``"deaths"`` and ``"$"``. An
         irregular ``row_name`` is a pair, such as ``("mouse", "mice")``.
     folds : int or per-row labels, optional
-        By default 5, or 10 in a study of up to 5,000 rows. Each fold is judged by a model of all
-        the others, as with ``scheme="jackknife"`` in `cross_predict`.
+        By default 10 up to 5,000 rows, 5 up to 25,000, 3 up to 300,000, and then 2. Each fold is
+        judged by a model of all the others, as with ``scheme="jackknife"`` in `cross_predict`.
 
     Examples
     --------
@@ -95,22 +96,32 @@ def analyze(
     _check_before_fitting(judged, costs, settings)
 
     deciding, notes = _default_learner() if learner is None else (check_learner(learner), [])
-    if compare is None and study.n_arms * study.x.shape[1] > _MOST_COEFFICIENTS:
+    if compare is None and (size := _too_large_to_compare(study)):
         compare = []
         notes.append(
             "The linear learners that are usually compared were left out, as they are slow with "
-            f"{study.x.shape[1]:,} columns. Name any that you want in {argument('compare')}."
+            f"{size}. Name any that you want in {argument('compare')}."
         )
-    named = name_learners(deciding, compare)
-    scores = partial(
-        Scores.cross_fitted, study.with_covariates(cost_columns(costs)), random_state=seed
-    )
-    fitted, held_out = fit_and_predict(named, study, test, folds, seed, [scores])
-    result = judge_held_out(judged, held_out, costs, settings)
-    result.notes[:0] = notes
-    analysis = Analysis(study, test, fitted, held_out, result, settings, Environment.now(named))
-    analysis.diagnostics.warn()
+    named, modelled = name_learners(deciding, compare), study.with_covariates(cost_columns(costs))
+    meanwhile = [partial(fit, modelled, random_state=seed) for fit in (propensities, outcome_fit)]
+    with parallel.counting(2, "Analysing") as steps:
+        fitted = fit_and_predict(named, study, test, folds, seed, steps, meanwhile)
+        result = judge_held_out(judged, fitted.held_out, costs, settings)
+        result.notes[:0] = notes
+        steps.done()
+        analysis = Analysis(
+            study, test, fitted.learner, fitted.held_out, result, settings, Environment.now(named),
+            fitted.fold_models,
+        )  # fmt: skip
+        diagnostics = analysis.diagnostics
+    diagnostics.warn()
     return analysis
+
+
+def _too_large_to_compare(study: Study) -> str | None:
+    if study.n_arms * study.x.shape[1] > _MOST_COEFFICIENTS:
+        return f"{study.x.shape[1]:,} columns"
+    return f"{len(study):,} rows" if len(study) > _MOST_ROWS else None
 
 
 def _check_before_fitting(study: Study, costs: Costs, settings: Settings) -> None:

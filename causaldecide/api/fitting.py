@@ -1,11 +1,10 @@
 """Naming the learners of an analysis, fitting them, and judging their held-out estimates."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import copy_context
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
-import joblib
 import pandas as pd
 from sklearn.base import clone
 
@@ -16,19 +15,25 @@ from causaldecide.bridge.embedded import EmbeddedR
 from causaldecide.core import parallel
 from causaldecide.core.types import Folds
 from causaldecide.data.folds import fold_count
+from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs
+from causaldecide.decision.means import Means
 from causaldecide.decision.rankers import RANKERS
 from causaldecide.decision.refits import JACKKNIFE, final_columns
 from causaldecide.evaluation.judging import HeldOut, Request
 from causaldecide.learners import Anchor, CausalForest, SLearner, TLearner
 from causaldecide.learners.base import Learner, check_learner
-from causaldecide.learners.held_out import FoldPlan, point_estimates, seeded
+from causaldecide.learners.forest.anchored import MOST_ROWS_FOR_FORESTS
+from causaldecide.learners.held_out import FoldModels, FoldPlan, point_estimates, seeded
 
-# A larger fit keeps the cores busy by itself, and several at once would multiply its memory.
+# Each fit copies its rows, so beyond this only two run at once.
 _MOST_CELLS_AT_ONCE = 5_000_000
 # Up to this size, ten folds of the default learner take only seconds.
 _SMALL_ROWS, _SMALL_COLUMNS = 5000, 100
+# Up to so many rows, so many folds. What a fold's model loses by having fewer rows than the final
+# one falls faster with the rows than the standard error of its profit does.
+_FOLDS = ((25_000, 5), (300_000, 3), (math.inf, 2))
 
 
 def name_learners(
@@ -58,7 +63,19 @@ def default_folds(study: Study) -> int:
     """Fold models learn from fewer rows than the final one, and so understate its profit. In a
     small study that matters most, and more folds cost least."""
     small = len(study) <= _SMALL_ROWS and study.x.shape[1] <= _SMALL_COLUMNS
-    return fold_count(study, 10 if small else 5)
+    return fold_count(study, 10 if small else next(k for most, k in _FOLDS if len(study) <= most))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The deciding learner, fitted on the whole study, and every learner's held-out estimates.
+
+    A large study has ``fold_models``, which a saved file holds in place of those estimates.
+    """
+
+    learner: Learner
+    held_out: dict[str, pd.DataFrame]
+    fold_models: FoldModels | None = None
 
 
 def fit_and_predict(
@@ -67,34 +84,62 @@ def fit_and_predict(
     test: Study | None,
     folds: Folds,
     seed: int,
+    steps: parallel.Steps,
     meanwhile: Sequence[Callable[[], object]] = (),
-) -> tuple[Learner, dict[str, pd.DataFrame]]:
-    """The first learner fitted on the whole study, and every learner's held-out estimates.
+) -> Fitted:
+    """``meanwhile`` are jobs whose results the study remembers. They run only beside other work.
 
-    ``meanwhile`` are jobs whose results the study remembers. They are run only beside other work.
+    The work is added to the ``steps`` of a progress bar.
     """
     if test is not None:
-        fitted = {name: seeded(learner, seed).fit(study) for name, learner in learners.items()}
+        steps.expect(len(learners))
+        fitted = {k: seeded(learners[k], seed).fit(study) for k in steps.through(learners)}
         tables = {name: learner.predict(test) for name, learner in fitted.items()}
-        return next(iter(fitted.values())), tables
+        return Fitted(next(iter(fitted.values())), tables)
     (name, deciding), *others = learners.items()
-    final, in_folds = seeded(deciding, seed), {name: _for_folds(deciding, study)}
-    plan_for = partial(FoldPlan.of, study=study, folds=folds, scheme=JACKKNIFE, seed=seed)
-    if (threads := _threads_for(deciding, study)) == 1:
-        tables = plan_for(learners | in_folds).run()
-        final.fit(study)
+    final, large = seeded(deciding, seed), len(study) > LARGE_STUDY
+    in_folds = learners | {name: _for_folds(deciding, study)}
+    kept = [key for key in learners if large and _is_plain(learners[key])]
+    plan = replace(FoldPlan.of(in_folds, study, folds, JACKKNIFE, seed), kept=kept)
+
+    def fit_final() -> Means:
+        return point_estimates(final.fit(study), study)
+
+    if (threads := _threads_for(deciding, plan)) == 1:
+        steps.expect(len(plan.training) + 1)
+        by_fold = list(steps.through(parallel.each(plan.jobs(list(learners)))))
+        means = fit_final()
+        steps.done()
     else:
-        plan = plan_for(in_folds)
-        jobs = plan.jobs()
-        done = _in_threads([partial(final.fit, study), *jobs, *meanwhile], threads)
-        tables = plan.tables(done[1 : 1 + len(jobs)])
-        tables |= plan_for(dict(others)).run() if others else {}
-    means = point_estimates(final, study)
-    for column, values in zip(
+        own, compared = plan.jobs([name]), plan.jobs([key for key, _ in others])
+        steps.expect(len(meanwhile) + 1 + len(own) + len(compared))
+        # The folds of a large study share its propensities, so those come first.
+        first, later = (meanwhile, ()) if large else ((), meanwhile)
+        parallel.in_threads(first, threads, steps)
+        done: list[Any] = parallel.in_threads([fit_final, *own, *later], threads, steps)
+        means, by_fold = done[0], done[1 : 1 + len(own)]
+        for estimates, job in zip(by_fold, steps.through(compared), strict=False):
+            estimates |= job()
+    models = {key: [cast(Learner, fold[key].model) for fold in by_fold] for key in plan.kept}
+    tables = {key: plan.table([fold.pop(key) for fold in by_fold]) for key in learners}
+    add_final_estimates(tables[name], means, study)
+    return Fitted(final, tables, FoldModels(plan.fold, plan.probed, models) if large else None)
+
+
+def add_final_estimates(table: pd.DataFrame, means: Means, study: Study) -> None:
+    """To the deciding learner's held-out ``table``."""
+    for name, by_arm in zip(
         final_columns(study.family), (means.effect, means.treated), strict=True
     ):
-        tables[name][column] = values.T.ravel()
-    return final, tables
+        table[name] = by_arm.T.ravel()
+
+
+def _is_plain(learner: Learner) -> bool:
+    """Whether it is one of the default learners, whose model is a few small arrays."""
+    parameters = learner.get_params(deep=False)
+    brought = (parameters.get(name) for name in ("propensity_model", "outcome_model", "estimator"))
+    ours = type(learner) in (Anchor, CausalForest, SLearner, TLearner)
+    return ours and parameters.get("preset") != "grf" and all(model is None for model in brought)
 
 
 def _for_folds(learner: Learner, study: Study) -> Learner:
@@ -104,26 +149,18 @@ def _for_folds(learner: Learner, study: Study) -> Learner:
     return learner
 
 
-def _threads_for(learner: Learner, study: Study) -> int:
-    """How many fits may run at once. Only the default learners are known to be safe in threads."""
-    parameters = learner.get_params(deep=False)
-    ours = type(learner) is Anchor or (
-        type(learner) is CausalForest
-        and parameters["preset"] != "grf"
-        and isinstance(bridge.backend(), EmbeddedR)
+def _threads_for(learner: Learner, plan: FoldPlan) -> int:
+    """How many fits may run at once. Only the default learners are known to be safe in threads.
+    Where R is the host, a forest must be grown in R's own."""
+    study, fewest = plan.study, min(rows.sum() for rows in plan.training.values())
+    no_forest = study.n_arms == 2 and fewest > MOST_ROWS_FOR_FORESTS
+    safe = type(learner) is Anchor or (
+        type(learner) is CausalForest and (isinstance(bridge.backend(), EmbeddedR) or no_forest)
     )
-    plain = all(parameters.get(name) is None for name in ("propensity_model", "outcome_model"))
-    if ours and plain and study.x.size <= _MOST_CELLS_AT_ONCE and parallel.workers() == 1:
-        return parallel.thread_count(parameters["n_jobs"])
-    return 1
-
-
-def _in_threads(jobs: Sequence[Callable[[], Any]], threads: int) -> list[Any]:
-    run = joblib.Parallel(min(threads, len(jobs)), backend="threading", return_as="generator")
-    # Set once for all jobs, or the first to finish would lift the limit for the others.
-    with parallel.one_thread():
-        done = run([joblib.delayed(copy_context().run)(job) for job in jobs])
-        return list(parallel.progress(done, len(jobs), "Fitting"))
+    if not (safe and _is_plain(learner) and parallel.workers() == 1):
+        return 1
+    threads = parallel.thread_count(learner.n_jobs)
+    return threads if study.x.size <= _MOST_CELLS_AT_ONCE else min(threads, 2)
 
 
 def judge_held_out(

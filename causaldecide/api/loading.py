@@ -1,13 +1,18 @@
 """`load`: an analysis or an exported model, from a file of any format."""
 
+import pandas as pd
+
 from causaldecide.api.analysis import Analysis
-from causaldecide.api.fitting import judge_held_out
+from causaldecide.api.fitting import add_final_estimates, judge_held_out
 from causaldecide.api.model import Model
 from causaldecide.core.errors import warn
 from causaldecide.core.types import PathLike
+from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import cost_columns
 from causaldecide.learners.forest.causal_forest import CausalForest
+from causaldecide.learners.held_out import point_estimates
+from causaldecide.nuisance.cross_fitting import restore_fits
 from causaldecide.nuisance.scores import Scores
 from causaldecide.storage import archive, format_2
 from causaldecide.storage.probe import predicts_as_before
@@ -68,6 +73,8 @@ def _assemble(parts: Fields) -> Analysis:
     for part in filter(None, (study, test)):
         part.family = part.family.shaped_by(part.y)  # Older files do not hold the shape.
     judged, figures = study if test is None else test, dict(parts["figures"])
+    if (fold_models := parts.get("fold_models")) is not None:
+        parts["held_out"] = _restore_tables(parts)
     if settings.revenue is not None:
         _restore_revenue_means(judged.with_covariates(cost_columns(parts["costs"])), parts)
     evaluation = judge_held_out(
@@ -80,13 +87,25 @@ def _assemble(parts: Fields) -> Analysis:
         if isinstance(forest, CausalForest):
             forest.study_ = study
     analysis = Analysis(
-        study, test, learner, parts["held_out"], evaluation, settings, parts["environment"]
-    )
+        study, test, learner, parts["held_out"], evaluation, settings, parts["environment"],
+        fold_models,
+    )  # fmt: skip
     if "verdict" in figures:
         limits = evaluation.limits(**analysis.limits)
         figures["verdict"] = figures["verdict"].restored(evaluation.rule(), limits)
     vars(analysis).update(figures)
     return analysis
+
+
+def _restore_tables(parts: Fields) -> dict[str, pd.DataFrame]:
+    """A large study's held-out estimates and the means behind its scores, from their models."""
+    study, learner, seed = parts["study"], parts["learner"], parts["settings"].random_state
+    learner.training_ = TrainingRecord.of(study)
+    restore_fits(study.with_covariates(cost_columns(parts["costs"])), seed, parts["score_models"])
+    tables = parts["held_out"] | parts["fold_models"].tables(study)
+    if parts["held_out"][deciding := next(iter(tables))] is None:
+        add_final_estimates(tables[deciding], point_estimates(learner, study), study)
+    return tables
 
 
 def _restore_revenue_means(study: Study, parts: Fields) -> None:

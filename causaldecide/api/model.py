@@ -1,6 +1,5 @@
 """`Model`: what is needed to use an analysis on new rows, and none of the study's own."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -25,11 +24,9 @@ from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
 from causaldecide.decision.lists import Eligible
 from causaldecide.evaluation.rules import Rule
-from causaldecide.learners.base import Learner
+from causaldecide.learners.base import Learner, without_rows
 
 _OPTIONS = ["costs", *(option.name for option in fields(FileOptions) if option.name != "control")]
-# Fitted attributes that serve summaries alone, and hold something of each training row.
-_OF_ROWS = ("study_", "forests_", "held_out_", "results_")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -83,7 +80,7 @@ class Model:
         **defaults: Any,
     ) -> Model:
         """From a learner fitted on ``study``, and the ``rule`` made of its held-out estimates."""
-        bare, words = _without_rows(learner), words or Words()
+        bare, words = without_rows(learner), words or Words()
         if rule is None:
             return cls(bare, None, summarise(study, study, []), None, action, arm, defaults, words)
         sample, costs = rule.sample, rule.sample.costs
@@ -244,18 +241,3 @@ def _as_columns(eligible: Eligible, name: str) -> Eligible:
     if isinstance(eligible, Mapping):
         return {arm: _as_columns(flags, f"{name}_{arm}") for arm, flags in eligible.items()}
     return name if pd.api.types.is_list_like(eligible) else eligible
-
-
-def _without_rows(learner: Learner) -> Learner:
-    """A copy that knows the whole study again by its fingerprint, but no single row."""
-    bare = copy.copy(learner)
-    for name in _OF_ROWS:
-        bare.__dict__.pop(name, None)
-    if record := getattr(bare, "training_", None):
-        bare.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
-    for name, attribute in vars(bare).items():
-        if name == "pairs_":
-            setattr(bare, name, [_without_rows(pair) for pair in attribute])
-        elif isinstance(attribute, Learner):
-            setattr(bare, name, _without_rows(attribute))
-    return bare

@@ -1,5 +1,6 @@
 """Which parts of an analysis, or of a model, go into a file."""
 
+import copy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,10 @@ from causaldecide.data.names import as_list
 from causaldecide.decision.costs import cost_columns
 from causaldecide.learners.base import Learner
 from causaldecide.learners.forest.plain import PlainForests
+from causaldecide.nuisance.cross_fitting import default_fits
 from causaldecide.storage import archive
 from causaldecide.storage.probe import make_probe
+from causaldecide.storage.records import Fields
 
 # Their modules import this one.
 type Analysis = Any
@@ -86,7 +89,22 @@ def save_analysis(analysis: Analysis, path: PathLike, keep: ColumnNames | None) 
         "figures": figures,
         "probe": make_probe(analysis.learner, analysis.model.marginals),
     }
-    archive.write(path, archive.ANALYSIS, parts)
+    archive.write(path, archive.ANALYSIS, parts | _models_for_tables(analysis))
+
+
+def _models_for_tables(analysis: Analysis) -> Fields:
+    """In a large study, the models that made the tables by row stand in for those tables."""
+    if (fold_models := analysis.fold_models) is None:
+        return {}
+    learner, modelled = copy.copy(analysis.learner), analysis.evaluation.request.modelled
+    del learner.training_
+    return {
+        "learner": learner,
+        "fold_models": fold_models,
+        "held_out": analysis.held_out | dict.fromkeys(fold_models.by_learner),
+        "scores": None,
+        "score_models": default_fits(modelled, analysis.settings.random_state),
+    }
 
 
 def _revenue_means(analysis: Analysis) -> Floats | None:

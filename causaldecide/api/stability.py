@@ -36,7 +36,8 @@ def repeated_splits(
     verdict = first.verdict(None, **limits)
     rows = [_split_row(settings.random_state, verdict, verdict)]
     for seed in parallel.progress(seeds, len(seeds), "Repeated splits"):
-        tables = fit_and_predict(unseeded, study, test, settings.folds, seed)[1]
+        with parallel.counting(0, "Fitting") as steps:
+            tables = fit_and_predict(unseeded, study, test, settings.folds, seed, steps).held_out
         evaluation = judge_held_out(first.sample.study, tables, first.costs, settings, first.scores)
         rows.append(_split_row(seed, evaluation.verdict(None, **limits), verdict))
     return pd.DataFrame(rows)

@@ -21,6 +21,9 @@ from causaldecide.data.finding import Finding
 from causaldecide.data.frames import column
 from causaldecide.data.names import as_list, covariate_names
 
+# Beyond so many rows, methods that pass over every row many times give way to ones that do not.
+LARGE_STUDY = 20_000
+
 
 class Observations:
     """`Study` describes the attributes. Arrays by arm have axes (arm, row), the control first."""
@@ -181,6 +184,10 @@ class Observations:
         if self.offered is not None:
             part.offered = self.offered[:, rows]
         return part._recounted()
+
+    def without_outcomes(self) -> Self:
+        """For what must not depend on them, such as folds that are stratified by arm alone."""
+        return self._with(y=np.zeros(len(self)))
 
     def with_covariates(self, names: Iterable[ColumnName]) -> Self:
         """The same rows with more covariates."""

@@ -3,6 +3,8 @@
 import copy
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import ClassVar, Self
 
 import joblib
@@ -31,6 +33,8 @@ from causaldecide.nuisance.scores import Scores
 
 # A batch of encoded rows stays under 80 MB. Threads get smaller ones, so that all have work.
 _BATCH_ROWS, _THREADED_BATCH_ROWS, _BATCH_CELLS = 100_000, 20_000, 10_000_000
+# Fitted attributes that serve summaries alone, and hold something of each training row.
+_OF_ROWS = ("study_", "forests_", "held_out_", "results_")
 # Of the estimates table, each with axes (treated arm, row).
 Columns = dict[str, NDArray]
 
@@ -188,25 +192,23 @@ class Learner(BaseEstimator):
 
     def _columns(self, rows: pd.DataFrame, level: float) -> Columns:
         """The table's columns, with axes (treated arm, row)."""
-        n, width = len(rows), len(self.encoder_.features)
+        if len(rows) == 0:
+            blank = self._estimate_columns(np.zeros((1, len(self.encoder_.features))), level)
+            return {name: cells[:, :0] for name, cells in blank.items()}
+        expand = partial(self.encoder_.expand, self.encoder_.read(rows))
+        return self._gather(lambda part: self._estimate_columns(expand(part), level), len(rows))
 
-        def estimate(x: Floats) -> Columns:
-            return estimate_columns(self._means(x, level), self.family_, level)
-
-        if n == 0:
-            return {name: cells[:, :0] for name, cells in estimate(np.zeros((1, width))).items()}
-        compact = self.encoder_.read(rows)
-        parts = self._batches(n)
-        if len(parts) == 1:
-            columns = estimate(self.encoder_.expand(compact, parts[0]))
-            return {name: np.array(values) for name, values in columns.items()}
-        return self._gather(lambda part: estimate(self.encoder_.expand(compact, part)), parts)
+    def _estimate_columns(self, x: Floats, level: float) -> Columns:
+        return estimate_columns(self._means(x, level), self.family_, level)
 
     def _batches(self, n: int) -> list[slice]:
         size = _THREADED_BATCH_ROWS if self.predicts_in_threads else _BATCH_ROWS
         return list(batches(n, min(size, _BATCH_CELLS // len(self.encoder_.features))))
 
-    def _gather(self, estimate: Callable[[slice], Columns], parts: list[slice]) -> Columns:
+    def _gather(self, estimate: Callable[[slice], Columns], n: int) -> Columns:
+        """Join the ``estimate`` of each batch of ``n`` rows."""
+        if len(parts := self._batches(n)) == 1:
+            return {name: np.array(values) for name, values in estimate(parts[0]).items()}
         threaded, columns = self.predicts_in_threads, {}
         threads = parallel.thread_count(getattr(self, "n_jobs", None)) if threaded else 1
         run = joblib.Parallel(threads, backend="threading", return_as="generator")
@@ -217,7 +219,7 @@ class Learner(BaseEstimator):
             for part, batch in zip(parts, done, strict=True):
                 for name, values in batch.items():
                     if name not in columns:
-                        columns[name] = np.empty((len(values), parts[-1].stop), values.dtype)
+                        columns[name] = np.empty((len(values), n), values.dtype)
                     columns[name][:, part] = values
         return columns
 
@@ -229,6 +231,21 @@ class Learner(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")
+
+
+def without_rows[L: Learner](learner: L) -> L:
+    """A copy that knows the whole study again by its fingerprint, but no single row."""
+    bare = copy.copy(learner)
+    for name in _OF_ROWS:
+        bare.__dict__.pop(name, None)
+    if record := getattr(bare, "training_", None):
+        bare.training_ = replace(record, keys=np.empty(0, np.uint64), cells=np.empty(0, np.int8))
+    for name, attribute in vars(bare).items():
+        if name == "pairs_":
+            setattr(bare, name, [without_rows(pair) for pair in attribute])
+        elif isinstance(attribute, Learner):
+            setattr(bare, name, without_rows(attribute))
+    return bare
 
 
 def check_learner(learner: object, argument: str = "learner") -> Learner:

@@ -1,7 +1,7 @@
 """`cross_predict`: estimates from models that never saw the rows they score."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,8 @@ from causaldecide.data.study import Study, check_study
 from causaldecide.decision.estimates import estimates_table
 from causaldecide.decision.means import Means
 from causaldecide.decision.refits import JACKKNIFE, MOST_COMPARED, shift_columns
-from causaldecide.learners.base import Learner, check_learner
+from causaldecide.learners.base import Columns, Learner, check_learner, without_rows
+from causaldecide.nuisance.cross_fitting import training_study
 from causaldecide.nuisance.preparing import fill_unset
 
 # So many rows are enough to measure how much the fold models differ.
@@ -85,25 +86,48 @@ def seeded[L: Learner](learner: L, random_state: int | None, n_jobs: int | None 
 def point_estimates(learner: Learner, study: Study, rows: Bools | None = None) -> Means:
     """A fitted learner's means for the rows of a study that is encoded as its own was."""
     at = np.arange(len(study)) if rows is None else np.flatnonzero(rows)
-    effect, treated = np.empty((2, study.n_arms - 1, len(at)))
-    for part in learner._batches(len(at)):
+
+    def estimate(part: slice) -> Columns:
         means = learner._means(study.x[at[part]], 0.95).within(study.family)
-        effect[:, part], treated[:, part] = means.effect, means.treated
-    return Means(effect, treated)
+        return {"effect": means.effect, "treated": means.treated}
+
+    columns = learner._gather(estimate, len(at))
+    return Means(columns["effect"], columns["treated"])
 
 
 @dataclass(frozen=True)
-class _FoldEstimates:
+class FoldEstimates:
     """One fold model's ``columns`` for its own fold and, with axes (effect or treated mean, arm,
-    row), its estimates for the ``probed`` rows."""
+    row), its estimates for the ``probed`` rows. ``model`` is that model, if it is to be kept."""
 
     columns: dict[str, Floats]
     probed: NDArray[np.float32] | None
+    model: Learner | None = None
+
+
+@dataclass(frozen=True)
+class FoldModels:
+    """Some learners' models for each fold, which give their tables again in far less room."""
+
+    fold: Ints
+    probed: Bools | None
+    by_learner: dict[str, list[Learner]]
+
+    def tables(self, study: Study) -> dict[str, pd.DataFrame]:
+        training = training_rows(self.fold, "kfold")
+        plan = FoldPlan({}, study, JACKKNIFE, self.fold, training, self.probed)
+        return {
+            name: plan.table(list(map(plan.predict, models, training, strict=True)))
+            for name, models in self.by_learner.items()
+        }
 
 
 @dataclass(frozen=True)
 class FoldPlan:
-    """Which rows train each fold's models. ``probed`` rows are scored by several folds' models."""
+    """Which rows train each fold's models. ``probed`` rows are scored by several folds' models.
+
+    The models of the ``kept`` learners come back with their estimates.
+    """
 
     learners: Mapping[str, Learner]
     study: Study
@@ -111,6 +135,7 @@ class FoldPlan:
     fold: Ints
     training: dict[int, Bools]
     probed: Bools | None
+    kept: Collection[str] = ()
 
     @classmethod
     def of(
@@ -119,7 +144,9 @@ class FoldPlan:
         check_study(study)
         check_choice("scheme", scheme, (*SCHEMES, JACKKNIFE))
         learners = {name: seeded(check_learner(given), seed) for name, given in learners.items()}
-        fold = make_folds(_blind(study) if scheme == JACKKNIFE else study, folds, seed)
+        # Stratifying by outcome gives each fold the same average effect as its training rows. A
+        # rule then treats more of a fold just when its outcomes look better, which flatters it.
+        fold = make_folds(study.without_outcomes() if scheme == JACKKNIFE else study, folds, seed)
         training = training_rows(fold, "kfold" if scheme == JACKKNIFE else scheme)
         for k, rows in training.items():
             if not np.bincount(study.arm[rows], minlength=study.n_arms).all():
@@ -135,61 +162,64 @@ class FoldPlan:
 
     def run(self) -> dict[str, pd.DataFrame]:
         """Each learner's table."""
-        return self.tables(parallel.run(self.jobs(), "Held-out folds"))
+        results = parallel.run(self.jobs(list(self.learners)), "Held-out folds")
+        return {name: self.table([fold.pop(name) for fold in results]) for name in self.learners}
 
-    def jobs(self) -> list[Callable[[], dict[str, _FoldEstimates]]]:
-        """One for each fold. They may run in any order, or at once."""
-        compared = list(self.training)[:MOST_COMPARED]
-        return [partial(self._one_fold, k, k in compared) for k in self.training]
+    def jobs(self, names: Collection[str]) -> list[Callable[[], dict[str, FoldEstimates]]]:
+        """One for each fold, with these learners. They may run in any order, or at once."""
+        return [partial(self._one_fold, k, names) for k in self.training if names]
 
-    def _one_fold(self, k: int, compared: bool) -> dict[str, _FoldEstimates]:
-        training = self.study.subset(self.training[k])
+    def _one_fold(self, k: int, names: Collection[str]) -> dict[str, FoldEstimates]:
+        training, estimates = training_study(self.study, self.training[k]), {}
         try:
-            return {
-                name: self._predict(clone(learner)._train(training), self.fold == k, compared)
-                for name, learner in self.learners.items()
-            }
+            for name in names:
+                fitted = without_rows(clone(self.learners[name])._train(training))
+                kept = fitted if name in self.kept else None
+                estimates[name] = replace(self.predict(fitted, k), model=kept)
         except TooFewRowsError as error:
             clusters = "" if training.clusters is None else f" in {training.n_clusters} clusters"
             raise InputError(
                 f"One fold's model has only {len(training):,} rows{clusters} to learn from. "
                 f"{error} Change {argument('folds')}, or use {call('TLearner')}."
             ) from error
+        return estimates
 
-    def _predict(self, fitted: Learner, in_fold: Bools, compared: bool) -> _FoldEstimates:
+    def predict(self, fitted: Learner, k: int) -> FoldEstimates:
+        """With the model of fold ``k``."""
+        study, in_fold = self.study, self.fold == k
+        at = np.flatnonzero(in_fold)
+        columns = fitted._gather(
+            lambda part: fitted._estimate_columns(study.x[at[part]], 0.95), len(at)
+        )
+        if self.probed is None or k not in list(self.training)[:MOST_COMPARED]:
+            return FoldEstimates(columns, None)
+        estimates = np.empty((2, study.n_arms - 1, self.probed.sum()), dtype=np.float32)
+        held_out, wanted = in_fold[self.probed], self.probed[at]
+        estimates[:, :, held_out] = [columns[c][:, wanted] for c in ("ite", study.family.treated)]
+        if not held_out.all():
+            others = point_estimates(fitted, study, self.probed & ~in_fold)
+            estimates[:, :, ~held_out] = others.effect, others.treated
+        return FoldEstimates(columns, estimates)
+
+    def table(self, by_fold: list[FoldEstimates]) -> pd.DataFrame:
+        """One learner's. Its estimates' ``columns`` are used up, to spare memory."""
         study = self.study
-        columns = fitted._columns(study.data[in_fold], 0.95)
-        if self.probed is None or not compared:
-            return _FoldEstimates(columns, None)
-        estimates = np.empty((2, study.n_arms - 1, len(study)), dtype=np.float32)
-        others = point_estimates(fitted, study, self.probed & ~in_fold)
-        estimates[:, :, in_fold] = columns["ite"], columns[study.family.treated]
-        estimates[:, :, self.probed & ~in_fold] = others.effect, others.treated
-        return _FoldEstimates(columns, estimates[:, :, self.probed])
-
-    def tables(self, results: list[dict[str, _FoldEstimates]]) -> dict[str, pd.DataFrame]:
-        """Each learner's table, from the results of `jobs`."""
-        study, tables = self.study, {}
+        columns = self._joined(by_fold) | self._shifts(by_fold) | {"fold": self.fold.astype(int)}
         marks = provenance.mark(self.scheme, study.encoder, study.row_hashes)
-        for name in self.learners:
-            by_fold = [by_learner.pop(name) for by_learner in results]
-            columns = (
-                self._joined(by_fold) | self._shifts(by_fold) | {"fold": self.fold.astype(int)}
-            )
-            tables[name] = estimates_table(columns | marks, study.index, study.labels)
-        return tables
+        return estimates_table(columns | marks, study.index, study.labels)
 
     def _blank(self, fill: float | np.float32) -> Floats:
         return np.full((self.study.n_arms - 1, len(self.study)), fill)
 
-    def _joined(self, by_fold: list[_FoldEstimates]) -> dict[str, Floats]:
-        columns = {c: self._blank(False if c == "clipped" else np.nan) for c in by_fold[0].columns}
-        for k, estimates in zip(self.training, by_fold, strict=True):
-            for name, values in estimates.columns.items():
-                columns[name][:, self.fold == k] = values
+    def _joined(self, by_fold: list[FoldEstimates]) -> dict[str, Floats]:
+        rows, columns = [np.flatnonzero(self.fold == k) for k in self.training], {}
+        for name in list(by_fold[0].columns):
+            columns[name] = self._blank(False if name == "clipped" else np.nan)
+            for at, estimates in zip(rows, by_fold, strict=True):
+                columns[name][:, at] = estimates.columns.pop(name)
         return columns
 
-    def _shifts(self, by_fold: list[_FoldEstimates]) -> dict[str, Floats]:
+    def _shifts(self, by_fold: list[FoldEstimates]) -> dict[str, Floats]:
         """Each compared model's departure from their mean, scaled as the jackknife scales it."""
         if self.probed is None:
             return {}
@@ -202,15 +232,6 @@ class FoldPlan:
                 columns[name] = self._blank(np.float32("nan"))
                 columns[name][:, self.probed] = values
         return columns
-
-
-def _blind(study: Study) -> Study:
-    """The study without its outcomes, so that folds are stratified by arm alone.
-
-    Stratifying by outcome gives each fold the same average effect as its training rows. A rule then
-    treats more of a fold just when that fold's outcomes look better, which flatters it.
-    """
-    return study._with(y=np.zeros(len(study)))
 
 
 def _probed_rows(study: Study, seed: int) -> Bools:

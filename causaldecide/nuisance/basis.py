@@ -77,18 +77,20 @@ class Basis:
         return slice(start, start + BENDS)
 
     def expand(self, x: Floats, dtype: DTypeLike = np.float64) -> Terms:
-        terms = np.empty((len(x), self.width), dtype=dtype)
+        terms = np.empty((len(x), self.width), dtype=dtype, order="F")
         for rows in batches(len(x), 20_000):
             terms[rows] = self._terms(x[rows][:, self.columns])
         return terms
 
     def _terms(self, x: Floats) -> Floats:
-        terms = np.ones((len(x), self.width), order="F")
-        terms[:, 1 : 1 + x.shape[1]] = (np.clip(x, self.low, self.high) - self.center) / self.scale
+        from causaldecide.nuisance.loops import fill_bends
+
+        terms = np.ones((self.width, len(x)))
+        columns = np.ascontiguousarray(x.T)
+        terms[1 : 1 + len(columns)] = (
+            (np.clip(x, self.low, self.high) - self.center) / self.scale
+        ).T
         for b, i in enumerate(self.bent):
-            first = np.cos(np.pi * np.interp(x[:, i], self.knots[b], self.quantiles[b]))
-            before, current = np.ones(len(x)), first
-            for k, (level, slope) in enumerate(self.lines[b]):
-                terms[:, self.bend_columns(b).start + k] = current - level - slope * terms[:, 1 + i]
-                before, current = current, 2 * first * current - before
-        return terms
+            given = columns[i], terms[1 + i], self.knots[b], self.quantiles[b], self.lines[b]
+            fill_bends(*given, terms[self.bend_columns(b)])
+        return terms.T

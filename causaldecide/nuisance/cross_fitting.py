@@ -4,6 +4,7 @@ A fit is remembered on its `Study`, so everything trained on the same rows share
 trained on other rows can.
 """
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -13,12 +14,13 @@ import joblib
 import numpy as np
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints, batches
 from causaldecide.core.errors import TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
 from causaldecide.data.folds import fold_count, make_folds
+from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.data.study import Study
 from causaldecide.nuisance.amounts import AmountModels, fit_amounts
 from causaldecide.nuisance.block_levels import with_block_levels
@@ -33,6 +35,9 @@ from causaldecide.nuisance.models import ArmChances, DefaultModels, Design, User
 Models = DefaultModels | AmountModels | ArmChances | UserModels
 # The argument by which a user gives such a model.
 type Role = Literal["outcome_model", "propensity_model"]
+_LENDER = "whole study"
+# See `_enough_rows`.
+_ROWS, _ROWS_PER_COLUMN, _ROWS_PER_ARM = 100_000, 2000, 5000
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,9 @@ def propensities(
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
-    treated = _cross_fit(study, "propensity_model", model, folds, random_state).held_out
+    lender = study.remember(_LENDER, lambda: None) if model is None and folds is None else None
+    whole, rows = lender or (study, slice(None))
+    treated = _cross_fit(whole, "propensity_model", model, folds, random_state).held_out[:, rows]
     chances = np.maximum(np.vstack([1 - treated.sum(axis=0), treated]), 1e-12)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
@@ -95,6 +102,18 @@ def propensities(
         return chances
     chances = np.vstack([chances[:1], chances[1:] * eligible])
     return chances / chances.sum(axis=0)
+
+
+def training_study(study: Study, rows: Bools) -> Study:
+    """The rows that one fold's models learn from.
+
+    Of a large study they share the default propensity model, which sees no outcome. They never
+    share an outcome model, which would let a held-out outcome shape the rule that it judges.
+    """
+    part = study.subset(rows)
+    if len(study) > LARGE_STUDY:
+        part.remember(_LENDER, lambda: (study, rows))
+    return part
 
 
 def scarce_arms(study: Study, chances: Floats) -> Bools:
@@ -116,27 +135,71 @@ def _cross_fit(
         check_estimator(model, role)
     if study.n_clusters < 2:
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
-    study = study.adjusted
-    folds = fold_count(study) if folds is None else folds
-    seed = 0 if random_state is None else as_seed(random_state)
+    study, seed = study.adjusted, 0 if random_state is None else as_seed(random_state)
+    folds = _default_folds(study) if folds is None else folds
 
     def fit() -> CrossFit:
-        fold = make_folds(study, folds, seed)
+        # See `training_study` for why a large study's propensities may see no outcome.
+        by_outcome = of_outcome or len(study) <= LARGE_STUDY
+        fold = make_folds(study if by_outcome else study.without_outcomes(), folds, seed)
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
             if model is None:
                 models = _default_models(study.balanced(), role, fold)
             else:
                 models = _user_models(study.balanced(), role, model, fold, derive_seeds(seed, 1)[0])
-            held_out = _held_out(models, study.x, fold)
-        if of_outcome and study.blocks is not None:
-            held_out = with_block_levels(study, study.blocks, held_out, fold)
-        return CrossFit(models, fold, held_out)
+            return _applied(study, role, models, fold)
 
-    return study.remember((role, joblib.hash((model, folds)), seed), fit)
+    return study.remember(_key(role, model, folds, seed), fit)
+
+
+def default_fits(study: Study, seed: int) -> dict[Role, tuple[Models, Ints]]:
+    """The models and folds behind the default scores, which take less room than those do."""
+    roles: list[Role] = ["outcome_model", "propensity_model"]
+    needed = roles if study.known_propensities is None else roles[:1]
+    fits = {role: _cross_fit(study, role, None, None, seed) for role in needed}
+    return {role: (fit.models, fit.fold) for role, fit in fits.items()}
+
+
+def restore_fits(study: Study, seed: int, fits: Mapping[Role, tuple[Models, Ints]]) -> None:
+    """Let the study remember `default_fits`, so that nothing is fitted again."""
+    study = study.adjusted
+    with parallel.one_thread():
+        for role, fit in fits.items():
+            key = _key(role, None, _default_folds(study), seed)
+            study.remember(key, partial(_applied, study, role, *fit))
+
+
+def _key(role: Role, model: Estimator | None, folds: Folds, seed: int) -> tuple[Role, str, int]:
+    return role, joblib.hash((model, folds)), seed
+
+
+def _default_folds(study: Study) -> int:
+    return fold_count(study, 5 if len(study) <= LARGE_STUDY else 2)
+
+
+def _applied(study: Study, role: Role, models: Models, fold: Ints) -> CrossFit:
+    held_out = _held_out(models, study.x, fold)
+    if role == "outcome_model" and study.blocks is not None:
+        held_out = with_block_levels(study, study.blocks, held_out, fold)
+    return CrossFit(models, fold, held_out)
+
+
+def _enough_rows(study: Study) -> Bools:
+    """A random sample for the default models to learn from, which in most studies is every row.
+
+    Scores are biased only by the product of the two models' errors. With so many rows, what chance
+    adds to that is far below a standard error.
+    """
+    least = _ROWS_PER_COLUMN * study.x.shape[1], _ROWS_PER_ARM * len(study) / np.bincount(study.arm)
+    wanted = max(_ROWS, len(study) // 20, least[0], least[1].max())
+    return np.random.default_rng(0).random(len(study), np.float32) < wanted / len(study)
 
 
 def _default_models(study: Study, role: Role, fold: Ints | None) -> Models:
+    if not (rows := _enough_rows(study)).all():
+        study = study.remember("enough rows", partial(study.subset, rows))
+        fold = None if fold is None else fold[rows]
     design = Design.of(study, pool=fold is None)
     if role == "propensity_model":
         pairs = study.in_arm[1:] | study.in_arm[0]
@@ -164,9 +227,14 @@ def _of_all_arms(pairs: list[DefaultModels | UserModels]) -> Models:
 
 def _held_out(models: Models, x: Floats, fold: Ints) -> Floats:
     """Apply to each row the model of its own fold. The result has axes (arm, row)."""
-    parts = [models.predict(x[fold == k], slice(k, k + 1))[0] for k in range(fold.max() + 1)]
+    by_fold = [np.flatnonzero(fold == k) for k in range(fold.max() + 1)]
+    parts = [
+        models.predict(x[rows[batch]], slice(k, k + 1))[0]
+        for k, rows in enumerate(by_fold)
+        for batch in batches(len(rows), 100_000)
+    ]
     means = np.empty((len(parts[0]), len(x)))
-    means[:, np.argsort(fold, kind="stable")] = np.concatenate(parts, axis=1)
+    means[:, np.concatenate(by_fold)] = np.concatenate(parts, axis=1)
     return means
 
 

@@ -22,7 +22,7 @@ from causaldecide.storage.records import Fields
 from causaldecide.storage.shapes import check_shapes
 from causaldecide.storage.values import Reader, Writer
 
-FORMAT = 3
+FORMAT = 4
 ANALYSIS, MODEL = "causaldecide analysis", "causaldecide model"
 _MANIFEST = "manifest.json"
 # What code raises when it is given values of the wrong form.

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from functools import cache
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ from causaldecide.storage.records import Fields
 Node = Any
 # A longer text, such as a chain of trees, would make the manifest hard to read.
 _LONG_TEXT = 10_000
+# A table is packed so many rows at a time, which bounds the memory that it takes.
+_BATCH_ROWS = 1_000_000
 
 
 class Deferred:
@@ -112,7 +114,9 @@ class Writer:
     def _member(self, tag: str, value: object) -> dict[str, str]:
         if id(value) not in self._written:
             name = f"{len(self._written)}.{tag}"
-            with self.archive.open(name, "w", force_zip64=True) as stream:
+            # Arrow packs an analysis's tables itself, ten times as fast as the zip would.
+            member = ZipInfo(name) if tag == "arrow" and not self.exporting else name
+            with self.archive.open(member, "w", force_zip64=True) as stream:
                 self._write(tag, value, stream)
             self._written[id(value)] = value, {tag: name}
         return self._written[id(value)][1]
@@ -124,8 +128,9 @@ class Writer:
             stream.write(value if tag == "bytes" else value.encode())
         elif tag == "arrow":
             table = pa.Table.from_pandas(value, preserve_index=False)
-            with pa.ipc.new_stream(stream, table.schema) as arrow:
-                arrow.write_table(table)
+            options = pa.ipc.IpcWriteOptions(compression=None if self.exporting else "zstd")
+            with pa.ipc.new_stream(stream, table.schema, options=options) as arrow:
+                arrow.write_table(table, _BATCH_ROWS)
         else:
             pickles.dump(value, stream, self.pickled)
 

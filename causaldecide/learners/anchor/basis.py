@@ -47,11 +47,15 @@ class Dictionary(NamedTuple):
         covariate = np.repeat(np.arange(len(counts)), counts)
         return cls(np.concatenate(tables), start, first, np.concatenate(priors), covariate)
 
+    def tables(self, covariate: int) -> Reals:
+        """The values of one covariate's factors, with axes (bin, factor)."""
+        count = self.first[covariate + 1] - self.first[covariate]
+        return self.values[self.start[covariate] : self.start[covariate + 1]].reshape(-1, count)
+
     def table(self, factor: int) -> Reals:
         """One factor's value in each bin of its covariate."""
         j = self.covariate[factor]
-        count = self.first[j + 1] - self.first[j]
-        return self.values[self.start[j] + factor - self.first[j] : self.start[j + 1] : count]
+        return self.tables(j)[:, factor - self.first[j]]
 
 
 def _join(shapes: list[Shape]) -> tuple[Reals, Reals]:

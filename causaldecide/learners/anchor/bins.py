@@ -36,7 +36,7 @@ class Bins:
         """The bins, and the mean value in each."""
         first, sample = np.cumsum(width) - width, x[:: -(-len(x) // _MOST_ROWS)]
         # The tails get narrower bins, since curves change most there.
-        count = 56 if len(x) < 40_000 else 112
+        count = 56 if len(x) < 40_000 else 112 if len(x) < 300_000 else 224
         levels = ndtr(1.25 * ndtri(np.arange(1, count) / count))
         parts = [
             _of_number(sample[:, j], levels) if k == 1 else _of_category(sample[:, j : j + k])

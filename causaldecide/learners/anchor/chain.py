@@ -3,12 +3,12 @@
 from operator import itemgetter
 
 import numpy as np
-from scipy.linalg import lapack
 
 from causaldecide.core.arrays import Floats, Ints, batches
-from causaldecide.learners.anchor import columns, moves, prior, proposals, scales
+from causaldecide.learners.anchor import columns, moves, prior, proposals
 from causaldecide.learners.anchor.link import Forms, Link
-from causaldecide.learners.anchor.state import NONE, Counts, Design, Draw, Reals, Terms
+from causaldecide.learners.anchor.posterior import Posterior
+from causaldecide.learners.anchor.state import NONE, Design, Draw, Reals, Terms
 from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.anchor.working import Working
 
@@ -18,29 +18,20 @@ _MOST_FREE, _SPARE_SLOTS = 160, 16
 _FEW_COVARIATES = 16
 
 
-class Chain:
-    """The first ``fixed`` slots hold the intercepts and lines. Those up to ``slots`` are free."""
+class Chain(Posterior):
+    """It holds every term's value in every row, and can move to any term."""
 
     def __init__(self, rows: Training, link: Link, forms: Forms, seed: int) -> None:
-        bins, dictionary = rows.x.bins, rows.x.dictionary
-        self.rows, self.dictionary, self.rng = rows, dictionary, np.random.default_rng(seed)
+        super().__init__(rows, forms, seed)
+        bins, loadings = rows.x.bins, self.loadings
         self.working = Working(rows, link)
-        self.forms, self.form = forms, int(np.argmax(forms))
-        loadings, chances = prior.arm_patterns(rows.shares)
-        self.prior = prior.Prior(chances, prior.term_count_shape(len(bins)))
         self.by_row = loadings.astype(np.float32).take(rows.arm, axis=1)
-        sizes = len(dictionary.prior), len(bins), len(chances)
-        self.counts = Counts(*(np.zeros(n) for n in sizes))
         ends = np.searchsorted(rows.arm, np.arange(rows.n_arms + 1))
         spans = np.array([ends[np.add(np.flatnonzero(arms)[[0, -1]], [0, 1])] for arms in loadings])
         self.inclusion, proposal = np.zeros(len(bins)), np.full(len(bins), 1 / len(bins))
         self.design = Design(rows.x.located, self.working.y, self.by_row.copy(), spans, proposal)
         self.slopes = np.ones((2, len(rows)), np.float32)
-        fixed, self.groups = scales.fixed_terms(bins, dictionary, len(loadings))
-        self.fixed = self.slots = len(fixed)
-        self.terms = self._start_with(fixed)
-        self.fixed_variance = np.where(fixed[:, 0] == NONE, prior.ARM_SD**2, prior.SPIKE_SD**2)
-        self.fixed_variance[:2] = prior.INTERCEPT_SD**2
+        self.terms = self._start_with(self.fixed_terms)
 
     def _start_with(self, fixed: Ints) -> Terms:
         terms, located = Terms.empty(len(fixed) + _MOST_FREE, len(self.rows)), self.design.located
@@ -59,7 +50,7 @@ class Chain:
         """Find the posterior, and meanwhile tune the proposals and learn the variance function."""
         for _ in range(3):
             self._relinearise(choose_form=False)
-            self._follow(self._draw_coefficients(), 1.0)
+            self._follow(self.draw_coefficients(), 1.0)
         for step in range(steps):
             if step in (0, steps // 2, steps - 1):
                 self.working.learn_variance()
@@ -71,38 +62,22 @@ class Chain:
             self._step(sweeps, 0.6 if step < steps - 3 else 0.3, lines=step >= steps // 3)
 
     def sample(self, steps: int, sweeps: int) -> list[Draw]:
-        """One draw a step. Each slot's noise has mean 0 over the steps, and so mostly cancels."""
-        draws, noise = [], self.rng.standard_normal((steps, self.slots))
-        noise = (noise - noise.mean(axis=0)) / noise.std(axis=0)
-        for step in range(steps):
+        """One draw a step."""
+        draws = []
+        for step, noise in enumerate(self.balanced_noise(steps)):
             if step % 3 == 0:
                 self._relinearise(choose_form=True)
             self._step(sweeps, pace=0.25)
-            betas, terms = self._draw_coefficients(noise[step, self._active]), self.terms
-            off = np.flatnonzero(self.fixed_variance == prior.SPIKE_SD**2)
-            betas, at = np.delete(betas, off), np.delete(self._active, off)
-            chosen = terms.factors[at], terms.pattern[at], terms.centre[at]
-            draws.append(Draw(self.form, *chosen, betas * terms.scale[at]))
+            draws.append(self.draw(noise))
         return draws
 
     def _step(self, sweeps: int, pace: float, lines: bool = True) -> None:
         """Update everything once."""
-        self._solve()
+        self.solve()
         given = self.dictionary, self.prior, self.counts, self.design, self.terms
         for _ in range(sweeps):
             moves.sweep(*given, self.fixed, self.slots, self.rng)
-        for group in self.groups if lines else []:
-            scales.draw_group_variances(
-                self.terms, self.slots, group, self.fixed_variance, self.rng
-            )
-        betas = self._draw_coefficients()
-        self._follow(betas, pace)
-        free = self._active[self.fixed :]
-        scales.draw_term_variances(self.terms, free, betas[self.fixed :], self.rng)
-
-    @property
-    def _active(self) -> Ints:
-        return np.flatnonzero(self.terms.active)
+        self._follow(self.draw_scales(lines), pace)
 
     def _make_room(self) -> None:
         """The number of slots does not change the prior."""
@@ -110,30 +85,8 @@ class Chain:
         wanted = self.fixed + int(1.4 * self.counts.pattern.sum()) + spare
         self.slots = min(max(self.slots, wanted), len(self.terms.active))
 
-    def _factorise(self, gram: Floats) -> tuple[float, Floats]:
-        """Of the posterior precision: half the log determinant, and the inverse Cholesky factor."""
-        terms, free = self.terms, self._active[self.fixed :]
-        variances = terms.spread[free] * terms.part_variance[terms.parts(free)]
-        # The last part is of the size of single precision's error in the inner products.
-        diagonal = 1 / np.append(self.fixed_variance, variances) + 1e-5 * gram.diagonal()
-        root = np.linalg.cholesky(gram + np.diag(diagonal))
-        return np.log(root.diagonal()).sum(), lapack.dtrtri(root, lower=1)[0]
-
-    def _solve(self) -> None:
-        terms, active = self.terms, self._active
-        _, inverse_root = self._factorise(terms.gram[np.ix_(active, active)])
-        terms.covariance[np.ix_(active, active)] = covariance = inverse_root.T @ inverse_root
-        terms.mean[active] = covariance @ terms.score[active]
-
-    def _draw_coefficients(self, noise: Floats | None = None) -> Floats:
-        active = self._active
-        _, inverse_root = self._factorise(self.terms.gram[np.ix_(active, active)])
-        half = inverse_root @ self.terms.score[active]
-        noise = self.rng.standard_normal(len(half)) if noise is None else noise
-        return (half + noise) @ inverse_root
-
     def _follow(self, betas: Floats, pace: float) -> None:
-        active = self._active
+        active = self.active
         by_part = np.zeros((2, active[-1] + 1), np.float32)
         by_part[self.terms.parts(active), active] = betas
         baseline, effect = (part @ self.terms.columns[: len(part)] for part in by_part)
@@ -141,14 +94,12 @@ class Chain:
 
     def _relinearise(self, choose_form: bool) -> None:
         """Renew the working likelihood, and if asked draw the form of the mean given the terms."""
-        terms, active, chances = self.terms, self._active, self.forms
+        terms, active, chances = self.terms, self.active, self.forms
         root, options = self.working.root_precision(self.form), []
         for form in np.flatnonzero(chances).tolist() if choose_form else [self.form]:
             responses, slopes = self.working.linearise(form, root)
             gram, scores = self._inner_products(responses, slopes / self.slopes)
-            log_root, inverse_root = self._factorise(gram)
-            fit = np.sum((inverse_root @ scores[1]) ** 2) - np.sum(responses[1].astype(float) ** 2)
-            log_chance = fit / 2 - log_root + np.log(chances[form]) + self.rng.gumbel()
+            log_chance = self.noisy_log_chance(form, gram, scores[1], responses[1])
             options.append((log_chance, form, responses[0], slopes, gram, scores[0]))
         _, self.form, response, slopes, gram, score = max(options, key=itemgetter(0))
         terms.gram[np.ix_(active, active)], terms.score[active] = gram, score
@@ -161,7 +112,7 @@ class Chain:
 
     def _inner_products(self, responses: Reals, ratios: Reals) -> tuple[Floats, Floats]:
         """The Gram matrix and scores that the columns would have, times their part's ratios."""
-        active = self._active
+        active = self.active
         gram, scores = np.zeros((len(active), len(active))), np.zeros((2, len(active)))
         for rows in batches(len(self.rows), 2048):
             x = self.terms.columns[active, rows]
@@ -174,7 +125,7 @@ class Chain:
         """Among many covariates, try more often those that could explain what is left."""
         design, count = self.design, len(self.inclusion)
         residual = np.empty_like(design.response)
-        self._solve()
+        self.solve()
         columns.residuals(design, self.terms, self.slots, residual)
         for pattern in (prior.BASELINE, prior.TREATED):
             odds = proposals.screen(self.dictionary, design, design.multiplier[pattern], residual)

@@ -12,14 +12,11 @@ from causaldecide.learners.anchor.small_arms import small_arm_errors
 from causaldecide.learners.anchor.spend import fit_refunds, fit_size
 from causaldecide.learners.anchor.training import Training
 
-# A chain holds every term's value in every row, so a larger study is sampled.
-_MOST_ROWS = 1_000_000
-
 
 def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 1) -> AnchorModel:
     """Sample the posterior. The result does not depend on ``threads``."""
     rng, (mean_seed, size_seed, refund_seed) = np.random.default_rng(seed), derive_seeds(seed, 3)
-    rows, bins = data.take(np.sort(rng.permutation(len(data))[:_MOST_ROWS])), data.x.bins
+    rows, bins = data.take(np.arange(len(data))), data.x.bins
     sampler = Sampler(effort.suited_to(len(rows), len(bins)), threads)
     with parallel.one_thread():
         if size := fit_size(sampler, rows, size_seed):

@@ -57,7 +57,7 @@ class Link:
             return predictor
         if self.name == "log":
             rate = self.slope / self.centre
-            return np.expm1(np.minimum(rate * predictor, _LARGEST)) / rate
+            return (np.exp(np.minimum(rate * predictor, _LARGEST)) - 1) / rate
         change = np.exp(np.minimum(predictor, _LARGEST)) - 1
         return change / (1 + self.centre * change)
 

@@ -22,9 +22,13 @@ def locate(x: Floats, first: Ints, width: Ints, start: Ints, upper: Floats) -> L
                     row_bins[i] = level
         if width[j] == 1:
             values = x[first[j]]
-            for edge in edges:
-                for i in range(len(row_bins)):
-                    row_bins[i] += values[i] > edge
+            # A binary search of all rows together, which takes no branch. The last edge is inf.
+            step = 128
+            while step:
+                for i in range(len(row_bins) if step < len(edges) else 0):
+                    edge = edges[min(row_bins[i] + step, len(edges)) - 1]
+                    row_bins[i] += step * (values[i] > edge)
+                step //= 2
             for i in range(len(row_bins)):
                 if np.isnan(values[i]):
                     row_bins[i] = len(edges) - 1

@@ -21,8 +21,8 @@ from causaldecide.learners.anchor.state import NONE, Counts, Design, Located, Re
 EMPTY = -2
 # Any number of covariates gives the same posterior; more make a proposal better, and slower.
 _COVARIATES_TRIED = 4
-# Room for one covariate's factors: two for each of at most 256 bins.
-_MOST_FACTORS = 512
+# Room for one covariate's factors: two for each of at most 256 bins, and the curves.
+_MOST_FACTORS = 640
 # A row's score and information, as one complex number so that both are added in one step.
 Pairs = NDArray[np.complex64]
 

@@ -1,11 +1,13 @@
 """One regression's posterior, from a few chains."""
 
+import math
 from dataclasses import dataclass, replace
 
 import joblib
 import numpy as np
 
 from causaldecide.core.seeds import derive_seeds
+from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.learners.anchor import prior
 from causaldecide.learners.anchor.link import Forms, Link
 from causaldecide.learners.anchor.regression import Regression
@@ -15,23 +17,30 @@ from causaldecide.learners.anchor.training import Training
 
 @dataclass(frozen=True)
 class Effort:
-    """Each chain takes ``warm_up`` steps and then keeps ``draws``. A step is ``sweeps`` sweeps."""
+    """Each chain takes ``warm_up`` steps and then keeps ``draws``. A step is ``sweeps`` sweeps.
+
+    In a large study its draws come from ``rounds`` of `Refinement` on all rows.
+    """
 
     chains: int
     warm_up: int
     draws: int
     sweeps: int = 1
+    rounds: int = 2
 
     def suited_to(self, rows: int, covariates: int) -> Effort:
         """Many covariates take longer to search, and many rows leave less to average over."""
-        if rows > 100_000:
-            return replace(self, chains=max(self.chains // 2, 2))
+        if rows > LARGE_STUDY:
+            rounds = math.ceil(self.rounds * min(100_000 / rows, 1))
+            return replace(self, chains=self.chains // 2, rounds=rounds)
         return replace(self, sweeps=2 * self.sweeps) if covariates > 20 and rows < 10_000 else self
 
 
 # ``benchmarks/anchor.py chains`` measures how far the shorter chains are from the long ones.
-LIGHT, FULL, LONG = Effort(2, 12, 18), Effort(4, 21, 24), Effort(8, 24, 32, 4)
+LIGHT, FULL, LONG = Effort(2, 12, 18), Effort(4, 21, 24, rounds=4), Effort(8, 24, 32, 4, rounds=12)
 EFFORTS = {"light": LIGHT, "full": FULL, "long": LONG}
+# Rows and steps of the chain that a refinement starts from. More of either did no better.
+_SAMPLE_ROWS, _SAMPLE_STEPS = 8000, 3
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,8 @@ class Sampler:
         link = Link.of(link_name, rows.y, rows.weights)
         if rows.adjusted is None:
             return _joined(self._draws(rows, link, seed, forms), rows, link)
-        pilot, (full_seed, level_seed) = replace(self, effort=LIGHT), derive_seeds(seed + 1, 2)
+        pilot = replace(self, effort=LIGHT.suited_to(len(rows), 0))
+        full_seed, level_seed = derive_seeds(seed + 1, 2)
         full = replace(rows, x=rows.adjusted, adjusted=None)
         g = rows.shares @ pilot.regress(full, link_name, full_seed, forms).means(full.x.located)
         line = Link.of("identity", g, rows.weights)
@@ -66,14 +76,24 @@ class Sampler:
         self, rows: Training, link: Link, seed: int, forms: Forms | None = None
     ) -> list[Draw]:
         from causaldecide.learners.anchor.chain import Chain
+        from causaldecide.learners.anchor.refinement import Refinement
+
+        effort, chances = self.effort, forms or link.form_priors
 
         def run(seed: int) -> list[Draw]:
-            chain = Chain(rows, link, forms or link.form_priors, seed)
-            chain.warm_up(self.effort.warm_up, self.effort.sweeps)
-            return chain.sample(self.effort.draws, self.effort.sweeps)
+            if len(rows) <= LARGE_STUDY:
+                chain = Chain(rows, link, chances, seed)
+                chain.warm_up(effort.warm_up, effort.sweeps)
+                return chain.sample(effort.draws, effort.sweeps)
+            sample_seed, chain_seed, refining_seed = derive_seeds(seed, 3)
+            sample = rows.thinned(_SAMPLE_ROWS, np.random.default_rng(sample_seed))
+            chain = Chain(sample, link, chances, chain_seed)
+            chain.warm_up(_SAMPLE_STEPS, 1)
+            refinement = Refinement(rows, sample, link, chances, refining_seed)
+            return refinement.refine(chain.sample(_SAMPLE_STEPS, 1), effort.rounds, effort.draws)
 
-        jobs = map(joblib.delayed(run), derive_seeds(seed, self.effort.chains))
-        chains = joblib.Parallel(min(self.threads, self.effort.chains), backend="threading")(jobs)
+        jobs = map(joblib.delayed(run), derive_seeds(seed, effort.chains))
+        chains = joblib.Parallel(min(self.threads, effort.chains), backend="threading")(jobs)
         return [draw for chain in chains for draw in chain]
 
 
@@ -89,12 +109,12 @@ def _with_error_of(draws: list[Draw], others: list[Draw], scale: float) -> list[
     widened, half = [], len(others) // 2
     for k, draw in enumerate(draws):
         first, size = k // 2 % half, (-1) ** k * scale / np.sqrt(2)
-        parts = draw[1:], _baseline(others[first], size), _baseline(others[first + half], -size)
-        fields: list[np.ndarray] = [np.concatenate(field) for field in zip(*parts, strict=True)]
-        widened.append(Draw(draw.form, *fields))
+        errors = _baseline(others[first], size), _baseline(others[first + half], -size)
+        widened.append(draw.plus(*errors))
     return widened
 
 
-def _baseline(draw: Draw, scale: float) -> tuple[np.ndarray, ...]:
+def _baseline(draw: Draw, scale: float) -> Draw:
     kept = draw.patterns == prior.BASELINE
-    return *(field[kept] for field in draw[1:-1]), scale * draw.coefficients[kept]
+    terms = draw.factors[kept], draw.patterns[kept], draw.centres[kept]
+    return Draw(draw.form, *terms, scale * draw.coefficients[kept])

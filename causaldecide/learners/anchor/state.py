@@ -84,6 +84,11 @@ class Draw(NamedTuple):
     centres: Floats
     coefficients: Floats
 
+    def plus(self, *others: Draw) -> Draw:
+        """With their terms too."""
+        fields: list[Any] = list(zip(self, *others, strict=True))[1:]
+        return Draw(self.form, *map(np.concatenate, fields))
+
 
 class Counts(NamedTuple):
     """How often the free terms use each factor, covariate and arm pattern."""

@@ -13,6 +13,8 @@ from causaldecide.learners.anchor.state import Located
 
 # No row stands for more than the inverse of this in its arm, so that none carries the fit.
 _LEAST_OVERLAP = 0.05
+# Enough for a sample to place an arm's own mean.
+_FEWEST_OF_ARM = 100
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,11 @@ class Training:
             clusters=None if self.clusters is None else self.clusters[rows],
             adjusted=self.adjusted and self.adjusted.take(rows),
         )
+
+    def thinned(self, count: float, rng: np.random.Generator) -> Training:
+        """About ``count`` rows at random, and more of an arm that would have few."""
+        chances = np.maximum(count / len(self), _FEWEST_OF_ARM / np.bincount(self.arm).clip(1))
+        return self.take(np.flatnonzero(rng.random(len(self), np.float32) < chances[self.arm]))
 
     def __len__(self) -> int:
         return len(self.y)

@@ -69,6 +69,20 @@ def factor_chances(dictionary: Dictionary, prior: Prior, counts: Counts, j: int)
 
 
 @helper
+def term_chance(
+    dictionary: Dictionary, prior: Prior, counts: Counts, by_covariate: Floats, factors: Ints
+) -> float:
+    """Of these factors in any order, leaving aside that each one changes the urns for the next."""
+    chance, degree = 1.0, 0
+    for f in factors:
+        if f != NONE:
+            j, degree = dictionary.covariate[f], degree + 1
+            balls = counts.factor[f] + prior.new_factor * dictionary.prior[f]
+            chance *= degree * by_covariate[j] * balls / (counts.covariate[j] + prior.new_factor)
+    return chance * prior.degree[degree]
+
+
+@helper
 def draw_kept(
     dictionary: Dictionary, prior: Prior, counts: Counts, kept: Ints, rng: Generator
 ) -> None:

@@ -1,6 +1,7 @@
 """The default recipe for `CausalForest`: the anchor, corrected by grf forests where they help."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from causaldecide.learners.forest.tasks import effect_task, level_task
 
 # With fewer rows in an arm a tree cannot split, and with fewer clusters no gain can be shown.
 _FEWEST_ROWS, _FEWEST_CLUSTERS = 40, 8
+# A tree sees some thousands of rows, and adds little to an anchor that saw more than this.
+MOST_ROWS_FOR_FORESTS = 150_000
 
 
 @dataclass(frozen=True)
@@ -57,20 +60,26 @@ def _corrected(means: Means, change: Floats, moments: Floats) -> Means:
     )
 
 
-def fit_anchored(given: ForestInputs, seed: int, effort: Effort) -> tuple[AnchoredForests, Floats]:
-    """The model, and the means that it would give each training row had it not seen that row."""
+def fit_anchored(
+    given: ForestInputs, seed: int, effort: Effort
+) -> tuple[AnchoredForests, Floats | None]:
+    """The model and, if a forest counts in it, the means that it would give each training row had
+    it not seen that row."""
     assert given.chances is not None
     study, data = given.study, Training.of(given.study, given.chances)
     model = fit_anchor(data, seed, effort, given.threads)
-    held_out = held_out_means(model, data)
-    if np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS:
-        return AnchoredForests(model, {}), held_out
-    anchor, (for_effects, for_level) = model.predict(study.x).matrix, model.importance
+    too_few = np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS
+    if too_few or len(study) > MOST_ROWS_FOR_FORESTS:
+        return AnchoredForests(model, {}), None
+    anchor, (for_effects, for_level) = model.means(data.x.located), model.importance
+    held_out = cache(partial(held_out_means, model, data))
     corrections, change = {}, np.zeros_like(anchor)
     for task in (
         effect_task(study, given.chances, anchor, for_effects),
         level_task(study, anchor, for_level),
     ):
-        if fitted := fit_correction(given, task, anchor, held_out, of_arm(change, study.arm)):
+        if len(task.features.columns) and (
+            fitted := fit_correction(given, task, anchor, held_out(), of_arm(change, study.arm))
+        ):
             corrections[task.role], change = fitted[0], change + fitted[1]
-    return AnchoredForests(model, corrections), held_out + change
+    return AnchoredForests(model, corrections), held_out() + change if corrections else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,9 @@ from causaldecide.core.types import ColumnNames, Frame, Label, RandomState
 from causaldecide.data.frames import as_frame, stack_by_arm
 from causaldecide.data.study import Study
 from causaldecide.decision.means import Means
+from causaldecide.learners.anchor.held_out import held_out_means
 from causaldecide.learners.anchor.sampler import EFFORTS
+from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.forest import summaries
@@ -204,8 +206,16 @@ class CausalForest(Learner):
         study = self._fitted_study()
         if self.forests_:
             return OutOfBag.of(self.forests_["causal_forest"], study)
-        means, scores = self.held_out_, self._scores(study)
+        means, scores = self._held_out_means(study), self._scores(study)
         return OutOfBag(means[1:] - means[0], scores.expected_outcome, scores.propensity)
+
+    def _held_out_means(self, study: Study) -> Floats:
+        """Each training row's means, had it not been seen. A fit leaves them if it needed them."""
+        if self.held_out_ is None:
+            rows = study.balanced()
+            anchor = cast(AnchoredForests, self.model_).anchor
+            self.held_out_ = held_out_means(anchor, Training.of(rows, self._chances(rows)))
+        return self.held_out_
 
     def _by_arm(self, table: Callable[[bridge.Forest, Study], pd.DataFrame]) -> pd.DataFrame:
         """A ``table`` of each arm's out-of-bag effects, in its rows and those of the control."""
@@ -241,7 +251,7 @@ class CausalForest(Learner):
         out_of_bag = self._out_of_bag()
         forests = self.forests_ or {
             "causal_forest": out_of_bag.causal_forest(study, self._equal_clusters),
-            "regression_forest": summaries.regression_forest(study, self.held_out_),
+            "regression_forest": summaries.regression_forest(study, self._held_out_means(study)),
         }
         return {role: forest.native for role, forest in forests.items()}
 

@@ -26,6 +26,8 @@ from causaldecide.learners.forest.trees import Splits, Trees, kernels
 _PILOT_TREES, _TREES = 24, 120
 # The z statistics that a pilot must reach for its forest to be grown, and a forest to be used.
 _PROMISING, _CLEAR = 1.5, 2.0
+# A limit on time. So many rows a tree is a forest's second or two.
+_MOST_DRAWN = 10_000
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,6 @@ def fit_correction(
     moved each row's outcome.
     """
     study = given.study
-    if not len(task.features.columns):
-        return None
     x, y = task.features(study.x, anchor), study.y - earlier
     target = y - of_arm(anchor, study.arm) + (task.exposure * (task.replaces @ anchor)).sum(axis=0)
     trees = given.options.get("num_trees", _TREES)
@@ -112,7 +112,7 @@ def _grow(given: ForestInputs, task: Task, x: Floats, target: Floats, trees: int
 def _settings(study: Study, width: int, causal: bool) -> GrfArguments:
     """Trees see a falling fraction of larger studies, and leaves grow with the rows."""
     n = len(study)
-    drawn = min(n / 2, 4000 * (n / 10_000) ** 0.7)
+    drawn = min(n / 2, 4000 * (n / 10_000) ** 0.7, _MOST_DRAWN)
     leaf = 100 * np.sqrt(drawn / 5000 * n / effective_size(study.unit_weights))
     if causal:
         # grf wants this many rows of every arm in a leaf.

@@ -17,11 +17,14 @@ from causaldecide.core.errors import InputError
 
 if TYPE_CHECKING:
     from statsmodels.base.wrapper import ResultsWrapper
+    from statsmodels.genmod.generalized_linear_model import GLM
 
 # Below this a plain logit's estimates are biased (Vittinghoff and McCulloch, 2007).
 _EVENTS_PER_COEFFICIENT = 5
 # A step of a covariate that may move the odds 400-fold either way is a sign of separation.
 _LARGEST_SE = 3.0
+# statsmodels' usual method is the safer with few rows, but takes ten times as long as Newton's.
+_MOST_ROWS_FOR_IRLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -110,19 +113,29 @@ def _solve(
                 fitted, converged = model.fit(use_t=False), True
             elif link == "log":
                 model = GLM(*data, Poisson(), var_weights=weights)
-                # statsmodels starts from the outcomes and stops on their deviance, which refunds
-                # leave undefined.
                 start = np.r_[np.log(np.average(y, weights=weights)), np.zeros(len(names) - 1)]
-                refunds = {"start_params": start, "tol_criterion": "params"} if y.min() < 0 else {}
-                fitted = model.fit(maxiter=steps, scale="X2", rtol=1e-10, atol=1e-8, **refunds)
-                converged = fitted.converged
+                fitted, converged = _fit_glm(model, start, steps, scale="X2", rtol=1e-10, atol=1e-8)
             elif weights is None:
                 model = Logit(*data, check_rank=False, hasconst=True)
                 fitted = model.fit(disp=False, maxiter=steps, tol=1e-5)
                 converged = fitted.mle_retvals["converged"]
             else:
-                fitted = GLM(*data, Binomial(), var_weights=weights).fit(maxiter=steps, tol=1e-10)
-                converged = fitted.converged
+                model = GLM(*data, Binomial(), var_weights=weights)
+                fitted, converged = _fit_glm(model, np.zeros(len(names)), steps, tol=1e-10)
             return fitted if converged and np.isfinite(fitted.bse).all() else None
         except np.linalg.LinAlgError, ValueError:
             return None
+
+
+def _fit_glm(
+    model: GLM, start: Floats, steps: int, scale: str | None = None, **tolerances: float
+) -> tuple[ResultsWrapper, bool]:
+    """The results, and whether they converged."""
+    if len(model.endog) > _MOST_ROWS_FOR_IRLS:
+        fitted = model.fit(start, steps, "newton", scale=scale, max_start_irls=0, disp=False)
+        return fitted, fitted.mle_retvals["converged"]
+    # statsmodels starts from the outcomes and stops on their deviance, which refunds leave
+    # undefined.
+    refunds = {"start_params": start, "tol_criterion": "params"} if model.endog.min() < 0 else {}
+    fitted = model.fit(maxiter=steps, scale=scale, **tolerances, **refunds)
+    return fitted, fitted.converged

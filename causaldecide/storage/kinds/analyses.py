@@ -23,6 +23,7 @@ KINDS = [
         "budget capacity unit revenue folds random_state eligible row_name outcome_name currency",
         "priced",
     ),
+    Kind("fold-models", "learners.held_out.FoldModels", "fold probed by_learner"),
     Kind("environment", "api.settings.Environment", "date learners versions"),
     Kind(
         "words", "core.words.Words",
