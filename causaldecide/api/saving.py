@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
 from causaldecide.core.files import check_destination
@@ -69,12 +71,11 @@ def save_analysis(analysis: Analysis, path: PathLike, keep: ColumnNames | None) 
             argument="path",
         )
     evaluation, names = analysis.evaluation, _columns_to_keep(analysis, keep)
-    figures = {
-        "summary": evaluation.summary(),
-        "diagnostics": analysis.diagnostics,
-        "model": analysis.model,
-        "effects": analysis.effects,
-    } | ({"verdict": analysis.verdict} if analysis.settings.priced else {})
+    figures: Fields = {"verdict": analysis.verdict} if analysis.settings.priced else {}
+    jobs = {name: partial(getattr, analysis, name) for name in ("model", "effects", "diagnostics")}
+    jobs["summary"] = partial(evaluation.summary)
+    done = parallel.side_by_side(list(jobs.values()), len(analysis.judged), "Saving")
+    figures |= zip(jobs, done, strict=True)
     parts = {
         "study": analysis.study.with_columns(names),
         "test": None if analysis.test is None else analysis.test.with_columns(names),

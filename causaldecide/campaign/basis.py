@@ -43,11 +43,15 @@ class ErrorBasis:
 
     def pieces(self, columns: Floats) -> Floats:
         """With axes (piece, row), from columns as `read_columns` gives them."""
-        x, kind = columns[self.column], self.kind[:, None]
-        along, blank = (x - self.start[:, None]) / (self.end - self.start)[:, None], np.isnan(x)
-        values = np.where(kind == SLOPE, np.clip(along, 0, 1), (kind == LABEL) & (along == 0))
-        centre = self.centre[:, None]
-        return np.where(blank, (kind == BLANK) * (1 - centre), values - centre)
+        pieces = np.empty((len(self.column), columns.shape[1]))
+        described = zip(self.column, self.kind, self.start, self.end, self.centre, strict=True)
+        for piece, (j, kind, start, end, centre) in zip(pieces, described, strict=True):
+            along = (columns[j] - start) / (end - start)
+            piece[:] = (
+                along.clip(0, 1) if kind == SLOPE else (kind == LABEL) & (along == 0)
+            ) - centre
+            piece[np.isnan(along)] = (kind == BLANK) * (1 - centre)
+        return pieces
 
     def __call__(self, columns: Floats, unread: Sequence[int] = ()) -> Floats:
         """With axes (term, row). Terms in the ``unread`` columns are 0."""

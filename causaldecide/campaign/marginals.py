@@ -25,6 +25,8 @@ BINS = 64
 _ROWS_PER_BIN = 2 * FEWEST_ROWS
 # Whole numbers within this range, such as ages, are few enough for a segment to share any one.
 _COARSE_RANGE = 200
+# Enough of a sorted column to give its quartiles to two decimals.
+_ROWS_FOR_QUARTILES = 50_000
 # Files of format 2 do not say how many rows the study had. A low guess makes the check lenient.
 _ASSUMED_ROWS = 1000
 
@@ -72,12 +74,12 @@ class Numbers:
         if len(exact) < FEWEST_ROWS:
             return cls(name, 1.0, none, none, -np.inf, np.inf, none, False, none, rows)
         present = pooled(exact)
-        values, sizes = np.unique(present, return_counts=True)
+        values, sizes = _runs(present)
         if len(values) > (count := np.clip(len(present) // _ROWS_PER_BIN, 1, BINS)):
             bins = np.arange(len(present)) * count // len(present)
             sizes = np.bincount(bins)
             values = group_sums(bins, present) / sizes
-        distinct, counts = np.unique(exact, return_counts=True)
+        distinct, counts = _runs(exact)
         usual = distinct[counts >= max(FEWEST_ROWS, len(exact) / 500)]  # So at most 500 of them.
         whole, limits = whole_share(exact), (-_upper_limit(-present[::-1]), _upper_limit(present))
         coarse = bool(whole == 1 and np.ptp(exact) <= _COARSE_RANGE)
@@ -218,8 +220,15 @@ def read_columns(
     return np.array(columns).reshape(len(marginals), len(rows))
 
 
+def _runs(ordered: Floats) -> tuple[Floats, Ints]:
+    """The distinct values with their counts. `numpy.unique` would sort them again."""
+    starts = np.flatnonzero(np.r_[True, ordered[1:] > ordered[:-1]])
+    return ordered[starts], np.diff(starts, append=len(ordered))
+
+
 def magnitude(numbers: Floats) -> Floats:
-    sizes = np.abs(numbers[numbers != 0])
+    sizes = np.sort(np.abs(numbers[numbers != 0]))
+    sizes = sizes[:: max(len(sizes) // _ROWS_FOR_QUARTILES, 1)]
     return np.quantile(np.log10(sizes), [0.25, 0.5, 0.75]).round(2) if len(sizes) else np.empty(0)
 
 

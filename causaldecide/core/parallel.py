@@ -18,6 +18,8 @@ from causaldecide.core.errors import InputError, check_count, warn
 
 # In seconds. A quicker job needs no bar, and one that is shown is redrawn this often.
 PROGRESS_DELAY, _REFRESH = 3, 0.5
+# With fewer rows, threads wait for one another longer than they work.
+_ROWS_FOR_THREADS = 100_000
 _outer_bar: ContextVar[tqdm | None] = ContextVar("outer_bar", default=None)
 
 
@@ -74,6 +76,18 @@ def in_threads[T](jobs: Sequence[Callable[[], T]], threads: int, steps: Steps) -
             # A job's error is raised here, without waiting for the rest.
             steps.done(len([result.get() for result in finished]))
         return [result.get() for result in results]
+
+
+def side_by_side[T](jobs: Sequence[Callable[[], T]], rows: int, description: str) -> list[T]:
+    """Run jobs that each pass over so many ``rows``: in two threads, if the rows are many.
+
+    NumPy lets another thread run while it works on a long array. More threads would mostly wait
+    for memory, and each would take its own.
+    """
+    if rows <= _ROWS_FOR_THREADS:
+        return [job() for job in jobs]
+    with counting(len(jobs), description) as steps:
+        return in_threads(jobs, min(thread_count(None), 2), steps)
 
 
 def workers() -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats
+from causaldecide.core.arrays import Bools, Floats, batches
 from causaldecide.data.pooling import pooled, pooled_range
 
 # Even in a Cauchy sample, the furthest value is this much further than the next only once in 30.
@@ -11,6 +11,7 @@ _WILD_GAP = 30
 _SAMPLE = 5000
 # Enough for `pooled` to form a group, beside the four values that it leaves out at each end.
 _NEIGHBOURS = 20
+_CELLS = 1_000_000
 
 
 def median(values: Floats) -> float:
@@ -63,6 +64,12 @@ def spread(x: Floats) -> Floats:
 
 def standardise(x: Floats) -> tuple[Floats, Floats, Floats]:
     """The columns with mean 0 and variance 1 (or all 0), then their means and spreads."""
-    varying = np.ptp(x, axis=0) > 0
-    center, scale = np.where(varying, x.mean(axis=0), x[0]), np.where(varying, spread(x), 1.0)
-    return (x - center) / scale, center, scale
+    standard, (center, scale) = np.empty(x.shape, order="F"), np.ones((2, x.shape[1]))
+    # A few columns at a time, which then stay in the processor's cache.
+    for at in batches(x.shape[1], max(_CELLS // len(x), 1)):
+        part = x[:, at]
+        varying = np.ptp(part, axis=0) > 0
+        center[at] = np.where(varying, part.mean(axis=0), part[0])
+        scale[at] = np.where(varying, spread(part), 1.0)
+        np.divide(part - center[at], scale[at], out=standard[:, at])
+    return standard, center, scale

@@ -156,6 +156,12 @@ class Rule:
         drawn = self.instability.variants(self.means, self.sample.sampling)
         return [replace(self, means=means, instability=None) for means in drawn]
 
+    def judged_on(self, sample: Sample) -> Rule:
+        """The same estimates and variants, for the same rows under other costs."""
+        rule = replace(self, sample=sample)
+        vars(rule)["variants"] = [replace(variant, sample=sample) for variant in self.variants]
+        return rule
+
     def widened(self, measure: Callable[[Rule], Statistic]) -> Statistic:
         """``measure`` of this rule, with the variance that the rule's instability adds."""
         return self.with_variants(measure(self), [measure(variant) for variant in self.variants])

@@ -55,22 +55,26 @@ def scenarios(
 
 
 def under_costs(
-    rule: Rule, changed: list[dict[str, float]], limits: Limits
+    rule: Rule, changed: list[dict[str, float]], limits: Limits, advise: bool = True
 ) -> list[dict[str, Any]]:
-    """For each scenario, the rule decided afresh, and today's list kept."""
+    """For each scenario, the rule decided afresh, and today's list kept.
+
+    The recommendation takes a posterior for each, so it is given only if asked to ``advise``.
+    """
     today, rows = Comparison(rule, limits).choices[TARGET].held_out, []
     for changes in changed:
         sample = replace(rule.sample, costs=replace_costs(rule.sample.costs, **changes))
-        comparison = Comparison(replace(rule, sample=sample), limits)
+        comparison = Comparison(rule.judged_on(sample), limits)
         targeted = comparison.choices[TARGET]
+        advice: dict[str, Any] = {"recommendation": comparison.recommendation} if advise else {}
         rows.append(
             {
                 **changes,
-                "recommendation": comparison.recommendation,
+                **advice,
                 "share": sample.share(targeted.deployed),
                 "changed": sample.share(np.abs(targeted.held_out - today).max(axis=0)),
                 **comparison.interval(TARGET),
-                "unchanged_list": float((sample.profit.weighted * today).sum()),
+                "unchanged_list": float(np.vdot(sample.profit.weighted, today)),
                 "treat_all": max(
                     comparison.choices[k].profit.estimate for k in comparison.everyone
                 ),

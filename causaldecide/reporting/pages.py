@@ -2,10 +2,11 @@
 
 import base64
 import io
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,11 +14,16 @@ from causaldecide.core import display
 from causaldecide.core.words import ENDS, Interval, arm_name, capital, listed, percent
 from causaldecide.reporting import first_page, sections, wording
 from causaldecide.reporting.advice import Advice
-from causaldecide.reporting.plots.chart import series
+from causaldecide.reporting.plots.campaigns import plan_chart
+from causaldecide.reporting.plots.chart import Chart, series
+from causaldecide.reporting.plots.kinds import chart
 from causaldecide.reporting.results import Reported
 
 if TYPE_CHECKING:
     import jinja2
+
+# matplotlib's settings are shared by all threads.
+_DRAWING = threading.Lock()
 
 
 def render(template: str, **context: object) -> str:
@@ -48,8 +54,10 @@ def environment() -> jinja2.Environment:
     templates.tests["absent"] = pd.isna
     templates.globals |= {
         "Alert": display.Alert,
+        "chart": chart,
         "first_page": first_page,
         "picture": picture,
+        "plan_chart": plan_chart,
         "scale": scale,
         "sections": sections,
         "series": series,
@@ -65,19 +73,19 @@ def scale(intervals: Iterable[Interval | None]) -> Callable[[float], float]:
     return lambda value: round(4 + 92 * (value - low) / width, 1)
 
 
-def picture(result: Any, *kind: str, **options: object) -> str:
+def picture(shown: Chart) -> str:
     """A plot as the address of an SVG image. Its text stays text, set in the reader's fonts."""
     from matplotlib import style as styles
     from matplotlib.figure import Figure
 
-    from causaldecide.reporting.plots.drawing import SIZE
+    from causaldecide.reporting.plots.drawing import SIZE, draw
 
     stream = io.BytesIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": "causaldecide"}
-    with styles.context(["default", settings]), warnings.catch_warnings():
+    with _DRAWING, styles.context(["default", settings]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(SIZE, layout="constrained")
-        result.plot(*kind, ax=figure.subplots(), **options)
+        draw(shown, figure.subplots())
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(stream, format="svg", metadata=blank)
     return "data:image/svg+xml;base64," + base64.b64encode(stream.getvalue()).decode()

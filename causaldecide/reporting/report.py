@@ -1,10 +1,12 @@
 """The HTML report: one file, which holds summaries and no row."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from causaldecide.core import parallel
 from causaldecide.core.files import check_destination, replacing
 from causaldecide.core.types import PathLike
 from causaldecide.core.words import MOST_NAMED, capital, listed
@@ -17,16 +19,21 @@ from causaldecide.targeting.bands import FEWEST_ROWS
 def write_report(analysis: Reported, path: PathLike, title: str | None = None) -> Path:
     """See `Analysis.report`."""
     target, priced = check_destination(path), analysis.settings.priced
-    page = render(
-        "report.html",
-        **context_of(analysis),
-        title=title or _title(analysis),
-        plots=_plots(analysis),
-        break_even=_break_even(analysis) if priced else None,
-        hidden_cause=_hidden_cause(analysis),
-        settings=_settings(analysis),
-        fewest_rows=FEWEST_ROWS,
-    )
+    context = context_of(analysis) | {
+        "title": title or _title(analysis),
+        "plots": _plots(analysis),
+        "break_even": _break_even(analysis) if priced else None,
+        "hidden_cause": _hidden_cause(analysis),
+        "settings": _settings(analysis),
+        "fewest_rows": FEWEST_ROWS,
+    }
+    names = ["earnings"] * priced + ["who"] * bool(context["picks"])
+    jobs = [
+        partial(render, "section.html", name=f"{name}.html", **context)
+        for name in [*names, "effects", "assumptions", "technical"]
+    ]
+    body = parallel.side_by_side(jobs, len(analysis.judged), "Reporting")
+    page = render("report.html", body=body, **context)
     with replacing(target) as stream:
         stream.write(page.encode(errors="replace"))
     return target

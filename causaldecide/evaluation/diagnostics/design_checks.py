@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums
+from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums, take_rows
 from causaldecide.core.types import Label
 from causaldecide.data.family import Family
 from causaldecide.data.fences import standardise
@@ -64,8 +64,9 @@ def assignment_test(study: Study, arm: int = 1) -> dict[str, float]:
     chance: Any = np.average(w, weights=weights)
     if known is not None and declared:
         chance = np.broadcast_to(known[arm] / (known[0] + known[arm]), len(study))[rows]
-    x = standardise(study.encoder.fill(study.x[rows]))[0]
-    design = np.column_stack([x - weights @ x / weights.sum(), np.full(len(x), float(declared))])
+    x = standardise(study.encoder.fill(study.x if rows.all() else take_rows(study.x.T, rows).T))[0]
+    x -= weights @ x / weights.sum()
+    design = np.vstack([x.T, np.ones(len(x))]).T if declared else x
     residual = weights * (w - chance)
     score = residual @ design
     # The variance under the hypothesis is steadier than the observed one, where it is known.

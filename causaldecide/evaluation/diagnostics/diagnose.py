@@ -1,10 +1,13 @@
 """Running every check on a study and its held-out estimates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.display import Alert, display
 from causaldecide.core.errors import warn
@@ -15,6 +18,7 @@ from causaldecide.data.study import Study
 from causaldecide.evaluation.diagnostics import calibration, design_checks, findings
 from causaldecide.evaluation.diagnostics.findings import FEW_CLUSTERS as FEW_CLUSTERS
 from causaldecide.evaluation.diagnostics.findings import IMBALANCE as IMBALANCE
+from causaldecide.evaluation.rules import Rule
 from causaldecide.nuisance import cross_fitting
 from causaldecide.nuisance.scores import Scores
 
@@ -77,28 +81,34 @@ def diagnose(study: Study, evaluation: Any = None, *, random_state: RandomState 
     """Check a study, and the learners of an `Evaluation` of it if one is given."""
     chances = _chances(study, evaluation, random_state)
     treated = chances[1:].sum(axis=0)
-    tables = {
-        "balance": design_checks.balance(study, chances),
-        "assignment": design_checks.assignment(study),
-        "overlap": design_checks.overlap(study, chances),
-        "propensity_by_arm": design_checks.histogram_by_arm(
-            study, treated, study.arm, study.unit_weights, BINARY
+    rules = [] if evaluation is None else evaluation.rules
+    learned = list({rule.learner: rule for rule in rules if rule.learned}.values())
+
+    def of_learners(check: Callable[[Rule], pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat(map(check, learned), ignore_index=True)
+
+    checks: dict[str, Callable[[], pd.DataFrame]] = {
+        "calibration": partial(of_learners, calibration.calibration),
+        "heterogeneity": partial(of_learners, calibration.heterogeneity),
+        "p11_by_arm": partial(of_learners, calibration.treated_mean_by_arm),
+    } if learned else {}  # fmt: skip
+    checks |= {
+        "balance": partial(design_checks.balance, study, chances),
+        "assignment": partial(design_checks.assignment, study),
+        "overlap": partial(design_checks.overlap, study, chances),
+        "propensity_by_arm": partial(
+            design_checks.histogram_by_arm, study, treated, study.arm, study.unit_weights, BINARY
         ),
     }
+    done = parallel.side_by_side(list(checks.values()), len(study), "Checking")
+    tables = dict(zip(checks, done, strict=True))
     words = Words() if evaluation is None else evaluation.words
     remarks = [
         *findings.of_audit(study),
         *findings.of_confounding(study, tables),
         *findings.of_size(study, tables["overlap"], words),
     ]
-    rules = [] if evaluation is None else evaluation.rules
-    if learned := list({rule.learner: rule for rule in rules if rule.learned}.values()):
-        for name, check in (
-            ("p11_by_arm", calibration.treated_mean_by_arm),
-            ("calibration", calibration.calibration),
-            ("heterogeneity", calibration.heterogeneity),
-        ):
-            tables[name] = pd.concat(map(check, learned), ignore_index=True)
+    if learned:
         remarks += findings.of_estimates(learned[0].learner, tables, words)
     remarks.sort(key=lambda remark: _SEVERITIES.index(remark.severity))
     return Diagnostics(pd.DataFrame(remarks, columns=findings.Remark._fields), **tables)

@@ -11,6 +11,7 @@ from causaldecide.core.spelling import argument, literal
 from causaldecide.core.words import ENDS
 from causaldecide.decision.costs import each_of
 from causaldecide.evaluation.policies import Limited
+from causaldecide.evaluation.sensitivity import scenarios, under_costs
 from causaldecide.evaluation.spend import spend_table
 from causaldecide.reporting import wording
 from causaldecide.reporting.plots.chart import GUIDE, MARK, SERIES, Axis, Chart, arm_label, series
@@ -105,8 +106,9 @@ def costs(subject: Subject, **ranges: object) -> Chart:
         at_stake = np.abs(subject.rule.means.effect * payoff.plane.stake).mean()
         ranges = {"contact": np.linspace(0, 2 * (np.mean(payoff.contact) or at_stake or 1), _STEPS)}
     (name,) = ranges
-    arguments = {"draws": _DRAWS} | subject.limit_arguments | ranges
-    table = subject.evaluation.cost_sensitivity(subject.learner, **arguments).sort_values(name)
+    limits = subject.evaluation.limits(**subject.limit_arguments)
+    changed = scenarios(ranges, _DRAWS, 0)
+    table = pd.DataFrame(under_costs(subject.rule, changed, limits, advise=False)).sort_values(name)
     others = {"unchanged_list": "Keeping the same list"}
     if not subject.verdict.constrained:
         several = len(subject.sample.offers) > 1
