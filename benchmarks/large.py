@@ -166,7 +166,7 @@ _R = """
 library(causaldecide)
 frame <- as.data.frame(readRDS(commandArgs(TRUE)))
 study <- study(frame, outcome = "outcome", treatment = "treated", covariates = paste0("x", 1:12))
-print(analyze(study, campaign_costs(value = 100, contact = 5)))
+print(analyze(study, campaign(value = 100, contact = 5)))
 """
 
 
