@@ -1,81 +1,113 @@
-"""The prices at which several bounds are all met, by column generation (Dantzig and Wolfe, 1960).
+"""The prices at which several bounds are all met.
 
-At any prices, each row takes the arm with the most ``value - price * use``. A small linear program
-mixes such policies to fit the bounds, and its duals are the next prices to try. Rows that are alike
-always get the same mixture.
+At any prices, each row takes the arm with the most ``value - price * use``. If rows instead choose
+softly, by a logit at some temperature, use is smooth in the prices, and a gradient method fits it
+to all bounds at once. Each fall in temperature leaves fewer options near their row's best. The last
+few go to a linear program, whose prices are then checked on every row. So the constants here
+change only the time taken. Rows that are alike always get the same mixture.
 """
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import Bounds, minimize
 
-from causaldecide.core.arrays import Floats, Ints
-from causaldecide.decision.margin import SAMPLE, margins
+from causaldecide.core.arrays import Bools, Floats
+from causaldecide.decision.moves import Moves, regrets
 from causaldecide.decision.resources import Prices, Resources, policy_of
-from causaldecide.decision.steps import best_arm
 
-# The relative gap at which to stop. The solver's own tolerances must be tighter.
-_GAP = 1e-8
-_SOLVER = {"primal_feasibility_tolerance": _GAP / 10, "dual_feasibility_tolerance": _GAP / 10}
-# A guard against a cycle. The mixture fits the bounds after any round.
-_MOST_ROUNDS = 1500
-# The duals swing widely, so the best prices so far keep this weight (Wentges, 1997). It changes
-# only the number of rounds.
-_DAMPING = 0.6
+# A linear program with so many moves takes about as long as one more fall in temperature.
+_FEW = 800
+# Beyond so many moves, a sample of the rows stands for them. Its error falls with the temperature.
+_SAMPLE = 6000
+# An option that is behind by so many temperatures is chosen less than once in fifty.
+_REACH = 4.0
+# With a faster fall, the next prices are often out of reach.
+_COOLING = 3.0
+# Ties never thin out, so cooling also ends at this share of the first temperature, or this count.
+_COLDEST, _MOST_ROUNDS = 1e-6, 40
 
 
 def priced_policy(value: Floats, resources: Resources, size: Floats) -> tuple[Floats, Prices]:
     """The best policy when rows may be split, and the price of each bounded resource."""
-    if len(size) > 3 * SAMPLE:
-        for margin in margins(value, resources, size, lambda *sample: _mix(*sample)[1]):
-            mixed, prices = _mix(value[:, margin.near], margin.left, size[margin.near])
-            if margin.holds(value, resources, prices):
-                policy = policy_of(margin.arm, len(value)).astype(np.float64)
-                policy[:, margin.near] = mixed
-                return policy, prices
-    return _mix(value, resources, size)
+    resources = resources.bounded
+    rough, reach = _rough_prices(value, resources, size)
+    distance = regrets(value, resources, rough)[0]
+    options, count = distance <= reach, _FEW
+    while True:
+        wanted = np.isfinite(distance)
+        if solved := _best_among(options, value, resources, size):
+            regret, top = regrets(value, resources, solved[1])
+            missed = np.where(options, regret, np.inf).min(axis=0)
+            wanted = (regret == 0) & (missed > 1e-9 * top.max())
+            if not wanted.any():
+                return solved
+        wanted &= ~options
+        if not wanted.any():
+            raise RuntimeError("The allocation could not be solved.")
+        # A narrow program's prices may be far out, so the rough ones say whom to hear first.
+        options |= wanted & (distance <= np.sort(distance[wanted])[:count][-1])
+        count *= 2
 
 
-def _mix(value: Floats, resources: Resources, size: Floats) -> tuple[Floats, Prices]:
-    value, rows = np.ascontiguousarray(value), np.arange(len(size))
-    bounded = resources.bounded
-    bounds = bounded.bounds
-    # Scaled so that the solver's tolerances are relative ones.
-    worth = np.maximum(value.max(axis=0), 0) @ size or 1.0
-    most = np.array([(resource.use.max(axis=0) * size).sum() or 1.0 for resource in bounded])
-    scale = np.clip(bounds, 1e-6 * most, most)
+def _best_among(
+    options: Bools, value: Floats, resources: Resources, size: Floats
+) -> tuple[Floats, Prices] | None:
+    """As `priced_policy`, if these options can meet the bounds."""
+    moves = Moves.among(options, value, resources, size)
+    policy = policy_of(moves.base, len(value)).astype(np.float64)
+    if not len(moves):
+        return (policy, {}) if (moves.room >= 0).all() else None
+    if (shares := moves.best_shares()) is None:
+        return None
+    moved = moves.by_row(shares.amounts, len(value))
+    mixed = moved + policy[:, moves.rows] * (1 - moved.sum(axis=0))
+    policy[:, moves.rows] = np.where(mixed > 1 - 1e-9, 1.0, mixed * (mixed > 1e-12))
+    return policy, dict(zip(resources.names, shares.prices.tolist(), strict=False))
 
-    def named(prices: Floats) -> Prices:
-        return dict(zip(bounded.names, prices, strict=True))
 
-    def respond(prices: Floats) -> Ints:
-        return best_arm(bounded.net_values(value, named(prices)))
-
-    tried, columns = [], []
-    prices = best = duals = np.zeros(len(bounds))
-    dual_bound, reached = np.inf, -np.inf
+def _rough_prices(value: Floats, resources: Resources, size: Floats) -> tuple[Prices, float]:
+    """With the regret within which a row's best option is likely to lie."""
+    prices, rng = np.zeros(len(resources.names)), np.random.default_rng(0)
+    reach = hottest = float(value.max(initial=0))
     for _ in range(_MOST_ROUNDS):
-        arm = respond(prices)
-        earned = float(np.where(arm > 0, value[arm - 1, rows], 0) @ size)
-        used = bounded.used_by_list(arm, size)
-        tried.append(prices)
-        columns.append([earned / worth, *(used / scale), 1.0])
-        if (upper := earned + float(prices @ (bounds - used))) < dual_bound:
-            dual_bound, best = upper, prices
-        table = np.array(columns).T
-        solved = linprog(-table[0], table[1:], [*(bounds / scale), 1], options=_SOLVER)
-        if not solved.success:
-            raise RuntimeError(f"The allocation could not be solved: {solved.message}")
-        stalled, reached, before = -solved.fun * worth <= reached, -solved.fun * worth, duals
-        duals = np.maximum(-solved.ineqlin.marginals[:-1], 0) * worth / scale
-        if dual_bound - reached <= _GAP * dual_bound + 1e-12 * worth:
+        named = dict(zip(resources.names, prices.tolist(), strict=True))
+        options = regrets(value, resources, named)[0] <= reach
+        choices = options.sum(axis=0) - 1
+        if choices.sum() <= _FEW or reach < _COLDEST * hottest:
             break
-        if stalled and np.array_equal(duals, before):
-            if np.array_equal(prices, duals):
-                break
-            prices = duals
-        else:
-            prices = _DAMPING * best + (1 - _DAMPING) * duals
-    policy = np.zeros(value.shape)
-    for k in np.flatnonzero(solved.x > 1e-12):
-        policy += solved.x[k] * policy_of(respond(tried[k]), len(value))
-    return np.where(policy > 1 - 1e-9, 1.0, policy), named(best)
+        rows = np.flatnonzero(choices)
+        sampled = rows[rng.random(len(rows)) * choices.sum() < _SAMPLE]
+        moves = Moves.among(options, value, resources, size, sampled)
+        stands_for = size[rows].sum() / (size[sampled].sum() or 1.0)
+        prices, arrived = _soft_prices(moves, stands_for, prices, reach / _REACH)
+        reach /= _COOLING if arrived else 1.0
+    return named, reach
+
+
+def _soft_prices(
+    moves: Moves, stands_for: float, start: Floats, temperature: float
+) -> tuple[Floats, bool]:
+    """The prices at which soft choices fit the room, and whether they were within reach.
+
+    They minimise ``prices @ room`` plus each row's ``temperature * log(sum(exp(net / temperature)))``.
+    """
+    size, kind = moves.size / moves.size.mean(), moves.of_kind
+    first = np.searchsorted(kind, np.arange(len(size)))
+    # Steps are in units that give every resource about the same curvature.
+    squares, users = moves.use**2 @ size[kind], (moves.use != 0) @ size[kind]
+    unit = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
+    use, room = unit[:, None] * moves.use, unit * moves.room / (stands_for * moves.size.mean())
+    ahead = (moves.gain - start @ moves.use) / temperature
+
+    def dual(step: Floats) -> tuple[float, Floats]:
+        net = ahead - step @ use
+        top = np.maximum(np.maximum.reduceat(net, first), 0)
+        odds = np.exp(net - top[kind])
+        total = np.add.reduceat(odds, first) + np.exp(-top)
+        return size @ (top + np.log(total)) + step @ room, room - use @ (odds * (size / total)[kind])
+
+    furthest = _REACH * np.sqrt(users)
+    lowest = np.maximum(-furthest, -start / temperature / np.where(unit > 0, unit, 1))
+    options = {"gtol": 0.05, "ftol": 0.0, "maxcor": 20, "maxiter": 100}
+    step = minimize(dual, 0 * start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, furthest), options=options).x
+    arrived = not (np.abs(step) > 0.99 * furthest).any()
+    return np.maximum(start + temperature * unit * step, 0), arrived

@@ -32,9 +32,11 @@ class Resource:
     def by_row(self) -> bool:
         return self.use.shape[1] != 1
 
-    def of_list(self, arm: Ints) -> Floats:
-        """What each row takes, given its arm, with 0 for the control."""
-        taken = self.use[arm - 1, np.arange(len(arm)) if self.by_row else 0]
+    def of_list(self, arm: Ints, rows: Ints | None = None) -> Floats:
+        """What each row takes, or each of ``rows``, given its arm, with 0 for the control."""
+        if not self.by_row:
+            return np.append(0.0, self.use)[arm]
+        taken = self.use[arm - 1, np.arange(len(arm)) if rows is None else rows]
         return np.where(arm > 0, taken, 0.0)
 
 

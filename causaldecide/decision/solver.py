@@ -1,0 +1,70 @@
+"""The only calls to HiGHS. SciPy has the same solver, but it may print, and cannot be stopped."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from causaldecide.core.arrays import Floats
+
+_LINEAR = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9, "presolve": "off"}
+_WHOLE = {"mip_max_nodes": 2000, "mip_rel_gap": 0.0}
+
+
+@dataclass(frozen=True)
+class Solution:
+    """``prices`` are what one more unit of each bound would gain. Whole amounts have none."""
+
+    amounts: Floats
+    prices: Floats
+
+
+def maximise(
+    gains: Floats, most: Floats, uses: sparse.sparray, bounds: Floats, gap: float | None = None
+) -> Solution | None:
+    """Amounts from 0 to ``most`` with the most gain, for which ``uses @ amounts <= bounds``.
+
+    Given a ``gap``, they are whole numbers whose gain is that near the most, or the best at the
+    limit on nodes. None if no amounts were found that fit.
+    """
+    # Scaled so that the solver's tolerances are relative ones.
+    worth, scale = np.abs(gains).max() or 1.0, abs(uses).max(axis=1).toarray()
+    scale[scale == 0] = 1.0
+    matrix, program = sparse.csc_array(uses / scale[:, None]), highspy.HighsLp()
+    program.num_row_, program.num_col_ = matrix.shape
+    program.col_cost_, program.col_lower_, program.col_upper_ = -gains / worth, 0 * most, most
+    program.row_lower_, program.row_upper_ = np.full(len(bounds), -np.inf), bounds / scale
+    columns = program.a_matrix_
+    columns.start_, columns.index_, columns.value_ = matrix.indptr, matrix.indices, matrix.data
+    if gap is not None:
+        program.integrality_ = [highspy.HighsVarType.kInteger] * len(gains)
+    solver = highspy.Highs()
+    options = _LINEAR if gap is None else _WHOLE | {"mip_abs_gap": gap / worth}
+    for name, setting in ({"output_flag": False} | options).items():
+        solver.setOptionValue(name, setting)
+    solver.passModel(program)
+    _run(solver)
+    if solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
+        return None
+    solution = solver.getSolution()
+    if gap is not None:
+        return Solution(np.round(solution.col_value), np.empty(0))
+    prices = np.maximum(np.negative(solution.row_dual), 0) * worth / scale
+    return Solution(np.array(solution.col_value), prices)
+
+
+def _run(solver: highspy.Highs) -> None:
+    """In a thread, since Python hears Ctrl-C only between calls, and one call may take seconds."""
+    solver.HandleUserInterrupt = True
+    pool = ThreadPoolExecutor(1)
+    try:
+        running = pool.submit(solver.run)
+        # R and Windows cannot interrupt a wait, so it is made in short spells.
+        while not wait([running], timeout=0.1).done:
+            pass
+        running.result()
+    finally:
+        solver.cancelSolve()
+        pool.shutdown(wait=False)
