@@ -19,9 +19,11 @@ _FEW = 800
 # Beyond so many moves, a sample of the rows stands for them. Its error falls with the temperature.
 _SAMPLE = 6000
 # An option that is behind by so many temperatures is chosen less than once in fifty.
-_REACH = 4.0
+_REACH = 8.0
 # With a faster fall, the next prices are often out of reach.
 _COOLING = 3.0
+_STRIDE = 1.0
+_DESCENT = {"gtol": 0.02, "ftol": 0.0, "maxcor": 20, "maxiter": 100}
 # Ties never thin out, so cooling also ends at this share of the first temperature, or this count.
 _COLDEST, _MOST_ROUNDS = 1e-6, 40
 
@@ -61,53 +63,56 @@ def _best_among(
     moved = moves.by_row(shares.amounts, len(value))
     mixed = moved + policy[:, moves.rows] * (1 - moved.sum(axis=0))
     policy[:, moves.rows] = np.where(mixed > 1 - 1e-9, 1.0, mixed * (mixed > 1e-12))
-    return policy, dict(zip(resources.names, shares.prices.tolist(), strict=False))
+    return policy, resources.named(shares.prices[: len(moves.room)])
 
 
 def _rough_prices(value: Floats, resources: Resources, size: Floats) -> tuple[Prices, float]:
     """With the regret within which a row's best option is likely to lie."""
     prices, rng = np.zeros(len(resources.names)), np.random.default_rng(0)
     reach = hottest = float(value.max(initial=0))
+    if np.count_nonzero(value > 0) <= _FEW:
+        return {}, reach
+    typical = np.array([r.use.sum() / max(np.count_nonzero(r.use), 1) or 1.0 for r in resources])
     for _ in range(_MOST_ROUNDS):
-        named = dict(zip(resources.names, prices.tolist(), strict=True))
-        options = regrets(value, resources, named)[0] <= reach
+        options = regrets(value, resources, resources.named(prices))[0] <= reach
         choices = options.sum(axis=0) - 1
-        if choices.sum() <= _FEW or reach < _COLDEST * hottest:
-            break
         rows = np.flatnonzero(choices)
         sampled = rows[rng.random(len(rows)) * choices.sum() < _SAMPLE]
         moves = Moves.among(options, value, resources, size, sampled)
-        stands_for = size[rows].sum() / (size[sampled].sum() or 1.0)
-        prices, arrived = _soft_prices(moves, stands_for, prices, reach / _REACH)
-        reach /= _COOLING if arrived else 1.0
-    return named, reach
+        stands_for = size[rows].sum() / size[sampled].sum() if size[sampled].any() else 1.0
+        furthest = _STRIDE * reach / typical
+        step = _soft_step(moves, stands_for, prices, furthest, reach / _REACH)
+        prices = np.maximum(prices + step, 0)
+        if (np.abs(step) < 0.99 * furthest).all():
+            if choices.sum() <= _FEW or reach < _COLDEST * hottest:
+                break
+            reach /= _COOLING
+    return resources.named(prices), reach
 
 
-def _soft_prices(
-    moves: Moves, stands_for: float, start: Floats, temperature: float
-) -> tuple[Floats, bool]:
-    """The prices at which soft choices fit the room, and whether they were within reach.
+def _soft_step(
+    moves: Moves, stands_for: float, prices: Floats, furthest: Floats, temperature: float
+) -> Floats:
+    """The change in prices, of at most ``furthest``, at which soft choices best fit the room.
 
-    They minimise ``prices @ room`` plus each row's ``temperature * log(sum(exp(net / temperature)))``.
+    It minimises ``prices @ room + temperature * log(sum(exp(net / temperature)))``, over all rows.
     """
-    size, kind = moves.size / moves.size.mean(), moves.of_kind
+    mean_size = moves.size.sum() / max(len(moves.size), 1) or 1.0
+    size, kind = moves.size / mean_size, moves.of_kind
     first = np.searchsorted(kind, np.arange(len(size)))
     # Steps are in units that give every resource about the same curvature.
-    squares, users = moves.use**2 @ size[kind], (moves.use != 0) @ size[kind]
-    unit = 1 / np.sqrt(np.where(squares > 0, squares, np.inf))
-    use, room = unit[:, None] * moves.use, unit * moves.room / (stands_for * moves.size.mean())
-    ahead = (moves.gain - start @ moves.use) / temperature
+    unit = 1 / np.sqrt(moves.use**2 @ size[kind] + (temperature / furthest) ** 2)
+    use, room = unit[:, None] * moves.use, unit * moves.room / (stands_for * mean_size)
+    ahead = (moves.gain - prices @ moves.use) / temperature
 
     def dual(step: Floats) -> tuple[float, Floats]:
         net = ahead - step @ use
         top = np.maximum(np.maximum.reduceat(net, first), 0)
         odds = np.exp(net - top[kind])
         total = np.add.reduceat(odds, first) + np.exp(-top)
-        return size @ (top + np.log(total)) + step @ room, room - use @ (odds * (size / total)[kind])
+        used = use @ (odds * (size / total)[kind])
+        return size @ (top + np.log(total)) + step @ room, room - used
 
-    furthest = _REACH * np.sqrt(users)
-    lowest = np.maximum(-furthest, -start / temperature / np.where(unit > 0, unit, 1))
-    options = {"gtol": 0.05, "ftol": 0.0, "maxcor": 20, "maxiter": 100}
-    step = minimize(dual, 0 * start, jac=True, method="L-BFGS-B", bounds=Bounds(lowest, furthest), options=options).x
-    arrived = not (np.abs(step) > 0.99 * furthest).any()
-    return np.maximum(start + temperature * unit * step, 0), arrived
+    unit *= temperature
+    bounds = Bounds(-np.minimum(furthest, prices) / unit, furthest / unit)
+    return unit * minimize(dual, 0 * unit, jac=True, bounds=bounds, options=_DESCENT).x

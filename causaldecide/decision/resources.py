@@ -69,6 +69,9 @@ class Resources:
     def bounded(self) -> Resources:
         return Resources(tuple(resource for resource in self if np.isfinite(resource.bound)))
 
+    def named(self, prices: Floats) -> Prices:
+        return dict(zip(self.names, prices.tolist(), strict=True))
+
     def with_bounds(self, bounds: Floats) -> Resources:
         pairs = zip(self, bounds, strict=True)
         return Resources(tuple(replace(resource, bound=bound) for resource, bound in pairs))

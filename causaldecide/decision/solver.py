@@ -10,7 +10,7 @@ from scipy import sparse
 from causaldecide.core.arrays import Floats
 
 _LINEAR = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9, "presolve": "off"}
-_WHOLE = {"mip_max_nodes": 2000, "mip_rel_gap": 0.0}
+_WHOLE = {"mip_max_nodes": 1,"mip_rel_gap":0.0,"mip_heuristic_run_feasibility_jump":False,"mip_allow_restart":False,"mip_detect_symmetry":False,"mip_find_analytic_centre":False,"mip_allow_cut_separation_at_nodes":False,"mip_pscost_minreliable":0,"mip_pool_soft_limit":10}
 
 
 @dataclass(frozen=True)
