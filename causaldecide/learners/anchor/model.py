@@ -10,7 +10,7 @@ from causaldecide.core.arrays import Floats, batches
 from causaldecide.decision.means import Means
 from causaldecide.learners.anchor.bins import Bins
 from causaldecide.learners.anchor.regression import Regression
-from causaldecide.learners.anchor.shapley import Shapley
+from causaldecide.learners.anchor.shapley import ALL_ARMS, Arms, Shapley
 from causaldecide.learners.anchor.state import Located
 
 
@@ -63,15 +63,15 @@ class AnchorModel:
         effect_se, treated_se = np.sqrt(moments[:2])
         return Means(mean[1:] - mean[0], mean[1:], effect_se, treated_se, moments[2])
 
-    def contributions(self, x: Floats) -> tuple[Floats, Floats]:
+    def contributions(self, x: Floats, arms: Arms = ALL_ARMS) -> tuple[Floats, Floats]:
         """Each arm's base value, and what each covariate adds to it: axes (arm, covariate, row).
 
         They add up to the posterior mean. What the approximate Shapley values leave of it is shared
         in proportion to their sizes.
         """
-        base, located = self._base, self.bins.locate(x)
-        parts = self._shapley_values(located)
-        left = self.means(located) - base[:, None] - parts.sum(axis=1)
+        base, located = self._base[arms], self.bins.locate(x)
+        parts = self._shapley_values(located, arms)
+        left = self.means(located)[arms] - base[:, None] - parts.sum(axis=1)
         sizes = np.abs(parts).mean(axis=0) + 1e-300
         return base, parts + left[:, None] * (sizes / sizes.sum(axis=0))
 
@@ -82,8 +82,8 @@ class AnchorModel:
         effects, control = parts[1:] - parts[0], parts[:1]
         return np.array([np.mean(part**2, axis=(0, 2)) + 1e-300 for part in (effects, control)])
 
-    def _shapley_values(self, located: Located) -> Floats:
-        sales, *refunds = (part.values(located) for part in self._shapley)
+    def _shapley_values(self, located: Located, arms: Arms = ALL_ARMS) -> Floats:
+        sales, *refunds = (part.values(located, arms) for part in self._shapley)
         return sales - self.refund_size * sum(refunds)
 
     @cached_property

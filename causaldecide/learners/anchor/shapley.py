@@ -17,6 +17,9 @@ from causaldecide.learners.anchor.link import LINEAR, LINKED
 from causaldecide.learners.anchor.regression import Regression
 from causaldecide.learners.anchor.state import Located
 
+# Some of the arms, with 0 for the control.
+Arms = Ints | slice
+ALL_ARMS = slice(None)
 # Gauss's rules: for the share that is known, and for a normal variable.
 _KNOWN = (0.5 + 0.15**0.5 * np.array([-1, 0, 1]))[:, None, None, None]
 _KNOWN_WEIGHTS = np.array([5, 8, 5]) / 18
@@ -82,19 +85,19 @@ class Predictor:
             np.array(list(products.values()), np.float32),
         )
 
-    def values(self, located: Located) -> Floats:
+    def values(self, located: Located, arms: Arms) -> Floats:
         """With axes (form, inside the link or outside it, arm, covariate, row)."""
         from causaldecide.learners.anchor import loops
 
         sums = np.zeros((*self.constants.shape[:2], self.covariates, located.shape[1]))
         loops.add_terms(located, *self.arrays, sums.reshape(-1, located.shape[1]))
-        return self.by_arm(sums)
+        return self.by_arm(sums, arms)
 
-    def by_arm(self, sums: Floats) -> Floats:
+    def by_arm(self, sums: Floats, arms: Arms) -> Floats:
         """From axes (form, pattern, covariate, row) to those of `values`."""
         by_form = []
         for form, by_pattern in zip(self.forms, sums, strict=True):
-            effect = np.tensordot(self.regression.loadings[1:].T, by_pattern[1:], 1)
+            effect = np.tensordot(self.regression.loadings[1:, arms].T, by_pattern[1:], 1)
             inside = (form != LINEAR) * by_pattern[0] + (form == LINKED) * effect
             by_form.append((inside, by_pattern[0] + effect - inside))
         return np.array(by_form)
@@ -108,44 +111,46 @@ class Shapley:
     ) -> None:
         self.link, self.mean, self.rows = mean.link, Predictor(mean, bins), synthetic_rows(bins)
         self.size, self.smearing = Predictor(size, bins) if size else None, smearing
-        values, logs = self.mean.values(self.rows), self._log_sizes(self.rows)
+        values, logs = self.mean.values(self.rows, ALL_ARMS), self._log_sizes(self.rows, ALL_ARMS)
         self.variances, self.covariances, self.log_variances = (
             product.mean(axis=-1, keepdims=True) for product in (values**2, values * logs, logs**2)
         )
 
-    def _log_sizes(self, located: Located) -> Floats:
+    def _log_sizes(self, located: Located, arms: Arms) -> Floats:
         if self.size is None:
             return np.zeros((1, 1, 1))
         link = self.size.regression.link
-        return link.slope / link.centre * self.size.values(located)[0, 0]
+        return link.slope / link.centre * self.size.values(located, arms)[0, 0]
 
-    def values(self, located: Located) -> Floats:
+    def values(self, located: Located, arms: Arms) -> Floats:
         """With axes (arm, covariate, row)."""
-        parts, per_row = [], self.variances[0, 0].size
+        parts, per_row = [], self.variances[0, 0, arms].size
         for rows in batches(located.shape[1], max(5000 // per_row, 1)):
-            means = self._expected(np.ascontiguousarray(located[:, rows]))
+            means = self._expected(np.ascontiguousarray(located[:, rows]), arms)
             parts.append(np.tensordot(_KNOWN_WEIGHTS, means[:, 0] - means[:, 1], 1))
         return np.concatenate(parts, axis=2)
 
-    def _expected(self, located: Located) -> Floats:
+    def _expected(self, located: Located, arms: Arms) -> Floats:
         """The mean, with axes (share known, this covariate known or not, arm, covariate, row)."""
-        link, logs, total = self.link, self._log_sizes(located), np.zeros(())
-        constants = self.mean.by_arm(self.mean.constants)
-        for form, values in enumerate(self.mean.values(located)):
+        link, logs, total = self.link, self._log_sizes(located, arms), np.zeros(())
+        constants = self.mean.by_arm(self.mean.constants, arms)
+        for form, values in enumerate(self.mean.values(located, arms)):
             inside, outside = map(_mean, constants[form], values, strict=False)
             if self.size is not None:
                 # Weighting by a lognormal size moves a normal variable by their covariance.
-                inside += _covariance(values[0], logs, self.covariances[form, 0])
-                outside += _covariance(values[1], logs, self.covariances[form, 1])
-            sd = np.sqrt(_covariance(values[0], values[0], self.variances[form, 0]).clip(0))
+                inside += _covariance(values[0], logs, self.covariances[form, 0, arms])
+                outside += _covariance(values[1], logs, self.covariances[form, 1, arms])
+            sd = np.sqrt(_covariance(values[0], values[0], self.variances[form, 0, arms]).clip(0))
             scaled = outside + sum(weight * link.curve(inside + z * sd) for z, weight in _NORMAL)
             total = total + self.mean.chances[form] * (link.centre + link.slope * scaled)
         if self.size is None or self.smearing is None:
             return total
         link = self.size.regression.link
-        constant = link.slope / link.centre * self.size.by_arm(self.size.constants)[0, 0]
-        log_size = _mean(constant, logs) + _covariance(logs, logs, self.log_variances) / 2
-        return total * link.centre * np.exp(log_size) * self.smearing.mean(axis=1)[:, None, None]
+        constant = link.slope / link.centre * self.size.by_arm(self.size.constants, arms)[0, 0]
+        log_size = _mean(constant, logs) + _covariance(logs, logs, self.log_variances[arms]) / 2
+        return (
+            total * link.centre * np.exp(log_size) * self.smearing[arms].mean(axis=1)[:, None, None]
+        )
 
 
 def _mean(constant: Floats, values: Floats) -> Floats:
