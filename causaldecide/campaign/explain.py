@@ -2,10 +2,14 @@
 
 These are Shapley values against rows whose columns are drawn independently from the study's. They
 explain the model: a large one does not say that changing the column would change the outcome.
+
+The anchor has them in nearly closed form. Any other model, and what forests add to the anchor, is
+evaluated along `Walks`.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -19,13 +23,17 @@ from causaldecide.core.types import ColumnName
 from causaldecide.core.words import Words
 from causaldecide.data.columns import read_numbers
 from causaldecide.decision.costs import cost_columns
-from causaldecide.decision.payoff import Line
+from causaldecide.decision.payoff import Line, Payoff
+from causaldecide.decision.stages import of_arm
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.forest.anchored import AnchoredForests
+from causaldecide.learners.forest.members import Member, is_linear
 
 # Powers of two, as Sobol's sequence needs. docs/production.md gives the error that they leave.
 _POINTS = 16
 _CENTRING_ROWS = 128
+# Through a steep link, the closed form errs a little more than the walks, and independently.
+_THROUGH_A_LINK = 0.4
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,56 @@ class Explainer:
         }
         return self._features(pd.DataFrame(drawn))
 
-    def _profit(self, features: Floats) -> Floats:
-        """With axes (treated arm, row)."""
+    def _split(self, features: Floats) -> list[Floats]:
+        """The encoded covariates, and the columns that costs name."""
+        return np.split(features, [features.shape[1] - len(self._costly)], axis=1)
+
+    def _payoff(self, costly: Floats) -> Payoff:
+        if not self._costly:
+            return self._constant_payoff
+        return self.scorer.payoff(pd.DataFrame(costly, columns=self._costly))
+
+    @cached_property
+    def _constant_payoff(self) -> Payoff:
+        return self.scorer.payoff(pd.DataFrame(index=[0]))
+
+    def _profit(self, features: Floats, arms: Ints) -> Floats:
+        """Of these treated ``arms``, counted from 0, with axes (arm, row)."""
+        learner, (x, costly) = self.scorer.learner, self._split(features)
+        return self._payoff(costly).ecp(learner._means(x, 0.95).within(learner.family_))[arms]
+
+    @cached_property
+    def _model(self) -> AnchoredForests | None:
+        """The learner's anchor and its corrections, unless a cost is also a covariate."""
         learner = self.scorer.learner
-        x, costly = np.split(features, [features.shape[1] - len(self._costly)], axis=1)
-        means = learner._means(x, 0.95).within(learner.family_)
-        return self.scorer.payoff(pd.DataFrame(costly, columns=self._costly)).ecp(means)
+        model = getattr(learner, "model_", None)
+        if isinstance(model, AnchorModel):
+            model = AnchoredForests(model, {})
+        apart = not set(self._costly) & set(learner.encoder_.names)
+        return model if isinstance(model, AnchoredForests) and apart else None
+
+    @cached_property
+    def _closed_share(self) -> float:
+        """How much of a corrected anchor is explained in closed form, and not by walks."""
+        if self._model is None:
+            return 0.0
+        return 1.0 if is_linear(self._model.anchor) else _THROUGH_A_LINK
+
+    @cached_property
+    def _members(self) -> list[Callable[..., Floats]]:
+        """Functions like `_profit`, whose mean is what the closed form leaves of that."""
+        if self._model is None:
+            return [self._profit]
+        members = (Member.of(self._model, number, _POINTS) for number in range(_POINTS))
+        return [partial(self._member_profit, member) for member in members]
+
+    def _member_profit(self, member: Member, features: Floats, arms: Ints) -> Floats:
+        (x, costly), arms = self._split(features), np.append(0, arms + 1)
+        family, value = self.scorer.learner.family_, self._payoff(costly).value
+        anchor, corrected = member.means(x, arms)
+        means = corrected.clip(family.low, family.high) - self._closed_share * anchor
+        worth = (1 - self._closed_share) * value.fixed[arms] + value.per_outcome[arms] * means
+        return worth[1:] - worth[0]
 
     @cached_property
     def _walks(self) -> Walks:
@@ -77,43 +129,34 @@ class Explainer:
         player = np.r_[player, [names.index(name) for name in self._costly]].astype(int)
         return Walks(self._synthetic(_POINTS, 0), player, len(names))
 
+    def _walked(self, features: Floats, arms: Ints) -> Floats:
+        """With axes (arm, player, row)."""
+        return self._walks.values([partial(f, arms=arms) for f in self._members], features)
+
     @cached_property
     def _centring(self) -> tuple[Floats, Floats]:
         """The base value by arm, and the error that so few points give to all rows alike.
 
         Exact values average 0 over the background, so their mean over a larger one is that error.
         """
-        rows = self._synthetic(_CENTRING_ROWS, 2)
-        error = self._walks.values(self._profit, rows).mean(axis=1, keepdims=True)
-        return self._profit(rows).mean(axis=1), error
+        rows, arms = self._synthetic(_CENTRING_ROWS, 2), np.arange(len(self.scorer.offers))
+        return self._profit(rows, arms).mean(axis=1), self._walked(rows, arms).mean(axis=2)
 
-    @cached_property
-    def _anchor(self) -> AnchorModel | None:
-        """The learner's anchor, if that is all of it and no cost is also a covariate."""
-        learner = self.scorer.learner
-        model = getattr(learner, "model_", None)
-        if isinstance(model, AnchoredForests) and not model.corrections:
-            model = model.anchor
-        apart = not set(self._costly) & set(learner.encoder_.names)
-        return model if isinstance(model, AnchorModel) and apart else None
-
-    def _from_anchor(self, anchor: AnchorModel, features: Floats) -> tuple[Floats, Floats]:
-        """The base by treated arm, and contributions with axes (treated arm, player, row).
+    def _from_anchor(self, anchor: AnchorModel, features: Floats, arm: int) -> tuple[float, Floats]:
+        """As `_of_arm`, in closed form.
 
         An arm is worth a row's value of an outcome times its mean. What both add together, beyond
         what each adds alone, is split evenly between them.
         """
-        x, costly = np.split(features, [features.shape[1] - len(self._costly)], axis=1)
+        (x, costly), arms = self._split(features), np.array([0, arm + 1])
         count = len(self.players) - len(self._costly)
         usual = [player.mean for player in self.players[count:] if isinstance(player, Numbers)]
 
         def value(given: bool | Bools) -> Line:
-            frame = pd.DataFrame(
-                np.atleast_2d(np.where(given, costly, usual)), columns=self._costly
-            )
-            return self.scorer.payoff(frame).value
+            line = self._payoff(np.atleast_2d(np.where(given, costly, usual))).value
+            return Line(line.fixed[arms], line.per_outcome[arms])
 
-        base, parts = anchor.contributions(x)
+        base, parts = anchor.contributions(x, arms)
         typical, actual = value(False).take(slice(0, 1)), value(True)
         halfway = base[:, None] + parts.sum(axis=1) / 2
         by_player = [parts[:, :count] * (actual.per_outcome + typical.per_outcome)[:, None] / 2]
@@ -121,28 +164,42 @@ class Explainer:
             change = value(alone) - typical
             by_player.append((change.fixed + change.per_outcome * halfway)[:, None])
         worth, start = np.hstack(by_player), typical.fixed[:, 0] + typical.per_outcome[:, 0] * base
-        return start[1:] - start[0], worth[1:] - worth[0]
+        return start[1] - start[0], worth[1] - worth[0]
 
-    def contributions(self, rows: pd.DataFrame, arm: Ints) -> tuple[Floats, Floats]:
-        """The base value of each row's ``arm``, and its contributions with axes (row, player)."""
-        features, every = self._features(rows), np.arange(len(rows))
+    def _of_arm(self, features: Floats, arm: int) -> tuple[float, Floats]:
+        """A treated arm's base value, and its contributions with axes (player, row)."""
+        closed, arms = np.zeros(()), np.array([arm])
+        if self._model is not None:
+            base, closed = self._from_anchor(self._model.anchor, features, arm)
+            if not self._model.corrections:
+                return base, closed
+        base, error = (by_arm[arm] for by_arm in self._centring)
+        return base, self._closed_share * closed + self._walked(features, arms)[0] - error[:, None]
+
+    def contributions(self, rows: pd.DataFrame, arm: Ints, profit: Floats) -> tuple[Floats, Floats]:
+        """The base value of each row's ``arm``, and its contributions with axes (row, player).
+
+        What the approximations leave of that arm's ``profit`` is shared in proportion to size.
+        """
         if not self.players or not len(rows):
-            return self.scorer.profit(rows)[arm, every], np.empty((len(rows), len(self.players)))
-        if self._anchor is not None:
-            base, parts = self._from_anchor(self._anchor, features)
-            return base[arm], parts[arm, :, every]
-        base, error = self._centring
-        return base[arm], (self._walks.values(self._profit, features) - error)[arm, every]
+            return profit, np.empty((len(rows), len(self.players)))
+        features = self._features(rows)
+        base, parts = np.empty(len(rows)), np.empty((len(self.players), len(rows)))
+        for given in np.unique(arm).tolist():
+            base[arm == given], parts[:, arm == given] = self._of_arm(features[arm == given], given)
+        left, sizes = profit - base - parts.sum(axis=0), np.abs(parts) + 1e-300
+        return base, (parts + left * (sizes / sizes.sum(axis=0))).T
 
 
 def explanation(
     explainer: Explainer, rows: pd.DataFrame, arm: Ints, ecp: Floats, unit: ColumnName
 ) -> pd.DataFrame:
     """What ``ecp`` gains from sharing a unit's cost of contact goes to the ``unit`` column."""
-    base, parts = explainer.contributions(rows, arm)
+    alone = ecp if unit is None else of_arm(explainer.scorer.profit(rows), arm)
+    base, parts = explainer.contributions(rows, arm, alone)
     table = pd.DataFrame(parts, rows.index, pd.Index(explainer.scorer.columns, dtype=object))
     if unit is not None:
-        table[unit] = table.get(unit, 0.0) + (ecp - base - parts.sum(axis=1))
+        table[unit] = table.get(unit, 0.0) + (ecp - alone)
     table["(base)" if "base" in table.columns else "base"] = base
     table.attrs["notes"] = ["Contributions explain the model's estimate. They are not causes."]
     return table
