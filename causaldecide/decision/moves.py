@@ -12,7 +12,7 @@ from scipy import sparse
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.data.encoding import Hashes, mix
 from causaldecide.decision.resources import Prices, Resource, Resources
-from causaldecide.decision.solver import Solution, maximise
+from causaldecide.decision.solver import Search, Solution, maximise
 from causaldecide.decision.steps import best_arm
 
 # Differences that agree to this share of the largest are the same but for rounding.
@@ -92,18 +92,18 @@ class Moves:
         """The share of its kind's rows that makes each move, if any shares fit the room."""
         return self._best(self.size[self.of_kind], np.ones(len(self.size)), self.room)
 
-    def best_counts(self, room: Floats, gap: float) -> Solution | None:
-        """How many whole rows make each move, for a gain within ``gap`` of the most."""
-        return self._best(np.ones(len(self)), self.size, room, gap)
+    def best_counts(self, room: Floats, search: Search) -> Solution | None:
+        """How many whole rows make each move."""
+        return self._best(np.ones(len(self)), self.size, room, search)
 
     def _best(
-        self, unit: Floats, most: Floats, room: Floats, gap: float | None = None
+        self, unit: Floats, most: Floats, room: Floats, search: Search | None = None
     ) -> Solution | None:
         count = len(self)
         members = (np.ones(count), (self.of_kind, np.arange(count)))
         uses = sparse.csr_array(self.use * unit), sparse.csr_array(members, (len(most), count))
         bounds = np.r_[room, most]
-        return maximise(self.gain * unit, most[self.of_kind], sparse.vstack(uses), bounds, gap)
+        return maximise(self.gain * unit, most[self.of_kind], sparse.vstack(uses), bounds, search)
 
     def by_row(self, amounts: Floats, arms: int) -> Floats:
         """An amount for each move, as a table of (treated arm, row with a choice)."""

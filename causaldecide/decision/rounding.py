@@ -13,9 +13,10 @@ from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.decision.allocation import Allocation
 from causaldecide.decision.moves import Moves, hashes, regrets
 from causaldecide.decision.resources import Prices, Resources, with_rounding
+from causaldecide.decision.solver import Search
 from causaldecide.decision.steps import best_arm
 
-_ROUNDS = ((100, 1e-6), (2000, 5e-4))
+_ROUNDS = ((100, 1, 1e-6), (2000, 2000, 5e-4))
 _GAP = 1e-6
 # Ten times the tolerance by which the solver may overshoot a bound.
 _OVERSHOOT = 1e-5
@@ -70,16 +71,16 @@ class Knapsack:
         ceiling = float(top.sum() + self.resources.worth(prices))
         for resource in self.resources.bounded:
             np.copyto(regret[1:], np.inf, where=resource.use > with_rounding(resource.bound))
-        for count, wanted in _ROUNDS:
+        for count, nodes, wanted in _ROUNDS:
             if (gap := ceiling - self.earned(arm)) <= wanted * (ceiling + self.settled):
                 continue
             # No better list gives up more than the gap.
             near = np.unique(regret[regret <= gap * (1 + 1e-9)])[: count + 1]
             options = (regret <= near.max(initial=0)) | (np.arange(len(regret))[:, None] == arm)
-            arm = self._solve(arm, options, _GAP * (ceiling + self.settled))
+            arm = self._solve(arm, options, Search(_GAP * (ceiling + self.settled), nodes))
         return arm, ceiling
 
-    def _solve(self, arm: Ints, options: Bools, gap: float) -> Ints:
+    def _solve(self, arm: Ints, options: Bools, search: Search) -> Ints:
         """The best list that gives each row one of its ``options``, if that beats ``arm``."""
         bounded, ones = self.resources.bounded, np.ones(len(arm))
         moves = Moves.among(options, self.value, bounded, ones)
@@ -87,9 +88,12 @@ class Knapsack:
         room = moves.room
         # Where the solver overshoots a bound, it gets a slightly smaller one.
         for _ in range(len(room) + 1):
-            if not len(moves) or (counts := moves.best_counts(room, gap)) is None:
+            if not len(moves) or (counts := moves.best_counts(room, search)) is None:
                 break
-            better, moved = moves.base.copy(), _arm_at(moves.by_row(counts.amounts, len(self.value)), place)
+            better, moved = (
+                moves.base.copy(),
+                _arm_at(moves.by_row(counts.amounts, len(self.value)), place),
+            )
             better[moves.rows[moved > 0]] = moved[moved > 0]
             over = bounded.used_by_list(better, ones) > with_rounding(bounded.bounds)
             if not over.any():

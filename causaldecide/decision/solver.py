@@ -9,8 +9,31 @@ from scipy import sparse
 
 from causaldecide.core.arrays import Floats
 
-_LINEAR = {"primal_feasibility_tolerance": 1e-9, "dual_feasibility_tolerance": 1e-9, "presolve": "off"}
-_WHOLE = {"mip_max_nodes": 1,"mip_rel_gap":0.0,"mip_heuristic_run_feasibility_jump":False,"mip_allow_restart":False,"mip_detect_symmetry":False,"mip_find_analytic_centre":False,"mip_allow_cut_separation_at_nodes":False,"mip_pscost_minreliable":0,"mip_pool_soft_limit":10}
+# Prices are checked on every row to about these tolerances.
+_LINEAR = {
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+    "presolve": "off",
+}
+# On programs so small, these aids cost more than the search that they save.
+_WHOLE = {
+    "mip_rel_gap": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_allow_restart": False,
+    "mip_detect_symmetry": False,
+    "mip_find_analytic_centre": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 10,
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    """For whole amounts. It ends within ``gap`` of the most gain, or after so many ``nodes``."""
+
+    gap: float
+    nodes: int
 
 
 @dataclass(frozen=True)
@@ -22,12 +45,11 @@ class Solution:
 
 
 def maximise(
-    gains: Floats, most: Floats, uses: sparse.sparray, bounds: Floats, gap: float | None = None
+    gains: Floats, most: Floats, uses: sparse.sparray, bounds: Floats, search: Search | None = None
 ) -> Solution | None:
     """Amounts from 0 to ``most`` with the most gain, for which ``uses @ amounts <= bounds``.
 
-    Given a ``gap``, they are whole numbers whose gain is that near the most, or the best at the
-    limit on nodes. None if no amounts were found that fit.
+    Given a ``search``, they are whole numbers. None if no amounts were found that fit.
     """
     # Scaled so that the solver's tolerances are relative ones.
     worth, scale = np.abs(gains).max() or 1.0, abs(uses).max(axis=1).toarray()
@@ -38,10 +60,11 @@ def maximise(
     program.row_lower_, program.row_upper_ = np.full(len(bounds), -np.inf), bounds / scale
     columns = program.a_matrix_
     columns.start_, columns.index_, columns.value_ = matrix.indptr, matrix.indices, matrix.data
-    if gap is not None:
+    options = _LINEAR
+    if search is not None:
+        options = _WHOLE | {"mip_abs_gap": search.gap / worth, "mip_max_nodes": search.nodes}
         program.integrality_ = [highspy.HighsVarType.kInteger] * len(gains)
     solver = highspy.Highs()
-    options = _LINEAR if gap is None else _WHOLE | {"mip_abs_gap": gap / worth}
     for name, setting in ({"output_flag": False} | options).items():
         solver.setOptionValue(name, setting)
     solver.passModel(program)
@@ -49,7 +72,7 @@ def maximise(
     if solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
         return None
     solution = solver.getSolution()
-    if gap is not None:
+    if search is not None:
         return Solution(np.round(solution.col_value), np.empty(0))
     prices = np.maximum(np.negative(solution.row_dual), 0) * worth / scale
     return Solution(np.array(solution.col_value), prices)
