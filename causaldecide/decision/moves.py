@@ -105,6 +105,12 @@ class Moves:
         bounds = np.r_[room, most]
         return maximise(self.gain * unit, most[self.of_kind], sparse.vstack(uses), bounds, search)
 
+    def counts(self, arm: Ints) -> Floats:
+        """How many rows make each move in a list, which has every row's arm."""
+        table = np.zeros((max(arm.max(), self.arm.max(initial=0)) + 1, len(self.size)))
+        np.add.at(table, (arm[self.rows], self.kind), 1)
+        return table[self.arm, self.of_kind]
+
     def by_row(self, amounts: Floats, arms: int) -> Floats:
         """An amount for each move, as a table of (treated arm, row with a choice)."""
         table = np.zeros((arms, len(self.size)))

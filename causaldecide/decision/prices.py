@@ -18,11 +18,11 @@ from causaldecide.decision.resources import Prices, Resources, policy_of
 _FEW = 800
 # Beyond so many moves, a sample of the rows stands for them. Its error falls with the temperature.
 _SAMPLE = 6000
-# An option that is behind by so many temperatures is chosen less than once in fifty.
+# An option that is behind by so many temperatures is chosen once in 3,000 times, and is left out.
 _REACH = 8.0
-# With a faster fall, the next prices are often out of reach.
+# With a faster fall in temperature, the next prices are often out of reach.
 _COOLING = 3.0
-_STRIDE = 1.0
+# The descent stops when each use is within about this share of its own sampling error.
 _DESCENT = {"gtol": 0.02, "ftol": 0.0, "maxcor": 20, "maxiter": 100}
 # Ties never thin out, so cooling also ends at this share of the first temperature, or this count.
 _COLDEST, _MOST_ROUNDS = 1e-6, 40
@@ -80,7 +80,7 @@ def _rough_prices(value: Floats, resources: Resources, size: Floats) -> tuple[Pr
         sampled = rows[rng.random(len(rows)) * choices.sum() < _SAMPLE]
         moves = Moves.among(options, value, resources, size, sampled)
         stands_for = size[rows].sum() / size[sampled].sum() if size[sampled].any() else 1.0
-        furthest = _STRIDE * reach / typical
+        furthest = reach / typical
         step = _soft_step(moves, stands_for, prices, furthest, reach / _REACH)
         prices = np.maximum(prices + step, 0)
         if (np.abs(step) < 0.99 * furthest).all():

@@ -16,8 +16,11 @@ from causaldecide.decision.resources import Prices, Resources, with_rounding
 from causaldecide.decision.solver import Search
 from causaldecide.decision.steps import best_arm
 
-_ROUNDS = ((100, 1, 1e-6), (2000, 2000, 5e-4))
+# Each search takes so many options nearest their row's best and so many nodes, and is made if the
+# relative gap is still above the last figure. A long list seldom needs more than the first, which is
+# only the solver's heuristics. Any gap that remains is reported.
 _GAP = 1e-6
+_SEARCHES = ((120, 1, _GAP), (300, 1, 1e-5), (600, 200, 1e-4), (2000, 2000, 5e-4))
 # Ten times the tolerance by which the solver may overshoot a bound.
 _OVERSHOOT = 1e-5
 
@@ -71,21 +74,21 @@ class Knapsack:
         ceiling = float(top.sum() + self.resources.worth(prices))
         for resource in self.resources.bounded:
             np.copyto(regret[1:], np.inf, where=resource.use > with_rounding(resource.bound))
-        for count, nodes, wanted in _ROUNDS:
+        for count, nodes, wanted in _SEARCHES:
             if (gap := ceiling - self.earned(arm)) <= wanted * (ceiling + self.settled):
-                continue
+                break
             # No better list gives up more than the gap.
             near = np.unique(regret[regret <= gap * (1 + 1e-9)])[: count + 1]
             options = (regret <= near.max(initial=0)) | (np.arange(len(regret))[:, None] == arm)
-            arm = self._solve(arm, options, Search(_GAP * (ceiling + self.settled), nodes))
+            arm = self._solve(arm, options, _GAP * (ceiling + self.settled), nodes)
         return arm, ceiling
 
-    def _solve(self, arm: Ints, options: Bools, search: Search) -> Ints:
+    def _solve(self, arm: Ints, options: Bools, gap: float, nodes: int) -> Ints:
         """The best list that gives each row one of its ``options``, if that beats ``arm``."""
         bounded, ones = self.resources.bounded, np.ones(len(arm))
         moves = Moves.among(options, self.value, bounded, ones)
         place = pd.Series(moves.kind).groupby(moves.kind).cumcount().to_numpy()
-        room = moves.room
+        room, search = moves.room, Search(moves.counts(arm), gap, nodes)
         # Where the solver overshoots a bound, it gets a slightly smaller one.
         for _ in range(len(room) + 1):
             if not len(moves) or (counts := moves.best_counts(room, search)) is None:

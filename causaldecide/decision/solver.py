@@ -13,7 +13,6 @@ from causaldecide.core.arrays import Floats
 _LINEAR = {
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
-    "presolve": "off",
 }
 # On programs so small, these aids cost more than the search that they save.
 _WHOLE = {
@@ -30,8 +29,10 @@ _WHOLE = {
 
 @dataclass(frozen=True)
 class Search:
-    """For whole amounts. It ends within ``gap`` of the most gain, or after so many ``nodes``."""
+    """For better whole amounts than ``start``, until within ``gap`` of the most gain, or for so
+    many ``nodes``."""
 
+    start: Floats
     gap: float
     nodes: int
 
@@ -65,9 +66,11 @@ def maximise(
         options = _WHOLE | {"mip_abs_gap": search.gap / worth, "mip_max_nodes": search.nodes}
         program.integrality_ = [highspy.HighsVarType.kInteger] * len(gains)
     solver = highspy.Highs()
-    for name, setting in ({"output_flag": False} | options).items():
+    for name, setting in ({"output_flag": False, "presolve": "off"} | options).items():
         solver.setOptionValue(name, setting)
     solver.passModel(program)
+    if search is not None:
+        solver.setSolution(len(gains), np.arange(len(gains), dtype=np.int32), search.start)
     _run(solver)
     if solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
         return None
