@@ -11,7 +11,7 @@ from scipy import sparse
 
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.data.encoding import Hashes, mix
-from causaldecide.decision.resources import Prices, Resource, Resources
+from causaldecide.decision.resources import Prices, Resource, Resources, policy_of
 from causaldecide.decision.solver import Search, Solution, maximise
 from causaldecide.decision.steps import best_arm
 
@@ -79,7 +79,7 @@ class Moves:
         moves = np.flatnonzero(examples[kind[at]] == at)
         moves = moves[np.argsort(kind[at[moves]], kind="stable")]
         return cls(
-            base, resources.bounds - resources.used_by_list(base, size),
+            base, resources.bounds - resources.used_by(policy_of(base, len(value)), size),
             rows, kind, group_sums(kind, size[rows]),
             kind[at[moves]], arm[moves], more(profit, moves),
             np.array([more(resource, moves) for resource in resources]),

@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, minimize
 
 from causaldecide.core.arrays import Bools, Floats
 from causaldecide.decision.moves import Moves, regrets
-from causaldecide.decision.resources import Prices, Resources, policy_of
+from causaldecide.decision.resources import Prices, Resource, Resources, policy_of
 
 # A linear program with so many moves takes about as long as one more fall in temperature.
 _FEW = 800
@@ -72,7 +72,7 @@ def _rough_prices(value: Floats, resources: Resources, size: Floats) -> tuple[Pr
     reach = hottest = float(value.max(initial=0))
     if np.count_nonzero(value > 0) <= _FEW:
         return {}, reach
-    typical = np.array([r.use.sum() / max(np.count_nonzero(r.use), 1) or 1.0 for r in resources])
+    typical = np.array([_typical_use(resource) for resource in resources])
     for _ in range(_MOST_ROUNDS):
         options = regrets(value, resources, resources.named(prices))[0] <= reach
         choices = options.sum(axis=0) - 1
@@ -88,6 +88,11 @@ def _rough_prices(value: Floats, resources: Resources, size: Floats) -> tuple[Pr
                 break
             reach /= _COOLING
     return resources.named(prices), reach
+
+
+def _typical_use(resource: Resource) -> float:
+    """By the options that use it at all."""
+    return float(np.abs(resource.use).sum() / max(np.count_nonzero(resource.use), 1)) or 1.0
 
 
 def _soft_step(

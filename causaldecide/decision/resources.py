@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, take_rows
+from causaldecide.core.arrays import Bools, Floats, Ints, take_rows
 
 # Every list has these two, bounded or not, since its rows are ranked by what they earn per unit of
 # one of them.
@@ -87,11 +87,6 @@ class Resources:
         return np.array(
             [np.einsum("ai,ai->", weighted if r.by_row else by_arm, r.use) for r in self]
         )
-
-    def used_by_list(self, arm: Ints, size: Floats) -> Floats:
-        """`used_by` for whole rows, given each one's arm. It is quicker with many arms."""
-        by_arm = group_sums(arm, size, len(self.entries[0].use) + 1)[1:]
-        return np.array([r.of_list(arm) @ size if r.by_row else by_arm @ r.use[:, 0] for r in self])
 
     def net_values(self, value: Floats, prices: Prices) -> Floats:
         """Each arm's value less the price of its use, with axes (arm, row), the control first."""

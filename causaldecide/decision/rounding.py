@@ -12,15 +12,15 @@ import pandas as pd
 from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.decision.allocation import Allocation
 from causaldecide.decision.moves import Moves, hashes, regrets
-from causaldecide.decision.resources import Prices, Resources, with_rounding
+from causaldecide.decision.resources import Prices, Resources, policy_of, with_rounding
 from causaldecide.decision.solver import Search
 from causaldecide.decision.steps import best_arm
 
 # Each search takes so many options nearest their row's best and so many nodes, and is made if the
-# relative gap is still above the last figure. A long list seldom needs more than the first, which is
-# only the solver's heuristics. Any gap that remains is reported.
+# relative gap is still above the last figure. A long list seldom needs more than the first, which
+# is only the solver's heuristics. Any gap that remains is reported.
 _GAP = 1e-6
-_SEARCHES = ((120, 1, _GAP), (300, 1, 1e-5), (600, 200, 1e-4), (2000, 2000, 5e-4))
+_SEARCHES = ((120, 1, _GAP), (300, 100, 1e-5), (600, 200, 1e-4), (2000, 2000, 5e-4))
 # Ten times the tolerance by which the solver may overshoot a bound.
 _OVERSHOOT = 1e-5
 
@@ -85,8 +85,8 @@ class Knapsack:
 
     def _solve(self, arm: Ints, options: Bools, gap: float, nodes: int) -> Ints:
         """The best list that gives each row one of its ``options``, if that beats ``arm``."""
-        bounded, ones = self.resources.bounded, np.ones(len(arm))
-        moves = Moves.among(options, self.value, bounded, ones)
+        bounded = self.resources.bounded
+        moves = Moves.among(options, self.value, bounded, np.ones(len(arm)))
         place = pd.Series(moves.kind).groupby(moves.kind).cumcount().to_numpy()
         room, search = moves.room, Search(moves.counts(arm), gap, nodes)
         # Where the solver overshoots a bound, it gets a slightly smaller one.
@@ -98,7 +98,7 @@ class Knapsack:
                 _arm_at(moves.by_row(counts.amounts, len(self.value)), place),
             )
             better[moves.rows[moved > 0]] = moved[moved > 0]
-            over = bounded.used_by_list(better, ones) > with_rounding(bounded.bounds)
+            over = bounded.used_by(policy_of(better, len(self.value))) > with_rounding(bounded.bounds)
             if not over.any():
                 return max(arm, better, key=self.earned)
             room = room - over * _OVERSHOOT * np.abs(moves.use).max(axis=1)
