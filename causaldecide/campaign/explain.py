@@ -32,6 +32,8 @@ from causaldecide.learners.forest.members import Member, is_linear
 # Powers of two, as Sobol's sequence needs. docs/production.md gives the error that they leave.
 _POINTS = 16
 _CENTRING_ROWS = 128
+# A member's cost grows with its arms, so up to this many it can afford twice the points.
+_FEW_ARMS = 8
 # Through a steep link, the closed form errs a little more than the walks, and independently.
 _THROUGH_A_LINK = 0.4
 
@@ -109,7 +111,8 @@ class Explainer:
         """Functions like `_profit`, whose mean is what the closed form leaves of that."""
         if self._model is None:
             return [self._profit]
-        members = (Member.of(self._model, number, _POINTS) for number in range(_POINTS))
+        count = 2 * _POINTS if len(self.scorer.offers) <= _FEW_ARMS else _POINTS
+        members = (Member.of(self._model, number, count) for number in range(count))
         return [partial(self._member_profit, member) for member in members]
 
     def _member_profit(self, member: Member, features: Floats, arms: Ints) -> Floats:
@@ -127,7 +130,7 @@ class Explainer:
         for j, (_, block) in enumerate(encoder.blocks()):
             player[block] = j
         player = np.r_[player, [names.index(name) for name in self._costly]].astype(int)
-        return Walks(self._synthetic(_POINTS, 0), player, len(names))
+        return Walks(self._synthetic(max(_POINTS, len(self._members)), 0), player, len(names))
 
     def _walked(self, features: Floats, arms: Ints) -> Floats:
         """With axes (arm, player, row)."""
