@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.decision.resources import Size, with_rounding
 
 
@@ -33,14 +33,14 @@ class Steps:
         rows, best = np.arange(value.shape[1]), best_arm(value)
         priority = value.max(axis=0)
         priority[priority <= 0] = -np.inf
-        taken = np.ones(len(rows)) if use is None else _positive(use)[best, rows]
+        taken = np.ones(len(rows)) if use is None else np.maximum(use[best, rows], _trace(use))
         return cls(rows, np.zeros_like(best), best + 1, priority, taken)
 
     @classmethod
     def along_hull(cls, value: Floats, spend: Floats) -> Steps:
         """Up each row's convex hull of (spend, value). The priority is value per unit of spend."""
-        spend = _positive(spend)
-        least, rows = spend.min(initial=1.0), np.arange(value.shape[1])
+        least, rows = _trace(spend), np.arange(value.shape[1])
+        spend = np.maximum(spend, least)
         arm, before, levels = np.zeros(len(rows), dtype=np.int8), np.full(len(rows), np.inf), []
         more_value, more_spend = value, spend
         for number in range(len(value)):
@@ -86,7 +86,7 @@ class Steps:
         return (arriving - leaving).reshape(arms + 1, count)[1:]
 
 
-def best_arm(value: Floats) -> Ints:
+def best_arm(value: Floats | Bools) -> Ints:
     """Each row's first arm of most value, counted from 0. NumPy's argmax is slow on this axis."""
     best, top = np.zeros(value.shape[1], dtype=np.int8), value[0]
     for arm in range(1, len(value)):
@@ -95,6 +95,6 @@ def best_arm(value: Floats) -> Ints:
     return best
 
 
-def _positive(spend: Floats) -> Floats:
+def _trace(spend: Floats) -> float:
     """Free arms cost a trace, so that they come first, in order of value."""
-    return np.maximum(spend, 1e-12 * (spend.sum() / max(spend.size, 1) or 1.0))
+    return 1e-12 * float(spend.sum() / max(spend.size, 1) or 1.0)
