@@ -31,12 +31,11 @@ def choose(score: Floats, resources: Resources, walk: bool = False) -> tuple[Int
     The arguments are those of `allocate`. A walk has no gap, since it does not try to be best.
     """
 
-    def price(value: Floats, sampled: Resources, _: Floats) -> Prices:
+    def price(value: Floats, sampled: Resources) -> Prices:
         return _choose(value, sampled, walk)[2] if walk else allocate(value, sampled).prices
 
     if score.shape[1] > _LONG and not (walk and resources.further):
-        ones = np.broadcast_to(1.0, score.shape[1])
-        for margin in margins(score, resources, ones, price, part_ties=True):
+        for margin in margins(score, resources, price):
             arm, gap, prices = _choose(score[:, margin.near], margin.left, walk, margin.earned)
             if margin.holds(score, resources, prices):
                 margin.arm[margin.near] = arm

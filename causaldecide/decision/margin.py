@@ -46,24 +46,20 @@ class Margin:
 
 
 def margins(
-    value: Floats,
-    resources: Resources,
-    size: Floats,
-    price: Callable[[Floats, Resources, Floats], Prices],
-    part_ties: bool = False,
+    value: Floats, resources: Resources, price: Callable[[Floats, Resources], Prices]
 ) -> Iterator[Margin]:
-    """Ever wider margins to try. ``price`` takes the first three arguments, for a sample.
+    """Ever wider margins to try. ``price`` takes the first two arguments, for a sample.
 
-    Rows that are alike are settled alike, or with ``part_ties`` in favour of the earlier ones.
+    Rows that are alike are settled in favour of the earlier ones.
     """
     arms, count = value.shape
 
     def tilted(rows: Ints | slice, positions: Ints) -> Floats:
-        return value[:, rows] * (1 - 1e-10 * positions / count) if part_ties else value[:, rows]
+        return value[:, rows] * (1 - 1e-10 * positions / count)
 
     sampled = np.random.default_rng(0).choice(count, SAMPLE, replace=False)
-    scaled = resources.with_bounds(resources.bounds * size[sampled].sum() / size.sum())
-    prices = price(tilted(sampled, sampled), scaled.take(sampled), size[sampled])
+    scaled = resources.with_bounds(resources.bounds * SAMPLE / count)
+    prices = price(tilted(sampled, sampled), scaled.take(sampled))
     best, lead = np.empty(count, dtype=np.int8), np.empty(count, dtype=np.float32)
     for rows in batches(count, _BLOCK):
         net = resources.take(rows).net_values(
@@ -78,8 +74,8 @@ def margins(
         arm[near] = 0
         for rows in batches(count, _BLOCK):
             policy = policy_of(arm[rows], arms)
-            used += resources.take(rows).used_by(policy, size[rows])
-            earned += float(np.where(policy, value[:, rows], 0).sum(axis=0) @ size[rows])
+            used += resources.take(rows).used_by(policy)
+            earned += float(np.where(policy, value[:, rows], 0).sum())
         if (used <= resources.bounds).all():
             left = resources.take(near).with_bounds(resources.bounds - used)
             yield Margin(arm, near, left, earned)
