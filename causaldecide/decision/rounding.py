@@ -1,7 +1,7 @@
 """From an `Allocation`, which may split rows, to a list of whole ones.
 
 Split rows are rounded in their order. The choice near the margin, where that can be wrong, is then
-solved exactly. Rows that are alike count as one integer variable, so ties cannot crowd others out.
+solved as an integer program. Rows that are alike count as one integer variable, so ties cannot crowd others out.
 """
 
 from dataclasses import dataclass
@@ -98,7 +98,9 @@ class Knapsack:
                 _arm_at(moves.by_row(counts.amounts, len(self.value)), place),
             )
             better[moves.rows[moved > 0]] = moved[moved > 0]
-            over = bounded.used_by(policy_of(better, len(self.value))) > with_rounding(bounded.bounds)
+            over = bounded.used_by(policy_of(better, len(self.value))) > with_rounding(
+                bounded.bounds
+            )
             if not over.any():
                 return max(arm, better, key=self.earned)
             room = room - over * _OVERSHOOT * np.abs(moves.use).max(axis=1)

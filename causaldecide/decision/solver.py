@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from threading import Event
 
 import highspy
 import numpy as np
@@ -9,13 +10,11 @@ from scipy import sparse
 
 from causaldecide.core.arrays import Floats
 
-# Prices are checked on every row to about these tolerances.
-_LINEAR = {
-    "primal_feasibility_tolerance": 1e-9,
-    "dual_feasibility_tolerance": 1e-9,
-}
-# On programs so small, these aids cost more than the search that they save.
-_WHOLE = {
+_Options = dict[str, float | str]
+# More threads and presolving cost more than they save on programs so small.
+_ALWAYS: _Options = {"output_flag": False, "threads": 1, "presolve": "off"}
+# So do these aids to the search.
+_WHOLE: _Options = {
     "mip_rel_gap": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_allow_restart": False,
@@ -24,6 +23,11 @@ _WHOLE = {
     "mip_allow_cut_separation_at_nodes": False,
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 10,
+}
+# Prices are checked on every row to about these tolerances.
+_LINEAR: _Options = {
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
 }
 
 
@@ -66,7 +70,7 @@ def maximise(
         options = _WHOLE | {"mip_abs_gap": search.gap / worth, "mip_max_nodes": search.nodes}
         program.integrality_ = [highspy.HighsVarType.kInteger] * len(gains)
     solver = highspy.Highs()
-    for name, setting in ({"output_flag": False, "presolve": "off"} | options).items():
+    for name, setting in (_ALWAYS | options).items():
         solver.setOptionValue(name, setting)
     solver.passModel(program)
     if search is not None:
@@ -83,8 +87,8 @@ def maximise(
 
 def _run(solver: highspy.Highs) -> None:
     """In a thread, since Python hears Ctrl-C only between calls, and one call may take seconds."""
-    solver.HandleUserInterrupt = True
-    pool = ThreadPoolExecutor(1)
+    pool, abandoned = ThreadPoolExecutor(1), Event()
+    solver.cbMipInterrupt.subscribe(lambda event: event.interrupt(abandoned.is_set()))
     try:
         running = pool.submit(solver.run)
         # R and Windows cannot interrupt a wait, so it is made in short spells.
@@ -92,5 +96,5 @@ def _run(solver: highspy.Highs) -> None:
             pass
         running.result()
     finally:
-        solver.cancelSolve()
+        abandoned.set()
         pool.shutdown(wait=False)

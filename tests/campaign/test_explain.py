@@ -1,5 +1,6 @@
 """Explanations add up, and agree with Shapley values found by brute force."""
 
+from functools import partial
 from itertools import combinations
 from math import comb
 
@@ -8,16 +9,17 @@ import pandas as pd
 import pytest
 
 import causaldecide as cd
+from causaldecide.campaign.shapley import Walks
+from causaldecide.learners.forest.members import Member
 
 
-def brute_force(model, row, background):
-    """Over all subsets of the columns, through the public `predict` and `ecp`."""
+def brute_force(profit, row, background):
+    """Over all subsets of the columns."""
     names, worth = list(background.columns), {}
     for size in range(len(names) + 1):
         for subset in combinations(names, size):
             mixed = background.assign(**{name: row[name] for name in subset})
-            estimates = model.predict(mixed)
-            worth[frozenset(subset)] = np.mean(model.costs.ecp(estimates.ite, estimates.p11, mixed))
+            worth[frozenset(subset)] = np.mean(profit(mixed))
     return [
         sum(
             (worth[subset | {name}] - value) / (len(names) * comb(len(names) - 1, len(subset)))
@@ -38,7 +40,12 @@ def test_close_to_exact_values(kind, model, analyse_shop, shop, new):
         model = analyse_shop(frame, costs, learner=learner, folds=2).model
     names = model.columns()
     background = frame[names].head(4000)
-    exact = np.array([brute_force(model, row, background) for _, row in new.head(2).iterrows()])
+
+    def profit(mixed):
+        estimates = model.predict(mixed)
+        return model.costs.ecp(estimates.ite, estimates.p11, mixed)
+
+    exact = np.array([brute_force(profit, row, background) for _, row in new.head(2).iterrows()])
     explained = model.explain(new.head(2))
     assert list(explained.columns) == [*names, "base"]
     assert np.linalg.norm(explained[names] - exact) < 0.08 * np.linalg.norm(exact)
@@ -75,3 +82,49 @@ def test_reasons_name_the_largest_contributions(model, new):
         assert words.reason_1[at].startswith(f"{name} is ")
         assert ("(+" in words.reason_1[at]) == (parts[name][at] > 0)
     assert words.reason_1.str.match(r"region is (north|south|west) \([+-]\d").any()
+
+
+def test_walks_are_exact_for_pairs_however_members_share_the_points(rng):
+    points, x = rng.normal(size=(4, 3)), rng.normal(size=(5, 3))
+    members = [lambda z, k=k: (k * z[:, 0] * z[:, 1] + z[:, 2])[None] for k in (1, 3)]
+    k, start, row = np.array([1, 1, 3, 3]), points.T[:, None], x.T[:, :, None]
+    change, halfway = row - start, (row + start) / 2
+    exact = np.mean([k * change[0] * halfway[1], k * change[1] * halfway[0], change[2]], axis=-1)
+    np.testing.assert_allclose(Walks(points, np.arange(3), 3).values(members, x)[0], exact)
+
+
+def test_a_forest_s_correction_is_explained():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(3000, 3))).add_prefix("x")
+    arm = rng.integers(3, size=len(frame))
+    effect = np.array([0, 0.7, 0.9])[arm] * (frame.sum(axis=1) > 0)
+    study = cd.Study(
+        frame.assign(y=rng.binomial(1, 0.05 + effect), arm=arm), outcome="y", treatment="arm",
+        control=0, covariates=list(frame), propensity="randomized",
+    )  # fmt: skip
+    costs = {arm: cd.CostBenefit.campaign(value=100, contact=10 * arm) for arm in (1, 2)}
+    learner = cd.CausalForest(effort="light")
+    model = cd.analyze(study, costs, learner=learner, compare=[], folds=2).model
+    assert model.learner.weights_["causal_forest"] > 0.3
+
+    fitted, x = model.learner.model_, frame.to_numpy()
+    members = [Member.of(fitted, number, 8).means(x, np.arange(3)) for number in range(8)]
+    anchor, corrected = np.mean(members, axis=0)
+    change = fitted.predict(x, False).matrix - fitted.anchor.predict(x).matrix
+    assert np.linalg.norm(corrected - anchor - change) < 0.3 * np.linalg.norm(change)
+
+    def profit(arm, mixed):
+        estimates = model.predict(mixed)
+        return 100 * estimates.ite[estimates.arm == arm]
+
+    rows = frame.head(8)
+    decisions, explained = model.decide(rows, "target"), model.explain(rows, action="target")
+    assert decisions.best_arm.nunique() == 2
+    np.testing.assert_allclose(explained.sum(axis=1), decisions.ecp, atol=1e-10)
+    exact = np.array(
+        [
+            brute_force(partial(profit, arm), rows.loc[at], frame)
+            for at, arm in decisions.best_arm.items()
+        ]
+    )
+    assert np.linalg.norm(explained[frame.columns] - exact) < 0.15 * np.linalg.norm(exact)

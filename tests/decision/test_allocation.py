@@ -1,4 +1,6 @@
+import _thread
 import os
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import causaldecide as cd
-from causaldecide.decision import lists
+from causaldecide.decision import lists, prices, solver
 from causaldecide.decision.allocation import allocate
 from causaldecide.decision.limits import Limits
 from causaldecide.decision.lists import for_everyone
@@ -53,13 +55,13 @@ def random_limits(rng, spend, rows):
     )
 
 
-def check_list(arm, value, spend, limits, best):
+def check_list(arm, value, spend, limits, best, within=2e-4):
     rows = np.flatnonzero(arm)
     earned, spent = value[arm[rows] - 1, rows], spend[arm[rows] - 1, rows]
     used = [spent.sum(), len(rows), *np.bincount(arm, minlength=len(value) + 1)[1:]]
     assert (used <= bounds(limits, len(value)) * (1 + 1e-12)).all()
     assert (earned > 0).all()
-    assert earned.sum() == pytest.approx(best, rel=2e-4, abs=1e-6)
+    assert earned.sum() == pytest.approx(best, rel=within, abs=1e-6)
 
 
 @given(SEEDS, st.sampled_from([5, 40, 300]), st.sampled_from([1, 1, 2, 4]))
@@ -86,6 +88,78 @@ def test_segments_match_an_exact_solver(seed, kinds, arms):
     check_list(
         arm, value[:, rows], spend[:, rows], limits, optimum(value, spend, limits, 1, counts)
     )
+
+
+def test_a_step_between_arms_costs_only_their_difference():
+    value, spend = np.array([[10.0], [10.5]]), np.array([[1.0], [1.1]])
+    policy = allocate(value, Limits(1.05).resources(spend)).policy
+    assert policy.ravel() == pytest.approx([0.5, 0.5])
+
+
+def many_arms(shape, rng, n=240):
+    """Twenty arms, a budget and a capacity for each."""
+    value, spend = rng.normal(2, 3, (20, n)), rng.gamma(4, 1, (20, 1)) + rng.random((20, n))
+    places = rng.integers(n // 15, size=20)
+    match shape:
+        case "ties":
+            value, spend = value.round(), spend.round()
+        case "additive":
+            value, spend = value[0] + rng.random((20, 1)), spend[:, :1] + np.zeros(n)
+        case "units":
+            members = rng.geometric(0.4, n)
+            value, spend = value * members, spend * members
+        case "eligibility":
+            value[rng.random(value.shape) < np.linspace(0, 1, 20)[:, None]] = -np.inf
+        case "only the budget binds":
+            places += n
+    budget = 10.0 * n if shape == "only places bind" else 1.5 * n
+    return value, spend, Limits(budget, by_arm=tuple(places))
+
+
+SHAPES = ["ties", "additive", "units", "eligibility", "only the budget binds", "only places bind"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_twenty_arms_come_near_a_bound_that_no_list_can_beat(shape, rng):
+    value, spend, limits = many_arms(shape, rng)
+    best = optimum(np.maximum(value, 0), spend, limits, 0)
+    policy = allocate(value, limits.resources(spend)).policy
+    assert (policy * np.maximum(value, 0)).sum() == pytest.approx(best, rel=1e-8)
+    check_list(choose(value, spend, limits)[0], value, spend, limits, best, within=2e-3)
+
+
+@pytest.mark.parametrize("rough", [0.0, 50.0])
+def test_wrong_rough_prices_change_nothing(monkeypatch, rough, rng):
+    value, spend, limits = many_arms("plain", rng)
+    monkeypatch.setattr(prices, "_rough_prices", lambda *_: ({"spend": rough}, 0.01))
+    policy = allocate(value, limits.resources(spend)).policy
+    assert (policy * value).sum() == pytest.approx(optimum(value, spend, limits, 0), rel=1e-8)
+
+
+def test_like_rows_get_the_same_mixture_in_any_order(rng):
+    value, spend, limits = many_arms("ties", rng)
+    kinds = rng.integers(30, size=value.shape[1])
+    policy, backwards = (
+        allocate(value[:, rows], limits.resources(spend[:, rows])).policy
+        for rows in (kinds, kinds[::-1])
+    )
+    assert ((policy > 0) & (policy < 1)).any()
+    assert (pd.DataFrame(policy.T).groupby(kinds).nunique() == 1).all(axis=None)
+    np.testing.assert_allclose(policy, backwards[:, ::-1], atol=1e-9)
+
+
+def test_ctrl_c_stops_the_solver(rng):
+    """Cornuejols and Dawande's market split, which no solver finishes at this size."""
+    uses = 1.0 * rng.integers(100, size=(8, 70))
+    search, before = solver.Search(np.zeros(70), 0.0, 10**6), set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.1, _thread.interrupt_main).start()
+        solver.maximise(
+            uses.sum(axis=0), np.ones(70), sparse.csr_array(uses), uses.sum(axis=1) // 2, search
+        )
+    for thread in set(threading.enumerate()) - before:
+        thread.join(20)
+        assert not thread.is_alive()
 
 
 @pytest.mark.parametrize("capacity", [None, 20])
@@ -154,15 +228,15 @@ def test_the_gap_is_what_splitting_rows_would_add(rng):
     assert gap > 0.01 and choose(value, spend, limits)[1] == pytest.approx(gap, rel=1e-4)
 
 
-def test_a_long_list_is_priced_from_a_sample_and_stays_optimal(rng):
+def test_a_long_list_is_priced_from_samples_and_stays_optimal(rng):
     value, spend = rng.normal(1, 2, (3, 40_000)), rng.gamma(2, 1, (3, 40_000))
     limits = Limits(15_000, 14_000, (2000, np.inf, 6000))
     resources = limits.resources(spend)
     by_name = allocate(value, resources).prices
-    prices = np.array([by_name.get(name, 0) for name in resources.names])
+    price = np.array([by_name.get(name, 0) for name in resources.names])
     # By weak duality, no policy beats this bound at any prices.
-    net = value - prices[0] * spend - prices[1] - prices[2:, None]
-    bound = np.maximum(net.max(axis=0), 0).sum() + prices @ np.nan_to_num(
+    net = value - price[0] * spend - price[1] - price[2:, None]
+    bound = np.maximum(net.max(axis=0), 0).sum() + price @ np.nan_to_num(
         bounds(limits, 3), posinf=0
     )
     check_list(choose(value, spend, limits)[0], value, spend, limits, bound)

@@ -57,7 +57,7 @@ def _some_trees(forest: Correction, number: int, count: int) -> Correction:
 
 
 def _one_draw(anchor: AnchorModel, number: int, count: int) -> AnchorModel:
-    """The mean of a share of the draws, which passes through the link only once."""
+    """The mean of some neighbouring draws, which passes through the link only once."""
     total, wanted = len(anchor.mean.forms), _LINEAR_DRAWS if is_linear(anchor) else _DRAWS
     draws = (number * total // count + np.arange(min(wanted, total))) % total
 
