@@ -1,7 +1,7 @@
 """From an `Allocation`, which may split rows, to a list of whole ones.
 
 Split rows are rounded in their order. The choice near the margin, where that can be wrong, is then
-solved as an integer program. Rows that are alike count as one integer variable, so ties cannot crowd others out.
+solved as an integer program. Rows that are alike share a variable.
 """
 
 from dataclasses import dataclass
