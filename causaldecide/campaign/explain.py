@@ -27,7 +27,7 @@ from causaldecide.decision.payoff import Line, Payoff
 from causaldecide.decision.stages import of_arm
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.forest.anchored import AnchoredForests
-from causaldecide.learners.forest.members import Member, is_linear
+from causaldecide.learners.forest.members import Member, split_into_members
 
 # Powers of two, as Sobol's sequence needs. docs/production.md gives the error that they leave.
 _POINTS = 16
@@ -104,7 +104,8 @@ class Explainer:
         """How much of a corrected anchor is explained in closed form, and not by walks."""
         if self._model is None:
             return 0.0
-        return 1.0 if is_linear(self._model.anchor) else _THROUGH_A_LINK
+        # Without a link, the closed form is exact.
+        return 1.0 if self._model.anchor.mean.link.name == "identity" else _THROUGH_A_LINK
 
     @cached_property
     def _members(self) -> list[Callable[..., Floats]]:
@@ -112,7 +113,7 @@ class Explainer:
         if self._model is None:
             return [self._profit]
         count = 2 * _POINTS if len(self.scorer.offers) <= _FEW_ARMS else _POINTS
-        members = (Member.of(self._model, number, count) for number in range(count))
+        members = split_into_members(self._model, count)
         return [partial(self._member_profit, member) for member in members]
 
     def _member_profit(self, member: Member, features: Floats, arms: Ints) -> Floats:

@@ -10,7 +10,7 @@ import pytest
 
 import causaldecide as cd
 from causaldecide.campaign.shapley import Walks
-from causaldecide.learners.forest.members import Member
+from causaldecide.learners.forest.members import split_into_members
 
 
 def brute_force(profit, row, background):
@@ -108,7 +108,7 @@ def test_a_forest_s_correction_is_explained():
     assert model.learner.weights_["causal_forest"] > 0.3
 
     fitted, x = model.learner.model_, frame.to_numpy()
-    members = [Member.of(fitted, number, 8).means(x, np.arange(3)) for number in range(8)]
+    members = [member.means(x, np.arange(3)) for member in split_into_members(fitted, 8)]
     anchor, corrected = np.mean(members, axis=0)
     change = fitted.predict(x, False).matrix - fitted.anchor.predict(x).matrix
     assert np.linalg.norm(corrected - anchor - change) < 0.3 * np.linalg.norm(change)

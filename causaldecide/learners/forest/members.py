@@ -1,34 +1,32 @@
-"""A corrected anchor as the mean of many small ones, each with a few of its draws and trees.
+"""A corrected anchor as the mean of many small models, each with a few of its trees.
 
 Explanations evaluate a model hundreds of times for each row, and need only the mean of the results.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, group_sums
 from causaldecide.learners.anchor.model import AnchorModel
 from causaldecide.learners.anchor.regression import Regression
+from causaldecide.learners.anchor.shapley import synthetic_rows
+from causaldecide.learners.anchor.state import Located
 from causaldecide.learners.forest.anchored import AnchoredForests
 from causaldecide.learners.forest.corrections import Correction
 
-# The draws in a member. A linear anchor is there only for the forests to read, so a few serve.
-# Otherwise, with fewer than this, the draws' noise outweighs the error of the walks.
-_LINEAR_DRAWS, _DRAWS = 6, 24
+# The draws have thousands of terms between them, but most are in one draw and hardly move the mean.
+# With fewer than this, the forests misread the anchor enough to show in an explanation.
+_TERMS = 1000
 
 
 @dataclass(frozen=True)
 class Member:
-    """The members' mean differs a little from the model's, since links and trees are not linear."""
+    """Its ``anchor`` has a single draw, which is near the mean of the model's draws of one form."""
 
     anchor: AnchorModel
     forests: list[Correction]
-
-    @classmethod
-    def of(cls, model: AnchoredForests, number: int, count: int) -> Member:
-        forests = [_some_trees(forest, number, count) for forest in model.corrections.values()]
-        return cls(_one_draw(model.anchor, number, count), forests)
 
     def means(self, x: Floats, arms: Ints) -> tuple[Floats, Floats]:
         """The anchor's means of these ``arms``, and the corrected ones, with axes (arm, row)."""
@@ -40,9 +38,29 @@ class Member:
         return anchor[arms], means
 
 
-def is_linear(anchor: AnchorModel) -> bool:
-    """Whether its means are plain sums of terms, whose Shapley values are exact."""
-    return anchor.mean.link.name == "identity"
+def split_into_members(model: AnchoredForests, count: int) -> list[Member]:
+    """Each form of the anchor gets about its share of them."""
+    anchor, rows = model.anchor, synthetic_rows(model.anchor.bins)
+
+    @cache
+    def mean_of(part: str, form: int) -> Regression:
+        return _mean_draw(getattr(anchor, part), form, rows)
+
+    def member(number: int) -> Member:
+        draw = int((number + 0.5) / count * len(anchor.mean.forms))
+        parts = {
+            part: mean_of(part, regression.forms[draw])
+            for part in ("mean", "size", "refunds")
+            if (regression := getattr(anchor, part)) is not None
+        } | {
+            part: by_draw.mean(axis=1, keepdims=True)
+            for part in ("smearing", "arm_errors")
+            if (by_draw := getattr(anchor, part)) is not None
+        }
+        forests = [_some_trees(forest, number, count) for forest in model.corrections.values()]
+        return Member(replace(anchor, **parts), forests)
+
+    return list(map(member, range(count)))
 
 
 def _some_trees(forest: Correction, number: int, count: int) -> Correction:
@@ -56,34 +74,25 @@ def _some_trees(forest: Correction, number: int, count: int) -> Correction:
     )
 
 
-def _one_draw(anchor: AnchorModel, number: int, count: int) -> AnchorModel:
-    """The mean of some neighbouring draws, which passes through the link only once."""
-    total, wanted = len(anchor.mean.forms), _LINEAR_DRAWS if is_linear(anchor) else _DRAWS
-    draws = (number * total // count + np.arange(min(wanted, total))) % total
-
-    def mean(by_draw: Floats | None) -> Floats | None:
-        return None if by_draw is None else by_draw[:, draws].mean(axis=1, keepdims=True)
-
-    return replace(
-        anchor,
-        mean=_mean_of(anchor.mean, draws),
-        size=anchor.size and _mean_of(anchor.size, draws),
-        refunds=anchor.refunds and _mean_of(anchor.refunds, draws),
-        smearing=mean(anchor.smearing),
-        arm_errors=mean(anchor.arm_errors),
-    )
-
-
-def _mean_of(regression: Regression, draws: Ints) -> Regression:
-    """Coefficients of different forms cannot be averaged, so the middle draw's form stands."""
-    form = regression.forms[draws[len(draws) // 2]]
-    draws = draws[regression.forms[draws] == form]
+def _mean_draw(regression: Regression, form: int, rows: Located) -> Regression:
+    """The mean of the draws of one form. Terms that vary least over ``rows`` become constants."""
     pattern, draw = np.divmod(regression.terms[:, 0].astype(int), len(regression.forms))
-    kept = np.isin(draw, draws)
-    used, factors = np.unique(np.append(0, regression.terms[kept, 1:]), return_inverse=True)
-    lines = np.column_stack([pattern[kept], factors[1:].reshape(-1, 3)])
+    of_form = regression.forms[draw] == form
+    lines = np.column_stack([pattern, regression.terms[:, 1:]])[of_form]
     terms, same = np.unique(lines, axis=0, return_inverse=True)
-    tables = list(map(regression.table, used))
+    betas = group_sums(same, regression.coefficients[of_form]) / np.sum(regression.forms == form)
+
+    factors = regression.values[regression.start[:-1, None] + rows[regression.covariate]]
+    factors[0] = 1
+    products = factors[terms[:, 1]] * factors[terms[:, 2]] * factors[terms[:, 3]]
+    loading = np.sqrt(np.mean(regression.loadings**2, axis=1))[terms[:, 0]]
+    slight = np.argsort(-np.abs(betas) * products.std(axis=1) * loading)[_TERMS:]
+    betas[slight] *= products[slight].mean(axis=1)
+    terms[slight, 1:] = 0
+    terms, same = np.unique(terms, axis=0, return_inverse=True)
+
+    used, numbers = np.unique(np.append(0, terms[:, 1:]), return_inverse=True)
+    terms[:, 1:], tables = numbers[1:].reshape(-1, 3), list(map(regression.table, used))
     return replace(
         regression,
         forms=np.array([form]),
@@ -91,7 +100,5 @@ def _mean_of(regression: Regression, draws: Ints) -> Regression:
         start=np.cumsum([0, *map(len, tables)]),
         covariate=regression.covariate[used],
         terms=terms.astype(regression.terms.dtype),
-        coefficients=np.bincount(same, regression.coefficients[kept] / len(draws)).astype(
-            np.float32
-        ),
+        coefficients=group_sums(same, betas).astype(np.float32),
     )
