@@ -5,6 +5,7 @@ Explanations evaluate a model hundreds of times for each row, and need only the 
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def split_into_members(model: AnchoredForests, count: int) -> list[Member]:
 
     def member(number: int) -> Member:
         draw = int((number + 0.5) / count * len(anchor.mean.forms))
-        parts = {
+        parts: dict[str, Any] = {
             part: mean_of(part, regression.forms[draw])
             for part in ("mean", "size", "refunds")
             if (regression := getattr(anchor, part)) is not None
