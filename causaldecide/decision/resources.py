@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causaldecide.core.arrays import Bools, Floats, Ints, group_sums, take_rows
+from causaldecide.core.arrays import Bools, Floats, Ints, take_rows
 
 # Every list has these two, bounded or not, since its rows are ranked by what they earn per unit of
 # one of them.
@@ -32,9 +32,11 @@ class Resource:
     def by_row(self) -> bool:
         return self.use.shape[1] != 1
 
-    def of_list(self, arm: Ints) -> Floats:
-        """What each row takes, given its arm, with 0 for the control."""
-        taken = self.use[arm - 1, np.arange(len(arm)) if self.by_row else 0]
+    def of_list(self, arm: Ints, rows: Ints | None = None) -> Floats:
+        """What each row takes, or each of ``rows``, given its arm, with 0 for the control."""
+        if not self.by_row:
+            return np.append(0.0, self.use)[arm]
+        taken = self.use[arm - 1, np.arange(len(arm)) if rows is None else rows]
         return np.where(arm > 0, taken, 0.0)
 
 
@@ -67,6 +69,9 @@ class Resources:
     def bounded(self) -> Resources:
         return Resources(tuple(resource for resource in self if np.isfinite(resource.bound)))
 
+    def named(self, prices: Floats) -> Prices:
+        return dict(zip(self.names, prices.tolist(), strict=True))
+
     def with_bounds(self, bounds: Floats) -> Resources:
         pairs = zip(self, bounds, strict=True)
         return Resources(tuple(replace(resource, bound=bound) for resource, bound in pairs))
@@ -82,11 +87,6 @@ class Resources:
         return np.array(
             [np.einsum("ai,ai->", weighted if r.by_row else by_arm, r.use) for r in self]
         )
-
-    def used_by_list(self, arm: Ints, size: Floats) -> Floats:
-        """`used_by` for whole rows, given each one's arm. It is quicker with many arms."""
-        by_arm = group_sums(arm, size, len(self.entries[0].use) + 1)[1:]
-        return np.array([r.of_list(arm) @ size if r.by_row else by_arm @ r.use[:, 0] for r in self])
 
     def net_values(self, value: Floats, prices: Prices) -> Floats:
         """Each arm's value less the price of its use, with axes (arm, row), the control first."""
