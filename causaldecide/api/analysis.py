@@ -77,7 +77,7 @@ class Analysis:
         settings, study = self.settings, self.judged
         limits = Limits.of_list(settings.budget, settings.capacity, study.labels[1:])
         units = (
-            len(study)
+            study.headcount
             if settings.unit is None
             else int(study.groups(settings.unit, "unit").max()) + 1
         )
@@ -85,7 +85,9 @@ class Analysis:
         shares = {name: most / units for name, most in named if most < units}
         return {
             "share": shares if shares.keys() - {TOTAL} else shares.get(TOTAL),
-            "budget_per_row": limits.budget / len(study) if np.isfinite(limits.budget) else None,
+            "budget_per_row": limits.budget / study.headcount
+            if np.isfinite(limits.budget)
+            else None,
         }
 
     @cached_property
@@ -153,7 +155,7 @@ class Analysis:
         return self.model.export(path, allow_study_values=allow_study_values)
 
     def _rows(self, frame: Frame | None) -> Frame:
-        return self.study.data if frame is None else frame
+        return self.study.one_row_each(np.inf).data if frame is None else frame
 
     def with_costs(
         self,

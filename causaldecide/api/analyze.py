@@ -114,6 +114,7 @@ def analyze(
             fitted.fold_models,
         )  # fmt: skip
         diagnostics = analysis.diagnostics
+        steps.done()
     diagnostics.warn()
     return analysis
 
@@ -121,7 +122,7 @@ def analyze(
 def _too_large_to_compare(study: Study) -> str | None:
     if study.n_arms * study.x.shape[1] > _MOST_COEFFICIENTS:
         return f"{study.x.shape[1]:,} columns"
-    return f"{len(study):,} rows" if len(study) > _MOST_ROWS else None
+    return f"{study.headcount:,} rows" if study.headcount > _MOST_ROWS else None
 
 
 def _check_before_fitting(study: Study, costs: Costs, settings: Settings) -> None:

@@ -50,7 +50,7 @@ class Evaluation:
         self.sample = make_sample(self.request)
         self.rules = make_rules(self.request, self.sample)
         self.notes = [note for table in request.estimates.values() for note in table.notes]
-        self.n_rows, self.costs, self.level = len(self.sample), request.costs, request.level
+        self.n_rows, self.costs, self.level = self.sample.headcount(), request.costs, request.level
         self.scores = self.request.scores
 
     @property
@@ -307,7 +307,7 @@ class Evaluation:
         money = "" if self.sample.observed_benefit is None else ", on observed revenue"
         return (
             f"Evaluation of {listing(dict.fromkeys(r.learner for r in self.rules))} on "
-            f"{self.n_rows:,} of {len(self.sample.study):,} rows, by {method}{money}, "
+            f"{self.n_rows:,} of {self.sample.study.headcount:,} rows, by {method}{money}, "
             f"with {100 * self.level:g}% intervals"
         )
 

@@ -62,8 +62,10 @@ def _name(learner: Learner) -> str:
 def default_folds(study: Study) -> int:
     """Fold models learn from fewer rows than the final one, and so understate its profit. In a
     small study that matters most, and more folds cost least."""
-    small = len(study) <= _SMALL_ROWS and study.x.shape[1] <= _SMALL_COLUMNS
-    return fold_count(study, 10 if small else next(k for most, k in _FOLDS if len(study) <= most))
+    small = study.headcount <= _SMALL_ROWS and study.x.shape[1] <= _SMALL_COLUMNS
+    return fold_count(
+        study, 10 if small else next(k for most, k in _FOLDS if study.headcount <= most)
+    )
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def fit_and_predict(
         tables = {name: learner.predict(test) for name, learner in fitted.items()}
         return Fitted(next(iter(fitted.values())), tables)
     (name, deciding), *others = learners.items()
-    final, large = seeded(deciding, seed), len(study) > LARGE_STUDY
+    final, large = seeded(deciding, seed), study.headcount > LARGE_STUDY
     in_folds = learners | {name: _for_folds(deciding, study)}
     kept = [key for key in learners if large and _is_plain(learners[key])]
     plan = replace(FoldPlan.of(in_folds, study, folds, JACKKNIFE, seed), kept=kept)
@@ -118,7 +120,7 @@ def fit_and_predict(
         parallel.in_threads(first, threads, steps)
         done: list[Any] = parallel.in_threads([fit_final, *own, *later], threads, steps)
         means, by_fold = done[0], done[1 : 1 + len(own)]
-        for estimates, job in zip(by_fold, steps.through(compared), strict=False):
+        for job, estimates in zip(steps.through(compared), by_fold, strict=False):
             estimates |= job()
     models = {key: [cast(Learner, fold[key].model) for fold in by_fold] for key in plan.kept}
     tables = {key: plan.table([fold.pop(key) for fold in by_fold]) for key in learners}
@@ -144,7 +146,7 @@ def _is_plain(learner: Learner) -> bool:
 
 def _for_folds(learner: Learner, study: Study) -> Learner:
     """With many rows, shorter chains give a fold's model nearly the same means."""
-    if len(study) > _SMALL_ROWS and learner.get_params(deep=False).get("effort") == "full":
+    if study.headcount > _SMALL_ROWS and learner.get_params(deep=False).get("effort") == "full":
         return clone(learner).set_params(effort="light")
     return learner
 
@@ -152,7 +154,7 @@ def _for_folds(learner: Learner, study: Study) -> Learner:
 def _threads_for(learner: Learner, plan: FoldPlan) -> int:
     """How many fits may run at once. Only the default learners are known to be safe in threads.
     Where R is the host, a forest must be grown in R's own."""
-    study, fewest = plan.study, min(rows.sum() for rows in plan.training.values())
+    study, fewest = plan.study, min(plan.study.row_people @ rows for rows in plan.training.values())
     no_forest = study.n_arms == 2 and fewest > MOST_ROWS_FOR_FORESTS
     safe = type(learner) is Anchor or (
         type(learner) is CausalForest and (isinstance(bridge.backend(), EmbeddedR) or no_forest)

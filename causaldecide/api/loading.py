@@ -71,7 +71,9 @@ def _assemble(parts: Fields) -> Analysis:
     estimates and the scores, with no learner refitted."""
     study, test, learner, settings = (parts[k] for k in ("study", "test", "learner", "settings"))
     for part in filter(None, (study, test)):
-        part.family = part.family.shaped_by(part.y)  # Older files do not hold the shape.
+        part.family = part.family.shaped_by(
+            part.outcome_sample
+        )  # Older files do not hold the shape.
     judged, figures = study if test is None else test, dict(parts["figures"])
     if (fold_models := parts.get("fold_models")) is not None:
         parts["held_out"] = _restore_tables(parts)
@@ -85,7 +87,7 @@ def _assemble(parts: Fields) -> Analysis:
         vars(evaluation)["_summary"] = figures.pop("summary")
     for forest in (learner, getattr(learner, "forest_", None)):
         if isinstance(forest, CausalForest):
-            forest.study_ = study
+            forest.study_ = learner._learns_from(study)
     analysis = Analysis(
         study, test, learner, parts["held_out"], evaluation, settings, parts["environment"],
         fold_models,

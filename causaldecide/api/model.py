@@ -19,6 +19,7 @@ from causaldecide.core.errors import InputError, check_count, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName, Frame, Label, PathLike
 from causaldecide.core.words import Words
+from causaldecide.data.counts import MOST_PEOPLE
 from causaldecide.data.frames import as_frame
 from causaldecide.data.study import Study
 from causaldecide.decision.costs import Costs, check_costs, cost_columns
@@ -81,10 +82,11 @@ class Model:
     ) -> Model:
         """From a learner fitted on ``study``, and the ``rule`` made of its held-out estimates."""
         bare, words = without_rows(learner), words or Words()
+        study = study.one_row_each(MOST_PEOPLE)
         if rule is None:
             return cls(bare, None, summarise(study, study, []), None, action, arm, defaults, words)
         sample, costs = rule.sample, rule.sample.costs
-        marginals = summarise(study, sample.study, cost_columns(costs))
+        marginals = summarise(study, sample.study.one_row_each(MOST_PEOPLE), cost_columns(costs))
         return cls(
             bare, costs, marginals, fit_error_model(learner, rule, marginals), action, arm,
             defaults, words, costs, sample.observed_benefit, summarise_effects(learner, study.data),

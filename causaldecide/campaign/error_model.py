@@ -14,12 +14,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from causaldecide.campaign.basis import ErrorBasis, choose_basis
 from causaldecide.campaign.marginals import Marginal, read_columns
 from causaldecide.campaign.ridge import ErrorFit, Ridge
 from causaldecide.campaign.thinning import lots
-from causaldecide.core.arrays import Floats, Ints
+from causaldecide.core.arrays import Floats, Ints, group_sums
+from causaldecide.data.counts import spread_over
 from causaldecide.data.pooling import FEWEST_ROWS, pooled
 from causaldecide.decision.costs import compile_payoff
 from causaldecide.decision.means import Means
@@ -96,7 +98,11 @@ def fit_error_model(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
     """``rule`` has the held-out estimates of the ``learner``, which was then fitted on all rows."""
     sample = rule.sample
     study, sampling = sample.study, sample.sampling
-    kept = np.flatnonzero(lots(0, len(sample)) < MOST_ROWS / len(sample))
+    kept: Ints
+    if study.people is None:
+        kept = np.flatnonzero(lots(0, len(sample)) < MOST_ROWS / len(sample))
+    else:
+        kept = spread_over(sample.row_people, MOST_ROWS)
     frame = study.data.iloc[np.arange(len(study))[sample.rows][kept]]
     payoff = compile_payoff(sample.costs, sample.offers, frame, study.encoder.missing)
     predicted = learner._columns(frame, 0.95)
@@ -109,7 +115,7 @@ def fit_error_model(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
 
     # A row's error costs in proportion to its stake. The floor keeps rows that have none today.
     stake = np.abs(payoff.value.per_outcome).max(axis=0)
-    weights = sampling.weights[kept] * (0.05 + stake / (stake.mean() or 1))
+    weights = (sampling.weights / sampling.people)[kept] * (0.05 + stake / (stake.mean() or 1))
     columns = read_columns(marginals, frame, study.encoder.missing)
     screened = np.vstack([*errors, errors[EFFECT] + held.effect])
     screened = (screened - (screened @ weights / weights.sum())[:, None]) * weights
@@ -118,11 +124,13 @@ def fit_error_model(learner: Learner, rule: Rule, marginals: Sequence[Marginal])
         rule, kept, gains, errors, weights, basis(columns), basis.group,
         (held, payoff.ecp(held)), (final, payoff.ecp(final)),
     )  # fmt: skip
-    rare = len(sample) - np.unique(sample.scores.y, return_counts=True)[1].max()
+    rare = (
+        sample.headcount() - group_sums(pd.factorize(sample.scores.y)[0], sample.row_people).max()
+    )
     arms = [_of_arm(rows, arm) for arm in range(len(sample.offers))]
     # Two contrasts with one control, of arms of equal size, have a correlation of a half. Lists of
     # different rows share none of it, unless their rows share clusters.
-    shared = 0.0 if sampling.clusters is None else 0.5
+    shared = 0.0 if rows.clusters is None else 0.5
     return ErrorModel(basis, arms, sampling.degrees, shared, int(rare), sampling.long_tailed)
 
 
@@ -144,6 +152,11 @@ class _Rows:
     def take(self, labels: Ints | None) -> Ints | None:
         return None if labels is None else labels[self.kept]
 
+    @property
+    def clusters(self) -> Ints | None:
+        sample = self.rule.sample
+        return None if sample.study.in_replicates else self.take(sample.sampling.clusters)
+
 
 def _of_arm(rows: _Rows, arm: int) -> ArmErrorModel:
     sample, (held, ecp), errors = rows.rule.sample, rows.held, rows.errors[:, arm]
@@ -156,7 +169,7 @@ def _of_arm(rows: _Rows, arm: int) -> ArmErrorModel:
     centred = errors - errors @ weights[:, None]
     noise = (centred * weights) @ centred.T
     leading = centred[REVENUE if len(centred) > REVENUE else EFFECT]
-    ridge = Ridge.of(leading, weights, rows.take(sample.sampling.clusters))
+    ridge = Ridge.of(leading, weights, rows.clusters)
     # The constant and the slopes are hardly shrunk. A step counts as having 30 more rows with no
     # error, or a two-hundredth of the study, so it is shrunk only where few rows lie on one side.
     prior = np.full(len(before), 1 / max(30, ridge.size / 200))
@@ -218,9 +231,14 @@ def _as_judged(rows: _Rows, arm: int, noise: Floats, ridge: Ridge) -> tuple[Floa
         statistic = gain.statistic(policy).times(1 / offered)
         judged = sampling.interval(statistic)["std_error"]
         raised.append(max(judged / np.sqrt(variance * ridge.mean_variance + 1e-300), 1))
-        plain = Cumulants.of(sampling.totals(statistic.influence) * len(sample) / len(rows.kept))
+        plain = Cumulants.of(
+            sampling.totals(statistic.influence) * sample.headcount() / len(rows.kept)
+        )
         third, fourth = plain.third_ratio, plain.fourth_ratio
-        if FEWEST_ROWS * fourth > plain.variance and FEWEST_ROWS * sampling.count > len(sample):
+        if (
+            FEWEST_ROWS * fourth > plain.variance
+            and FEWEST_ROWS * sampling.count > sample.headcount()
+        ):
             # The ratios would give a giant order away. They are rounded up to their bounds.
             third, fourth = np.sign(third) * np.sqrt(plain.variance), plain.variance
         shapes.append([third, fourth, plain.upper_share])

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from causaldecide.campaign.plan import Sizing, sizes_up_to
-from causaldecide.core.arrays import Bools, Floats, z_value
+from causaldecide.core.arrays import Bools, Floats, group_shares, z_value
 from causaldecide.core.seeds import derive_seeds
 from causaldecide.core.words import Words, chance, percent
 from causaldecide.evaluation.comparison import Comparison
@@ -44,7 +44,7 @@ class _Trial:
         draws from it for each of the posterior's."""
         sample = self.comparison.rule.sample
         fixed = [sample.profit.statistic(choice.deployed) for choice in self.comparison.choices]
-        errors = len(sample) * covariance(sample.sampling, fixed)
+        errors = sample.headcount() * covariance(sample.sampling, fixed)
         rng = np.random.default_rng(derive_seeds(sample.sampling.random_state, 8)[7])
         draws = rng.standard_normal(self.comparison.draws.shape) @ square_root(errors)
         return errors, np.vstack([draws, -draws])
@@ -53,7 +53,7 @@ class _Trial:
     def forgone(self) -> float:
         """What a row gives up by being assigned at random, and not as the action would."""
         comparison, sample = self.comparison, self.comparison.rule.sample
-        shares, mean = np.bincount(sample.scores.arm)[1:] / len(sample), comparison.expected
+        shares, mean = group_shares(sample.scores.arm, sample.row_people)[1:], comparison.expected
         return max(float(mean[comparison.best] - shares @ mean[comparison.everyone]), 0.0)
 
     @cached_property
@@ -88,7 +88,7 @@ class _Trial:
         comparison, (estimates, errors) = self.comparison, self._now
         level, kept = (
             comparison.rule.sample.sampling.level,
-            1 / (1 + rows / len(comparison.rule.sample)),
+            1 / (1 + rows / comparison.rule.sample.headcount()),
         )
         pooled = kept * estimates + (1 - kept) * seen
 

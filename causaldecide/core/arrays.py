@@ -32,9 +32,12 @@ def take_rows[Scalar: np.generic](
     return by_arm.take(np.flatnonzero(rows) if rows.dtype == bool else rows, axis=1)
 
 
-def effective_size(weights: Floats) -> float:
-    """Kish's count of equally weighted rows that carry the same information."""
-    return float(weights.sum() ** 2 / (weights @ weights))
+def effective_size(weights: Floats, people: Floats | float = 1.0) -> float:
+    """Kish's count of equally weighted rows that carry the same information.
+
+    A row's weight is shared among its ``people``.
+    """
+    return float(weights.sum() ** 2 / (weights @ (weights / people)))
 
 
 def group_sums(groups: Ints, values: np.ndarray | pd.Series | None, count: int = 0) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from causaldecide.core.arrays import Floats, group_sums
+from causaldecide.core.arrays import Floats, group_shares, group_sums
 from causaldecide.core.errors import InputError, listing
 from causaldecide.core.spelling import argument, kind_of, literal
 from causaldecide.core.types import ByArm, ColumnName, Label
@@ -51,7 +51,7 @@ def read_propensities(study: Observations) -> Floats | None:
 
 def overlap_limits(study: Observations) -> Floats:
     """For each arm, the chance below which overlap is poor. It is lower for a small arm."""
-    shares = study.remember("arm shares", lambda: np.bincount(study.arm) / len(study))
+    shares = study.remember("arm shares", lambda: group_shares(study.arm, study.row_people))
     return np.minimum(0.02, shares / 10)
 
 

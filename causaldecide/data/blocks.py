@@ -50,7 +50,7 @@ class Blocks:
     groups: Ints
     by_cluster: bool = False
 
-    def take(self, rows: Bools) -> Blocks:
+    def take(self, rows: Bools | Ints) -> Blocks:
         renumbered = [pd.factorize(grouping[rows])[0] for grouping in self.groups]
         return replace(self, groups=np.array(renumbered, dtype=np.int32))
 

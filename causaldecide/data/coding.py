@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causaldecide.core.arrays import Bools, Floats, Ints
+from causaldecide.core.arrays import Bools, Floats, Ints, group_sums
 from causaldecide.core.errors import InputError, check_choice, listing
 from causaldecide.core.spelling import argument
 from causaldecide.core.types import ColumnName, Label
@@ -270,22 +270,26 @@ def _code_binary(
     return np.array([known.get(key, np.nan) for key in spellings] + [np.nan])[rows]
 
 
-def count_arms(arms: Arms, y: Floats, family: Family) -> pd.DataFrame:
-    """Each arm's role, rows and outcomes: the treated, then the control, then any left out."""
+def count_arms(arms: Arms, y: Floats, family: Family, people: Floats | None) -> pd.DataFrame:
+    """Each arm's role, rows and outcomes: the treated, then the control, then any left out.
+
+    A row counts for its ``people``.
+    """
     count, known = len(arms.names), np.isfinite(y)
     others = [i for i in range(count) if i not in arms.compared]
     order = [*arms.compared[1:], arms.compared[0], *others]
-    totals, sizes = (np.bincount(arms.codes[known], v, count)[order] for v in (y[known], None))
+
+    def total(values: Floats | Bools) -> Floats:
+        return group_sums(arms.codes, values if people is None else values * people, count)[order]
+
+    totals, sizes = total(np.where(known, y, 0)), total(known)
     mean = totals / np.where(sizes > 0, sizes, np.nan)
     table = {
         "role": ["treated"] * (len(arms.compared) - 1) + ["control"] + ["excluded"] * len(others),
-        "rows": np.bincount(arms.codes, minlength=count)[order],
+        "rows": (sizes + total(~known)).astype(np.int64),
     }
     if family.binary:
         table |= {"events": totals.astype(np.int64), "rate": mean}
     else:
-        table |= {
-            "nonzero": np.bincount(arms.codes[known & (y != 0)], minlength=count)[order],
-            "mean": mean,
-        }
+        table |= {"nonzero": total(known & (y != 0)).astype(np.int64), "mean": mean}
     return pd.DataFrame(table, index=pd.Index([arms.names[i] for i in order], name="arm"))

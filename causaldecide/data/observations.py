@@ -14,6 +14,7 @@ from causaldecide.core.types import ByArm, ColumnName, ColumnNames, Label
 from causaldecide.data import columns
 from causaldecide.data.blocks import Blocks
 from causaldecide.data.coding import Arms, count_arms
+from causaldecide.data.counts import one_each, spread_over
 from causaldecide.data.covariates import Category, Numeric
 from causaldecide.data.encoding import Encoder, Hashes
 from causaldecide.data.family import Family
@@ -54,9 +55,46 @@ class Observations:
     findings: Sequence[Finding] = ()
     offered: Bools | None = None
     adjusting: Sequence[Numeric | Category] = ()
+    people: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def row_people(self) -> Floats:
+        """How many people each row stands for: one, unless the rows are bundles."""
+        return np.broadcast_to(1.0, len(self)) if self.people is None else self.people
+
+    @property
+    def headcount(self) -> int:
+        return len(self) if self.people is None else round(self.people.sum())
+
+    @property
+    def in_replicates(self) -> bool:
+        """Whether ``clusters`` are only the replicates of `data.counts`."""
+        return self.people is not None and self.cluster is None
+
+    def people_rows(self, most: float) -> Ints:
+        """The row of each person in `one_row_each`."""
+        return np.arange(len(self)) if self.people is None else spread_over(self.people, most)
+
+    def one_row_each(self, most: float) -> Self:
+        """For what cannot take bundles, a row for each of at most so many of their people."""
+
+        def make() -> Any:
+            part = self.subset(self.people_rows(most))
+            each = part.unit_weights / part.row_people
+            part.row_weights = each / each.mean() if np.ptp(each) > 1e-6 * each.max() else None
+            part.clusters, part.people = None if self.in_replicates else part.clusters, None
+            part.data = one_each(part.data, self.counts)
+            return part._recounted()
+
+        return self if self.people is None else self.remember(("one row each", most), make)
+
+    @property
+    def outcome_sample(self) -> Floats:
+        """Outcomes in their people's proportions, with every row's among them."""
+        return self.y if self.people is None else np.r_[self.y, self.y[self.people_rows(1e6)]]
 
     @property
     def index(self) -> pd.Index:
@@ -169,9 +207,9 @@ class Observations:
         """An id column as group numbers."""
         return columns.read_groups(column(self.data, name, role), role, self.encoder.missing)
 
-    def subset(self, rows: Bools) -> Self:
+    def subset(self, rows: Bools | Ints) -> Self:
         """Some rows, with the same encoding and nothing that was fitted on the others."""
-        part = self._with(data=self.data[rows], y=self.y[rows], arm=self.arm[rows])
+        part = self._with(data=self.data.iloc[rows], y=self.y[rows], arm=self.arm[rows])
         part._cache = {k: self._cache[k][rows] for k in ("x", "row_hashes") if k in self._cache}
         if self.clusters is not None:
             part.clusters = pd.factorize(self.clusters[rows])[0]
@@ -183,6 +221,8 @@ class Observations:
             part.known_propensities = self.known_propensities[:, rows]
         if self.offered is not None:
             part.offered = self.offered[:, rows]
+        if self.people is not None:
+            part.people = self.people[rows]
         return part._recounted()
 
     def without_outcomes(self) -> Self:
@@ -216,7 +256,7 @@ class Observations:
 
     def _recounted(self) -> Self:
         arms = Arms(self.arm, self.labels, list(range(self.n_arms)))
-        self.arms = count_arms(arms, self.y, self.family)
+        self.arms = count_arms(arms, self.y, self.family, self.people)
         return self
 
     def _with(self, **changes: object) -> Self:

@@ -1,46 +1,14 @@
-"""Reading the columns that describe a study's design: counts, clusters, weights and so on."""
-
-from collections.abc import Collection
+"""Reading the columns that describe a study's design: clusters, weights and so on."""
 
 import numpy as np
-import pandas as pd
 
 from causaldecide.core.arrays import Floats, Ints
-from causaldecide.core.errors import InputError, listing, quietly
-from causaldecide.core.spelling import argument
+from causaldecide.core.errors import InputError, quietly
 from causaldecide.core.types import ColumnName
-from causaldecide.data.columns import read_complete_numbers
 from causaldecide.data.covariates import Category, Numeric
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.frames import column
 from causaldecide.data.observations import Observations
-
-MAX_PEOPLE = 100_000_000
-
-
-def one_row_each(
-    frame: pd.DataFrame, name: ColumnName, others: list[ColumnName], missing: Collection[str]
-) -> pd.DataFrame:
-    """Repeat each row as often as column ``name`` says, which is then 1 throughout."""
-    counts = read_complete_numbers(column(frame, name, "counts"), "counts", missing)
-    problem = None
-    if name in others:
-        problem = "cannot also be the outcome, the treatment, the weights or a covariate."
-    elif (bad := (counts < 0) | (counts % 1 != 0)).any():
-        problem = (
-            f"must hold whole numbers of people; found {listing(counts[bad], 3)}. Sampling weights "
-            f"go in {argument('weights')}."
-        )
-    elif not 0 < counts.sum() <= MAX_PEOPLE:
-        problem = f"must add up to between 1 and {MAX_PEOPLE:,}; found {counts.sum():,.0f}."
-    if problem:
-        raise InputError(f"The counts column {name!r} {problem}", column=name, argument="counts")
-    if (counts == 1).all():
-        return frame
-    people = frame.take(np.repeat(np.arange(len(frame)), counts.astype(np.int64)))
-    people = people.reset_index(drop=True)
-    people[name] = np.int8(1)
-    return people
 
 
 def read_clusters(study: Observations) -> Ints:

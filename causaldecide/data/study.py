@@ -16,6 +16,7 @@ from causaldecide.data.assignment import check_propensity
 from causaldecide.data.audit.run import audit
 from causaldecide.data.blocks import balancing_weights
 from causaldecide.data.coding import code_arms, code_outcome, count_arms
+from causaldecide.data.counts import in_bundles, read_counts
 from causaldecide.data.encoding import Encoder
 from causaldecide.data.finding import check_accept
 from causaldecide.data.frames import align, as_frame, column, is_polars
@@ -61,7 +62,7 @@ class Study(Observations):
     categorical : list of column names
         Covariates that are codes, although they are written in digits.
     counts : column name
-        How many people each row stands for. The study has a row for each of them.
+        How many people each row stands for. Results are about those people.
     missing : list
         Codes for a missing value, such as -999. They apply at prediction too.
     adjust_for : column name or list of them
@@ -80,8 +81,11 @@ class Study(Observations):
         The arms compared, control first.
     y, arm, w, x : arrays
         Outcome, place in ``labels``, whether treated at all, and encoded covariates.
+    people, headcount
+        Where ``counts`` are large, each row of ``data`` is a bundle of like people. ``people`` has
+        their numbers, and is otherwise None. ``headcount`` is the people in all, or else the rows.
     clusters : array or None
-        Each row's cluster: the named one or, where rows repeat a unit, that unit.
+        Each row's cluster: the named one, a unit that rows repeat, or a bundle's replicate.
     blocks : Blocks or None
         The strata, and any other column found to act as such.
     findings : list of Finding
@@ -131,16 +135,18 @@ class Study(Observations):
         self.adjust_for = column_names("adjust_for", adjust_for, outcome, treatment)
         covariates = covariate_names(covariates, outcome, treatment)
         self.covariates = [name for name in covariates if name not in self.adjust_for]
+        people = replicates = None
         if counts is not None:
             others = [outcome, treatment, weights, *self.covariates, *self.adjust_for]
-            frame = roles.one_row_each(frame, counts, others, codes)
+            frame, replicates = in_bundles(frame, counts, read_counts(frame, counts, others, codes))
+            people = None if replicates is None else frame[counts].to_numpy(np.float64)
 
         arms = code_arms(column(frame, treatment, "treatment"), treated, control, codes)
         arm = arms.arm
         self._used: Bools = arm >= 0
         observed = column(frame, outcome, "outcome")
         y, self.family = code_outcome(observed, positive, outcome_type, codes, self._used)
-        self.arms = count_arms(arms, y, self.family)
+        self.arms = count_arms(arms, y, self.family, people)
         self.labels = [arms.names[code] for code in arms.compared]
         self._source_index = frame.index
         self._by_position = is_polars(data)
@@ -150,6 +156,11 @@ class Study(Observations):
         self.encoder = Encoder.learn(self.data, self.covariates, codes, labelled)
         self.adjusting = roles.read_adjustments(self, labelled)
         self.row_weights = None if weights is None else roles.read_weights(self)
+        if people is not None and replicates is not None:
+            self.people, self.clusters = people[self._used], pd.factorize(replicates[self._used])[0]
+            weighted = self.unit_weights * self.people
+            self.row_weights = weighted / weighted.mean()
+            self.family = self.family.shaped_by(self.outcome_sample)
         audit(self)
         # The other questions wait for a fit, so that the study can be printed and diagnosed.
         self.require_answers("campaign")
@@ -204,10 +215,9 @@ class Study(Observations):
             )
         return (table if len(table) == len(self) else table[self._used]).set_axis(self.index)
 
-    def subset(self, rows: Bools) -> Self:
-        part = super().subset(rows)
-        part._source_index, part._used = part.index, np.ones(len(part), dtype=bool)
-        return part
+    def _recounted(self) -> Self:
+        self._source_index, self._used = self.index, np.ones(len(self), dtype=bool)
+        return super()._recounted()
 
     def pair(self, arm: int) -> Study:
         """The two-arm study of `rows_of_pair`."""
@@ -261,7 +271,7 @@ class Study(Observations):
             facts["Adjusted for"] = listing(self.adjust_for, 20)
         if self.cluster is not None:
             facts["Clusters"] = f"{self.n_clusters:,} in {self.cluster!r}"
-        elif self.clusters is not None:
+        elif self.clusters is not None and not self.in_replicates:
             facts["Clusters"] = f"{self.n_clusters:,}, found by the audit"
         if self.blocks is not None:
             facts["Compared within"] = listing(self.blocks.names)
@@ -273,12 +283,12 @@ class Study(Observations):
         return facts
 
     def _repr_html_(self) -> str:
-        return display(f"Study of {len(self):,} rows", self.facts(), self.arms)
+        return display(f"Study of {self.headcount:,} rows", self.facts(), self.arms)
 
     def __repr__(self) -> str:
         facts = [f"{name}: {value}" for name, value in self.facts().items()]
         arms = self.arms.to_string(float_format="{:.4f}".format)
-        return "\n".join([f"Study of {len(self):,} rows", *facts, "", arms])
+        return "\n".join([f"Study of {self.headcount:,} rows", *facts, "", arms])
 
 
 def check_study(study: object, answered: bool = True) -> Study:

@@ -220,7 +220,8 @@ def _sampling(request: Request, rows: Bools | slice) -> tuple[Sampling, Ints | N
     side = (Family.of(study.numbers(name, "revenue")) for name in request.side_outcomes)
     long_tailed = any(family.long_tailed for family in (study.family, *side))
     settings = request.level, request.draws, request.seed, long_tailed
-    return Sampling(weights / weights.sum(), clusters, *settings), units
+    people = 1.0 if study.people is None else study.people[rows]
+    return Sampling(weights / weights.sum(), clusters, *settings, people), units
 
 
 def _units(study: Study, unit: ColumnName, rows: Bools | slice, clusters: Ints | None) -> Ints:

@@ -59,6 +59,14 @@ class Sample:
         return len(self.scores.y)
 
     @property
+    def row_people(self) -> Floats:
+        return np.broadcast_to(self.sampling.people, len(self))
+
+    def headcount(self, rows: Bools | slice = slice(None)) -> int:
+        """The rows or, where those are bundles, their people."""
+        return round(self.row_people[rows].sum())
+
+    @property
     def offers(self) -> list[Label]:
         """The labels of the treated arms."""
         return self.study.labels[1:]
@@ -90,8 +98,8 @@ class Sample:
     @cached_property
     def places(self) -> Floats:
         """Each row's weight, split among the rows of its unit. It sums to the units per row."""
-        weights = self.sampling.weights
-        return weights if self.units is None else weights / group_sums(self.units, None)[self.units]
+        weights, units = self.sampling.weights, self.units
+        return weights if units is None else weights / group_sums(units, self.row_people)[units]
 
     @cached_property
     def size(self) -> Floats:

@@ -50,7 +50,7 @@ def _gain_by_step(rule: Rule, ranked: RankedSteps) -> Gain:
     weights = sampling.weights[rows] * (steps.start == 0)
     return Gain(
         ranked.gains(profit),
-        replace(sampling, weights=weights, clusters=clusters),
+        replace(sampling, weights=weights, clusters=clusters, people=1.0),
         groups=None if profit.groups is None else profit.groups[rows],
         # A step takes up one arm and gives up another.
         chosen=policy_of(steps.end, arms).astype(np.int8) - policy_of(steps.start, arms),

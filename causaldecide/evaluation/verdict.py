@@ -188,7 +188,7 @@ class Verdict:
         if self.action == "treat_all" and not self.picks_rows:
             return self.words.for_arm(self.arm, self.arm_shares).give(self._all)
         sample = self.comparison.rule.sample
-        among = round(len(sample.study) * sample.places.sum())
+        among = round(sample.study.headcount * sample.places.sum())
         counts = {arm: among * share for arm, share in self.arm_shares.items()}
         return self.words.instruction(counts, among, units=sample.units is not None)
 

@@ -33,10 +33,10 @@ class Cumulants:
     upper_share: Any = 0.0
 
     @classmethod
-    def of(cls, terms: Floats, chances: Floats | None = None) -> Cumulants:
-        """Eq. 5. The terms were all seen, or else each would be with its chance."""
+    def of(cls, terms: Floats, times: Values = 1.0) -> Cumulants:
+        """Eq. 5. Each term was seen, or is expected, so many ``times``."""
         squares = terms * terms
-        expected = squares if chances is None else chances * squares
+        expected = times * squares
         variance = float(expected.sum())
         third, fourth = (float(expected @ power / (variance + _TINY)) for power in (terms, squares))
         return cls(variance, third, fourth, float(expected @ (terms > 0) / (variance + _TINY)))

@@ -65,7 +65,7 @@ class Gain:
         if self.inherited is not None:
             return self.inherited
         leverage, clusters = self.sampling.leverage, self.sampling.clusters
-        unseen, by_arm = self.unseen, []
+        unseen, people, by_arm = self.unseen, self.sampling.people, []
         if heavy_rows := clusters is None and len(leverage.heavy):
             unseen = np.zeros(self.weighted.shape) + (0.0 if unseen is None else unseen)
         for arm, weighted in enumerate(self.weighted):
@@ -76,7 +76,7 @@ class Gain:
                 tempered = influence * (factors if clusters is None else factors[clusters])
             if heavy_rows and unseen is not None:
                 unseen[arm, leverage.heavy] += leverage.shortfall(influence)
-            of_rows = Cumulants.of(tempered)
+            of_rows = Cumulants.of(tempered / people, people)
             of_units = of_rows if clusters is None else Cumulants.of(group_sums(clusters, tempered))
             seen = of_rows, of_units
             # The arm's own rows may still show it to be noisier than those it borrows.

@@ -113,7 +113,10 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Sampling:
-    """How the rows were drawn. ``weights`` sum to 1, and ``long_tailed`` is the `Family`'s."""
+    """How the rows were drawn. ``weights`` sum to 1, and ``long_tailed`` is the `Family`'s.
+
+    A row that stands for several ``people`` has their total weight, and lies in a cluster.
+    """
 
     weights: Floats
     clusters: Ints | None
@@ -121,6 +124,7 @@ class Sampling:
     draws: int
     random_state: int
     long_tailed: bool = False
+    people: Values = 1.0
 
     @cached_property
     def count(self) -> int:

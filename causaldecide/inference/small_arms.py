@@ -39,8 +39,12 @@ def widen_small_arms(
     def totals(per_row: Floats) -> Floats:
         return per_row if clusters is None else group_sums(clusters, per_row)
 
-    units = np.bincount(arm_of_unit, minlength=count)
-    few = units < _FEWEST_EVENTS * max(_kurtosis(totals(residuals)) for residuals, _ in outcomes)
+    # A bundle's people are so many units, unless its cluster is one.
+    people = np.broadcast_to(sampling.people, len(arm))
+    repeats = people if clusters is None else np.ones(sampling.count)
+    units = np.bincount(arm_of_unit, repeats, minlength=count)
+    kurtosis = max(_kurtosis(totals(people * r) / repeats, repeats) for r, _ in outcomes)
+    few = units < _FEWEST_EVENTS * kurtosis
     if sampling.long_tailed or clusters is not None:
         # Arms of like size are then widened already, for the tail or for their few clusters. One
         # giant outcome in another arm should not widen them further.
@@ -55,25 +59,27 @@ def widen_small_arms(
     by_row = weights * sum(worth * residuals for residuals, worth in outcomes)
     by_row[0] *= -1
     sizes = totals(np.ones(len(arm)))
-    by_unit = np.array([totals(terms) for terms in by_row])
+    by_unit = np.array([totals(terms) / repeats for terms in by_row])
     unit_chances = np.array([totals(chances) / sizes for chances in propensity])
 
     unseen = np.zeros(propensity.shape)
     for a in small:
-        squares = by_unit[a] ** 2 / sizes
+        squares = repeats * by_unit[a] ** 2 / sizes
         unseen[a] = (squares if clusters is None else squares[clusters]) * (
             propensity[a] - (arm == a)
         )
     borrowed, shares = {}, {}
     for a in range(1, count) if 0 in small else small:
         pair = [0, a]
-        of_rows = Cumulants.of(by_row[pair].ravel(), propensity[pair].ravel())
-        borrowed[a - 1] = of_rows, Cumulants.of(by_unit[pair].ravel(), unit_chances[pair].ravel())
-        shares[a - 1] = float(np.bincount(arm)[pair].min() / len(arm))
+        borrowed[a - 1] = (
+            Cumulants.of((by_row[pair] / people).ravel(), (propensity[pair] * people).ravel()),
+            Cumulants.of(by_unit[pair].ravel(), (unit_chances[pair] * repeats).ravel()),
+        )
+        shares[a - 1] = float(np.bincount(arm, people)[pair].min() / people.sum())
     unseen = (0.0 if gain.unseen is None else gain.unseen) + unseen[1:] + unseen[0]
     return replace(gain, unseen=unseen, borrowed=borrowed, small_shares=shares)
 
 
-def _kurtosis(residuals: Floats) -> float:
-    cumulants = Cumulants.of(residuals)
-    return len(residuals) * cumulants.fourth_ratio / (cumulants.variance or 1.0)
+def _kurtosis(residuals: Floats, times: Floats) -> float:
+    cumulants = Cumulants.of(residuals, times)
+    return float(times.sum() * cumulants.fourth_ratio / (cumulants.variance or 1.0))

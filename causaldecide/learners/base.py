@@ -21,6 +21,7 @@ from causaldecide.core.seeds import as_seed
 from causaldecide.core.spelling import call
 from causaldecide.core.types import Frame, Label
 from causaldecide.data.columns import label
+from causaldecide.data.counts import MOST_PEOPLE
 from causaldecide.data.frames import as_frame, stack_by_arm
 from causaldecide.data.provenance import TrainingRecord
 from causaldecide.data.study import Study, check_study
@@ -91,6 +92,7 @@ class Learner(BaseEstimator):
         state = getattr(self, "random_state", None)
         self.seed_ = None if state is None else as_seed(state)
         self.encoder_, self.family_, self.labels_ = study.encoder, study.family, study.labels
+        study = self._learns_from(study)
         try:
             model = getattr(self, "propensity_model", None)
             study, in_pairs = balance.for_fitting(study, model, self.seed_, self.largest_weight)
@@ -105,6 +107,10 @@ class Learner(BaseEstimator):
             self._forget()
             raise
         return self
+
+    def _learns_from(self, study: Study) -> Study:
+        """A learner that can weigh a bundle by its ``people`` returns the study as it is."""
+        return study.one_row_each(MOST_PEOPLE)
 
     def _chances(self, study: Study) -> Floats:
         """Each row's chance of each arm. The study shares this fit, and the two below."""

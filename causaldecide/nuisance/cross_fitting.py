@@ -14,11 +14,12 @@ import joblib
 import numpy as np
 
 from causaldecide.core import parallel
-from causaldecide.core.arrays import Bools, Floats, Ints, batches
+from causaldecide.core.arrays import Bools, Floats, Ints, batches, group_shares
 from causaldecide.core.errors import TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
+from causaldecide.data.counts import MOST_PEOPLE
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.data.study import Study
@@ -36,7 +37,7 @@ Models = DefaultModels | AmountModels | ArmChances | UserModels
 # The argument by which a user gives such a model.
 type Role = Literal["outcome_model", "propensity_model"]
 _LENDER = "whole study"
-# See `_enough_rows`.
+# See `_rows_needed`.
 _ROWS, _ROWS_PER_COLUMN, _ROWS_PER_ARM = 100_000, 2000, 5000
 
 
@@ -111,7 +112,7 @@ def training_study(study: Study, rows: Bools) -> Study:
     share an outcome model, which would let a held-out outcome shape the rule that it judges.
     """
     part = study.subset(rows)
-    if len(study) > LARGE_STUDY:
+    if study.headcount > LARGE_STUDY:
         part.remember(_LENDER, lambda: (study, rows))
     return part
 
@@ -140,7 +141,7 @@ def _cross_fit(
 
     def fit() -> CrossFit:
         # See `training_study` for why a large study's propensities may see no outcome.
-        by_outcome = of_outcome or len(study) <= LARGE_STUDY
+        by_outcome = of_outcome or study.headcount <= LARGE_STUDY
         fold = make_folds(study if by_outcome else study.without_outcomes(), folds, seed)
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
@@ -175,7 +176,7 @@ def _key(role: Role, model: Estimator | None, folds: Folds, seed: int) -> tuple[
 
 
 def _default_folds(study: Study) -> int:
-    return fold_count(study, 5 if len(study) <= LARGE_STUDY else 2)
+    return fold_count(study, 5 if study.headcount <= LARGE_STUDY else 2)
 
 
 def _applied(study: Study, role: Role, models: Models, fold: Ints) -> CrossFit:
@@ -185,19 +186,29 @@ def _applied(study: Study, role: Role, models: Models, fold: Ints) -> CrossFit:
     return CrossFit(models, fold, held_out)
 
 
-def _enough_rows(study: Study) -> Bools:
-    """A random sample for the default models to learn from, which in most studies is every row.
+def _rows_needed(study: Study) -> int:
+    """How many the default models learn from, if there are more.
 
     Scores are biased only by the product of the two models' errors. With so many rows, what chance
     adds to that is far below a standard error.
     """
-    least = _ROWS_PER_COLUMN * study.x.shape[1], _ROWS_PER_ARM * len(study) / np.bincount(study.arm)
-    wanted = max(_ROWS, len(study) // 20, least[0], least[1].max())
-    return np.random.default_rng(0).random(len(study), np.float32) < wanted / len(study)
+    smallest_share = group_shares(study.arm, study.row_people).min()
+    least = _ROWS, _ROWS_PER_COLUMN * study.x.shape[1], int(_ROWS_PER_ARM / smallest_share)
+    return max(*least, len(study) // 20)
+
+
+def _some_rows(count: int, wanted: int) -> Bools:
+    return np.random.default_rng(0).random(count, np.float32) < wanted / count
 
 
 def _default_models(study: Study, role: Role, fold: Ints | None) -> Models:
-    if not (rows := _enough_rows(study)).all():
+    if study.people is not None:
+        most = min(_rows_needed(study), MOST_PEOPLE)
+        study, fold = (
+            study.one_row_each(most),
+            None if fold is None else fold[study.people_rows(most)],
+        )
+    elif not (rows := _some_rows(len(study), _rows_needed(study))).all():
         study = study.remember("enough rows", partial(study.subset, rows))
         fold = None if fold is None else fold[rows]
     design = Design.of(study, pool=fold is None)
@@ -210,6 +221,8 @@ def _default_models(study: Study, role: Role, fold: Ints | None) -> Models:
 
 
 def _user_models(study: Study, role: Role, model: Estimator, fold: Ints, seed: int) -> Models:
+    study, fold = study.one_row_each(MOST_PEOPLE), fold[study.people_rows(MOST_PEOPLE)]
+
     def fit(target: Floats, groups: Bools, classify: bool) -> UserModels:
         copy = partial(FittedEstimator.fit, model, study, target, seed=seed, classify=classify)
         folds = range(fold.max() + 1)

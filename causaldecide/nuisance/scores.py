@@ -232,7 +232,7 @@ def gain_from(
     for arm, line in enumerate(weighted, 1):
         np.multiply(worth(arm) - control, sampling.weights, out=line)
     unseen = [scores.unseen(study, rate) for scores, _, rate in outcomes]
-    variances = [variance * sampling.weights**2 for variance in unseen if variance is not None]
+    variances = [v * sampling.weights**2 / sampling.people for v in unseen if v is not None]
     groups = None if main.adjusted else main.arm
     gain = Gain(weighted, sampling, np.sum(variances, axis=0) if variances else None, groups)
     residuals = [(scores.residuals, rate) for scores, _, rate in outcomes]

@@ -44,7 +44,7 @@ class Advice:
 
     @property
     def rows(self) -> int:
-        return len(self.sample.study)
+        return self.sample.study.headcount
 
     @cached_property
     def places(self) -> int:

@@ -166,17 +166,17 @@ def _lower(sentence: str) -> str:
 
 def evidence_facts(analysis: Reported) -> dict[str, str]:
     """How many rows were held out, and what decided."""
-    words, study, held_out = analysis.words, analysis.study, len(analysis.evaluation.sample)
+    words, study, held_out = analysis.words, analysis.study, analysis.evaluation.sample.headcount()
     if analysis.test is not None:
         evidence = (
-            f"The model was fitted on {words.count(len(study))}, and judged on {held_out:,} "
+            f"The model was fitted on {words.count(study.headcount)}, and judged on {held_out:,} "
             "others that were held out."
         )
     else:
-        count = "All" if held_out == len(study) else f"{held_out:,} of the"
+        count = "All" if held_out == study.headcount else f"{held_out:,} of the"
         evidence = (
-            f"{count} {words.count(len(study))} were held out in turn, and judged by a model that "
-            "had not seen them."
+            f"{count} {words.count(study.headcount)} were held out in turn, and judged by a model "
+            "that had not seen them."
         )
     if study.adjust_for:
         columns = listed(f"“{name}”" for name in study.adjust_for)

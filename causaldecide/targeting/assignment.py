@@ -86,7 +86,7 @@ class Assignment:
             reached, spent = policy.sum(axis=0), (policy * spend).sum(axis=0) * size
             return replace(self, reached=reached.round(9), spend=spent)
         units = study.groups(self.unit, "unit")
-        places = weights / np.bincount(units)[units]
+        places = weights / np.bincount(units, study.row_people)[units]
         resources = limits.resources(unit_totals(spend[:, at], units)[:, units], 1, places.sum())
         totals, tickets = self._unit_totals(rows, at), draw_tickets(rows[self.unit])
         tree = replace(self, cutoffs=find_cutoffs(totals, tickets, resources, places))

@@ -109,7 +109,7 @@ def _segments(
                 what = f"The segment column {covariate.name!r}"
                 refuse_leak(sample.study, 1.0 * inside, what, sample.rows)
             segment = bands.describe(np.arange(len(bands)) == band)
-            yield (covariate.name, segment, int(inside.sum())), inside
+            yield (covariate.name, segment, sample.headcount(inside)), inside
 
 
 def _interval(sample: Sample, statistic: Statistic) -> list[float]:
@@ -152,5 +152,5 @@ def subgroups(analysis: Analysed, by: ColumnNames = None) -> pd.DataFrame:
             open_to = inside if sample.eligible is None else inside & sample.eligible[arm]
             if large_enough(sample, open_to):
                 effect = _interval(sample, outcomes.among(open_to, sample.everyone(arm)))
-                rows.append((covariate, segment, int(open_to.sum()), offer, *effect))
+                rows.append((covariate, segment, sample.headcount(open_to), offer, *effect))
     return _table(rows, ["covariate", "segment", "rows", "arm", *INTERVAL_COLUMNS])

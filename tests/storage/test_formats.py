@@ -20,6 +20,11 @@ pytestmark = [
 def test_saved_and_exported_files_still_give_their_decisions(folder):
     for name, expected in pd.read_csv(folder / "decisions.csv").groupby("file"):
         analysis = cd.load(folder / f"{name}.cdz")
+        if "held_out" in expected:
+            held_out = next(iter(analysis.held_out.values()))["ite"].iloc[:30]
+            np.testing.assert_allclose(held_out, expected["held_out"], rtol=1e-6)
+            scores = analysis.evaluation.sample.scores.effect()[:30]
+            np.testing.assert_allclose(scores, expected["score"], rtol=1e-6)
         for loaded in (analysis, cd.load(folder / f"{name}.cdm")):
             decisions = loaded.decide(analysis.study.data.head(30), "target", budget=40)
             np.testing.assert_allclose(decisions["ecp"], expected["ecp"], rtol=1e-6)

@@ -1,6 +1,6 @@
 """`Baseline`: the arms that rows got, beside those that the analysis expects of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,8 @@ from causaldecide.data.observations import Observations
 
 # A sample this large shows any correlation above 0.02, and weaker ones hardly bias an effect.
 _MOST_ROWS = 50_000
+# Of a study in bundles. Enough for a thousand strata to show their mix of arms.
+AUDITED_PEOPLE = 200_000
 # These keep the audit of a very wide study to a second or two.
 _MOST_CELLS, _MOST_REGRESSORS = 5_000_000, 200
 # If less of the treatment's variance than this lies within groups, they were assigned whole.
@@ -63,12 +65,15 @@ class Baseline:
     """
 
     sample: Observations
-    rows: Bools
+    rows: Bools | Ints
     designed: Floats
 
     @classmethod
     def of(cls, study: Observations) -> Baseline:
         def make() -> Baseline:
+            if study.people is not None:
+                of_people = cls.of(study.one_row_each(AUDITED_PEOPLE))
+                return replace(of_people, rows=study.people_rows(AUDITED_PEOPLE)[of_people.rows])
             rows = sample_rows(study, assigned_rows(study))
             sample = study.subset(rows)
             if study.chances_are_given and sample.known_propensities is not None:

@@ -42,7 +42,7 @@ def calibration(rule: Rule) -> pd.DataFrame:
                 lines.append(
                     _names(rule, arm)
                     | {"quantity": quantity, "group": number}
-                    | {"rows": int(inside.sum()), "predicted": predicted}
+                    | {"rows": sample.headcount(inside), "predicted": predicted}
                     | sample.sampling.interval(gain.among(inside, sample.everyone(arm)))
                 )
     return pd.DataFrame(lines)

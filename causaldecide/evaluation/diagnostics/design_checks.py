@@ -87,7 +87,7 @@ def overlap(study: Study, chances: Floats) -> pd.DataFrame:
     An event is an outcome other than zero. The propensity is the chance of treatment or, with
     several arms, of the row's own arm.
     """
-    weights = _inverse_weights(study, chances)
+    weights, people = _inverse_weights(study, chances), study.row_people
     poor, lines = cross_fitting.scarce_arms(study, chances).any(axis=0), []
     for name, arm in shown_arms(study).items():
         rows = study.arm == arm
@@ -95,13 +95,13 @@ def overlap(study: Study, chances: Floats) -> pd.DataFrame:
         lines.append(
             {
                 "arm": name,
-                "rows": int(rows.sum()),
-                "events": int(np.count_nonzero(study.y[rows])),
-                "effective_rows": effective_size(weights[rows]),
+                "rows": round(people[rows].sum()),
+                "events": round(people[rows & (study.y != 0)].sum()),
+                "effective_rows": effective_size(weights[rows], people[rows]),
                 "propensity_min": chance.min(),
                 "propensity_median": np.median(chance),
                 "propensity_max": chance.max(),
-                "poor_overlap": int(poor[rows].sum()),
+                "poor_overlap": round(people[rows & poor].sum()),
             }
         )
     return pd.DataFrame(lines)

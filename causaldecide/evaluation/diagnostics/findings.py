@@ -54,7 +54,8 @@ def of_confounding(study: Study, tables: _Tables) -> Iterator[Remark]:
     yield Remark("caution", "assignment", message)
     # Three standard errors of a difference between the two smallest arms.
     inverse_sizes = np.sort(1 / tables["overlap"]["effective_rows"].to_numpy())[-2:].sum()
-    noise = 3 * np.sqrt(inverse_sizes * len(study) / study.n_clusters)
+    rows_per_unit = 1 if study.in_replicates else study.headcount / study.n_clusters
+    noise = 3 * np.sqrt(inverse_sizes * rows_per_unit)
     left = balance.loc[balance["weighted_difference"].abs() > max(IMBALANCE, noise), "covariate"]
     if len(left):
         message = (
@@ -73,7 +74,7 @@ def _least(p_values: pd.Series) -> float:
 def of_size(study: Study, overlap: pd.DataFrame, words: Words) -> Iterator[Remark]:
     if poor := overlap["poor_overlap"].sum():
         message = (
-            f"{poor:,} of {words.count(len(study))} had almost no chance of one arm. They are "
+            f"{poor:,} of {words.count(study.headcount)} had almost no chance of one arm. They are "
             "kept, and intervals are wider for them. Consider leaving them out of the study."
         )
         yield Remark("caution", "overlap", message)

@@ -17,7 +17,7 @@ def fit_anchor(data: Training, seed: int, effort: Effort = FULL, threads: int = 
     """Sample the posterior. The result does not depend on ``threads``."""
     rng, (mean_seed, size_seed, refund_seed) = np.random.default_rng(seed), derive_seeds(seed, 3)
     rows, bins = data.take(np.arange(len(data))), data.x.bins
-    sampler = Sampler(effort.suited_to(len(rows), len(bins)), threads)
+    sampler = Sampler(effort.suited_to(rows.headcount, len(bins)), threads)
     with parallel.one_thread():
         if size := fit_size(sampler, rows, size_seed):
             chance = sampler.regress(replace(rows, y=np.sign(rows.y).clip(0)), "logit", mean_seed)

@@ -30,7 +30,7 @@ def held_out_means(model: AnchorModel, rows: Training) -> Floats:
         variance = fitted * (1 - fitted) + 1e-4
     else:
         variance = relative_variance(rows, fitted, residual, rows.family.link == "log")
-        variance = variance * np.mean(residual**2 / variance) + 1e-300
+        variance = variance * np.average(residual**2 / variance, weights=rows.people) + 1e-300
     score = tempered_precision(rows, variance, residual) * residual
     log_likelihood *= score[:, None]
     unit = np.arange(n) if rows.clusters is None else rows.clusters

@@ -54,6 +54,9 @@ class Anchor(Learner):
     n_jobs: int | None = None
     random_state: RandomState = None
 
+    def _learns_from(self, study: Study) -> Study:
+        return study
+
     def _fit(self, study: Study) -> None:
         effort = EFFORTS[check_choice("effort", self.effort, EFFORTS)]
         threads, rows = parallel.thread_count(self.n_jobs), Training.of(study, self._chances(study))

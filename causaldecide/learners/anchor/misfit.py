@@ -5,6 +5,8 @@ with like covariates miss in the same direction. So rows are put in the cells of
 mean product of two rows' residuals within a cell estimates the misfit's variance.
 """
 
+import math
+
 import numpy as np
 
 from causaldecide.core.arrays import Floats, Ints, group_sums
@@ -30,16 +32,13 @@ def variances(rows: Training, draws: list[Draw], slope: Reals, residual: Reals) 
     depth = max(int(np.log2(len(rows) / rows.n_arms / _ROWS_PER_CELL)), 1)
     unit = np.arange(len(rows)) if rows.clusters is None else rows.clusters
     first_cell = (unit % _GROUPS * rows.n_arms + rows.arm) << depth
-    shape, scores = (_GROUPS, rows.n_arms, 1 << depth), slope * residual
+    shape, weights = (_GROUPS, rows.n_arms, 1 << depth), (slope * residual, slope**2)
     best, lower_bound = np.zeros((2, rows.n_arms))
     for importance in _importances(rows, draws):
         cell = first_cell + _cells(rows, importance, depth)
-        sums = np.reshape(
-            [group_sums(cell, v, int(np.prod(shape))) for v in (scores, slope**2, scores**2)],
-            (3, *shape),
-        )
+        sums = np.reshape([group_sums(cell, w, math.prod(shape)) for w in weights], (2, *shape))
         for _ in range(depth):
-            estimate, error = _on_grid(*map(_paired, sums))
+            estimate, error = _on_grid(*map(_paired, (*sums, sums[0] ** 2)))
             best = np.where(estimate - _CLEAR * error > lower_bound, estimate, best)
             lower_bound = np.maximum(estimate - _CLEAR * error, lower_bound)
             sums = sums[..., ::2] + sums[..., 1::2]
@@ -51,7 +50,7 @@ def _on_grid(scores: Floats, information: Floats, squares: Floats) -> tuple[Floa
     products, noise = scores / (information + 1e-12), squares / (information + 1e-12) ** 2
     own, own_noise = products.diagonal(), 2 * noise.diagonal()
     of_effects = own - 2 * products[0] + own[0], own_noise + 4 * noise[0] + own_noise[0]
-    return np.r_[own[0], of_effects[0][1:]], np.sqrt(np.r_[own_noise[0], of_effects[1][1:]])
+    return np.r_[own[0], of_effects[0][1:]], np.sqrt(np.abs(np.r_[own_noise[0], of_effects[1][1:]]))
 
 
 def _importances(rows: Training, draws: list[Draw]) -> Floats:

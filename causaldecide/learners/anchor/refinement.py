@@ -13,7 +13,7 @@ import numpy as np
 from causaldecide.core.arrays import Floats, Ints
 from causaldecide.learners.anchor import columns, misfit, prior, selection, urns
 from causaldecide.learners.anchor.candidates import Scan, Term, padded, terms_of, variants
-from causaldecide.learners.anchor.link import Forms, Link
+from causaldecide.learners.anchor.link import ADDED, LINKED, Forms, Link
 from causaldecide.learners.anchor.posterior import Posterior
 from causaldecide.learners.anchor.state import Draw, Reals, Terms
 from causaldecide.learners.anchor.sums import Columns, predictors
@@ -28,9 +28,11 @@ _GROWTH = 3
 _KEPT_SHARE = 0.2
 # A step takes a millisecond or two. With 4 to warm up, the tuning worlds lost a third more profit.
 _WARM_UP, _DRAWS = 12, 8
-# A round is one step of Newton's method. It has settled if it moves the mean by less than this on
-# the scale of the link, as it soon does unless the sample held next to no event.
-_SETTLED, _MOST_ROUNDS = 0.2, 30
+# A round has settled if the working likelihood's error is within this chi-squared, or this small
+# on the scale of the link. Else it is made again, each row's mean moving so far at the most.
+_SETTLED, _SLIGHT, _LONGEST_STEP, _MOST_STEPS = 10.0, 0.02, 1.5, 8
+# Terms are born in spare places. Their number does not change the prior.
+_SPARE_PLACES = 16
 # Rounds on more rows than this keep the form that the earlier ones drew.
 _FORM_IS_KNOWN = 300_000
 # About the information in 20,000 rows of a common binary outcome. See `_spread`.
@@ -46,27 +48,53 @@ class Refinement(Posterior):
         super().__init__(rows, forms, seed)
         self.sample, self.link, self.terms = sample, link, Terms.empty(0, 0)
         self.terms.part_variance[:] = prior.TERM_SD**2
+        self.room = 0
         self.always = terms_of(self.fixed_terms[:, 1], self.fixed_terms[:, :1])
         self._standardised: dict[tuple[int, ...], tuple[float, float]] = {(): (0.0, 1.0)}
 
     def refine(self, draws: list[Draw], rounds: int, count: int) -> list[Draw]:
         """``count`` draws from the later half of so many ``rounds`` on all rows."""
-        self.form = draws[-1].form
-        for power in range(int(math.log(len(self.rows) / len(self.sample), _GROWTH)), 0, -1):
-            self._renew(self.rows.thinned(len(self.rows) / _GROWTH**power, self.rng), draws)
-            draws = self._draws(_DRAWS)
+        self.form, people = draws[-1].form, self.rows.headcount
+        draws = [draw for draw in draws if draw.form == self.form]
+        for power in range(int(math.log(people / self.sample.headcount, _GROWTH)), 0, -1):
+            draws = self._settle(self.rows.thinned(people / _GROWTH**power, self.rng), draws)[0]
+        for _ in range(rounds // 2):
+            draws = self._settle(self.rows, draws)[0]
         kept: list[Draw] = []
-        for round_ in range(_MOST_ROUNDS):
-            moved = self._renew(self.rows, draws)
-            if round_ >= rounds // 2 and (moved < _SETTLED or round_ >= _MOST_ROUNDS - rounds):
-                kept += self._draws(-(-count // (rounds - rounds // 2)), self._spread)
-            if len(kept) >= count:
-                break
-            draws = self._draws(_DRAWS)
-        fitted = predictors(self.rows, self.loadings, [d for d in kept if d.form == self.form])[0]
-        residual = self.response - (self.slopes * fitted).sum(axis=0)
+        while len(kept) < count:
+            draws, residual = self._settle(self.rows, draws, -(-count // (rounds - rounds // 2)))
+            kept += draws
         variances = misfit.variances(self.rows, kept, self.slopes[1], residual)
         return misfit.added(kept[:count], variances, self.balanced_noise(count))
+
+    def _settle(
+        self, rows: Training, draws: list[Draw], count: int = 0
+    ) -> tuple[list[Draw], Reals]:
+        """A round's draws, and their residual. Given a ``count``, they are draws to keep.
+
+        A round is one step of Newton's method. It is made again if it went so far that the working
+        likelihood no longer holds, as when the smaller sample had next to no event.
+        """
+        centre, last = predictors(rows, self.loadings, draws)
+        for step in range(_MOST_STEPS):
+            self._renew(rows, draws, self._working(rows, centre, last - centre), step == 0)
+            new = self._draws(count or _DRAWS, self._spread if count else 1.0)
+            mean, newest = predictors(rows, self.loadings, new)
+            residual = self.response - (self.slopes * mean).sum(axis=0)
+            error = residual - self.root * (self.y - self.link.combine(self.form, *mean))
+            if np.sum(np.square(error, dtype=float)) < _SETTLED + _SLIGHT**2 * self._information:
+                break
+            if self.form == ADDED and step > 0:
+                # Where chances lie near a bound, an added effect never settles.
+                self.form = LINKED
+            moved = np.clip(mean - centre, -_LONGEST_STEP, _LONGEST_STEP)
+            centre, last, draws = centre + moved, centre + moved + newest - mean, new
+        return new, residual
+
+    @property
+    def _information(self) -> float:
+        """On the intercept. It grows with the rows, and with the events among them."""
+        return float(self.terms.gram[0, 0])
 
     @property
     def _spread(self) -> float:
@@ -75,7 +103,7 @@ class Refinement(Posterior):
         The prior expects no tiny terms, but with many rows those that are too small to find add up
         to as much as the posterior's own error. Each tenfold of information adds that once more.
         """
-        return float(np.sqrt(1 + max(np.log10(self.terms.gram[0, 0] / _USUAL_INFORMATION), 0)))
+        return float(np.sqrt(1 + max(np.log10(self._information / _USUAL_INFORMATION), 0)))
 
     def _draws(self, count: int, spread: float = 1.0) -> list[Draw]:
         draws = []
@@ -84,23 +112,28 @@ class Refinement(Posterior):
             draws.append(self.draw(spread * noise))
         return draws
 
-    def _step(self) -> None:
+    def _step(self, lines: bool = True) -> None:
         terms, variances = self.terms, self.variances(np.arange(self.fixed, self.slots))
-        given = self.dictionary, self.prior, self.counts, terms, self.fixed
+        self.room = max(self.room, len(self.active) - self.fixed + _SPARE_PLACES)
+        given = self.dictionary, self.prior, self.counts, terms, self.fixed, self.room
         selection.select(*given, variances, self.stands_for, self.rng)
         terms.covariance[:], terms.mean[:] = 0, 0
         self.solve()
-        self.draw_scales()
+        self.draw_scales(lines)
 
-    def _renew(self, rows: Training, draws: list[Draw]) -> float:
-        """One round, up to its draws. Returns how far it moved the mean."""
+    def _renew(self, rows: Training, draws: list[Draw], working: Working, new_form: bool) -> None:
+        """Make the pool, take its sums, and warm up."""
         by_draw = [terms_of(draw.patterns, draw.factors) for draw in draws]
         tally = Counter(term for terms in by_draw for term in dict.fromkeys(terms))
         inclusion, last = {t: n / len(draws) for t, n in tally.most_common()}, set(by_draw[-1])
         kept = [term for term in inclusion if term in last or inclusion[term] > _KEPT_SHARE]
         kept = [term for term in kept if term not in self.always][:_MOST_KEPT]
         self._fill(dict.fromkeys(kept, 1.0), last)
-        residual = self._linearise(rows, draws)
+        self.y, self.root = working.y, (root := working.root_precision(self.form))
+        if new_form and np.count_nonzero(self.forms) > 1 and len(rows) < _FORM_IS_KNOWN:
+            self.form = self._draw_form(rows, working, root)
+        (self.response, _), self.slopes = working.linearise(self.form, root)
+        residual = root * (working.y - working.recent[0, 0])
 
         new = Scan(self, rows, inclusion, self.slopes, residual).sample(_NEW_TERMS)
         near = variants(self, [term for term in kept if inclusion[term] > 0.5], _VARIANTS)
@@ -110,30 +143,24 @@ class Refinement(Posterior):
         # The lines enter before the free terms move, or those would take their place.
         self.solve()
         self.draw_scales()
-        for _ in range(_WARM_UP):
-            self._step()
-        before, after = (np.sum(np.square(v, dtype=float)) for v in (residual, self.response))
-        after += terms.mean @ (terms.gram @ terms.mean - 2 * terms.score)
-        return float(np.sqrt(abs(before - after) / terms.gram[0, 0]))
+        for step in range(_WARM_UP):
+            self._step(lines=step % 3 == 2)
 
-    def _linearise(self, rows: Training, draws: list[Draw]) -> Reals:
-        """Draw the form, and renew the working likelihood. Returns the ``draws``' residual."""
+    def _working(self, rows: Training, centre: Reals, deviation: Reals) -> Working:
+        """Near this baseline and effect, give or take one draw's ``deviation``."""
         working = Working(rows, self.link)
-        mean, last = predictors(rows, self.loadings, [d for d in draws if d.form == self.form])
-        # A draw and its mirror image have the posterior's mean, and about its spread.
-        for (baseline, effect), pace in ((last, 1.0), (2 * mean - last, 0.5)):
+        for (baseline, effect), pace in ((centre + deviation, 1.0), (centre - deviation, 0.5)):
             working.follow(self.form, baseline, effect, pace)
         working.learn_variance()
-        root, forms = working.root_precision(self.form), np.flatnonzero(self.forms).tolist()
-        if len(forms) > 1 and len(rows) < _FORM_IS_KNOWN:
-            active, chances = self._columns(rows, self.active), []
-            for form in forms:
-                (_, tangent), slopes = working.linearise(form, root)
-                sums = active.inner_products(slopes, tangent)
-                chances.append(self.noisy_log_chance(form, *sums, tangent))
-            self.form = forms[np.argmax(chances)]
-        (self.response, _), self.slopes = working.linearise(self.form, root)
-        return root * (working.y - working.recent[0, 0])
+        return working
+
+    def _draw_form(self, rows: Training, working: Working, root: Reals) -> int:
+        active, chances = self._columns(rows, self.active), {}
+        for form in np.flatnonzero(self.forms).tolist():
+            (_, tangent), slopes = working.linearise(form, root)
+            sums = active.inner_products(slopes, tangent)
+            chances[form] = self.noisy_log_chance(form, *sums, tangent)
+        return int(max(chances, key=chances.__getitem__))
 
     def _fill(self, free: dict[Term, float], active: set[Term]) -> None:
         """Make a slot for each fixed term, and for each ``free`` one with what it stands for."""

@@ -59,7 +59,7 @@ class Sampler:
         link = Link.of(link_name, rows.y, rows.weights)
         if rows.adjusted is None:
             return _joined(self._draws(rows, link, seed, forms), rows, link)
-        pilot = replace(self, effort=LIGHT.suited_to(len(rows), 0))
+        pilot = replace(self, effort=LIGHT.suited_to(rows.headcount, 0))
         full_seed, level_seed = derive_seeds(seed + 1, 2)
         full = replace(rows, x=rows.adjusted, adjusted=None)
         g = rows.shares @ pilot.regress(full, link_name, full_seed, forms).means(full.x.located)
@@ -81,7 +81,7 @@ class Sampler:
         effort, chances = self.effort, forms or link.form_priors
 
         def run(seed: int) -> list[Draw]:
-            if len(rows) <= LARGE_STUDY:
+            if rows.headcount <= LARGE_STUDY:
                 chain = Chain(rows, link, chances, seed)
                 chain.warm_up(effort.warm_up, effort.sweeps)
                 return chain.sample(effort.draws, effort.sweeps)

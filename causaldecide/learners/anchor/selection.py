@@ -17,8 +17,6 @@ from causaldecide.learners.anchor.prior import Prior
 from causaldecide.learners.anchor.state import Counts, Terms
 
 _EMPTY = -1
-# Terms are born in empty slots. Their number does not change the prior.
-_SPARE_SLOTS = 16
 
 
 @compiled
@@ -28,17 +26,18 @@ def select(
     counts: Counts,
     terms: Terms,
     fixed: int,
+    room: int,
     variances: Floats,
     stands_for: Floats,
     rng: Generator,
 ) -> None:
-    """Redraw each free active term, and some empty slots, from the whole pool.
+    """Redraw from the whole pool what each of ``room`` places holds: a free term, or nothing.
 
     ``variances`` are the coefficients' prior ones. A term's prior odds are multiplied by the
     number of terms that it ``stands_for``. ``counts`` must be those of the active terms.
     """
     size = len(variances)
-    swept, held = np.zeros((size + 1, size + 1)), [_EMPTY] * _SPARE_SLOTS
+    swept, held, filled = np.zeros((size + 1, size + 1)), np.full(room, _EMPTY), 0
     for t in range(size):
         for u in range(size):
             swept[t, u] = terms.gram[t, u]
@@ -49,7 +48,11 @@ def select(
         if terms.active[t]:
             _sweep(swept, t)
             if t >= fixed:
-                held.append(t)
+                held[filled], filled = t, filled + 1
+    # An order that depended on which places are filled would change the posterior.
+    for k in range(room):
+        other = k + int(rng.random() * (room - k))
+        held[k], held[other] = held[other], held[k]
     powers, weights = np.zeros(size + 1), np.zeros(size + 1)
     for old in held:
         if old != _EMPTY:
@@ -66,7 +69,7 @@ def select(
                 powers[t] = score * score / precision / 2
                 weights[t] = odds / sqrt(precision * variances[t])
                 top = max(top, powers[t])
-        powers[size], weights[size] = 0, len(held) - urns.total(counts.pattern)
+        powers[size], weights[size] = 0, room - urns.total(counts.pattern)
         for t in range(fixed, size + 1):
             weights[t] *= exp(max(powers[t] - top, -600.0))
         new = fixed + urns.pick(weights[fixed:], rng.random())

@@ -71,7 +71,11 @@ def _smearing(residual: Floats, buyers: Training, count: int, rng: np.random.Gen
     pooled = np.average(np.exp(residual), weights=buyers.weights)
     # A row's pull on the logarithm of the factor, beyond its pull on the regression.
     pull = np.exp(residual) / pooled - 1 - residual
-    noise = np.average(pull**2, weights=buyers.weights) / effective_size(buyers.weights) + 1e-12
+    noise = (
+        np.average(pull**2, weights=buyers.weights)
+        / effective_size(buyers.weights, buyers.row_people)
+        + 1e-12
+    )
     shares = buyers.shares[:, None]
     variance = 1 / (shares / noise + prior.SMEARING_SD**-2)
     sums = group_sums(buyers.arm, buyers.weights * pull, buyers.n_arms) / buyers.weights.sum()

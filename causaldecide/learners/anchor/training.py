@@ -43,7 +43,7 @@ class Binned:
 @dataclass(frozen=True)
 class Training:
     """``arm`` is 0 for the control, and ``weights`` have mean 1. ``adjusted`` is ``x`` with the
-    columns to adjust for, if there are any."""
+    columns to adjust for, if there are any. ``people`` is as in `Study`."""
 
     x: Binned
     y: Floats
@@ -53,6 +53,7 @@ class Training:
     weights: Floats
     clusters: Ints | None = None
     adjusted: Binned | None = None
+    people: Floats | None = None
 
     @classmethod
     def of(cls, study: Study, propensity: Floats) -> Training:
@@ -61,7 +62,8 @@ class Training:
         x, adjusted = Binned.of_study(study), None
         if study.adjust_for:
             adjusted = Binned.of_study(study.adjusted)
-        return cls(x, study.y, arm, study.n_arms, study.family, weights, study.clusters, adjusted)
+        design = study.clusters, adjusted, study.people
+        return cls(x, study.y, arm, study.n_arms, study.family, weights, *design)
 
     def take(self, rows: Ints) -> Training:
         """Some rows, sorted by arm."""
@@ -74,12 +76,26 @@ class Training:
             weights=self.weights[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
             adjusted=self.adjusted and self.adjusted.take(rows),
+            people=None if self.people is None else self.people[rows],
         )
 
     def thinned(self, count: float, rng: np.random.Generator) -> Training:
-        """About ``count`` rows at random, and more of an arm that would have few."""
-        chances = np.maximum(count / len(self), _FEWEST_OF_ARM / np.bincount(self.arm).clip(1))
-        return self.take(np.flatnonzero(rng.random(len(self), np.float32) < chances[self.arm]))
+        """About ``count`` people at random, and more of an arm that would have few."""
+        of_arm = _FEWEST_OF_ARM / np.bincount(self.arm, self.people).clip(1)
+        chances = np.maximum(count / self.headcount, of_arm).clip(0, 1)[self.arm]
+        if self.people is None:
+            return self.take(np.flatnonzero(rng.random(len(self), np.float32) < chances))
+        people = rng.binomial(self.people.astype(np.int64), chances).astype(np.float64)
+        fewer = replace(self, people=people, weights=self.weights * people / self.people)
+        return fewer.take(np.flatnonzero(people))
+
+    @property
+    def row_people(self) -> Floats | float:
+        return 1.0 if self.people is None else self.people
+
+    @property
+    def headcount(self) -> int:
+        return len(self) if self.people is None else round(self.people.sum())
 
     def __len__(self) -> int:
         return len(self.y)

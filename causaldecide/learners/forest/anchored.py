@@ -69,7 +69,7 @@ def fit_anchored(
     study, data = given.study, Training.of(given.study, given.chances)
     model = fit_anchor(data, seed, effort, given.threads)
     too_few = np.bincount(study.arm).min() < _FEWEST_ROWS or study.n_clusters < _FEWEST_CLUSTERS
-    if too_few or len(study) > MOST_ROWS_FOR_FORESTS:
+    if too_few or study.headcount > MOST_ROWS_FOR_FORESTS:
         return AnchoredForests(model, {}), None
     anchor, (for_effects, for_level) = model.means(data.x.located), model.importance
     held_out = cache(partial(held_out_means, model, data))
@@ -79,7 +79,7 @@ def fit_anchored(
         level_task(study, anchor, for_level),
     ):
         if len(task.features.columns) and (
-            fitted := fit_correction(given, task, anchor, held_out(), of_arm(change, study.arm))
+            fitted := fit_correction(given, task, anchor, held_out, of_arm(change, study.arm))
         ):
             corrections[task.role], change = fitted[0], change + fitted[1]
     return AnchoredForests(model, corrections), held_out() + change if corrections else None

@@ -31,7 +31,11 @@ from causaldecide.learners.anchor.training import Training
 from causaldecide.learners.base import Learner
 from causaldecide.learners.common import check_flag
 from causaldecide.learners.forest import summaries
-from causaldecide.learners.forest.anchored import AnchoredForests, fit_anchored
+from causaldecide.learners.forest.anchored import (
+    MOST_ROWS_FOR_FORESTS,
+    AnchoredForests,
+    fit_anchored,
+)
 from causaldecide.learners.forest.growing import ForestInputs
 from causaldecide.learners.forest.plain import PlainForests, fit_plain
 from causaldecide.learners.forest.summaries import OutOfBag
@@ -147,8 +151,12 @@ class CausalForest(Learner):
 
     def _train(self, study: Study) -> Self:
         super()._train(study)
-        self.study_: Study = study
+        self.study_: Study = self._learns_from(study)
         return self
+
+    def _learns_from(self, study: Study) -> Study:
+        forests_grow = self.preset == "grf" or study.headcount <= MOST_ROWS_FOR_FORESTS
+        return super()._learns_from(study) if forests_grow else study
 
     def _fit(self, study: Study) -> None:
         preset = check_choice("preset", self.preset or "default", ("default", "grf"))

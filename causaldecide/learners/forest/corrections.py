@@ -9,12 +9,14 @@ on the out-of-bag ``d``, and is zero unless that slope is clearly positive. A sm
 goes first, so that a forest that cannot help costs little to fit and nothing to predict.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causaldecide.bridge import Forest, GrfArguments
 from causaldecide.core.arrays import Floats, Ints, batches, effective_size
+from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.data.study import Study
 from causaldecide.learners.anchor.training import of_arm
 from causaldecide.learners.forest.growing import ForestInputs
@@ -55,7 +57,7 @@ class Correction:
 
 
 def fit_correction(
-    given: ForestInputs, task: Task, anchor: Floats, held_out: Floats, earlier: Floats
+    given: ForestInputs, task: Task, anchor: Floats, held_out: Callable[[], Floats], earlier: Floats
 ) -> tuple[Correction, Floats] | None:
     """The correction and its out-of-bag values for the study's rows; or None if it does not help.
 
@@ -68,10 +70,12 @@ def fit_correction(
     x, y = task.features(study.x, anchor), study.y - earlier
     target = y - of_arm(anchor, study.arm) + (task.exposure * (task.replaces @ anchor)).sum(axis=0)
     trees = given.options.get("num_trees", _TREES)
-    for size, needed, judges in (
-        (min(_PILOT_TREES, trees), _PROMISING, [held_out]),
-        (trees, _CLEAR, [held_out, (anchor + held_out) / 2]),
-    ):
+    for size, needed in ((min(_PILOT_TREES, trees), _PROMISING), (trees, _CLEAR)):
+        if needed == _CLEAR:
+            judges = [held_out(), (anchor + held_out()) / 2]
+        else:
+            # Among many rows, one pulls the anchor too little to matter to a pilot.
+            judges = [anchor if len(study) > LARGE_STUDY else held_out()]
         forest = _grow(given, task, x, target, size)
         grown, drawn = Trees.of(forest), [np.sort(rows) for rows in forest.drawn()]
         splits, values, views = grown.splits.pooled(x), _leaf_estimates(grown.moments), []

@@ -109,7 +109,7 @@ def average_effects(
     if equal_clusters and study.clusters is not None:
         weights = 1 / np.bincount(study.clusters)[study.clusters]
     shares, long_tailed = weights / weights.sum(), study.family.long_tailed
-    sampling = Sampling(shares, study.clusters, level, 0, 0, long_tailed=long_tailed)
+    sampling = Sampling(shares, study.clusters, level, 0, 0, long_tailed, study.row_people)
     gain, eligible = scores.gain(study, sampling), study.eligible
 
     def table(arm: int) -> pd.DataFrame:

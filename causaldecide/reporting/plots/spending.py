@@ -30,7 +30,7 @@ def spend(subject: Subject) -> Chart:
     """
     chart = _against_money(subject, "Spent on")
     rule, sample = subject.rule, subject.sample
-    count, several = len(sample.study), len(sample.offers) > 1
+    count, several = sample.study.headcount, len(sample.offers) > 1
     # An arm is drawn alone if there is a colour for each.
     arms = range(len(sample.offers) if several and len(sample.offers) < len(SERIES) else 0)
     alone = [replace(rule, arms=(arm,), instability=None) for arm in arms]
@@ -62,7 +62,7 @@ def _against_money(subject: Subject, heading: str) -> Chart:
         raise subject.refusal(f"is about money, and this counts outcomes. Try {literal('profit')}")
     if not subject.spends:
         raise subject.refusal(f"needs a treatment that costs something. Try {literal('profit')}")
-    heading += f" a list of {words.count(len(subject.sample.study))}"
+    heading += f" a list of {words.count(subject.sample.study.headcount)}"
     x, y = (Axis(wording.with_currency(label, words)) for label in (heading, "Profit"))
     return Chart(x, y)
 
@@ -71,7 +71,7 @@ def budget(subject: Subject, budgets: ArrayLike | None = None) -> Chart:
     """Profit against the budget for a list the size of the study, beside a random list."""
     chart = _against_money(subject, "Budget for")
     rule, sample = subject.rule, subject.sample
-    count, arguments = len(sample.study), subject.limit_arguments
+    count, arguments = sample.study.headcount, subject.limit_arguments
     given = arguments.get("budget_per_row")
     if budgets is None:
         spend = sample.payoff.spend(rule.means) * sample.sampling.weights

@@ -39,7 +39,7 @@ KINDS = [
         "outcome treatment cluster treated control positive propensity weights strata categorical",
         "counts adjust_for adjusting accept findings offered blocks missing used=_used family",
         "covariates arms labels source_index=_source_index by_position=_by_position",
-        "data y arm encoder clusters row_weights known_propensities",
+        "data y arm encoder clusters row_weights known_propensities people",
         cache="_cache",
     ),
 ]  # fmt: skip
