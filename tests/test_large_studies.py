@@ -81,6 +81,6 @@ def test_scores_from_a_sample_of_the_rows_remove_confounding(monkeypatch):
 
 def test_threads_do_not_change_a_report(analysis, tmp_path, monkeypatch):
     in_turn = analysis.report(tmp_path / "in_turn.html").read_text()
-    monkeypatch.setattr(parallel, "_ROWS_FOR_THREADS", 0)
+    monkeypatch.setattr(parallel, "_FEWEST_FOR_THREADS", 0)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     assert analysis.report(tmp_path / "at_once.html").read_text() == in_turn

@@ -14,9 +14,11 @@ from causaldecide.core.spelling import argument, kind_of
 from causaldecide.core.types import ByArm, ColumnName, Folds, Frame, RandomState
 from causaldecide.core.words import Words
 from causaldecide.data.frames import as_frame
+from causaldecide.data.observations import LARGE_STUDY
 from causaldecide.data.study import Study, check_study
 from causaldecide.decision.costs import CostBenefit, Costs, check_costs, cost_columns
 from causaldecide.decision.limits import Capacity, Limits
+from causaldecide.evaluation.diagnostics.design_checks import assignment
 from causaldecide.evaluation.judging import check_known_beforehand
 from causaldecide.learners.base import Learner, check_learner
 from causaldecide.nuisance.cross_fitting import outcome_fit, propensities
@@ -103,7 +105,10 @@ def analyze(
             f"{size}. Name any that you want in {argument('compare')}."
         )
     named, modelled = name_learners(deciding, compare), study.with_covariates(cost_columns(costs))
-    meanwhile = [partial(fit, modelled, random_state=seed) for fit in (propensities, outcome_fit)]
+    meanwhile = [
+        *(partial(fit, modelled, random_state=seed) for fit in (outcome_fit, propensities)),
+        partial(assignment, judged),
+    ]
     with parallel.counting(2, "Analysing") as steps:
         fitted = fit_and_predict(named, study, test, folds, seed, steps, meanwhile)
         result = judge_held_out(judged, fitted.held_out, costs, settings)
@@ -115,6 +120,8 @@ def analyze(
         )  # fmt: skip
         diagnostics = analysis.diagnostics
         steps.done()
+    if study.headcount > LARGE_STUDY:
+        study.forget("x", "w", "row_hashes", "enough rows")
     diagnostics.warn()
     return analysis
 

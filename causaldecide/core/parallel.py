@@ -18,8 +18,8 @@ from causaldecide.core.errors import InputError, check_count, warn
 
 # In seconds. A quicker job needs no bar, and one that is shown is redrawn this often.
 PROGRESS_DELAY, _REFRESH = 3, 0.5
-# With fewer rows, threads wait for one another longer than they work.
-_ROWS_FOR_THREADS = 100_000
+# With fewer rows, threads wait for one another longer than they work. With more, memory is short.
+_FEWEST_FOR_THREADS, _MOST_FOR_THREADS = 100_000, 3_000_000
 _outer_bar: ContextVar[tqdm | None] = ContextVar("outer_bar", default=None)
 
 
@@ -84,8 +84,8 @@ def side_by_side[T](jobs: Sequence[Callable[[], T]], rows: int, description: str
     NumPy lets another thread run while it works on a long array. More threads would mostly wait
     for memory, and each would take its own.
     """
-    if rows <= _ROWS_FOR_THREADS:
-        return [job() for job in jobs]
+    if not _FEWEST_FOR_THREADS < rows <= _MOST_FOR_THREADS:
+        return [job() for job in progress(jobs, len(jobs), description)]
     with counting(len(jobs), description) as steps:
         return in_threads(jobs, min(thread_count(None), 2), steps)
 

@@ -198,6 +198,11 @@ class Observations:
             self._cache[key] = make()
         return self._cache[key]
 
+    def forget(self, *keys: Hashable) -> None:
+        """Free the memory of what is remembered. It is made again when next needed."""
+        for key in keys:
+            self._cache.pop(key, None)
+
     def numbers(self, name: ColumnName, role: str) -> Floats:
         """A complete numeric column."""
         values = column(self.data, name, role)

@@ -56,8 +56,11 @@ class Instability:
         for _ in range(np.clip(_DRAWS // sampling.count, _FEWEST_VARIANTS, _MOST_VARIANTS)):
             draws = rng.standard_normal((self.shifts.shape[1], sampling.count), dtype=np.float32)
             draws = draws if sampling.clusters is None else draws[:, sampling.clusters]
-            effect, treated = np.einsum("qmar,mr->qar", self.shifts, draws)
-            yield Means(means.effect + effect, means.treated + treated)
+            moved = np.einsum("qmar,mr->qar", self.shifts, draws)
+            # The shifts are single precision, so a variant needs no more.
+            moved[0] += means.effect
+            moved[1] += means.treated
+            yield Means(*moved)
 
     def departures(self, of_variants: Sequence[Floats]) -> Floats:
         """From something's value under each variant (first axis), numbers whose squares sum to

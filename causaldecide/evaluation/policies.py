@@ -108,7 +108,7 @@ class Limited:
 
     def widened(self, measure: Callable[[Limited], Statistic]) -> Statistic:
         """As `Rule.widened`."""
-        return self.rule.with_variants(measure(self), list(map(measure, self.variants)))
+        return self.rule.with_variants(measure(self), [measure(v).influence for v in self.variants])
 
     def measure(self, gain: Gain) -> Statistic:
         return self.widened(lambda limited: limited._measure(gain))

@@ -94,6 +94,7 @@ class ProfitPosterior:
         at_stake = np.abs(observed).max() + sample.profit_sd
         floor = 1e-7 * at_stake or 1.0
         errors += np.eye(len(errors)) * floor**2
+        del readings
         design = np.vstack([np.eye(arms, len(errors)), *map(held_out.loadings, _probes(held_out))])
 
         std_errors, tested = np.sqrt(np.diag(errors)), held_out.spreads
@@ -103,6 +104,7 @@ class ProfitPosterior:
         priors = product(of_arms, _slopes(slope_errors))
         mixture = [_joined(*pair).updated(design, observed, errors) for pair in priors]
         mean, draws = _sampled(mixture, sample.sampling)
+        del held_out
         credit = np.minimum(_MOST_GROWTH * tested / np.maximum(final.spreads, 1e-150), 1)
         # Where every score is 0, the floor is all that the draws would show.
         credit = np.r_[np.full(arms, at_stake > 0), credit]
@@ -114,9 +116,9 @@ class ProfitPosterior:
         return self.mean @ loadings, self.draws @ loadings
 
 
-def _probes(predicted: PredictedProfit) -> list[Floats]:
+def _probes(predicted: PredictedProfit) -> Iterator[Floats]:
     """The parts without their unit, so that the scores' covariance with each is a profit."""
-    return [part / (predicted.rule.sample.profit_sd or 1.0) for part in predicted.parts]
+    return (part / (predicted.rule.sample.profit_sd or 1.0) for part in predicted.parts)
 
 
 def _readings(predicted: PredictedProfit) -> list[Statistic]:
@@ -128,12 +130,14 @@ def _readings(predicted: PredictedProfit) -> list[Statistic]:
     def covariance_with(centred: Floats) -> Statistic:
         return sample.profit.statistic(centred, -sample.sampling.weights * (by_arm @ centred))
 
-    by_rule = [
-        list(map(covariance_with, _probes(variant)))
-        for variant in (predicted, *map(PredictedProfit, rule.variants))
-    ]
+    def influences(variant: Rule) -> list[Floats]:
+        return [covariance_with(probe).influence for probe in _probes(PredictedProfit(variant))]
+
+    readings = list(map(covariance_with, _probes(predicted)))
+    by_variant = list(map(influences, rule.variants))
     return means + [
-        rule.with_variants(first, varied) for first, *varied in zip(*by_rule, strict=True)
+        rule.with_variants(reading, [varied.pop(0) for varied in by_variant])
+        for reading in readings
     ]
 
 
@@ -141,8 +145,8 @@ def covariance(sampling: Sampling, statistics: Sequence[Statistic]) -> Floats:
     """The standard errors are read from the intervals, which allow for few events or clusters."""
 
     def products(by_statistic: Sequence[Floats]) -> Floats:
-        totals = np.array([sampling.totals(per_row) for per_row in by_statistic])
-        return totals @ totals.T
+        totals = list(map(sampling.totals, by_statistic))
+        return np.array([[first @ second for second in totals] for first in totals])
 
     plain = products([statistic.influence for statistic in statistics])
     unstable = [k for k, statistic in enumerate(statistics) if np.ndim(statistic.instability)]

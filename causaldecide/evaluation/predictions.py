@@ -42,10 +42,10 @@ class PredictedProfit:
 
     def _centred(self, values: Floats) -> Floats:
         weights, fold = self.rule.sample.sampling.weights, self.rule.fold
-        return self._allowed * [
-            centred_within_folds(of_arm, weights * allowed, fold)
-            for of_arm, allowed in zip(values, self._allowed, strict=True)
-        ]
+        centred = np.empty(values.shape)
+        for line, of_arm, allowed in zip(centred, values, self._allowed, strict=True):
+            np.multiply(centred_within_folds(of_arm, weights * allowed, fold), allowed, out=line)
+        return centred
 
     def mean(self, values: Policy) -> Floats:
         """By arm, over all rows."""
@@ -69,6 +69,7 @@ class PredictedProfit:
         control = _winsorised(rule.means.treated - rule.means.effect)
         whole = self._centred(rule.sample.payoff.ecp(Means(effect, control + effect)))
         centred = self._centred(effect)
+        del effect, control
         shared = centred.sum(axis=0) / np.maximum(self._allowed.sum(axis=0), 1)
         effects = [centred] if len(centred) == 1 else [shared * self._allowed, centred - shared]
         varying = [self._centred(self.worth * part) for part in effects]

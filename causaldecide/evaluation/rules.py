@@ -164,13 +164,13 @@ class Rule:
 
     def widened(self, measure: Callable[[Rule], Statistic]) -> Statistic:
         """``measure`` of this rule, with the variance that the rule's instability adds."""
-        return self.with_variants(measure(self), [measure(variant) for variant in self.variants])
+        return self.with_variants(measure(self), [measure(v).influence for v in self.variants])
 
-    def with_variants(self, statistic: Statistic, varied: Sequence[Statistic]) -> Statistic:
-        """``varied`` are the same statistic for each of `variants`."""
+    def with_variants(self, statistic: Statistic, influences: Sequence[Floats]) -> Statistic:
+        """``influences`` are the same statistic's for each of `variants`."""
         if self.instability is None:
             return statistic
-        departures = self.instability.departures([variant.influence for variant in varied])
+        departures = self.instability.departures(influences)
         return replace(statistic, instability=departures)
 
     def widened_curve(self, draw: Callable[[Rule], Curve]) -> Curve:

@@ -7,6 +7,7 @@ from causaldecide.core.display import Alert
 from causaldecide.core.spelling import call
 from causaldecide.core.words import Interval, arm_name, listed
 from causaldecide.evaluation.arms import allowing_for, single_arms
+from causaldecide.learners.forest.anchored import MOST_ROWS_FOR_FORESTS
 from causaldecide.reporting import pricing
 from causaldecide.reporting.advice import Advice
 from causaldecide.reporting.results import Reported
@@ -190,6 +191,11 @@ def _model(analysis: Reported) -> str:
     match name, getattr(analysis.learner, "decided_by", None):
         case "Anchor", _:
             return "A Bayesian regression (Anchor)."
+        case "CausalForest", "anchor" if analysis.study.headcount > MOST_ROWS_FOR_FORESTS:
+            return (
+                "A Bayesian regression (Anchor) decided alone. With so many rows, causal forests "
+                "add too little to be tried."
+            )
         case "CausalForest", "anchor":
             return (
                 "A Bayesian regression (Anchor) decided alone. Causal forests were tried on top of "

@@ -32,7 +32,7 @@ def small_chain(rows=40):
     chain = Chain(training(x, y, arm).take(np.arange(rows)), link, link.form_priors, seed=1)
     chain.terms.part_variance[:] = 0.3, 0.8
     chain._relinearise(choose_form=False)
-    chain._solve()
+    chain.solve()
     return chain
 
 
@@ -102,7 +102,7 @@ def test_without_information_the_terms_follow_their_prior():
 def test_rank_one_updates_keep_the_exact_posterior():
     chain = small_chain(400)
     chain.warm_up(6, 1)
-    chain._solve()
+    chain.solve()
     *_, terms = sweeps(chain, chain.slots - chain.fixed, 20)
     on = 0.3**2
     columns.switch_lines(

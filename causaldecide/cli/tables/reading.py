@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from causaldecide.cli.tables.header import respellings
 from causaldecide.cli.tables.layout import READ, Layout, format_of
@@ -79,7 +80,10 @@ class Table:
         return self._numbers.convert(renamed, self.numeric)
 
     def whole(self) -> pd.DataFrame:
-        return self.understood(pd.concat(self.parts()))
+        frame = self.understood(pd.concat(self.parts()))
+        # Arrow would keep the parts' memory for itself.
+        pa.default_memory_pool().release_unused()
+        return frame
 
     def whole_with_types(self) -> pd.DataFrame:
         """`whole`, with numbers and dates in the columns that were not asked for too."""

@@ -60,8 +60,7 @@ def _audit_bundles(study: Observations) -> None:
 
 
 def _with_blocks(study: Observations, also: list[ColumnName]) -> Baseline:
-    for stale in ("block_shares", "baseline"):
-        study._cache.pop(stale, None)
+    study.forget("block_shares", "baseline")
     study.blocks, study.offered = blocks.find_blocks(study, also)
     study.known_propensities = read_propensities(study)
     return Baseline.of(study)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from causaldecide.core.arrays import Floats, Ints, effective_size, group_sums, take_rows
+from causaldecide.core.arrays import Floats, Ints, batches, effective_size, group_sums, take_rows
 from causaldecide.core.types import Label
 from causaldecide.data.family import Family
 from causaldecide.data.fences import standardise
@@ -17,6 +17,7 @@ from causaldecide.nuisance import cross_fitting
 
 # As many bars as a plot of half a page shows clearly.
 _BINS = 30
+_BATCH_ROWS = 20_000
 
 
 def shown_arms(study: Study) -> dict[Label, int]:
@@ -31,21 +32,27 @@ def _inverse_weights(study: Study, chances: Floats) -> Floats:
 
 def balance(study: Study, chances: Floats) -> pd.DataFrame:
     """Standardised mean differences, as observed and after weighting by the propensity."""
-    x, center, scale = standardise(study.encoder.fill(study.x))
-    names, inverse = study.encoder.filled_features, _inverse_weights(study, chances)
+    x, names = study.encoder.fill(study.x), study.encoder.filled_features
+    # Any rows give a centre and a scale that keep the squares accurate.
+    _, center, scale = standardise(x[:: -(-len(x) // _BATCH_ROWS)])
+    weights, inverse = study.unit_weights, _inverse_weights(study, chances)
 
     def check(arm: int) -> pd.DataFrame:
         arms = np.array([study.arm == arm, study.arm == 0]) * study.rows_of_pair(arm)
-        raw, adjusted = (arms * w / (arms @ w)[:, None] for w in (study.unit_weights, inverse))
-        means = raw @ x
-        variance = (np.einsum("i,ij,ij->j", raw.sum(axis=0), x, x) - (means**2).sum(axis=0)) / 2
-        sd = np.sqrt(np.maximum(variance, 1e-12))
+        sums, totals = np.zeros((3, 2, x.shape[1])), np.zeros((3, 2, 1))
+        for rows in batches(len(x), _BATCH_ROWS):
+            part = (x[rows] - center) / scale
+            raw, adjusted = (arms[:, rows] * w[rows] for w in (weights, inverse))
+            sums += [raw @ part, raw @ part**2, adjusted @ part]
+            totals += np.sum([raw, raw, adjusted], axis=2, keepdims=True)
+        means, squares, weighted = sums / totals
+        sd = np.sqrt(np.maximum((squares - means**2).mean(axis=0), 1e-12))
         table = {
             "covariate": names,
             "treated_mean": center + scale * means[0],
             "control_mean": center + scale * means[1],
             "difference": (means[0] - means[1]) / sd,
-            "weighted_difference": (adjusted[0] - adjusted[1]) @ x / sd,
+            "weighted_difference": (weighted[0] - weighted[1]) / sd,
         }
         return pd.DataFrame(table).iloc[: len(names) if study.covariates else 0]
 
@@ -53,7 +60,12 @@ def balance(study: Study, chances: Floats) -> pd.DataFrame:
 
 
 def assignment(study: Study) -> pd.DataFrame:
-    return stack_by_arm(study.labels, lambda arm: pd.DataFrame([assignment_test(study, arm)]))
+    def test(arm: int) -> pd.DataFrame:
+        return pd.DataFrame(
+            [study.remember(("assignment", arm), lambda: assignment_test(study, arm))]
+        )
+
+    return stack_by_arm(study.labels, test)
 
 
 def assignment_test(study: Study, arm: int = 1) -> dict[str, float]:

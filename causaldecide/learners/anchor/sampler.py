@@ -32,13 +32,17 @@ class Effort:
         """Many covariates take longer to search, and many rows leave less to average over."""
         if rows > LARGE_STUDY:
             rounds = math.ceil(self.rounds * min(100_000 / rows, 1))
-            return replace(self, chains=self.chains // 2, rounds=rounds)
+            fewer = replace(self, chains=self.chains // 2, rounds=rounds)
+            one_chain = replace(fewer, chains=1, draws=fewer.chains * self.draws)
+            return one_chain if rows > _MOST_ROWS_FOR_TWO else fewer
         return replace(self, sweeps=2 * self.sweeps) if covariates > 20 and rows < 10_000 else self
 
 
 # ``benchmarks/anchor.py chains`` measures how far the shorter chains are from the long ones.
 LIGHT, FULL, LONG = Effort(2, 12, 18), Effort(4, 21, 24, rounds=4), Effort(8, 24, 32, 4, rounds=12)
 EFFORTS = {"light": LIGHT, "full": FULL, "long": LONG}
+# A chain takes some 130 bytes a row, so beyond this there is only one.
+_MOST_ROWS_FOR_TWO = 3_000_000
 # Rows and steps of the chain that a refinement starts from. More of either did no better.
 _SAMPLE_ROWS, _SAMPLE_STEPS = 8000, 3
 
