@@ -142,7 +142,7 @@ def trials(options: argparse.Namespace) -> pd.DataFrame:
         ("Hillstrom", real_data.hillstrom, {"outcome": "spend"}, {"value": 0.3, "contact": 0.1}),
         ("GGL 2008", real_data.ggl2008, {}, {"value": 100, "contact": 7}),
     ):
-        settings = load()[0].settings() | changes | {"treated": None}
+        settings = load()[0].settings() | changes | {"treated": None, "outcome_type": None}
         frame = pd.read_csv(real_data.DATA / f"{name.lower().replace(' ', '')}.csv.gz")
         lines[name] = _with_files(
             lambda: cd.Study(frame, **settings),  # noqa: B023

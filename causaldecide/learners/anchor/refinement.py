@@ -35,8 +35,9 @@ _SETTLED, _SLIGHT, _LONGEST_STEP, _MOST_STEPS = 10.0, 0.02, 1.5, 8
 _SPARE_PLACES = 16
 # Rounds on more rows than this keep the form that the earlier ones drew.
 _FORM_IS_KNOWN = 300_000
-# About the information in 20,000 rows of a common binary outcome. See `_spread`.
-_USUAL_INFORMATION = 5000
+# See `_spread`. With about the information in 20,000 rows of a common binary outcome, this share
+# more variance makes intervals as long as those of chains on all rows.
+_USUAL_INFORMATION, _LEFT_OUT = 5000, 0.7
 
 
 class Refinement(Posterior):
@@ -100,10 +101,11 @@ class Refinement(Posterior):
     def _spread(self) -> float:
         """What the coefficients' errors are multiplied by.
 
-        The prior expects no tiny terms, but with many rows those that are too small to find add up
-        to as much as the posterior's own error. Each tenfold of information adds that once more.
+        A pool holds few of the terms that are too small to find. With many rows those add up to as
+        much as the posterior's own error, and each tenfold of information adds that once more.
         """
-        return float(np.sqrt(1 + max(np.log10(self._information / _USUAL_INFORMATION), 0)))
+        tenfolds = max(np.log10(self._information / _USUAL_INFORMATION), 0)
+        return float(np.sqrt(1 + _LEFT_OUT + tenfolds))
 
     def _draws(self, count: int, spread: float = 1.0) -> list[Draw]:
         draws = []
