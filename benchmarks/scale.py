@@ -8,32 +8,17 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import causaldecide as cd
-from benchmarks import real_data
 from benchmarks.arm_worlds import OFFERS
 from benchmarks.contenders import peak_gigabytes
 from benchmarks.estimators import ours
-from benchmarks.problems import any_arms, score
+from benchmarks.problems import any_arms
 
 Timed = Callable[[], str]
-
-
-def fit(n: int) -> Timed:
-    sim, new = (
-        cd.datasets.simulate("pocket", n),
-        cd.datasets.simulate("pocket", 10_000, random_state=1),
-    )
-
-    def job() -> str:
-        table = cd.CausalForest(random_state=1).fit(sim.study()).predict(new.data)
-        return _outcome(score({name: table[name].to_numpy() for name in table}, new))
-
-    return job
 
 
 def fit_offers() -> Timed:
@@ -43,11 +28,6 @@ def fit_offers() -> Timed:
 
 def _outcome(found: dict[str, float]) -> str:
     return f"{found['lost']:.2%} of profit lost; coverage {found['coverage']:.2f}"
-
-
-def ggl2008() -> Timed:
-    study, costs = real_data.ggl2008()
-    return lambda: f"{len(study):,} rows: {cd.analyze(study, costs).recommendation}"
 
 
 def scoring() -> Timed:
@@ -68,10 +48,7 @@ def evaluation() -> Timed:
 
 
 JOBS: dict[str, Callable[[], Timed]] = {
-    "fit-100k": partial(fit, 100_000),
-    "fit-1m": partial(fit, 1_000_000),
     "fit-1m-four-arms": fit_offers,
-    "analyze-ggl2008": ggl2008,
     "predict-5m": scoring,
     "evaluate-14m": evaluation,
 }
