@@ -105,3 +105,13 @@ def test_strata_reach_every_bundle():
     assert effects[0]["std_error"] == pytest.approx(effects[1]["std_error"], rel=0.1)
     with pytest.raises(cd.InputError, match="'phase'"):
         judged(cd.Study(table, counts="n", **SETTINGS))
+
+
+@pytest.mark.parametrize("people", [10_000, 10_000_000])
+def test_another_table_of_the_same_cells_can_judge(people):
+    study = cd.Study(table_of(people), counts="n", **SETTINGS)
+    options = {"learner": cd.Anchor(effort="light"), "compare": []}
+    analysis = cd.analyze(study, COSTS, test=table_of(people, seed=1), **options)
+    assert analysis.evaluation.n_rows == people
+    with pytest.raises(cd.InputError, match="in-sample"):
+        cd.analyze(study, COSTS, test=table_of(people), **options)

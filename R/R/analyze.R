@@ -13,7 +13,7 @@
 #' @param unit The column of rows that are treated together, such as a household.
 #' @param revenue The column of observed money to judge on, in place of the assumed benefits.
 #' @param folds A count, a label per row, or the name of a column of labels. For `analyze()`,
-#'   `NULL` is 5, or 10 in a study of up to 5,000 rows.
+#'   `NULL` is 10 up to 5,000 rows, 5 up to 25,000, 3 up to 300,000, and then 2.
 #' @param random_state A seed, or `NULL` to draw one from R's stream, which honours [set.seed()].
 #' @param eligible The logical column that says which rows may be treated, or such columns named by
 #'   arm: `c(call = "has_phone")`.

@@ -28,6 +28,10 @@ generics::augment
 augment.causaldecide_analysis <- function(x, data = x$study$data, newdata = NULL, level = 0.95,
                                           ...) {
   rows <- if (is.null(newdata)) data else newdata
+  # Where the study's rows are bundles, its own list is of their people.
+  if (missing(data) && is.null(newdata) && !is.null(x$study$people)) {
+    rows <- x$study$one_row_each(Inf)$data
+  }
   added <- one_line_each(stats::predict(x, rows, level))
   decides <- !inherits(x, "causaldecide_learner") && !is.null(x$costs)
   if (decides || ...length() > 0) {

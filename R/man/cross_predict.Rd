@@ -19,7 +19,7 @@ cross_predict(
 \item{study}{A \code{\link[=study]{study()}}.}
 
 \item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
-\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
+\code{NULL} is 10 up to 5,000 rows, 5 up to 25,000, 3 up to 300,000, and then 2.}
 
 \item{scheme}{\code{"auto"} trains each fold's model on the earlier folds, so the first fold is \code{NA}
 and \code{\link[=evaluate]{evaluate()}} gives valid intervals. \code{"jackknife"}, which \code{\link[=analyze]{analyze()}} uses, trains on all

@@ -22,7 +22,7 @@ outcome_scores(
 \item{outcome_model, propensity_model}{Models from \code{\link[=python_estimator]{python_estimator()}}.}
 
 \item{folds}{A count, a label per row, or the name of a column of labels. For \code{analyze()},
-\code{NULL} is 5, or 10 in a study of up to 5,000 rows.}
+\code{NULL} is 10 up to 5,000 rows, 5 up to 25,000, 3 up to 300,000, and then 2.}
 
 \item{random_state}{A seed, or \code{NULL} to draw one from R's stream, which honours \code{\link[=set.seed]{set.seed()}}.}
 

@@ -50,7 +50,11 @@ class TrainingRecord:
     @classmethod
     def of(cls, study: Study) -> TrainingRecord:
         # A row is known by its covariates if no other has them, or else together with its label.
-        keys = np.concatenate([study.row_hashes, _labelled(study.row_hashes, study.index)])
+        # Rows made from counts are numbered alike in any two studies, so their labels say nothing.
+        labelled = _labelled(study.row_hashes, study.index)
+        keys = np.concatenate(
+            [study.row_hashes, labelled if study.counts is None else 0 * labelled]
+        )
         distinct, first, counts = np.unique(keys, return_index=True, return_counts=True)
         cells = np.tile(_cells(study), 2)[first[counts == 1]]
         return cls(_fingerprint(study), distinct[counts == 1], cells)
@@ -154,4 +158,6 @@ def _names_hash(encoder: Encoder) -> str:
 def _fingerprint(study: Study) -> str:
     """A hash of the rows that ignores their order and labels."""
     rows = mix(mix(study.row_hashes, _cells(study).astype(np.uint64)), np.uint64(1))  # type: ignore[arg-type]
+    if study.people is not None:
+        rows = mix(rows, study.people.astype(np.uint64))
     return f"{int(rows.sum()) >> 24:010x}"

@@ -69,8 +69,12 @@ class Ranges:
         return len(self.cuts) + 2
 
     def codes(self, values: Floats) -> Ints:
-        band = np.where(np.isnan(values), len(self) - 1, np.searchsorted(self.edges, values))
-        return band.astype(np.int8)
+        # With so few edges this is several times quicker than a search.
+        band = np.zeros(len(values), dtype=np.int8)
+        for edge in self.edges:
+            band += values > edge
+        band[np.isnan(values)] = len(self) - 1
+        return band
 
     def read(self, values: pd.Series, missing: Collection[str]) -> Ints:
         """The bands of a column of new rows."""

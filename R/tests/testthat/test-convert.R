@@ -50,6 +50,18 @@ test_that("one row, no rows and row names work", {
   expect_identical(dim(predict(analysis, frame[0, ])), c(0L, ncol(whole)))
 })
 
+test_that("a large summary table is analysed in bundles, and its list is of people", {
+  cells <- expand.grid(y = 0:1, w = 0:1, x = 0:1)
+  cells$people <- c(9000, 1000, 9000, 1000, 9000, 1000, 7000, 3000)
+  bundled <- study(cells, "y", "w", "x", counts = "people")
+  expect_lt(nrow(bundled$data), 10000)
+  costs <- campaign(value = 100, contact = 5)
+  analysis <- analyze(bundled, costs, learner = t_learner(), compare = list())
+  expect_equal(glance(analysis)$nobs, 40000)
+  listed <- augment(analysis)
+  expect_equal(c(nrow(listed), sum(listed$.treat), sum(listed$x[listed$.treat])), c(4, 2, 2) * 1e4)
+})
+
 test_that("strata, codes and counts reach the study", {
   cells <- expand.grid(y = 0:1, w = 0:1, store = c(101, 205, 310), wave = 1:2)
   cells$people <- 10 + seq_len(24)
