@@ -5,7 +5,7 @@
 #'   describes the effects, and gives no verdict and no list.
 #' @param learner The learner that decides; by default [causal_forest_learner()].
 #' @param compare A learner or a list of them, judged beside it. By default the linear S- and
-#'   T-learners; `list()` for none.
+#'   T-learners, unless the study has hundreds of columns or over 200,000 rows; `list()` for none.
 #' @param test A separate data frame to judge on, in place of cross-prediction.
 #' @param budget The most expected spend, over all arms.
 #' @param capacity The most rows (or units) to treat. A named vector or list gives it by arm, and

@@ -32,7 +32,7 @@ describes the effects, and gives no verdict and no list.}
 \item{learner}{The learner that decides; by default \code{\link[=causal_forest_learner]{causal_forest_learner()}}.}
 
 \item{compare}{A learner or a list of them, judged beside it. By default the linear S- and
-T-learners; \code{list()} for none.}
+T-learners, unless the study has hundreds of columns or over 200,000 rows; \code{list()} for none.}
 
 \item{test}{A separate data frame to judge on, in place of cross-prediction.}
 
