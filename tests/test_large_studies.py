@@ -1,6 +1,5 @@
 """What changes in `analyze` beyond 20,000 rows."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -68,15 +67,28 @@ def test_one_bar_covers_the_whole_analysis(capsys, monkeypatch):
     assert updates[-1][1] == bar.total > 6
 
 
-def test_scores_from_a_sample_of_the_rows_remove_confounding(monkeypatch):
-    monkeypatch.setattr(cross_fitting, "_ROWS", 20_000)
-    sim = cd.datasets.simulate("confounded", 200_000, n_covariates=5)
-    scores = cd.outcome_scores(sim.study(), folds=None)
-    effects = scores["s11"] - scores["s10"]
-    error = effects.std() / np.sqrt(len(effects))
-    rates = sim.data.groupby("treated")["outcome"].mean()
-    assert abs(effects.mean() - sim.truth["ite"].mean()) < 2.5 * error
-    assert abs(rates[1] - rates[0] - sim.truth["ite"].mean()) > 30 * error
+@pytest.mark.parametrize(("world", "learns_from"), [("smooth", 10_000), ("bank", 40_000)])
+def test_scores_rest_on_a_sample_only_without_confounding(world, learns_from, monkeypatch):
+    monkeypatch.setattr(cross_fitting, "_rows_needed", lambda study: 10_000)
+    sizes, design = [], cross_fitting.Design.of
+    monkeypatch.setattr(
+        cross_fitting.Design, "of", lambda rows, pool: sizes.append(len(rows)) or design(rows, pool)
+    )
+    cd.outcome_scores(cd.datasets.simulate(world, 40_000, n_covariates=5).study(), folds=None)
+    assert sizes == [pytest.approx(learns_from, rel=0.05)] * 2
+
+
+def test_the_anchor_removes_the_bias_that_a_samples_models_leave(tmp_path):
+    sim = cd.datasets.simulate("bank", 400_000, n_covariates=5)
+    analysis = cd.analyze(sim.study(), sim.costs, learner=cd.Anchor(effort="light"))
+    scores, truth = analysis.evaluation.scores, sim.truth
+    ratio = truth["propensity"] / scores["propensity"]
+    of_control = (1 - truth["propensity"]) / (1 - scores["propensity"])
+    bias = (ratio - 1) * (truth["p11"] - scores["mu11"])
+    bias -= (of_control - 1) * (truth["p10"] - scores["mu10"])
+    assert abs(bias.mean()) < 0.25 * (scores["s11"] - scores["s10"]).sem()
+    analysis.save(tmp_path / "bank.cdz")
+    pd.testing.assert_frame_equal(cd.load(tmp_path / "bank.cdz").evaluation.scores, scores)
 
 
 def test_threads_do_not_change_a_report(analysis, tmp_path, monkeypatch):

@@ -1,11 +1,12 @@
 """`analyze`: the main job, composed of the four public steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from causaldecide import bridge, learners
 from causaldecide.api.analysis import Analysis
 from causaldecide.api.fitting import default_folds, fit_and_predict, judge_held_out, name_learners
+from causaldecide.api.large_scores import anchor_serves, scores_from
 from causaldecide.api.settings import Environment, Settings
 from causaldecide.core import parallel
 from causaldecide.core.errors import InputError, warn
@@ -105,13 +106,15 @@ def analyze(
             f"{size}. Name any that you want in {argument('compare')}."
         )
     named, modelled = name_learners(deciding, compare), study.with_covariates(cost_columns(costs))
-    meanwhile = [
-        *(partial(fit, modelled, random_state=seed) for fit in (outcome_fit, propensities)),
-        partial(assignment, judged),
-    ]
+    by_anchor = test is None and modelled is study and anchor_serves(deciding, study)
+    meanwhile: list[Callable[[], object]] = [partial(assignment, judged)]
+    meanwhile += [partial(propensities, modelled, random_state=seed, rough=by_anchor)]
+    meanwhile += [] if by_anchor else [partial(outcome_fit, modelled, random_state=seed)]
     with parallel.counting(2, "Analysing") as steps:
-        fitted = fit_and_predict(named, study, test, folds, seed, steps, meanwhile)
-        result = judge_held_out(judged, fitted.held_out, costs, settings)
+        fitted = fit_and_predict(named, study, test, folds, seed, steps, meanwhile[::-1])
+        table = fitted.held_out[next(iter(named))]
+        scores = scores_from(table, study, seed) if by_anchor else None
+        result = judge_held_out(judged, fitted.held_out, costs, settings, scores)
         result.notes[:0] = notes
         steps.done()
         analysis = Analysis(

@@ -101,7 +101,7 @@ def fit_and_predict(
     (name, deciding), *others = learners.items()
     final, large = seeded(deciding, seed), study.headcount > LARGE_STUDY
     in_folds = learners | {name: _for_folds(deciding, study)}
-    kept = [key for key in learners if large and _is_plain(learners[key])]
+    kept = [key for key in learners if large and is_plain(learners[key])]
     plan = replace(FoldPlan.of(in_folds, study, folds, JACKKNIFE, seed), kept=kept)
 
     def fit_final() -> Means:
@@ -136,7 +136,7 @@ def add_final_estimates(table: pd.DataFrame, means: Means, study: Study) -> None
         table[name] = by_arm.T.ravel()
 
 
-def _is_plain(learner: Learner) -> bool:
+def is_plain(learner: Learner) -> bool:
     """Whether it is one of the default learners, whose model is a few small arrays."""
     parameters = learner.get_params(deep=False)
     brought = (parameters.get(name) for name in ("propensity_model", "outcome_model", "estimator"))
@@ -159,7 +159,7 @@ def _threads_for(learner: Learner, plan: FoldPlan) -> int:
     safe = type(learner) is Anchor or (
         type(learner) is CausalForest and (isinstance(bridge.backend(), EmbeddedR) or no_forest)
     )
-    if not (safe and _is_plain(learner) and parallel.workers() == 1):
+    if not (safe and is_plain(learner) and parallel.workers() == 1):
         return 1
     threads = parallel.thread_count(learner.n_jobs)
     return threads if study.x.size <= _MOST_CELLS_AT_ONCE else min(threads, 2)

@@ -4,6 +4,7 @@ import pandas as pd
 
 from causaldecide.api.analysis import Analysis
 from causaldecide.api.fitting import add_final_estimates, judge_held_out
+from causaldecide.api.large_scores import scores_from
 from causaldecide.api.model import Model
 from causaldecide.core.errors import warn
 from causaldecide.core.types import PathLike
@@ -107,6 +108,8 @@ def _restore_tables(parts: Fields) -> dict[str, pd.DataFrame]:
     tables = parts["held_out"] | parts["fold_models"].tables(study)
     if parts["held_out"][deciding := next(iter(tables))] is None:
         add_final_estimates(tables[deciding], point_estimates(learner, study), study)
+    if "outcome_model" not in parts["score_models"]:
+        parts["scores"] = scores_from(tables[deciding], study, seed)
     return tables
 
 

@@ -6,8 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from causaldecide.api.large_scores import held_out_means
 from causaldecide.core import parallel
 from causaldecide.core.arrays import Floats
 from causaldecide.core.errors import InputError
@@ -99,12 +101,14 @@ def _models_for_tables(analysis: Analysis) -> Fields:
         return {}
     learner, modelled = copy.copy(analysis.learner), analysis.evaluation.request.modelled
     del learner.training_
+    means = held_out_means(next(iter(analysis.held_out.values())), analysis.study)
+    by_anchor = np.array_equal(means, analysis.evaluation.sample.scores.expected)
     return {
         "learner": learner,
         "fold_models": fold_models,
         "held_out": analysis.held_out | dict.fromkeys(fold_models.by_learner),
         "scores": None,
-        "score_models": default_fits(modelled, analysis.settings.random_state),
+        "score_models": default_fits(modelled, analysis.settings.random_state, by_anchor),
     }
 
 

@@ -115,7 +115,7 @@ class Learner(BaseEstimator):
     def _chances(self, study: Study) -> Floats:
         """Each row's chance of each arm. The study shares this fit, and the two below."""
         model = getattr(self, "propensity_model", None)
-        return cross_fitting.propensities(study, model, random_state=self.seed_)
+        return cross_fitting.propensities(study, model, random_state=self.seed_, rough=True)
 
     def _scores(self, study: Study) -> Scores:
         models = getattr(self, "outcome_model", None), getattr(self, "propensity_model", None)

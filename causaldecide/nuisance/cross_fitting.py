@@ -4,7 +4,7 @@ A fit is remembered on its `Study`, so everything trained on the same rows share
 trained on other rows can.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +19,7 @@ from causaldecide.core.errors import TooFewRowsError
 from causaldecide.core.seeds import as_seed, derive_seeds
 from causaldecide.core.types import Folds, RandomState
 from causaldecide.data.assignment import overlap_limits, with_some_chance
+from causaldecide.data.audit.baseline import Baseline
 from causaldecide.data.counts import MOST_PEOPLE
 from causaldecide.data.folds import fold_count, make_folds
 from causaldecide.data.observations import LARGE_STUDY
@@ -76,7 +77,9 @@ def for_new_rows(
     if model is not None:
         return _cross_fit(study, role, model, None, random_state).models
     with parallel.one_thread():
-        return study.remember(role, lambda: _default_models(study.balanced(), role, None))
+        return study.remember(
+            role, lambda: _default_models(study.balanced(), role, None, is_demanding(study))
+        )
 
 
 def propensities(
@@ -84,17 +87,21 @@ def propensities(
     model: Estimator | None = None,
     folds: Folds | None = None,
     random_state: RandomState = 0,
+    *,
+    rough: bool = False,
 ) -> Floats:
     """Each row's chance of each arm, with axes (arm, row) and the control first.
 
     They are the study's own, or else cross-fitted and then matched to each block's mix of arms.
-    `scarce_arms` finds those that are near 0, and intervals are widened for them.
+    `scarce_arms` finds those that are near 0, and intervals are widened for them. ``rough``
+    ones may come from a sample even where that `is_demanding`.
     """
     if study.known_propensities is not None:
         return np.broadcast_to(study.known_propensities, (study.n_arms, len(study)))
     lender = study.remember(_LENDER, lambda: None) if model is None and folds is None else None
     whole, rows = lender or (study, slice(None))
-    treated = _cross_fit(whole, "propensity_model", model, folds, random_state).held_out[:, rows]
+    fit = _cross_fit(whole, "propensity_model", model, folds, random_state, rough)
+    treated = fit.held_out[:, rows]
     chances = np.maximum(np.vstack([1 - treated.sum(axis=0), treated]), 1e-12)
     if study.blocks is not None:
         chances = study.blocks.shares(study, chances)
@@ -128,6 +135,7 @@ def _cross_fit(
     model: Estimator | None,
     folds: Folds | None,
     random_state: RandomState,
+    rough: bool = False,
 ) -> CrossFit:
     of_outcome = role == "outcome_model"
     if model is not None and of_outcome:
@@ -138,6 +146,7 @@ def _cross_fit(
         raise TooFewRowsError("A model cannot be cross-fitted within a single cluster.")
     study, seed = study.adjusted, 0 if random_state is None else as_seed(random_state)
     folds = _default_folds(study) if folds is None else folds
+    thorough = model is None and not rough and is_demanding(study)
 
     def fit() -> CrossFit:
         # See `training_study` for why a large study's propensities may see no outcome.
@@ -146,33 +155,37 @@ def _cross_fit(
         _require_every_arm(study, fold)
         with parallel.one_thread() if model is None else nullcontext():
             if model is None:
-                models = _default_models(study.balanced(), role, fold)
+                models = _default_models(study.balanced(), role, fold, thorough)
             else:
                 models = _user_models(study.balanced(), role, model, fold, derive_seeds(seed, 1)[0])
             return _applied(study, role, models, fold)
 
-    return study.remember(_key(role, model, folds, seed), fit)
+    return study.remember(_key(role, model, folds, seed, thorough), fit)
 
 
-def default_fits(study: Study, seed: int) -> dict[Role, tuple[Models, Ints]]:
-    """The models and folds behind the default scores, which take less room than those do."""
+def default_fits(study: Study, seed: int, rough: bool) -> dict[Role, tuple[Models, Ints]]:
+    """The models and folds behind the default scores, which take less room than those do.
+
+    With ``rough`` propensities the outcome model is another's.
+    """
     roles: list[Role] = ["outcome_model", "propensity_model"]
     needed = roles if study.known_propensities is None else roles[:1]
-    fits = {role: _cross_fit(study, role, None, None, seed) for role in needed}
+    fits = {role: _cross_fit(study, role, None, None, seed, rough) for role in needed[rough:]}
     return {role: (fit.models, fit.fold) for role, fit in fits.items()}
 
 
 def restore_fits(study: Study, seed: int, fits: Mapping[Role, tuple[Models, Ints]]) -> None:
     """Let the study remember `default_fits`, so that nothing is fitted again."""
     study = study.adjusted
+    thorough = "outcome_model" in fits and is_demanding(study)
     with parallel.one_thread():
         for role, fit in fits.items():
-            key = _key(role, None, _default_folds(study), seed)
+            key = _key(role, None, _default_folds(study), seed, thorough)
             study.remember(key, partial(_applied, study, role, *fit))
 
 
-def _key(role: Role, model: Estimator | None, folds: Folds, seed: int) -> tuple[Role, str, int]:
-    return role, joblib.hash((model, folds)), seed
+def _key(role: Role, model: Estimator | None, folds: Folds, seed: int, thorough: bool) -> Hashable:
+    return role, joblib.hash((model, folds)), seed, thorough
 
 
 def _default_folds(study: Study) -> int:
@@ -186,12 +199,18 @@ def _applied(study: Study, role: Role, models: Models, fold: Ints) -> CrossFit:
     return CrossFit(models, fold, held_out)
 
 
-def _rows_needed(study: Study) -> int:
-    """How many the default models learn from, if there are more.
+def is_demanding(study: Study) -> bool:
+    """Whether the study is so large, and so confounded, that a sample will not do for scores.
 
-    Scores are biased only by the product of the two models' errors. With so many rows, what chance
-    adds to that is far below a standard error.
+    Scores are biased by the product of the two models' errors. Where the arm follows the
+    covariates, a million rows have a standard error no larger than that of a sample's models.
     """
+    estimated = study.known_propensities is None
+    return estimated and study.headcount > _rows_needed(study) and Baseline.of(study).confounded
+
+
+def _rows_needed(study: Study) -> int:
+    """How many the default models learn from, unless the study `is_demanding`."""
     smallest_share = group_shares(study.arm, study.row_people).min()
     least = _ROWS, _ROWS_PER_COLUMN * study.x.shape[1], int(_ROWS_PER_ARM / smallest_share)
     return max(*least, len(study) // 20)
@@ -201,14 +220,15 @@ def _some_rows(count: int, wanted: int) -> Bools:
     return np.random.default_rng(0).random(count, np.float32) < wanted / count
 
 
-def _default_models(study: Study, role: Role, fold: Ints | None) -> Models:
+def _default_models(study: Study, role: Role, fold: Ints | None, thorough: bool) -> Models:
+    wanted = study.headcount if thorough else _rows_needed(study)
     if study.people is not None:
-        most = min(_rows_needed(study), MOST_PEOPLE)
+        most = min(wanted, MOST_PEOPLE)
         study, fold = (
             study.one_row_each(most),
             None if fold is None else fold[study.people_rows(most)],
         )
-    elif not (rows := _some_rows(len(study), _rows_needed(study))).all():
+    elif not (rows := _some_rows(len(study), wanted)).all():
         study = study.remember("enough rows", partial(study.subset, rows))
         fold = None if fold is None else fold[rows]
     design = Design.of(study, pool=fold is None)

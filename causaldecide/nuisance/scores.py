@@ -63,12 +63,19 @@ def outcome_scores(
         scores = Scores.cross_fitted(
             study, outcome_model, propensity_model, folds, as_seed(random_state)
         )
-        if poor := cross_fitting.scarce_arms(study, scores.propensity).any(axis=0).sum():
-            warn(
-                f"Poor overlap: {poor:,} of {len(study):,} rows had almost no chance of one arm. "
-                "None is dropped, and intervals are wider for them. Consider limiting the study "
-                "to rows that could have been in any arm."
-            )
+    return scores_table(study, scores)
+
+
+def scores_table(study: Study, scores: Scores) -> pd.DataFrame:
+    """See `outcome_scores`."""
+    scarce = scores.adjusted & cross_fitting.scarce_arms(study, scores.propensity)
+    if poor := scarce.any(axis=0).sum():
+        warn(
+            f"Poor overlap: {poor:,} of {len(study):,} rows had almost no chance of one arm. "
+            "None is dropped, and intervals are wider for them. Consider limiting the study "
+            "to rows that could have been in any arm."
+        )
+    method = "dr" if scores.adjusted else "paper"
     columns = scores.columns(study) | provenance.mark(method, study.encoder, study.row_hashes)
     return pd.DataFrame(columns, index=study.index, copy=False)
 
